@@ -1,0 +1,1 @@
+"""Tasks, the files that hold rows, benchmark importers and synthetic tasks."""

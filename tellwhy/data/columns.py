@@ -1,0 +1,103 @@
+"""Column names and types: matching them, and finding the type that holds every value."""
+
+import datetime as dt
+import json
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def column_key(name: str) -> str:
+    """What two spellings of one column's name share."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+
+
+def find_column(schema_or_names: pa.Schema | Iterable[str], wanted: str) -> str | None:
+    """The column called `wanted`, ignoring letter case and stray spaces."""
+    names: list[str] = list(getattr(schema_or_names, "names", schema_or_names))
+    if wanted in names:
+        return wanted
+    key = column_key(wanted)
+    return next((name for name in names if column_key(name) == key), None)
+
+
+def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """A type that holds the values of both; text, if no other does."""
+    if first == second:
+        return first
+    try:
+        schemas = [pa.schema({"column": first}), pa.schema({"column": second})]
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except pa.ArrowException:
+        return pa.string()
+
+
+def infer_type(values: Sequence[Any]) -> pa.DataType:
+    """The type for Python values; text where they are of mixed kinds."""
+    kinds = set(map(type, values)) - {type(None)}
+    if str in kinds or (len(kinds) > 1 and kinds != {int, float}):
+        return pa.string()
+    try:
+        inferred = pa.array(values).type
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return pa.string()
+    # Parquet cannot store an object that has no keys.
+    return pa.string() if "struct<>" in str(inferred) else inferred
+
+
+def fits_a_float(values: Iterable[Any]) -> bool:
+    return all(abs(value) <= _LARGEST_EXACT_FLOAT for value in values if type(value) is int)
+
+
+def to_array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if pa.types.is_string(kind):
+        values = [v if v is None or type(v) is str else value_as_text(v) for v in values]
+    return pa.array(values, kind)
+
+
+def value_as_text(value: object) -> str:
+    if isinstance(value, bool | list | dict | tuple):
+        return json.dumps(value, ensure_ascii=False, default=value_as_text)
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat(" ") if isinstance(value, dt.datetime) else value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Any column as strings. Missing values stay missing."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return as_text(column.cast(kind.value_type))
+    if pa.types.is_floating(kind):
+        # Arrow writes 2.0 as "2", which would be read back as an integer.
+        return pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
+    if pa.types.is_timestamp(kind):
+        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
+    if not pa.types.is_duration(kind):
+        try:
+            return column.cast(pa.string())
+        except pa.ArrowException:
+            pass  # nested or binary values, which Python can write
+    return to_array(column.to_pylist(), pa.string())
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """A table with the schema's columns and types; one that it lacks is all missing."""
+    columns = []
+    for field in schema:
+        if field.name not in table.schema.names:
+            columns.append(pa.nulls(len(table), field.type))
+            continue
+        column = table[field.name]
+        if column.type != field.type:
+            is_text = pa.types.is_string(field.type)
+            column = as_text(column) if is_text else column.cast(field.type, safe=False)
+        columns.append(column)
+    return pa.table(columns, schema=schema)

@@ -1,0 +1,42 @@
+"""Parquet. Its footer gives the columns and the number of rows, so opening reads no more."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tellwhy.data import limits
+from tellwhy.data.formats.header import check_names
+from tellwhy.data.formats.text import unpacks_too_far
+from tellwhy.data.locating import InputFile
+from tellwhy.errors import TellwhyError
+
+
+class ParquetReader:
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        with self._open() as parquet:
+            footer = parquet.metadata
+            self.schema = parquet.schema_arrow.remove_metadata()
+        self.num_rows: int = footer.num_rows
+        check_names(self.schema.names, file.name)
+        unpacked = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
+        if unpacked > limits.unpacked_limit(file.size):
+            raise unpacks_too_far(file)
+
+    def batches(self, rows: int) -> Iterator[pa.Table]:
+        with self._open() as parquet:
+            for batch in parquet.iter_batches(rows):
+                yield pa.Table.from_batches([batch])
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        with self._file.open() as stream:
+            try:
+                yield pq.ParquetFile(stream, pre_buffer=False)
+            except (pa.ArrowException, OSError) as error:
+                raise TellwhyError(
+                    f"{self._file.name} is not a whole Parquet file ({error}). "
+                    "Copy or write it again."
+                ) from None
