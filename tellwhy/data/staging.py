@@ -24,18 +24,30 @@ def writing_to(name: object) -> Iterator[None]:
 def staged(destination: Path) -> Iterator[Path]:
     """A path for a new file or folder, which replaces `destination` if the block ends well."""
     with writing_to(destination):
-        created = [parent for parent in destination.parents if not parent.exists()]
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".tellwhy-", dir=destination.parent))
+        # A folder that exists stays in place: it may be a mount, or somebody's working directory.
+        home = destination if destination.is_dir() else destination.parent
+        created = [folder for folder in (home, *home.parents) if not folder.exists()]
+        home.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".tellwhy-", dir=home))
     try:
         yield scratch / "new"
         with writing_to(destination):
-            if destination.is_dir():
-                destination.rename(scratch / "old")
-            (scratch / "new").replace(destination)
+            if home == destination:
+                _swap_contents(destination, scratch / "new", scratch / "old")
+            else:
+                (scratch / "new").replace(destination)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        if not destination.exists():
-            with suppress(OSError):
-                for parent in created:
-                    parent.rmdir()
+        with suppress(OSError):  # they hold the output, unless it failed
+            for folder in created:
+                folder.rmdir()
+
+
+def _swap_contents(folder: Path, new: Path, old: Path) -> None:
+    """A marker such as _SUCCESS leaves first and arrives last. Hidden files stay."""
+    old.mkdir()
+    for item in sorted(folder.iterdir(), key=lambda item: not item.name.startswith("_")):
+        if not item.name.startswith("."):
+            item.rename(old / item.name)
+    for item in sorted(new.iterdir(), key=lambda item: item.name.startswith("_")):
+        item.replace(folder / item.name)

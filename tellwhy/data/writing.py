@@ -161,7 +161,8 @@ def _check_destination(
     if is_file or kind != fs.FileType.Directory:
         wanted = "an ordinary file" if is_file else "a folder"
         raise TellwhyError(f"{name} exists and is not {wanted}. Choose another output path.")
-    names = [item.base_name for item in filesystem.get_file_info(fs.FileSelector(location))]
+    items = filesystem.get_file_info(fs.FileSelector(location))
+    names = [item.base_name for item in items if not item.base_name.startswith(".")]
     if names and not _is_earlier_output(filesystem, location, names):
         raise TellwhyError(
             f"{name} is a folder that holds other files than an earlier output's. "
@@ -186,7 +187,9 @@ def _uploaded(name: str, filesystem: fs.FileSystem, location: str) -> Iterator[P
             copies = {draft: location}
             if draft.is_dir():
                 filesystem.create_dir(location)
-                filesystem.delete_dir_contents(location)
+                for old in filesystem.get_file_info(fs.FileSelector(location)):
+                    if old.base_name == _MARKER or _PART.fullmatch(old.base_name):
+                        filesystem.delete_file(old.path)
                 parts = sorted(draft.iterdir(), key=lambda part: part.name == _MARKER)
                 copies = {part: f"{location}/{part.name}" for part in parts}
             for local, remote in copies.items():

@@ -1,0 +1,1 @@
+"""Public benchmarks, from their published layouts to task, row and run files."""
