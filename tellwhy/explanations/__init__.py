@@ -1,0 +1,1 @@
+"""A sentence to its label, polarity, quantifier and condition."""

@@ -1,0 +1,134 @@
+"""A condition as a tree over a table's columns."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """A date is compared as days since 1970, or by its `part`: month, weekday or hour."""
+
+    column: str
+    operator: str
+    value: float
+    part: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CompareColumns:
+    column: str
+    operator: str
+    other: str
+    factor: float = 1.0  # the other column is multiplied by it
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf:
+    column: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class IsYes:
+    column: str
+
+
+@dataclass(frozen=True, slots=True)
+class HasText:
+    column: str
+    place: str  # contains, starts with or ends with
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class IsMissing:
+    column: str
+
+
+@dataclass(frozen=True, slots=True)
+class Vague:
+    """Words that are left to the NLI model."""
+
+    text: str
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Absent:
+    """Words about a column that the table lacks."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Condition"
+
+
+@dataclass(frozen=True, slots=True)
+class AllOf:
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    parts: tuple["Condition", ...]
+
+
+Test = Compare | CompareColumns | OneOf | IsYes | HasText | IsMissing
+Condition = Test | Vague | Absent | Not | AllOf | AnyOf
+
+
+def all_of(parts: Iterable[Condition]) -> Condition:
+    flat = dict.fromkeys(
+        p for part in parts for p in (part.parts if isinstance(part, AllOf) else [part])
+    )
+    return next(iter(flat)) if len(flat) == 1 else AllOf(tuple(flat))
+
+
+def any_of(parts: Iterable[Condition]) -> Condition:
+    merged: dict[Condition | str, Condition] = {}
+    for part in (p for part in parts for p in (part.parts if isinstance(part, AnyOf) else [part])):
+        if not isinstance(part, OneOf):
+            merged[part] = part
+        elif isinstance(earlier := merged.setdefault(part.column, part), OneOf):
+            merged[part.column] = OneOf(
+                part.column, tuple(dict.fromkeys(earlier.values + part.values))
+            )
+    return next(iter(merged.values())) if len(merged) == 1 else AnyOf(tuple(merged.values()))
+
+
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, Compare):
+        operator = OPPOSITE[condition.operator]
+        return Compare(condition.column, operator, condition.value, condition.part)
+    return condition.part if isinstance(condition, Not) else Not(condition)
+
+
+def leaves(condition: Condition) -> Iterator[Test | Vague | Absent]:
+    if isinstance(condition, Not):
+        yield from leaves(condition.part)
+    elif isinstance(condition, AllOf | AnyOf):
+        for part in condition.parts:
+            yield from leaves(part)
+    else:
+        yield condition
+
+
+def is_exact(condition: Condition) -> bool:
+    return not any(isinstance(leaf, Vague | Absent) for leaf in leaves(condition))
+
+
+def columns_of(condition: Condition) -> tuple[str, ...]:
+    names: list[str] = []
+    for leaf in leaves(condition):
+        if isinstance(leaf, Vague):
+            names += leaf.columns
+        elif not isinstance(leaf, Absent):
+            names += (
+                [leaf.column, leaf.other] if isinstance(leaf, CompareColumns) else [leaf.column]
+            )
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,143 @@
+"""Finding the columns that a sentence names: whole, in part, inflected, misspelt or shortened."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tellwhy.explanations.thesaurus import ABBREVIATIONS, COLUMN_SYNONYMS
+from tellwhy.explanations.units import UNITS
+from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
+from tellwhy.explanations.words import (
+    Word,
+    likeness,
+    name_words,
+    phrases,
+    split_words,
+    squash,
+    stem,
+    without_negation,
+)
+
+# Words in a name that say nothing of what the column is about.
+GENERIC = frozenset(
+    stem(word)
+    for word in phrases(
+        """number, num, nr, n, count, cnt, total, amount, amt, value, level, score, rating, rate,
+        index, type, kind, category, class, group, status, flag, code, id, name, degree, percent,
+        percentage, pct, per, data, result, size, measure, quantity, content, concentration,
+        figure, reading, indicator, history, label, lbl, target"""
+    )
+)
+_JOINERS = frozenset(phrases("of, the, a, an, in, at, on, for, to, per, about, by, 's, their, /"))
+_NEGATORS = frozenset({"no", "not", "non", "without", "never"})
+
+
+@dataclass(frozen=True, slots=True)
+class NameMatch:
+    name: str
+    first: int
+    last: int  # one past the last word
+    weight: float  # matched words, each counted by how alike it is
+    whole: bool
+    negated: bool = False
+
+
+class Name:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.words = name_words(name)
+        self._written = [word.text for word in split_words(name)]
+        self._squashed = {squash(self.words), squash(name_words(re.sub(r"[(\[].*", "", name)))} - {
+            ""
+        }
+        self.content = [
+            w for w in self.words if w not in STRUCTURAL or w in _NEGATORS
+        ] or self.words
+        bracketed = name_words(" ".join(re.findall(r"[(\[].*", name)))
+        telling = [w for w in self.content if stem(w) not in GENERIC and w not in bracketed]
+        self.telling = [w for w in telling if w not in UNITS] or telling or self.content
+
+    def find(self, words: Sequence[Word]) -> Iterator[NameMatch]:
+        texts = [word.text for word in words]
+        for first in range(len(words)):
+            yield from self._spelt_out(words, texts, first)
+            yield from self._word_by_word(texts, first)
+
+    def _spelt_out(
+        self, words: Sequence[Word], texts: list[str], first: int
+    ) -> Iterator[NameMatch]:
+        """The name as it is written, run together or apart, or as initials."""
+        length = len(self._written)
+        if length and texts[first : first + length] == self._written:
+            yield NameMatch(self.name, first, first + length, length + 0.1, whole=True)
+            return
+        if words[first].is_symbol:
+            return
+        for last in range(first + 1, min(first + len(self.words) + 3, len(words)) + 1):
+            if words[last - 1].is_symbol:
+                break
+            span = texts[first:last]
+            spellings = {squash(span), squash(ABBREVIATIONS.get(text, text) for text in span)}
+            # One word against one word is left to the closer comparison below.
+            if len(span) + len(self.words) > 2 and (
+                spellings & self._squashed or stem(squash(span)) in map(stem, self._squashed)
+            ):
+                yield NameMatch(self.name, first, last, len(span), whole=True)
+            elif self._is_abbreviated_by(words[first:last]):
+                yield NameMatch(self.name, first, last, 0.8 * len(span), whole=True)
+
+    def _is_abbreviated_by(self, span: Sequence[Word]) -> bool:
+        if len(span) == 1:
+            initials = {"".join(w[0] for w in words) for words in (self.words, self.content)}
+            return len(span[0].text) > 1 and span[0].raw.isupper() and span[0].text in initials
+        if any(word.text in STRUCTURAL for word in (span[0], span[-1])) or len(self.telling) > 1:
+            return False
+        short = self.telling[0]
+        is_initialism = self.name.isupper() or len(short) > 2 or not set(short) & set("aeiou")
+        return is_initialism and "".join(word.text[0] for word in span) == short
+
+    def _word_by_word(self, texts: list[str], first: int) -> Iterator[NameMatch]:
+        """Runs of the name's words in any order, with little words between them."""
+        left, weight, negated, joiners = list(self.content), 0.0, False, 0
+        for position in range(first, len(texts)):
+            text = texts[position]
+            alike, word = max(((_alike(text, word), word) for word in left), default=(0.0, ""))
+            if not alike and position == first and (positive := without_negation(text)):
+                alike, word = max(
+                    ((likeness(positive, word), word) for word in left), default=(0, "")
+                )
+                negated = True
+            if alike:
+                left.remove(word)
+                weight, joiners = weight + alike + 0.9 * joiners, 0
+                found = [word for word in self.content if word not in left]
+                whole = not set(self.telling) & set(left)
+                if whole or self._stands_for_the_name(texts[first : position + 1], found, left):
+                    weight_here = weight * (1 if whole else 0.5) - 0.05 * len(left)
+                    yield NameMatch(self.name, first, position + 1, weight_here, whole, negated)
+            elif position > first and joiners < 2 and (text in _JOINERS or text in self.words):
+                joiners += 1
+            else:
+                return
+
+    def _stands_for_the_name(self, span: list[str], found: list[str], left: list[str]) -> bool:
+        if _NEGATORS & set(left) or all(
+            (text,) in VOCABULARY or text[0].isdigit() for text in span
+        ):
+            return False
+        return any(word in self.telling for word in found) or all(
+            likeness(text, self.content[-1]) for text in span
+        )
+
+
+def _alike(written: str, word: str) -> float:
+    if written == word or written in STRUCTURAL or (written,) in VOCABULARY:
+        return float(written == word or (written not in STRUCTURAL and stem(written) == stem(word)))
+    if found := likeness(written, word):
+        return found
+    if ABBREVIATIONS.get(written, written) == ABBREVIATIONS.get(word, word):
+        return 0.85
+    short, long = sorted((written, word), key=len)
+    if len(short) >= 4 and len(long) >= len(short) + 4 and long.startswith(short):
+        return 0.0 if stem(short) in GENERIC else 0.65
+    return 0.6 if stem(word) in COLUMN_SYNONYMS.get(stem(written), ()) else 0.0

@@ -1,0 +1,144 @@
+"""Finding the cell values that a sentence names, with or without their column."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tellwhy.explanations.columns import ColumnProfile
+from tellwhy.explanations.dates import DAY_NAMES, WEEKDAYS
+from tellwhy.explanations.names import GENERIC
+from tellwhy.explanations.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
+from tellwhy.explanations.vocabulary import STRUCTURAL
+from tellwhy.explanations.words import (
+    Word,
+    likeness,
+    name_words,
+    split_words,
+    squash,
+    stem,
+    without_negation,
+)
+
+MAX_WORDS = 8
+_FEW_VALUES = 60  # among more than this, a near spelling is as likely to be another value
+
+Values = dict[str, tuple[str, ...]]  # by column
+
+
+@dataclass(frozen=True, slots=True)
+class ValueMatch:
+    values: Values
+    first: int
+    last: int
+    quality: float
+    needs_column: bool = False  # too slight a match to be believed away from its column's name
+    negated: bool = False
+
+
+class ValueIndex:
+    def __init__(self, columns: Iterable[ColumnProfile]) -> None:
+        self._exact: dict[str, Values] = defaultdict(dict)
+        self._inflected: dict[str, Values] = defaultdict(dict)
+        self._initials: dict[str, Values] = defaultdict(dict)
+        self._parts: dict[str, Values] = defaultdict(dict)
+        self._few: dict[str, Values] = defaultdict(dict)
+        for column in columns:
+            for value in column.values:
+                self._add(column, value)
+
+    def _add(self, column: ColumnProfile, value: str) -> None:
+        def file(index: dict[str, Values], key: str) -> None:
+            if key and value not in index[key].get(column.name, ()):
+                index[key][column.name] = (*index[key].get(column.name, ()), value)
+
+        file(self._exact, squash(word.text for word in split_words(value)))
+        words = name_words(value)
+        if not any(word[0].isalpha() for word in words):
+            return
+        file(self._inflected, _inflected(words))
+        if len(column.values) > _FEW_VALUES or column.kind != "category":
+            return
+        file(self._few, squash(words))
+        own = set(map(stem, name_words(column.name)))
+        telling = [word for word in words if stem(word) not in own and stem(word) not in GENERIC]
+        file(self._inflected, _inflected(telling) if not set(telling) <= STRUCTURAL else "")
+        if len(words) > 1:
+            file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
+            for word in telling if not {"no", "non", "not", "never"} & set(words) else []:
+                file(self._parts, "" if word in STRUCTURAL else stem(word))
+        for group in ("weekend", "weekday"):
+            if any(
+                squash(words) in (DAY_NAMES[d - 1], DAY_NAMES[d - 1][:3]) for d in WEEKDAYS[group]
+            ):
+                file(self._inflected, stem(group))
+
+    def find(self, words: Sequence[Word]) -> Iterator[ValueMatch]:
+        for first in range(len(words)):
+            for last in range(first + 1, min(first + MAX_WORDS, len(words)) + 1):
+                if match := self._match(words[first:last], first, last):
+                    yield match
+
+    def _match(self, span: Sequence[Word], first: int, last: int) -> ValueMatch | None:
+        texts = [word.text for word in span]
+        exact = self._exact.get(squash(texts), {})
+        if span[0].is_symbol or span[-1].is_symbol or "," in texts:
+            return ValueMatch(exact, first, last, 1.0) if exact else None
+        spelt = [word.text for word in span if not word.is_symbol and word.text != "'s"]
+        inflected = self._inflected.get(_inflected(spelt), {})
+        if exact:
+            return ValueMatch(inflected | exact, first, last, 1.0)
+        if texts[0] in STRUCTURAL - {"non", "no", "not"} or texts[-1] in STRUCTURAL:
+            if not (len(span) == 1 and span[0].raw.isupper() and texts[0] in self._initials):
+                return None
+        elif inflected:
+            return ValueMatch(inflected, first, last, 0.95)
+        if len(span) > 3 or any(word.is_numeral for word in span):
+            return None
+        if near := self._near(span):
+            return ValueMatch(near, first, last, 0.8)
+        if len(span) > 1:
+            return None
+        if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
+            return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
+        if part := self._parts.get(stem(texts[0])):
+            return ValueMatch(part, first, last, 0.7, needs_column=True)
+        return None
+
+    def _near(self, span: Sequence[Word]) -> Values:
+        written = squash(word.text for word in span)
+        if (
+            len(span) == 1
+            and span[0].raw.isupper()
+            and len(written) > 1
+            and written in self._initials
+        ):
+            return self._initials[written]
+        initials = "".join(word.text[0] for word in span)
+        found: Values = {}
+        for key, values in self._few.items():
+            demonym = len(key) > 3 and written.removesuffix("s") in (
+                f"{key}n",
+                f"{key}an",
+                f"{key}ian",
+            )
+            synonym = len(written) > 2 and stem(key) in VALUE_SYNONYMS.get(stem(written), ())
+            spelt_out = len(span) > 1 and key == initials
+            if synonym or demonym or spelt_out or (len(key) > 3 and likeness(written, key)):
+                for column, named in values.items():
+                    if not spelt_out or not named[0].islower():
+                        found.setdefault(column, named)
+        # `f` is female only beside `m`, and `s` is south only beside `n`.
+        return {
+            column: named
+            for column, named in found.items()
+            if len(named[0]) > 1
+            or any(
+                all(column in self._exact.get(letter, ()) for letter in pair)
+                and named[0].lower() in pair
+                for pair in ("mf", "ns", "ew")
+            )
+        }
+
+
+def _inflected(words: Sequence[str]) -> str:
+    return squash(stem(ABBREVIATIONS.get(word, word)) for word in words if word != "'s")

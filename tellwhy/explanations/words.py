@@ -1,0 +1,163 @@
+"""Cutting text into words, and judging when two words are the same word."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rapidfuzz.distance import DamerauLevenshtein
+
+_WORD = re.compile(
+    r"""
+      \d{4}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?([-/])\d\d?\1\d\d(?:\d\d)?(?!\d)   # dates
+    | \d{1,3}:\d\d(?::\d\d)?(?:\.\d+)?                                        # clock times
+    | \d{1,2}(?=(?:,\d{1,2}){2,}(?![\d,]))                                    # 1,2,3 is a list
+    | (?<=\d,)\d{1,2}(?!\d)
+    | (?:(?<![\w)%-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:e[-+]?\d{1,2}(?!\w))?
+    | [^\W\d_]+?(?=n't\b) | n't\b | (?<=\w)'s\b
+    | [^\W\d_][^\W_]*
+    | [<>!=]= | =[<>] | <> | -> | && | \|\|
+    | (?<!\w)- | -(?!\w) | (?<=\d)-(?=\d)                                     # not a joining hyphen
+    | [^\s\w-]
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_PLAIN = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212\u00a0\u202f", "''\"\"-----  "
+)
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_INFLECTIONS = ("ies", "ied", "ing", "es", "ed", "s")
+_DERIVATIONS = (
+    "ability", "ulent", "ation", "ition", "iness", "ment", "ness", "ancy", "ency", "ance", "ence",
+    "able", "ship", "ial", "ion", "ity", "ant", "ent", "ure", "ous", "ive", "ate", "ly", "al",
+    "er", "or",
+)  # fmt: skip
+_IRREGULAR = {
+    "won": "win", "lost": "lose", "loss": "lose", "paid": "pay", "repaid": "repay", "sold": "sell",
+    "bought": "buy", "left": "leave", "spent": "spend", "sent": "send", "kept": "keep",
+    "held": "hold", "built": "build", "children": "child", "women": "woman", "men": "man",
+    "died": "die", "dies": "die", "dead": "die", "death": "die", "feet": "foot", "teeth": "tooth",
+    "grown": "grow", "grew": "grow", "taken": "take", "took": "take", "made": "make",
+    "drove": "drive", "driven": "drive", "flew": "fly", "flies": "fly", "slept": "sleep",
+    "broken": "break", "stolen": "steal", "frozen": "freeze", "written": "write",
+    "aged": "age", "ages": "age", "used": "use", "uses": "use", "owed": "owe", "owes": "owe",
+    "admission": "admit", "taught": "teach", "drew": "draw", "drawn": "draw",
+}  # fmt: skip
+# Words that differ only in one of these are opposites, however alike they look.
+_CONTRASTING = ("hyper", "hypo", "inter", "intra", "micro", "macro", "min", "max", "un", "in", "im")
+NEGATING_PREFIXES = ("non", "un", "in", "im", "ir", "il", "dis", "ab")
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str  # lower case, without accents
+    raw: str
+    start: int
+    end: int
+
+    @property
+    def is_symbol(self) -> bool:
+        return not (self.text[-1].isalnum() or self.text[0].isalnum())
+
+    @property
+    def is_numeral(self) -> bool:
+        return self.text[-1].isdigit() and not self.text[0].isalpha()
+
+
+def plain(text: str) -> str:
+    """Typographic quotes, dashes and spaces as their ASCII forms. Positions are unchanged."""
+    return text.translate(_PLAIN)
+
+
+def split_words(text: str) -> list[Word]:
+    return [Word(_fold(match[0]), match[0], *match.span()) for match in _WORD.finditer(plain(text))]
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column's name or a label, however they were joined."""
+    return [word.text for word in split_words(_CAMEL.sub(" ", name)) if not word.is_symbol]
+
+
+def squash(words: Iterable[str]) -> str:
+    """What `pop up`, `pop-up` and `popUp` share. Adjacent numbers stay apart."""
+    joined = ""
+    for word in words:
+        joined += f" {word}" if joined[-1:].isdigit() and word[0].isdigit() else word
+    return joined
+
+
+def _fold(text: str) -> str:
+    if not text.isascii() and text[0].isalpha():
+        text = "".join(
+            c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c)
+        )
+    return "not" if text.lower() == "n't" else text.lower()
+
+
+def _trim(word: str) -> str:
+    if len(word) > 3 and word[-1] in "eyi":
+        word = word[:-1]
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha() else word
+
+
+@lru_cache(maxsize=65536)
+def stem(word: str) -> str:
+    """The word without its plural or tense."""
+    word = _IRREGULAR.get(word, word)
+    for ending in _INFLECTIONS:
+        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
+            return _trim(word.removesuffix(ending))
+    return _trim(word)
+
+
+@lru_cache(maxsize=65536)
+def root(word: str) -> str:
+    """What `approve`, `approved` and `approval` share."""
+    singular = word if word.endswith(("ss", "ous")) else word.removesuffix("s")
+    for ending in _DERIVATIONS:
+        shortest = 3 if ending in ("ial", "ment", "able", "ability", "er", "ure") else 4
+        if singular.endswith(ending) and len(singular) - len(ending) >= shortest:
+            return _trim(singular.removesuffix(ending))
+    base = stem(word)
+    return base[:-2] if base.endswith("at") and len(base) > 6 else base
+
+
+def misspells(one: str, other: str) -> bool:
+    shorter = min(len(one), len(other))
+    if shorter < 5 or one[0] != other[0] or not (one + other).isalpha():
+        return False
+    if one[:-1] == other[:-1] or any(
+        one.startswith(p) != other.startswith(p) for p in _CONTRASTING
+    ):
+        # One swapped pair of letters is a slip wherever it falls.
+        return sorted(one) == sorted(other) and DamerauLevenshtein.distance(one, other) == 1
+    allowed = 2 if shorter >= 9 else 1
+    return DamerauLevenshtein.distance(one, other, score_cutoff=allowed) <= allowed
+
+
+@lru_cache(maxsize=262144)
+def likeness(written: str, name: str) -> float:
+    """1 for the same word, less for an inflection or a misspelling, 0 for another word."""
+    if written == name:
+        return 1.0
+    if stem(written) == stem(name):
+        return 0.95
+    if root(written) in (root(name), stem(name)) or stem(written) == root(name):
+        return 0.85
+    if misspells(written, name) or misspells(written.removesuffix("s"), name.removesuffix("s")):
+        return 0.8
+    return 0.0
+
+
+def without_negation(word: str) -> str | None:
+    """`happy` for `unhappy`."""
+    for prefix in NEGATING_PREFIXES:
+        if word.startswith(prefix) and len(word) - len(prefix) >= 4:
+            return word.removeprefix(prefix)
+    return None
+
+
+def phrases(listing: str) -> list[str]:
+    """The items of a comma-separated listing."""
+    return [" ".join(item.split()) for item in listing.split(",") if item.strip()]
