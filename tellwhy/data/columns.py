@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _LARGEST_EXACT_FLOAT = 2**53
+_MOST_NESTED_FIELDS = 500
 
 
 def column_key(name: str) -> str:
@@ -32,7 +33,7 @@ def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         return first
     try:
         schemas = [pa.schema({"column": first}), pa.schema({"column": second})]
-        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        return _storable(pa.unify_schemas(schemas, promote_options="permissive").field(0).type)
     except pa.ArrowException:
         return pa.string()
 
@@ -42,12 +43,19 @@ def infer_type(values: Sequence[Any]) -> pa.DataType:
     kinds = set(map(type, values)) - {type(None)}
     if str in kinds or (len(kinds) > 1 and kinds != {int, float}):
         return pa.string()
+    if dict in kinds and len(set().union(*filter(None, values))) > _MOST_NESTED_FIELDS:
+        return pa.string()
     try:
-        inferred = pa.array(values).type
+        return _storable(pa.array(values).type)
     except (pa.ArrowException, OverflowError, UnicodeError):
         return pa.string()
-    # Parquet cannot store an object that has no keys.
-    return pa.string() if "struct<>" in str(inferred) else inferred
+
+
+def _storable(kind: pa.DataType) -> pa.DataType:
+    """Text for objects with no keys, which Parquet refuses, or with new keys in every row."""
+    spelling = str(kind)
+    unfit = "struct<>" in spelling or spelling.count(":") > _MOST_NESTED_FIELDS
+    return pa.string() if unfit else kind
 
 
 def fits_a_float(values: Iterable[Any]) -> bool:
@@ -90,14 +98,15 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """A table with the schema's columns and types; one that it lacks is all missing."""
+    present = dict(zip(table.column_names, table.columns, strict=True))
     columns = []
     for field in schema:
-        if field.name not in table.schema.names:
+        if field.name not in present:
             columns.append(pa.nulls(len(table), field.type))
             continue
-        column = table[field.name]
+        column = present[field.name]
         if column.type != field.type:
             is_text = pa.types.is_string(field.type)
-            column = as_text(column) if is_text else column.cast(field.type, safe=False)
+            column = as_text(column) if is_text else column.cast(field.type)
         columns.append(column)
     return pa.table(columns, schema=schema)

@@ -29,7 +29,7 @@ def csv_lines(table: pa.Table, escape_formulas: bool) -> bytes:
 
 
 def json_lines(table: pa.Table) -> bytes:
-    parts = []
+    parts: list[Any] = []
     for name, column in zip(table.column_names, table.columns, strict=True):
         key = json.dumps(name, ensure_ascii=False)
         parts += [f"{', ' if parts else '{'}{key}: ", _json_values(column).fill_null("null")]

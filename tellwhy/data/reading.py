@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from tellwhy.data.columns import common_type, conform, find_column
-from tellwhy.data.formats.base import DAYFIRST_HINT, DECIMAL_HINT, Reader, TableReader
+from tellwhy.data.formats.base import Reader, TableReader
 from tellwhy.data.formats.delimited import DelimitedReader
 from tellwhy.data.formats.header import check_names
+from tellwhy.data.formats.hints import DAYFIRST_HINT, DECIMAL_HINT, stated_hints
 from tellwhy.data.formats.json_rows import open_json
 from tellwhy.data.formats.parquet import ParquetReader
 from tellwhy.data.formats.text import LinesReader, TextFile, open_text
@@ -58,7 +59,7 @@ class Source:
         held = 0
         for reader, names in zip(self._readers, self._names, strict=True):
             for table in reader.batches(rows):
-                pending.append(conform(table.rename_columns(names), self.schema))
+                pending.append(self._conform(table.rename_columns(names)))
                 held += len(table)
                 if held >= rows:
                     joined = pa.concat_tables(pending)
@@ -70,6 +71,15 @@ class Source:
 
     def table(self) -> pa.Table:
         return pa.concat_tables(list(self.batches()) or [self.schema.empty_table()])
+
+    def _conform(self, table: pa.Table) -> pa.Table:
+        try:
+            return conform(table, self.schema)
+        except pa.ArrowException as error:
+            raise TellwhyError(
+                f"The files of {self.name} give a column types that cannot be joined without "
+                f"loss ({error}). Save it with one type in all of them."
+            ) from None
 
 
 def open_source(source: str | Path, options: ReadOptions | None = None) -> Source:
@@ -86,11 +96,11 @@ def open_source(source: str | Path, options: ReadOptions | None = None) -> Sourc
     if not opened.num_rows:
         if rejects.count:
             raise TellwhyError(f"{source} has no rows but broken ones. See {rejects_path}.")
-        state = "has column names but no rows" if opened.schema.names else "is empty"
-        raise TellwhyError(f"{source} {state}. Give a file with at least one row of data.")
-    for file, reader in zip(files, readers, strict=True):
-        if reader.num_rows and len(reader.schema) < len(opened.schema):
-            lacking = next(n for n in opened.schema.names if not find_column(reader.schema, n))
+        raise TellwhyError(f"{source} is empty: it has no rows. Give a file with data in it.")
+    filled = [file for file, reader in zip(files, readers, strict=True) if reader.num_rows]
+    for file, names in zip(filled, opened._names, strict=True):
+        if len(names) < len(opened.schema):
+            lacking = next(name for name in opened.schema.names if name not in names)
             logger.warning(
                 "%s lacks the column '%s', which other files of %s have. It is left empty there.",
                 file.name,
@@ -115,9 +125,14 @@ def _open_file(file: InputFile, options: ReadOptions, rejects: Rejects) -> Reade
             "Save it as .xlsx without a password, or as CSV."
         )
     text = open_text(file, options.encoding)
+    opening = "".join(text.read(100).split())
+    if file.ending in TABLE_ENDINGS and opening.startswith("```"):
+        raise TellwhyError(
+            f"{file.name} starts with a Markdown code fence. Delete the lines that hold ```."
+        )
     if file.ending in (".json", ".jsonl", ".ndjson"):
         return open_json(text, rejects)
-    if file.ending not in TABLE_ENDINGS and text.read(100).lstrip().startswith(('{"', "[{")):
+    if file.ending not in TABLE_ENDINGS and opening.startswith(('{"', '[{"')):
         return open_json(text, rejects)
     is_table = options.separator or options.header_line
     if file.ending == TEXT_ENDING and not is_table and not _is_tabbed(text):
@@ -133,7 +148,8 @@ def _is_tabbed(text: TextFile) -> bool:
 
 def _add_columns(schema: pa.Schema, types: dict[str, pa.DataType]) -> list[str]:
     """Widens `types` to hold a file's columns, and gives the names that they go by there."""
-    unclaimed = [name for name in types if name not in schema.names]
+    own = set(schema.names)
+    unclaimed = [name for name in types if name not in own]
     names = []
     for field in schema:
         name = field.name
@@ -146,13 +162,10 @@ def _add_columns(schema: pa.Schema, types: dict[str, pa.DataType]) -> list[str]:
 
 def _hints(readers: Sequence[Reader], options: ReadOptions) -> dict[bytes, bytes]:
     """How to take numbers and dates, where an option says so or the files agree."""
-    hints = {}
+    metadata = [reader.schema.metadata or {} for reader in readers]
+    agreed = {}
     for key in (DECIMAL_HINT, DAYFIRST_HINT):
-        found = {(reader.schema.metadata or {}).get(key) for reader in readers} - {None}
+        found = {hints[key] for hints in metadata if key in hints}
         if len(found) == 1:
-            hints[key] = found.pop()
-    if options.decimal:
-        hints[DECIMAL_HINT] = options.decimal.encode()
-    if options.dayfirst is not None:
-        hints[DAYFIRST_HINT] = b"1" if options.dayfirst else b"0"
-    return hints
+            agreed[key] = found.pop()
+    return agreed | stated_hints(options)

@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 import pyarrow as pa
 
-DECIMAL_HINT = b"tellwhy.decimal"
+T = b"tellwhy.decimal"
 DAYFIRST_HINT = b"tellwhy.dayfirst"
 
 T = TypeVar("T")

@@ -32,6 +32,8 @@ def find_header(rows: Sequence[Row]) -> int | None:
     width = max(widths, key=lambda width: (widths[width], width))
     fullest = max(count for row, count in zip(rows, filled, strict=True) if len(row) == width)
     full = filled.index(fullest)
+    if len(rows[first]) < width and not is_table(rows[full:]):
+        return first  # the rows below hold prose, in which the separator is punctuation
     for index in range(first, full):
         set_apart = 0 in filled[index:full]
         if filled[index] and not _is_preamble(rows[index], fullest, set_apart):
@@ -40,14 +42,19 @@ def find_header(rows: Sequence[Row]) -> int | None:
     return first if full > first and any(map(_is_number, rows[full])) else full
 
 
+def is_table(rows: Sequence[Row]) -> bool:
+    """Whether most rows have one width, of two cells or more."""
+    widths = Counter(len(row) for row in rows if count_filled(row))
+    commonest = max((count for width, count in widths.items() if width > 1), default=0)
+    return commonest > max(1, 0.6 * widths.total())
+
+
 def _is_preamble(row: Row, fullest: int, set_apart: bool) -> bool:
     filled = count_filled(row)
     if filled == fullest - 1 and not row[0].strip():
         return False  # a header above an unnamed index, as pandas and R write it
-    if set_apart:
+    if set_apart or len(row) == 1:
         return True
-    if len(row) == 1:
-        return fullest > 2 or " " in row[0].strip()
     return filled <= (fullest + 1) // 2 and (len(row) >= fullest or fullest > 4)
 
 
@@ -100,6 +107,20 @@ def warn_of_preamble(file: str, header_line: int) -> None:
         file,
         header_line,
     )
+
+
+def warn_of_units(file: str, line: int, first_rows: Sequence[Row]) -> None:
+    """Units are words, or dashes, that stand above figures and nowhere else."""
+    first, *others = first_rows
+    filled = [position for position, cell in enumerate(first) if cell.strip()]
+    in_words = not any(_is_number(first[position]) for position in filled)
+    if others and in_words and all(_is_number(row[i]) for row in others for i in filled):
+        logger.warning(
+            "%s, line %d looks like a row of units, and is read like any other. "
+            "Delete it if it is not data.",
+            file,
+            line,
+        )
 
 
 def warn_of_totals(file: str, line: int, last_row: Row) -> None:

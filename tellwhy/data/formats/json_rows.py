@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.json
 
 from tellwhy.data import limits
 from tellwhy.data.columns import common_type, fits_a_float, infer_type, to_array
@@ -25,28 +26,47 @@ Row = dict[str, Any]
 
 def open_json(text: TextFile, rejects: Rejects) -> Reader:
     """Goes by content, as people give either layout either ending."""
-    start = text.read(limits.MAX_LINE_LENGTH if text.file.ending == ".json" else 4096).lstrip()
-    first_line, _, rest = start.partition("\n")
-    if start.startswith("[") or first_line.strip() == "{":
-        return _read_document(text, rejects)
-    if text.file.ending == ".json" and start and not rest.lstrip().startswith("{"):
-        return _read_document(text, rejects)
-    return JsonLinesReader(text, rejects)
+    opening = text.read(limits.MAX_LINE_LENGTH if text.file.ending == ".json" else 4096).strip()
+    first_line, _, rest = opening.partition("\n")
+    if text.file.ending == ".json" and opening:
+        is_document = not (rest and _is_json(first_line))
+    else:
+        is_document = opening.startswith("[") or first_line.strip() == "{"
+    return _read_document(text, rejects) if is_document else JsonLinesReader(text, rejects)
+
+
+def _is_json(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 class JsonLinesReader:
     def __init__(self, text: TextFile, rejects: Rejects) -> None:
         self._text = text
-        self.schema, self.num_rows = _survey(self._rows(rejects), text.name)
+        self._broken_lines: set[int] = set()
+        self.schema, self.num_rows = _survey(self._checked_rows(rejects), text.name)
 
     def batches(self, rows: int) -> Iterator[pa.Table]:
-        for chunk in chunked(self._rows(None), min(rows, _CHUNK)):
-            yield _to_table(chunk, self.schema)
+        sound = (line for number, line in self._lines() if number not in self._broken_lines)
+        for lines in chunked(sound, min(rows, _CHUNK)):
+            content = "".join(lines).encode()
+            try:
+                yield pyarrow.json.read_json(
+                    pa.BufferReader(content),
+                    pyarrow.json.ReadOptions(block_size=len(content) + 1),
+                    pyarrow.json.ParseOptions(self.schema, unexpected_field_behavior="error"),
+                )
+            except pa.ArrowException:  # Arrow is quick, but takes no column of mixed types
+                yield _to_table([_as_row(json.loads(line)) for line in lines], self.schema)
 
-    def _rows(self, rejects: Rejects | None) -> Iterator[Row]:
-        for number, line in enumerate(self._text.lines(), 1):
-            if line.isspace() or not line:
-                continue
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        return ((n, line) for n, line in enumerate(self._text.lines(), 1) if line.strip())
+
+    def _checked_rows(self, rejects: Rejects) -> Iterator[Row]:
+        for number, line in self._lines():
             problem: tuple[str, str] | None
             try:
                 row = _as_row(json.loads(line))
@@ -57,7 +77,8 @@ class JsonLinesReader:
                 problem = _too_deep()
             if problem is None:
                 yield row
-            elif rejects:
+            else:
+                self._broken_lines.add(number)
                 rejects.add(self._text.name, number, *problem, line.rstrip("\r\n"))
 
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tellwhy.data import limits
 from tellwhy.data.formats.header import check_names
-from tellwhy.data.formats.text import unpacks_too_far
+from tellwhy.data.formats.text import long_cell_problem, unpacks_too_far
 from tellwhy.data.locating import InputFile
 from tellwhy.errors import TellwhyError
+
+_CHUNK = 8192  # rows unpacked before their cells are checked
 
 
 class ParquetReader:
@@ -27,8 +30,16 @@ class ParquetReader:
 
     def batches(self, rows: int) -> Iterator[pa.Table]:
         with self._open() as parquet:
-            for batch in parquet.iter_batches(rows):
+            for batch in parquet.iter_batches(min(rows, _CHUNK)):
+                self._check_cells(batch)
                 yield pa.Table.from_batches([batch])
+
+    def _check_cells(self, batch: pa.RecordBatch) -> None:
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+            if is_text and (pc.max(pc.utf8_length(column)).as_py() or 0) > limits.MAX_CELL_LENGTH:
+                problem, mend = long_cell_problem()
+                raise TellwhyError(f"{self._file.name}, column '{name}': {problem}. {mend}.")
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:

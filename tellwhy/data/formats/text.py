@@ -24,7 +24,7 @@ _MARKS = {  # UTF-32's marks come first, as one of them starts with UTF-16's
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 # Western words hold an accent or two. A run of them is another script, or UTF-8 with a flaw.
 _NOT_WESTERN = re.compile(r"[^\x00-\x7f\xa0€…\u2013—“”\u2018\u2019•]{4}|[ÃÂ][\xa1-\xbf]|â€")
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tellwhy.data import limits
 from tellwhy.data.columns import infer_type, to_array, value_as_text
-from tellwhy.data.formats import header
+from tellwhy.data.formats import header, hints
 from tellwhy.data.formats.base import TableReader
 from tellwhy.data.formats.text import unpacks_too_far
 from tellwhy.data.locating import InputFile
@@ -119,15 +119,17 @@ def _to_table(rows: list[list[Any]], header_line: int | None, name: str) -> pa.T
     filled = [i for i in range(index + 1, len(rows)) if header.count_filled(_texts(rows[i]))]
     if not filled:
         return pa.table({})
+    first_rows = [_texts(padded(rows[i])) for i in filled[:5]]
+    header.warn_of_units(name, filled[0] + 1, first_rows)
     header.warn_of_totals(name, filled[-1] + 1, _texts(padded(rows[filled[-1]])))
     body = [rows[i] for i in filled]
     in_use = {i for row in body for i, value in enumerate(row) if value is not None}
-    return pa.table(
-        {
-            column: _to_column([row[position] if position < len(row) else None for row in body])
-            for position, column in header.name_columns(names, in_use).items()
-        }
-    )
+    columns = {
+        column: _to_column([row[position] if position < len(row) else None for row in body])
+        for position, column in header.name_columns(names, in_use).items()
+    }
+    typed_as_text = (v for row in body[: hints.SAMPLE_ROWS] for v in row if isinstance(v, str))
+    return pa.table(columns, metadata=hints.find_hints(typed_as_text))
 
 
 def _to_column(values: list[Any]) -> pa.Array:

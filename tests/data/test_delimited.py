@@ -1,0 +1,249 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tellwhy.data import limits
+from tellwhy.data.formats import delimited
+from tellwhy.data.reading import ReadOptions, open_source
+from tellwhy.errors import TellwhyError
+
+HEADER = "id,name,score,label\n"
+BODY = '007,Zoë,1.50,None\n8,"Bob ""B"", Jr",,NA\n9,Åsa,3,yes\n'
+CLEAN = HEADER + BODY
+ROWS = [
+    {"id": "007", "name": "Zoë", "score": "1.50", "label": "None"},
+    {"id": "8", "name": 'Bob "B", Jr', "score": "", "label": "NA"},
+    {"id": "9", "name": "Åsa", "score": "3", "label": "yes"},
+]
+
+
+def rows_of(path, **options):
+    return open_source(path, ReadOptions(**options)).table().to_pylist()
+
+
+def written(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def rewritten(**dialect):
+    return written(csv.reader(io.StringIO(CLEAN)), **dialect)
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "semicolons": rewritten(delimiter=";"),
+    "tabs": rewritten(delimiter="\t"),
+    "pipes": rewritten(delimiter="|"),
+    "all quoted": rewritten(quoting=csv.QUOTE_ALL),
+    "Excel's separator line": "sep=^\n" + rewritten(delimiter="^"),
+    "space after separator": rewritten(delimiter="|").replace("|", ", "),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Loans, by applicant\n\n" + CLEAN,
+    "title without a gap": "Loans\n" + CLEAN,
+    "padded title": "Loans,,,\n,,,\n" + CLEAN,
+    "title over semicolons": "Loans, 2024, final\n" + rewritten(delimiter=";"),
+    "export notes": "# Exported: 2024-03-01\n# Source: ledger\n" + CLEAN,
+    "group names": "Who,,Result,\n" + CLEAN,
+    "blank rows": "\n" + HEADER + "\n   \n" + BODY + ",,,\n\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "empty last column in rows only": HEADER + BODY.replace("\n", ",\n"),
+    "spaces in the header": " id,name ,score , label\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_however_it_was_saved_the_cells_are_the_same(save, content):
+    assert rows_of(save("rows.csv", content)) == ROWS
+
+
+@pytest.mark.parametrize("name", ["ROWS.CSV", "rows.tsv.gz", "rows.txt", "rows", "rows.dat"])
+def test_a_tabbed_table_is_recognised_under_any_ending(save, name):
+    assert rows_of(save(name, gzip.compress(rewritten(delimiter="\t").encode("utf-16")))) == ROWS
+
+
+@given(
+    st.lists(st.tuples(*[st.text('aé ",;\r\n\0', max_size=5)] * 3), min_size=1, max_size=9),
+    st.sampled_from(["", "\n", " \n"]),  # a line of spaces takes the file off Arrow's fast path
+)
+@settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
+def test_any_cells_survive_in_both_parsers(save, monkeypatch, rows, ending):
+    monkeypatch.setattr(delimited, "_CHUNK", 2)
+    path = save("rows.csv", written([("a", "b", "c"), *rows, "xyz"]) + ending)
+    found = rows_of(path, separator=",", encoding="utf-8", header_line=1)
+    expected = [row for row in [*rows, "xyz"] if "".join(row).strip()]
+    assert [tuple(row.values()) for row in found] == [tuple(row) for row in expected]
+
+
+def test_an_accent_on_the_last_line_settles_the_encoding(save):
+    content = "text,n\n" + "plain words,1\n" * 90_000 + "café,2\n"
+    table = open_source(save("rows.csv", content.encode("cp1252"))).table()
+    assert table["text"][-1].as_py() == "café"
+
+
+def test_another_script_is_not_taken_for_windows_1252(save):
+    word = "привет"
+    path = save("rows.csv", f"text,n\nhello,1\n{word},2\n".encode("cp1251"))
+    with pytest.raises(TellwhyError, match=r"rows.csv, line 3 .* --encoding"):
+        rows_of(path)
+    assert rows_of(path, encoding="windows-1251")[1]["text"] == word
+
+
+def test_one_column_of_prose_is_not_split_at_its_commas(save):
+    texts = ["Good, cheap, quick", "Slow; cold", '"Jaws" is long', "Fine, really"]
+    path = save("rows.csv", "\n".join(["Review text", *texts]))
+    assert rows_of(path) == [{"Review text": text} for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("price, net;size, m\n1,5;2,5\n2,5;3,1\n", ["price, net", "size, m"]),
+        ("id,tags\n1,a;b;c\n2,d;e;f\n3,g;h;i\n", ["id", "tags"]),
+        ("Sales, 2024\na;b;c\nx;y;1,5\nx;z;2,5\n", ["a", "b", "c"]),
+        ("Report\ntext,label\ngood one,a\n", ["text", "label"]),
+    ],
+)
+def test_punctuation_in_cells_is_not_taken_for_the_separator(save, content, names):
+    assert open_source(save("rows.csv", content)).schema.names == names
+
+
+def test_bare_quotes_in_tab_separated_text_are_text(save):
+    path = save("rows.tsv", 'text\tlabel\n"Wow, she said\tgood\na 12" pizza\tbad\n')
+    assert [row["text"] for row in rows_of(path)] == ['"Wow, she said', 'a 12" pizza']
+
+
+def test_a_column_without_a_name_gets_one(save):
+    assert rows_of(save("rows.csv", ",text\n0,good\n")) == [{"column_1": "0", "text": "good"}]
+
+
+def test_a_skipped_title_is_reported_and_can_be_overruled(save, caplog):
+    path = save("rows.csv", "only,,\na,b,c\nd,e,f\n")
+    assert rows_of(path) == [{"a": "d", "b": "e", "c": "f"}]
+    assert "took line 2 as the header" in caplog.text
+    assert rows_of(path, header_line=1)[0] == {"only": "a", "column_2": "b", "column_3": "c"}
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("name,mass\n,kg\nAda,61\nBo,70\n", "line 2 looks like a row of units"),
+        ("name,mass\nAda,61\nBo,70\nTotal,131\n", "line 4 looks like a totals row"),
+    ],
+)
+def test_rows_that_may_not_be_data_are_kept_and_reported(save, caplog, content, warning):
+    assert len(rows_of(save("rows.csv", content))) == 3
+    assert warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "hints"),
+    [
+        ("a;b\n52.000;1,5\n", {}, {b"tellwhy.decimal": b","}),
+        ('a,b\n"52,000",1.5\n', {}, {b"tellwhy.decimal": b"."}),
+        ('a,b\n"52,000",01/02/2024\n', {}, None),
+        ("a,b\n01/02/2024,25/02/2024\n", {}, {b"tellwhy.dayfirst": b"1"}),
+        ("a,b\n01/02/2024,2/25/2024\n", {}, {b"tellwhy.dayfirst": b"0"}),
+        (
+            "a,b\n1.5,25/02/2024\n",
+            {"decimal": ",", "dayfirst": False},
+            {b"tellwhy.decimal": b",", b"tellwhy.dayfirst": b"0"},
+        ),
+    ],
+)
+def test_hints_come_from_options_or_from_cells_with_one_reading(save, content, options, hints):
+    source = open_source(save("rows.csv", content), ReadOptions(**options))
+    assert source.schema.metadata == hints
+    assert next(source.batches()).schema.metadata == hints
+
+
+def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):
+    path = save("rows.csv", "a;b\nx;1,250\n")
+    open_source(path, ReadOptions(decimal="."))
+    assert not caplog.text
+    assert open_source(path).schema.metadata == {b"tellwhy.decimal": b","}
+    assert "1,250" in caplog.text and "--decimal '.'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('a,b\n"two\nlines",1\nx,y,z\n3,4\n', "line 4: the row has 3 cell.* --rejects"),
+        ("a,b\n1,x;y\n2,x;y\n3,,x;y\n4,,x;y\n5,x;y\n", "line 4: the row has 3 cell"),
+        ("price\n1,5\n2,5\n", "line 2: the row has 2 cell"),
+        ("a,b\n1,2\nx\n", "line 3: the row has 1 cell"),
+        ("a,b,c\nw,x,y,z\nw,x,y,z\n", "line 2: the row has 4 cell"),
+        ('a,b\n1,2\n"open,3\n4,5\n', "line 3: a quote is not closed"),
+        ("a,a\n1,2\n", "2 columns named 'a'"),
+        ("5.1,3.5\n4.9,3.0\n", "line 1 holds numbers .* --header-line"),
+        ("```csv\na,b\n1,2\n```\n", "code fence"),
+        ("a,b\n", "has no rows"),
+        ("\n \n", "has no rows"),
+        ("", "has no rows"),
+        (bytes(range(256)) * 4, "is not text"),
+        (gzip.compress(b"a,b\n1,2\n" * 99)[:-12], "damaged or cut short"),
+    ],
+)
+def test_a_broken_file_is_named_with_its_line(save, content, message):
+    with pytest.raises(TellwhyError, match=rf"rows\.csv.*{message}"):
+        open_source(save("rows.csv", content))
+
+
+def test_rejects_hold_the_broken_rows_and_no_others(save, tmp_path, caplog):
+    path = save("rows.csv", 'a,b\n1,2\nx,y,z\n"open,3\n4,5\n6,7\n')
+    rejects = tmp_path / "aside" / "rejects.jsonl"
+    source = open_source(path, ReadOptions(rejects=rejects))
+    assert source.table()["a"].to_pylist() == source.table()["a"].to_pylist() == ["1", "4", "6"]
+    aside = [json.loads(line) for line in rejects.read_text().splitlines()]
+    assert [(row["line"], row["text"]) for row in aside] == [(3, "x,y,z"), (4, '"open,3')]
+    assert caplog.text.count("Set 2 broken row(s) aside") == 1
+
+
+def test_rejects_never_overwrite_the_input(save):
+    path = save("rows.csv", "a,b\n1,2\nx\n")
+    with pytest.raises(TellwhyError, match="is one of the inputs"):
+        rows_of(path, rejects=path)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "message"),
+    [
+        ("MAX_CELL_LENGTH", 50, "a,b\n1,2\n" + "x" * 51 + ",3\n", "line 3: a cell is over"),
+        ("MAX_LINE_LENGTH", 50, "a,b\n1,2\n" + "x," * 51 + "\n", "line 3 is over the limit"),
+        ("MAX_COLUMNS", 2, "a,b,c\n1,2,3\n", "over 2 columns"),
+        ("MAX_UNPACKED_BYTES", 99, gzip.compress(b"a,b\n" * 99_999), "unpacks to over"),
+    ],
+    ids=["cell", "line", "columns", "unpacked"],
+)
+def test_limits(save, monkeypatch, limit, value, content, message):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(TellwhyError, match=message):
+        open_source(save("rows.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("separator", "ab"), ("encoding", "rot13"), ("decimal", ";"), ("header_line", 0)],
+)
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises(TellwhyError, match="--" + option.replace("_", "-")):
+        ReadOptions(**{option: value})
+
+
+def test_a_header_line_past_the_end_is_named(save):
+    with pytest.raises(TellwhyError, match="no column names on line 9"):
+        rows_of(save("rows.csv", CLEAN), header_line=9)
