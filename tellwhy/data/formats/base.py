@@ -6,9 +6,6 @@ from typing import Protocol, TypeVar
 
 import pyarrow as pa
 
-T = b"tellwhy.decimal"
-DAYFIRST_HINT = b"tellwhy.dayfirst"
-
 T = TypeVar("T")
 
 

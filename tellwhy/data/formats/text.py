@@ -49,7 +49,7 @@ class TextFile:
                         f"{self.name}, line {number} is over the limit of {longest:,} "
                         "characters. Put each row on a line of its own."
                     )
-                yield line.removeprefix("\ufeff")
+                yield line.lstrip("\ufeff")
 
     def head(self, lines: int) -> list[str]:
         return list(islice(self.lines(), lines))
