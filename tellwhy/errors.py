@@ -1,4 +1,4 @@
-"""The one error that a user's mistake raises."""
+"""Errors that are shown as one message, without a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class TellwhyError(Exception):
     """A mistake in what the user gave. Its message names the place and the mend."""
+
+
+class TrainingError(RuntimeError):
+    """A worker failed. The run's checkpoints are intact."""
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

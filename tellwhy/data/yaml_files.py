@@ -113,9 +113,9 @@ def write_mapping(content: dict[str, Any], path: Path) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def validate(kind: type[SettingsT], content: Any, origin: str) -> SettingsT:
+def validate(kind: type[SettingsT], content: Any, origin: str, context: Any = None) -> SettingsT:
     try:
-        return kind.model_validate(content)
+        return kind.model_validate(content, context=context)
     except ValidationError as error:
         problems = error.errors()
     # A misspelt key also makes the right one missing: name the misspelling.

@@ -1,0 +1,1 @@
+"""Run files: typed settings, with `key=value` overrides."""

@@ -1,0 +1,66 @@
+"""The run file's keys that every method shares."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+)
+
+from tellwhy.data.yaml_files import Settings
+
+DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+
+
+def _beside_run_file(location: str, info: ValidationInfo) -> str:
+    if "://" in location or not info.context:
+        return location
+    return str((info.context["folder"] / Path(location).expanduser()).resolve())
+
+
+def _folder_or_hub_name(name: str, info: ValidationInfo) -> str:
+    path = _beside_run_file(name, info)
+    return path if Path(path).exists() else name
+
+
+Location = Annotated[str, Field(min_length=1), AfterValidator(_beside_run_file)]
+ModelName = Annotated[str, Field(min_length=1), AfterValidator(_folder_or_hub_name)]
+Share = Annotated[float, Field(ge=0, le=1)]
+NliLabels = list[Literal["entailment", "neutral", "contradiction"]]
+
+
+class Training(Settings):
+    learning_rate: PositiveFloat = 3e-5
+    head_learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.01
+    batch_size: PositiveInt = 16
+    accumulation: PositiveInt = 1
+    epochs: PositiveInt = 1
+    steps: PositiveInt | None = None
+    warmup: Share = 0.1
+    frozen_layers: NonNegativeInt | None = None
+    validate_every: PositiveInt | None = None
+    patience: PositiveInt | None = None
+    checkpoint_every: PositiveInt = 100
+
+
+class DeepSpeed(Settings):
+    zero_stage: Annotated[int, Field(ge=0, le=3)] = 0
+    bf16: bool | None = None
+    offload: bool = False
+    gradient_checkpointing: bool = False
+
+
+class Run(Settings):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 42
+    workers: PositiveInt | None = None
+    gpus: NonNegativeInt | None = None
+    deepspeed: DeepSpeed = DeepSpeed()
+    max_length: Annotated[int, Field(ge=16)] = 128
+    nli_labels: NliLabels | None = None

@@ -1,0 +1,97 @@
+"""The keys of an ELV or ELV-EST run file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from tellwhy.config.common import Location, ModelName, Run, Share, Training
+from tellwhy.data.yaml_files import Settings
+
+_SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class _Trained(Settings):
+    @field_validator("training", mode="before", check_fields=False)
+    @classmethod
+    def _over_own_defaults(cls, given: Any) -> Any:
+        """Setting one training key must not reset the others to the general defaults."""
+        defaults = cls.model_fields["training"].default.model_dump()
+        return {**defaults, **given} if isinstance(given, dict) else given
+
+
+class Predictor(_Trained):
+    model: ModelName = _SENTENCE_BERT
+    form: Literal["stacked", "paper"] = "stacked"
+    entailment: bool | None = None
+    nli_model: ModelName = "cross-encoder/nli-deberta-v3-small"
+    calibrate: bool = True
+    training: Training = Training(
+        learning_rate=1e-4,
+        head_learning_rate=2e-3,
+        batch_size=32,
+        accumulation=2,
+        epochs=2,
+        frozen_layers=0,
+    )
+
+
+class Generator(_Trained):
+    model: ModelName = "google/flan-t5-small"
+    initial_steps: PositiveInt = 50
+    max_new_tokens: PositiveInt = 48
+    grounded: bool = True
+    training: Training = Training(learning_rate=7e-4, batch_size=8, frozen_layers=0)
+
+
+class Retrieval(Settings):
+    model: ModelName = _SENTENCE_BERT
+    neighbours: Annotated[int, Field(ge=1, le=1024)] = 10
+    by: Literal["focus", "text"] = "focus"
+
+
+class Explanations(Settings):
+    use: bool = True
+    limit: PositiveInt | None = None
+    corrupt: Share = 0.0
+
+
+class Em(Settings):
+    iterations: PositiveInt = 2
+    patience: PositiveInt = 1
+    e_step: bool = True
+    e_step_rows: PositiveInt | None = 128
+    prior_temperature: PositiveFloat = 0.1
+    drop_generated: Share = 0.7
+
+
+class SelfTraining(Settings):
+    threshold: Share = 0.5
+    rounds: PositiveInt = 2
+    patience: PositiveInt = 2
+    iterations: PositiveInt = 1
+    cap: PositiveInt | None = 1200
+    balance: bool = True
+    soft: bool = True
+
+
+class ElvRun(Run):
+    method: Literal["elv", "elv-est"]
+    task: Location
+    explained: Location | None = None
+    train: Location | None = None
+    validation: Location | None = None
+    pool: Location | None = None
+    predictor: Predictor = Predictor()
+    generator: Generator = Generator()
+    retrieval: Retrieval = Retrieval()
+    explanations: Explanations = Explanations()
+    em: Em = Em()
+    self_training: SelfTraining = SelfTraining()
+
+    @model_validator(mode="after")
+    def _check_data(self) -> Self:
+        if not (self.explained or self.train):
+            raise ValueError("there is nothing to train on. Give 'explained', 'train' or both.")
+        if self.method == "elv-est" and not self.pool:
+            raise ValueError("elv-est needs a 'pool' of unlabelled rows. Add one, or use elv.")
+        return self

@@ -1,0 +1,77 @@
+"""From a run file and overrides to checked settings."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tellwhy.config.elv import ElvRun
+from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.yaml_files import parse_yaml, read_mapping, validate
+from tellwhy.errors import TellwhyError, nearest, suggest
+
+_METHODS: dict[str, Any] = {"quexent": QuexentRun, "elv": ElvRun, "elv-est": ElvRun}
+
+
+def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
+    overrides = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise TellwhyError(f"'{pair}' is not a setting. Write key=value, as in workers=2.")
+        overrides[key] = parse_yaml(value, f"the setting '{key}'")
+    return overrides
+
+
+def load_run(
+    source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> QuexentRun | ElvRun:
+    if isinstance(source, Mapping):
+        content, origin, folder = _plain(source), "the run", Path.cwd()
+    else:
+        content, origin, folder = read_mapping(Path(source)), str(source), Path(source).parent
+    for key, value in (overrides or {}).items():
+        # A path typed on the command line is relative to where it was typed.
+        typed_path = isinstance(value, str) and ("/" in value or Path(value).suffix)
+        if typed_path and Path(value).exists():
+            value = Path(value).absolute()
+        _set(content, key, _plain(value))
+    if "method" not in content:
+        misspelt = nearest("method", map(str, content))
+        raise TellwhyError(
+            f"{origin}: unknown key '{misspelt}'. Did you mean 'method'?"
+            if misspelt and misspelt != "model"
+            else f"{origin}: the key 'method' is missing. Choose from: {', '.join(_METHODS)}."
+        )
+    method = str(content["method"])
+    if method not in _METHODS:
+        raise TellwhyError(f"{origin}: unknown method '{method}'. {suggest(method, _METHODS)}")
+    run = validate(_METHODS[method], content, origin, {"folder": folder.absolute()})
+    if run.deepspeed.offload and not run.deepspeed.zero_stage:
+        raise TellwhyError(f"{origin}: deepspeed.offload needs deepspeed.zero_stage 1, 2 or 3.")
+    return run
+
+
+def _plain(value: Any) -> Any:
+    """A copy with paths as text."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def _set(content: dict[str, Any], dotted: str, value: Any) -> None:
+    *parents, last = dotted.split(".")
+    place: Any = content
+    try:
+        for key in parents:
+            slot = int(key) if isinstance(place, list) else key
+            child = place[slot] if isinstance(place, list) else place.get(slot) or {}
+            place[slot] = copy.copy(child)  # a YAML alias may share it with another key
+            place = place[slot]
+        place[int(last) if isinstance(place, list) else last] = value
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise TellwhyError(
+            f"Cannot set '{dotted}': the run has no such place. List items count from 0."
+        ) from None

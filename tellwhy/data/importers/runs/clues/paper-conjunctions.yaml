@@ -1,0 +1,20 @@
+# The curriculum of conjunctions, with the paper's own form and settings. Meant for a GPU.
+method: quexent
+model: textattack/roberta-base-MNLI
+nli_labels: [contradiction, neutral, entailment]
+reading: neural
+pairs: paper
+scale: clues
+max_length: 64
+quantifiers: {values: ordinal, ranking_weight: 10}
+training:
+  {learning_rate: 1e-5, batch_size: 16, accumulation: 8, steps: 2000, validate_every: 100, warmup: 0}
+stages:
+  - name: structure simple
+    synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: simple}
+  - name: structure conjunction
+    synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: conjunction}
+    freeze_quantifiers: true
+  - name: structure nested
+    synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: nested}
+    freeze_quantifiers: true

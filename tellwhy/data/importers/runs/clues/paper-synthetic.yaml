@@ -1,0 +1,13 @@
+# QuExEnt on CLUES-Synthetic, with the paper's own form and settings. Meant for a GPU.
+method: quexent
+model: textattack/roberta-base-MNLI
+nli_labels: [contradiction, neutral, entailment]
+reading: neural
+pairs: paper
+scale: clues
+max_length: 64
+quantifiers: {values: ordinal, ranking_weight: 10}
+training:
+  {learning_rate: 1e-5, batch_size: 16, accumulation: 8, steps: 2000, validate_every: 100, warmup: 0}
+stages:
+  - {name: synthetic, tasks: [synthetic/seen]}

@@ -1,0 +1,52 @@
+"""Seeded parts of a table."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+VALIDATION_SHARE = 0.2
+
+
+def validation_mask(labels: Sequence[int], seed: int) -> NDArray[np.bool_]:
+    """A fifth of each label's rows. A label keeps at least one row for training."""
+    random = np.random.default_rng(seed)
+    held = np.zeros(len(labels), dtype=bool)
+    for label in sorted(set(labels)):
+        rows = np.flatnonzero(np.asarray(labels) == label)
+        count = min(len(rows) - 1, max(1, round(VALIDATION_SHARE * len(rows))))
+        held[random.choice(rows, count, replace=False)] = True
+    return held
+
+
+def sample(table: pa.Table, rows: int | None, seed: int) -> pa.Table:
+    """At most `rows` rows, in their order."""
+    if rows is None or rows >= table.num_rows:
+        return table
+    return table.take(np.sort(np.random.default_rng(seed).permutation(table.num_rows)[:rows]))
+
+
+def evenly_spaced(batches: Iterable[pa.Table], most: int) -> pa.Table:
+    """Every (2^k)th row, for the least k that leaves at most `most`, whatever the batches' sizes."""
+    kept: list[pa.Table] = []
+    stride, seen = 1, 0
+    for batch in batches:
+        while seen + batch.num_rows > most * stride:
+            stride *= 2
+            if kept:
+                joined = pa.concat_tables(kept)
+                kept = [joined.take(np.arange(0, joined.num_rows, 2))]
+        kept.append(batch.take(np.arange(-seen % stride, batch.num_rows, stride)))
+        seen += batch.num_rows
+    return pa.concat_tables(kept)
+
+
+def digest(batches: Iterable[pa.Table]) -> str:
+    """Equal for equal rows, wherever their file lies."""
+    state = hashlib.sha256()
+    for batch in batches:
+        for row in batch.to_pylist():
+            state.update(repr(row).encode())
+    return state.hexdigest()

@@ -1,0 +1,105 @@
+"""The one training loop. Curricula, EM and self-training are ordinary loops above it."""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+
+from tellwhy.config.common import Training
+from tellwhy.engine import checkpoints
+from tellwhy.engine.checkpoints import State
+from tellwhy.engine.sharding import Lanes, Row
+from tellwhy.engine.worker import Worker
+from tellwhy.engine.zero import Engine
+from tellwhy.models.trainable import Trainable
+
+
+def fit(
+    worker: Worker,
+    name: str,
+    model: Trainable,
+    rows: Callable[[], Sequence[Row]],
+    training: Training,
+    validate: Callable[[], float] | None = None,
+) -> State:
+    """Train `model` in place, and leave it with the weights that `validate` scored highest.
+
+    `name` is unique in the run: a resumed run picks each fit up where it stopped, and only loads
+    the weights of a finished one, without asking for its `rows`.
+    """
+    place = worker.place_for(name)
+    found = checkpoints.latest(place)
+    state, best = (found.state, found.best) if found else (State(), {})
+    if found:
+        model.load_state_dict(found.weights, strict=False)
+    if state.finished:
+        return state
+
+    lanes = Lanes(rows(), worker.seed_for(name))
+    steps_per_epoch = max(1, *worker.gather([lanes.longest]))
+    steps = training.steps or training.epochs * steps_per_epoch
+    validate_every = training.validate_every or steps_per_epoch
+    engine = Engine(model, training, worker.run.deepspeed, worker.device, worker.count)
+    if found:
+        worker.say(f"Resuming {name} from step {state.step}.")
+        if state.layout == engine.layout:
+            engine.load(found.folder)
+        else:
+            worker.say("The workers changed, so the optimiser starts afresh.", logging.WARNING)
+    state.layout = engine.layout
+
+    while not state.finished:
+        worker.progress(name, state.step, steps)
+        torch.manual_seed(worker.seed_for(name, state.step, worker.rank))
+        engine.set_rate(_share_of_peak(state.step, steps, training.warmup))
+        batch = lanes.batch(*divmod(state.step, steps_per_epoch))
+        loss = _step(worker, engine, model, batch, training.accumulation)
+        state.step += 1
+        state.finished = state.step == steps
+        worker.progress(name, state.step, steps, loss=loss)
+
+        # A single check, at the very end, would have nothing to choose between.
+        if validate and steps > validate_every and (state.finished or not state.step % validate_every):
+            weights = engine.weights()
+            model.load_state_dict(weights, strict=False)
+            score = validate()
+            state.scores.append((state.step, score))
+            state.checks_since_best += 1
+            if state.best_score is None or score > state.best_score:
+                best, state.best_score, state.best_step = weights, score, state.step
+                state.checks_since_best = 0
+            if state.checks_since_best == training.patience and not state.finished:
+                worker.say(f"{name}: stopping early, and keeping step {state.best_step}.")
+                state.finished = True
+        if not state.finished and state.step % training.checkpoint_every == 0:
+            checkpoints.save(worker, place, state, engine.weights(), best, engine)
+
+    weights = best or engine.weights()
+    engine.close()
+    model.load_state_dict(weights, strict=False)
+    checkpoints.save(worker, place, state, weights, {}, None)
+    return state
+
+
+def _step(
+    worker: Worker, engine: Engine, model: Trainable, rows: list[Row], accumulation: int
+) -> float:
+    """One update on the mean loss over every worker's rows. Returns that mean."""
+    rows = sorted(rows, key=model.length)  # like lengths together, for less padding
+    cuts = [len(rows) * part // accumulation for part in range(accumulation + 1)]
+    batches = [model.collate(rows[start:end]) for start, end in itertools.pairwise(cuts)]
+    count = max(worker.total(sum(batch.count for batch in batches)), 1e-9)
+    # DeepSpeed averages over workers and micro-batches; undo that, as their counts differ.
+    scale = worker.count * accumulation / count
+    loss = worker.total(sum(engine.learn(batch, scale) for batch in batches)) / count
+    if not math.isfinite(loss):
+        raise FloatingPointError("The loss is not finite. Lower the learning rate.")
+    return loss
+
+
+def _share_of_peak(step: int, steps: int, warmup: float) -> float:
+    """Linear warm-up, then linear decay."""
+    rising = math.ceil(warmup * steps)
+    return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)

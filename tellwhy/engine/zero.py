@@ -1,0 +1,131 @@
+"""A DeepSpeed engine around a trainable model. The only file that imports DeepSpeed."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tellwhy.config.common import DeepSpeed, Training
+from tellwhy.models.trainable import Batch, Trainable
+
+_BUCKET = 20_000_000  # elements; DeepSpeed's 5e8 would take 2 GB whatever the model's size
+
+
+class _Loss(nn.Module):
+    def __init__(self, model: Trainable) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.model.loss(batch)
+
+
+class Engine:
+    """Trains its own copy of the model.
+
+    The original stays whole on every worker, so scoring and generating need no care for ZeRO's
+    partitions, and a later engine finds no hooks of this one on it.
+    """
+
+    def __init__(
+        self,
+        model: Trainable,
+        training: Training,
+        settings: DeepSpeed,
+        device: torch.device,
+        workers: int,
+    ) -> None:
+        self._deepspeed = _import_deepspeed(device)
+        self._model = copy.deepcopy(model).train()
+        self._model.freeze(training.frozen_layers)
+        if settings.gradient_checkpointing:
+            self._model.checkpoint_activations()
+        groups = self._model.parameter_groups(training)
+        # Ours, because an optimiser named in the config is compiled on first use.
+        optimizer = torch.optim.AdamW(groups, fused=True)
+        self._peak_rates = [group["lr"] for group in groups]
+        self._engine, *_ = self._deepspeed.initialize(
+            model=_Loss(self._model),
+            optimizer=optimizer,
+            config=_config(training, settings, device, workers),
+        )
+        self.layout = [workers, settings.zero_stage, settings.offload]
+
+    def set_rate(self, share_of_peak: float) -> None:
+        for group, peak in zip(self._engine.optimizer.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * share_of_peak
+
+    def learn(self, batch: Batch, scale: float) -> float:
+        """One micro-batch; the last of a step updates the weights. Returns the summed loss."""
+        loss = self._engine(batch)
+        self._engine.backward(loss * scale)
+        self._engine.step()
+        return loss.item()
+
+    def weights(self) -> dict[str, Tensor]:
+        """The trained parameters, whole, on the CPU. All workers must call this together."""
+        weights = {}
+        for name, parameter in self._model.named_parameters():
+            if parameter.requires_grad:
+                with self._deepspeed.zero.GatheredParameters([parameter]):
+                    weights[name] = parameter.detach().to("cpu", copy=True)
+        return weights
+
+    def save(self, folder: Path) -> None:
+        self._engine.save_checkpoint(
+            str(folder), tag="engine", save_latest=False, exclude_frozen_parameters=True
+        )
+
+    def load(self, folder: Path) -> None:
+        loaded, _ = self._engine.load_checkpoint(
+            str(folder), tag="engine", load_module_strict=False
+        )
+        if loaded is None:  # DeepSpeed itself only warns
+            raise FileNotFoundError(f"No DeepSpeed checkpoint in {folder}")
+
+    def close(self) -> None:
+        self._engine.destroy()
+
+
+def _import_deepspeed(device: torch.device) -> Any:
+    os.environ["DS_ACCELERATOR"] = device.type
+    if device.type == "cuda":
+        # DeepSpeed takes this for the device's index, and Ray may have given us another.
+        os.environ["LOCAL_RANK"] = str(device.index)
+    import deepspeed
+
+    # With no op marked compatible, nothing is probed or compiled: users may have no compiler.
+    deepspeed.ops.__compatible_ops__ = {}
+    return deepspeed
+
+
+def _config(
+    training: Training, settings: DeepSpeed, device: torch.device, workers: int
+) -> dict[str, Any]:
+    zero: dict[str, Any] = {
+        "stage": settings.zero_stage,
+        "reduce_bucket_size": _BUCKET,
+        "allgather_bucket_size": _BUCKET,
+    }
+    if settings.offload:
+        offload = {"device": "cpu", "pin_memory": device.type == "cuda"}
+        zero["offload_optimizer"] = offload
+        if settings.zero_stage == 3:
+            zero["offload_param"] = offload
+    bf16 = settings.bf16
+    if bf16 is None:
+        bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return {
+        "train_micro_batch_size_per_gpu": max(
+            1, training.batch_size // (workers * training.accumulation)
+        ),
+        "gradient_accumulation_steps": training.accumulation,
+        "gradient_clipping": 1.0,
+        "zero_optimization": zero,
+        "zero_force_ds_cpu_optimizer": False,
+        # Autocast keeps fp32 weights; in bf16 the quantifiers' small updates would vanish.
+        "torch_autocast": {"enabled": bf16, "dtype": "bfloat16"},
+    }

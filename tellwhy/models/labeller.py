@@ -1,0 +1,51 @@
+"""What every model offers the inference path, and the columns that come of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tellwhy.data.task import Task
+
+Report = Callable[[int, int], None]  # how much of a batch is done, out of how much
+
+
+@dataclass(frozen=True)
+class Labelled:
+    probabilities: NDArray[np.floating]  # [rows, labels]
+    choices: NDArray[np.integer]  # [rows]: a label's position, or -1 for none
+    reasons: Mapping[str, pa.Array] = field(default_factory=dict)
+
+
+class Labeller(Protocol):
+    """Pickles small: it loads its weights in the process that first uses them."""
+
+    @property
+    def task(self) -> Task: ...
+
+    @property
+    def passes_per_row(self) -> int:
+        """Roughly how many encoder passes a row costs."""
+
+    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled: ...
+
+
+def label_array(task: Task) -> pa.Array:
+    """The labels in their own type; as text if they have several."""
+    kinds = set(map(type, task.classes))
+    typed = len(kinds) == 1 or kinds == {int, float}
+    return pa.array(task.classes if typed else list(map(str, task.classes)))
+
+
+def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:
+    names, classes = label_array(task), task.classes
+    probabilities = labelled.probabilities.astype(np.float64).round(6)
+    return {
+        "prediction": names.take(pa.array(labelled.choices, mask=labelled.choices < 0)),
+        "confidence": pa.array(probabilities.max(-1)),
+        **{f"p_{label}": pa.array(probabilities[:, index]) for index, label in enumerate(classes)},
+        **labelled.reasons,
+    }

@@ -1,0 +1,139 @@
+"""An encoder of (premise, hypothesis) pairs: an NLI model, or any encoder with one new output."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification
+
+from tellwhy.errors import TellwhyError
+from tellwhy.models.labeller import Report
+from tellwhy.models.pretrained import by_length, load_pretrained, loading, save_pretrained
+from tellwhy.models.score_cache import Pair
+
+_ATTENTION_FILE = "attention.safetensors"
+_ATTENTION_WIDTH = 64
+_IMPOSSIBLE = -1e4
+
+
+class PairEncoder(nn.Module):
+    """Gives each pair four scores: entailment, neutral, contradiction and attention."""
+
+    def __init__(
+        self,
+        name: str | Path,
+        max_length: int,
+        nli_labels: Sequence[str] | None = None,
+        entails: bool = True,
+    ) -> None:
+        super().__init__()
+        new_head = {} if entails else {"num_labels": 1, "ignore_mismatched_sizes": True}
+        self.backbone, self.tokenizer = load_pretrained(
+            AutoModelForSequenceClassification, name, **new_head
+        )
+        config = self.backbone.config
+        self.max_length = min(max_length, self.tokenizer.model_max_length)
+        self._outputs = _output_order(config, nli_labels, name) if entails else [0, None, None]
+        self.attention = nn.Sequential(
+            nn.Linear(config.hidden_size, _ATTENTION_WIDTH),
+            nn.Tanh(),
+            nn.Linear(_ATTENTION_WIDTH, 1, bias=False),
+        )
+        nn.init.zeros_(self.attention[-1].weight)  # so that attention starts out as the mean
+        if (saved := Path(name, _ATTENTION_FILE)).exists():
+            with loading(name):
+                self.attention.load_state_dict(load_file(saved))
+        self.cut_pairs = 0
+        self.eval()
+
+    def save(self, folder: Path) -> None:
+        save_pretrained(self.backbone, self.tokenizer, folder)
+        save_file(self.attention.state_dict(), folder / _ATTENTION_FILE)
+
+    def fingerprint(self) -> str:
+        """Equal for encoders that give equal scores, wherever they were loaded from."""
+        state = hashlib.sha256(repr((self.max_length, self._outputs)).encode())
+        # Attention that was never trained ends in zeros, and its random first layer has no effect.
+        trained = self if self.attention[-1].weight.any() else self.backbone
+        for parameter in trained.parameters():
+            state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
+        return state.hexdigest()
+
+    def tokenize(self, pairs: Sequence[Pair]) -> list[dict[str, list[int]]]:
+        separator = self.tokenizer.sep_token or self.tokenizer.eos_token or ";"
+        encoded = self.tokenizer(
+            [premise.replace("[SEP]", separator) for premise, _ in pairs],
+            [hypothesis for _, hypothesis in pairs],
+            truncation="longest_first",
+            max_length=self.max_length,
+        )
+        self.cut_pairs += sum(bool(item.overflowing) for item in encoded.encodings or [])
+        return [{key: encoded[key][index] for key in encoded} for index in range(len(pairs))]
+
+    def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, Tensor]:
+        padded = self.tokenizer.pad(list(tokens), return_tensors="pt")
+        return dict(padded.to(self.backbone.device))
+
+    def forward(self, tokens: dict[str, Tensor]) -> Tensor:
+        """[pairs, 4]"""
+        output = self.backbone(**tokens, output_hidden_states=True)
+        states = output.hidden_states[-1] if "hidden_states" in output else None
+        summary = (output.encoder_last_hidden_state if states is None else states)[:, 0]
+        logits = output.logits.float()
+        absent = torch.full_like(logits[:, 0], _IMPOSSIBLE)
+        scores = [absent if index is None else logits[:, index] for index in self._outputs]
+        return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
+
+    @torch.inference_mode()
+    def score(
+        self, pairs: Sequence[Pair], report: Report | None = None
+    ) -> NDArray[np.float32]:
+        """[pairs, 4]. Each distinct pair is encoded once."""
+        distinct, positions = distinct_pairs(pairs)
+        scores = np.zeros((len(distinct), 4), dtype=np.float32)
+        tokens = self.tokenize(distinct) if distinct else []
+        done = 0
+        for batch in by_length([len(item["input_ids"]) for item in tokens], self.backbone.device):
+            scores[batch] = self(self.pad([tokens[index] for index in batch])).cpu().numpy()
+            done += len(batch)
+            if report:
+                report(done, len(distinct))
+        return scores[positions]
+
+
+def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:
+    """The distinct pairs, and where each given pair is among them."""
+    places: dict[Pair, int] = {}
+    positions = [places.setdefault(pair, len(places)) for pair in pairs]
+    return list(places), positions
+
+
+def _output_order(config: Any, stated: Sequence[str] | None, name: str | Path) -> list[int | None]:
+    """Which of the model's outputs are entailment, neutral and contradiction."""
+    if stated:
+        if len(stated) != config.num_labels:
+            raise TellwhyError(
+                f"nli_labels names {len(stated)} outputs, but '{name}' has {config.num_labels}."
+            )
+        # Saved with the model, so the order need not be stated again.
+        config.id2label = dict(enumerate(stated))
+        config.label2id = {label: index for index, label in enumerate(stated)}
+    names = [config.id2label[index].lower() for index in range(config.num_labels)]
+
+    def find(*starts: str) -> int | None:
+        return next((index for index, label in enumerate(names) if label.startswith(starts)), None)
+
+    order = [find("entail"), find("neutral"), find("contradict", "not", "non")]
+    if order[0] is None or order[2] is None:
+        raise TellwhyError(
+            f"'{name}' calls its outputs {', '.join(names[:5])}, which does not say which is "
+            "entailment. If it is an NLI model, state their order, as in "
+            "nli_labels: [contradiction, neutral, entailment]."
+        )
+    return order

@@ -1,0 +1,65 @@
+"""Loading Hugging Face models, and running them over many texts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from tellwhy.errors import TellwhyError
+
+_CPU_TOKENS_PER_BATCH = 1536
+_GPU_TOKENS_PER_BATCH = 32768
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def loading(name: str | Path) -> Iterator[None]:
+    """Keep the hub's chatter off the terminal, and turn its many errors into one of ours."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except TellwhyError:
+        raise
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise TellwhyError(
+            f"Cannot load the model '{name}': {cause} "
+            "Give a model's folder or its name on the Hugging Face Hub."
+        ) from None
+
+
+def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, Any]:
+    """A model, in fp32 and ready to score, and its tokenizer. No code of theirs is run."""
+    with loading(name):
+        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False, **options)
+    return model.eval(), load_tokenizer(name)
+
+
+def load_tokenizer(name: str | Path) -> Any:
+    with loading(name):
+        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
+    """Positions in batches of like length, each padding to a bounded number of tokens."""
+    budget = _GPU_TOKENS_PER_BATCH if device.type == "cuda" else _CPU_TOKENS_PER_BATCH
+    batch: list[int] = []
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[position] > budget:
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch

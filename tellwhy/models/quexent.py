@@ -1,0 +1,130 @@
+"""QuExEnt and its baselines, as one trainable model over many tasks."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from tellwhy.config.common import Training
+from tellwhy.config.quexent import Quantifiers
+from tellwhy.models.pairs import PairEncoder, distinct_pairs
+from tellwhy.models.quantifiers import QuantifierValues, ranking_loss
+from tellwhy.models.table_task import Learned, TableTask, quantifier_key
+from tellwhy.models.trainable import Batch, Trainable
+
+Row = Mapping[str, Any]  # task (its position), label, pairs [width][2] and exact [exact parts]
+
+
+class Quexent(Trainable):
+    """All pairs of a batch are encoded together, then each task's rows are judged on their own.
+
+    So tasks may differ in their numbers of labels and explanations, and none of those is padded.
+    """
+
+    def __init__(
+        self,
+        encoder: PairEncoder,
+        tasks: Sequence[TableTask],
+        settings: Quantifiers,
+        start: Learned,
+    ) -> None:
+        super().__init__()
+        self.encoder, self.tasks, self.settings, self.start = encoder, tasks, settings, start
+        form = tasks[0].form
+        readings = [reading for task in tasks for reading in task.rulebook.active]
+        stated = {key: r.strength for r in readings if (key := quantifier_key(r))}
+        self.learns_quantifiers = form.variant == "quexent" and settings.values != "fixed"
+        stated = dict(sorted(stated.items())) if self.learns_quantifiers else {}
+        known = stated if settings.values == "predefined" else {}
+        self.quantifiers = QuantifierValues(stated, {**known, **start.quantifiers})
+        # An exactly read explanation has no [CLS] vector to attend by, so it gets its own weight.
+        weighed = form.is_exact and form.aggregation == "attention"
+        texts = sorted({reading.text for reading in readings}) if weighed else []
+        self._gain_places = {text: index for index, text in enumerate(texts)}
+        gains = [start.gains.get(text, 1.0) for text in texts]
+        self.log_gains = nn.Parameter(torch.tensor([*gains, 1.0]).log())
+        self.encodes = any(task.width for task in tasks)
+        self.encoder.requires_grad_(self.encodes)
+        self.eval()
+
+    @property
+    def backbone(self) -> Any:  # type: ignore[override]
+        return self.encoder.backbone
+
+    def learning_rate(self, name: str, training: Training) -> float:
+        if name.startswith("encoder."):
+            return super().learning_rate(name.removeprefix("encoder."), training)
+        return self.settings.learning_rate
+
+    def freeze_quantifiers(self, frozen: bool) -> None:
+        self.quantifiers.requires_grad_(not frozen)
+
+    @torch.no_grad()
+    def learned(self) -> Learned:
+        quantifiers = zip(self.quantifiers.keys, self.quantifiers().tolist(), strict=True)
+        gains = zip(self._gain_places, self.log_gains.exp()[:-1].tolist(), strict=True)
+        return Learned(
+            {**self.start.quantifiers, **dict(quantifiers)}, {**self.start.gains, **dict(gains)}
+        )
+
+    def length(self, row: Row) -> int:
+        return max((len(premise) + len(hypothesis) for premise, hypothesis in row["pairs"]), default=0)
+
+    def collate(self, rows: Sequence[Row]) -> Batch:
+        rows = sorted(rows, key=lambda row: row["task"])
+        distinct, positions = distinct_pairs([tuple(p) for row in rows for p in row["pairs"]])
+        tokens = self.encoder.pad(self.encoder.tokenize(distinct or [("none", "none")]))
+        return Batch(len(rows), (rows, tokens, positions))
+
+    def loss(self, batch: Batch) -> Tensor:
+        rows, tokens, positions = batch.content
+        scores = self.encoder(tokens) if self.encodes else torch.zeros(1, 4, device=self.device)
+        values, gains = self.quantifiers(), self.log_gains.exp()
+        # Every parameter gets a gradient, if only zero: ZeRO needs that of every worker alike.
+        total = 0 * (scores.sum() + values.sum() + gains.sum())
+        for group, logits in self._logits(rows, scores[positions], values, gains):
+            labels = torch.tensor([row["label"] for row in group], device=self.device)
+            total = total + cross_entropy(logits, labels, reduction="sum")
+        if self.settings.values == "ordinal":  # eq. 4, once per row as the loop takes their mean
+            ranking = ranking_loss(values, self.quantifiers.order)
+            total = total + len(rows) * self.settings.ranking_weight * ranking
+        return total
+
+    @torch.no_grad()
+    def assess(self, rows: Sequence[Row]) -> list[tuple[int, bool, float]]:
+        """Each row's task, whether it is labelled rightly, and its loss."""
+        rows = sorted(rows, key=lambda row: row["task"])
+        scores = self.encoder.score([tuple(pair) for row in rows for pair in row["pairs"]])
+        parts = torch.from_numpy(scores).to(self.device), self.quantifiers(), self.log_gains.exp()
+        return [
+            (row["task"], bool(chances.argmax() == row["label"]), -float(chances[row["label"]]))
+            for group, logits in self._logits(rows, *parts)
+            for row, chances in zip(group, logits.log_softmax(-1).cpu(), strict=True)
+        ]
+
+    def _logits(
+        self, rows: Sequence[Row], scores: Tensor, values: Tensor, gains: Tensor
+    ) -> list[tuple[list[Row], Tensor]]:
+        """Each task's rows with their logits. `rows` are sorted by task; `scores` is [pairs, 4]."""
+        places = {key: index for index, key in enumerate(self.quantifiers.keys)}
+        results, start = [], 0
+        for index, grouped in itertools.groupby(rows, key=lambda row: row["task"]):
+            task, group = self.tasks[index], list(grouped)
+            end = start + len(group) * task.width
+            strengths, weights = (
+                torch.from_numpy(fixed).to(self.device) for fixed in task.learned_values(self.start)
+            )
+            for position, reading in enumerate(task.rulebook.active):
+                if (key := quantifier_key(reading)) in places:
+                    strengths[position] = values[places[key]]
+                if reading.text in self._gain_places:
+                    weights[position] = gains[self._gain_places[reading.text]]
+            exact = torch.tensor([row["exact"] for row in group], device=self.device).float()
+            own = scores[start:end].reshape(len(group), task.width, 4)
+            with torch.autocast(self.device.type, enabled=False):
+                results.append((group, task.judge(exact, own, strengths, weights, torch).logits))
+            start = end
+        return results

@@ -1,0 +1,37 @@
+"""The words of a text that an explanation points to."""
+
+import re
+
+QUOTED = re.compile(r"\"([^\"]+)\"|\u201c([^\u201d]+)\u201d|(?<!\w)['\u2018](.+?)['\u2019](?!\w)")
+
+_WORD = re.compile(r"\w+")
+_SHORTEST_TELLING_WORD = 4
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def quoted(explanation: str) -> list[str]:
+    """What it puts in quotation marks."""
+    return [match[match.lastindex or 0].strip() for match in QUOTED.finditer(explanation)]
+
+
+def cues(explanation: str, text: str) -> list[str]:
+    """What it quotes; if nothing, the longer words that it shares with the text it explains."""
+    if phrases := [phrase for phrase in quoted(explanation) if words(phrase)]:
+        return phrases
+    in_text = set(words(text))
+    shared = (word for word in words(explanation) if word in in_text)
+    return list(dict.fromkeys(word for word in shared if len(word) >= _SHORTEST_TELLING_WORD))
+
+
+def occurs(phrase: str, text: str) -> bool:
+    return f" {' '.join(words(phrase))} " in f" {' '.join(words(text))} "
+
+
+def overlap(phrases: list[str], text: str) -> float:
+    """The share of the phrases' words that the text has, longer words counting for more."""
+    wanted = [word for phrase in phrases for word in words(phrase)]
+    present = set(words(text))
+    return sum(len(word) for word in wanted if word in present) / max(1, sum(map(len, wanted)))

@@ -1,0 +1,80 @@
+"""Labelling a table's rows from a task's explanations. Imports torch only if a clause needs it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tellwhy.data.task import Task
+from tellwhy.explanations.rulebook import Clause
+from tellwhy.models.labeller import Labelled, Report
+from tellwhy.models.lazy_encoder import LazyEncoder
+from tellwhy.models.table_task import (
+    Learned,
+    TableTask,
+    Verdict,
+    clause_pairs,
+    clause_truth,
+    softmax,
+)
+
+
+def neural_truth(
+    encoder: LazyEncoder, table: pa.Table, clauses: Sequence[Clause]
+) -> NDArray[np.float32]:
+    """How true each clause is of each row, from -1 to 1: [rows, clauses]."""
+    scores = encoder.score([pair for pairs in clause_pairs(table, clauses) for pair in pairs])
+    return clause_truth(scores.reshape(len(clauses), table.num_rows, 4)).T
+
+
+@dataclass(frozen=True)
+class TableLabeller:
+    table_task: TableTask
+    learned: Learned
+    encoder: LazyEncoder
+
+    @property
+    def task(self) -> Task:
+        return self.table_task.task
+
+    @property
+    def passes_per_row(self) -> int:
+        return self.table_task.width
+
+    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+        read, rows = self.table_task, table.num_rows
+        if read.form.entails and not read.rulebook.active:
+            verdict, covered = Verdict(np.zeros((rows, len(self.task.classes)))), np.zeros(rows, bool)
+        else:
+            pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
+            scores = self.encoder.score(pairs, report).reshape(rows, read.width, 4)
+            exact = read.rulebook.exact_truth(table).astype(np.float32)
+            verdict = read.judge(exact, scores, *read.learned_values(self.learned))
+            covered = np.ones(rows, bool)
+            if read.form.is_exact:
+                covered = read.rulebook.covered(verdict.entail, verdict.contradict)
+        probabilities = softmax(verdict.logits * covered[:, None])
+        default = self.task.index_of(self.task.default)
+        choices = np.where(covered, probabilities.argmax(-1), -1 if default is None else default)
+        if not explain:
+            return Labelled(probabilities, choices)
+        reasons = self._reasons(table, verdict, np.where(covered, choices, -1))
+        return Labelled(probabilities, choices, {"explanation": pa.array(reasons, pa.string())})
+
+    def _reasons(
+        self, table: pa.Table, verdict: Verdict, choices: NDArray[np.integer]
+    ) -> list[str | None]:
+        """For each row, the explanation that did most for its label."""
+        if verdict.pulls is None:
+            return [None] * table.num_rows
+        rulebook = self.table_task.rulebook
+        support = verdict.pulls * rulebook.directions.T[choices]
+        # One that holds is a better reason than one that helps by failing.
+        holding = support * (verdict.entail > verdict.contradict)
+        deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
+        return [
+            None if choice < 0 else rulebook.reason(table, row, int(deciding[row]))
+            for row, choice in enumerate(choices)
+        ]

@@ -1,0 +1,1 @@
+"""ELV and ELV-EST: explanations as latent variables, and self-training with them."""

@@ -1,0 +1,1 @@
+"""QuExEnt: a curriculum of tasks, each a table with explanations."""

@@ -1,0 +1,175 @@
+"""From a run's stages to checked tasks and rows, before any worker starts."""
+
+import glob
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.config.quexent import QuexentRun, Stage
+from tellwhy.data.locating import TABLE_ENDINGS
+from tellwhy.data.reading import Source, open_source
+from tellwhy.data.splits import sample, validation_mask
+from tellwhy.data.synthetic import generate_tasks
+from tellwhy.data.targets import true_labels, without_target
+from tellwhy.data.task import Task, load_task
+from tellwhy.errors import TellwhyError
+from tellwhy.explanations.profile import TableProfile, profile_table
+from tellwhy.models.table_model import WEIGHING_ROWS
+from tellwhy.models.table_task import TableTask
+
+logger = logging.getLogger(__name__)
+
+_ROW_TYPES = pa.schema(
+    {
+        "task": pa.int32(),
+        "label": pa.int32(),
+        "pairs": pa.list_(pa.list_(pa.string())),
+        "exact": pa.list_(pa.int8()),
+    }
+)
+
+
+@dataclass(frozen=True)
+class _Found:
+    name: str
+    task: Task
+    train: Source
+    validation: Source | None
+
+
+@dataclass
+class Curriculum:
+    """Every task of a run once, and which of them each stage trains on."""
+
+    tasks: list[TableTask] = field(default_factory=list)
+    complexities: list[str] = field(default_factory=list)  # of each task
+    stage_tasks: list[list[int]] = field(default_factory=list)
+    gains: dict[str, float] = field(default_factory=dict)  # from how right each explanation is
+    own: tuple[Task, TableProfile] | None = None  # the last stage's task, if it names just one
+
+
+def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
+    """The curriculum, each stage's training rows, and all tasks' validation rows."""
+    curriculum = Curriculum()
+    known: dict[str, tuple[int, pa.Table, TableProfile]] = {}
+    stage_rows, validation_rows = [], []
+    for stage in run.curriculum:
+        members, rows = [], []
+        for found in _find(stage):
+            if found.name not in known:
+                train, validation = _labelled_splits(found, run.seed)
+                profile = profile_table([_features(train, found.task)], found.task)
+                position = _add(curriculum, found, profile, train, run)
+                known[found.name] = position, train, profile
+                held = sample(validation, run.validation_rows, run.seed)
+                validation_rows.append(_encode(curriculum, position, held))
+            position, train, profile = known[found.name]
+            members.append(position)
+            chosen = sample(train, stage.rows_per_task, run.seed + len(stage_rows))
+            rows.append(_encode(curriculum, position, chosen))
+        if not members:
+            raise TellwhyError(f"{stage.name} has no tasks to train on. Check 'tasks' and 'where'.")
+        curriculum.stage_tasks.append(members)
+        curriculum.own = (found.task, profile) if stage.task and len(members) == 1 else None
+        stage_rows.append(pa.concat_tables(rows))
+    return curriculum, stage_rows, pa.concat_tables(validation_rows)
+
+
+def _find(stage: Stage) -> Iterator[_Found]:
+    def wanted(task: Task) -> bool:
+        return all(
+            task.tags.get(tag) in ([values] if isinstance(values, str) else values)
+            for tag, values in stage.where.items()
+        )
+
+    if stage.synthetic:
+        drawn = stage.synthetic.model_dump_json(include={"seed", "rows", "coverage"})
+        for made in generate_tasks(stage.synthetic):
+            if wanted(made.task):
+                train, held = (Source.from_table(made.splits[s]) for s in ("train", "validation"))
+                yield _Found(f"{made.name} {drawn}", made.task, train, held)
+    for pattern in stage.tasks:
+        folders = [pattern] if Path(pattern).is_dir() else sorted(glob.glob(pattern))  # noqa: PTH207
+        files = [
+            file
+            for folder in map(Path, folders)
+            if folder.is_dir()
+            for file in sorted(folder.rglob("task.yaml"))
+        ]
+        if not files:
+            raise TellwhyError(f"{stage.name}: no folder with a task.yaml matches {pattern}.")
+        for file in files:
+            if not wanted(task := load_task(file)):
+                continue
+            if rows := _split_in(file.parent, "train"):
+                yield _Found(str(file.parent), task, rows, _split_in(file.parent, "validation"))
+            else:
+                logger.warning("%s has no training rows, and is left out.", file.parent)
+    if stage.task and stage.train:
+        validation = open_source(stage.validation) if stage.validation else None
+        name = f"{stage.task} on {stage.train}"
+        yield _Found(name, load_task(stage.task), open_source(stage.train), validation)
+
+
+def _split_in(folder: Path, split: str) -> Source | None:
+    files = (folder / f"{split}{ending}" for ending in sorted(TABLE_ENDINGS))
+    return next((open_source(file) for file in files if file.exists()), None)
+
+
+def _labelled_splits(found: _Found, seed: int) -> tuple[pa.Table, pa.Table]:
+    """Training and validation rows, each with its label's position as the target, last."""
+
+    def labelled(source: Source) -> pa.Table:
+        labels = true_labels(source, found.task)
+        if missing := int((labels < 0).sum()):
+            logger.warning("%d rows of %s have no label, and are left out.", missing, source.name)
+        rows = without_target(source.table(), found.task)
+        return rows.append_column(found.task.target, pa.array(labels)).filter(labels >= 0)
+
+    train = labelled(found.train)
+    if found.validation:
+        return train, labelled(found.validation)
+    held = validation_mask(train.columns[-1].to_pylist(), seed)
+    logger.info("%s has no validation rows: holding out %d.", found.train.name, held.sum())
+    return train.filter(~held), train.filter(held)
+
+
+def _features(rows: pa.Table, task: Task) -> pa.Table:
+    return rows.drop_columns(task.target)
+
+
+def _add(
+    curriculum: Curriculum, found: _Found, profile: TableProfile, train: pa.Table, run: QuexentRun
+) -> int:
+    read = TableTask.read(found.task, profile, run.form)
+    if run.form.entails and not read.rulebook.active:
+        raise TellwhyError(
+            f"{found.name}: no explanation names both a label and something in the table. "
+            "Run `tellwhy check` to see how each was read."
+        )
+    if run.form.is_exact and run.form.aggregation == "attention":
+        from tellwhy.explanations.rulebook import weigh
+        rows = sample(train, WEIGHING_ROWS, run.seed)
+        weighed = weigh(read.rulebook, _features(rows, found.task), rows.columns[-1].to_numpy())
+        gains = np.maximum(weighed.weights / read.rulebook.weights, 0.01).tolist()
+        curriculum.gains.update(zip((r.text for r in read.rulebook.active), gains, strict=True))
+    curriculum.tasks.append(read)
+    tags = ", ".join(f"{tag}={value}" for tag, value in found.task.tags.items())
+    curriculum.complexities.append(tags or Path(found.train.name).stem)
+    return len(curriculum.tasks) - 1
+
+
+def _encode(curriculum: Curriculum, position: int, rows: pa.Table) -> pa.Table:
+    read = curriculum.tasks[position]
+    features = _features(rows, read.task)
+    columns = {
+        "task": [position] * rows.num_rows,
+        "label": rows.columns[-1].to_pylist(),
+        "pairs": [[list(pair) for pair in pairs] for pairs in read.pairs(features)],
+        "exact": read.rulebook.exact_truth(features).tolist(),
+    }
+    return pa.table(columns, schema=_ROW_TYPES)

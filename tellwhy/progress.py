@@ -1,0 +1,69 @@
+"""Progress on stderr: bars on a terminal, and an occasional plain line in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BEFORE_SHOWING = 1
+
+
+class Bars:
+    """Named jobs, each shown once it has run long enough to be worth a bar."""
+
+    def __init__(self) -> None:
+        self._progress = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            console=Console(stderr=True),
+            redirect_stdout=False,
+            speed_estimate_period=120,
+        )
+        self._started: dict[str, tuple[float, int]] = {}
+        self._bars: dict[str, TaskID] = {}
+        self._printed: dict[str, float] = {}
+
+    def update(self, name: str, done: int, total: int | None) -> None:
+        now = time.monotonic()
+        start, first = self._started.setdefault(name, (now, done))
+        if now - start < _SECONDS_BEFORE_SHOWING:
+            return
+        if self._progress.console.is_terminal:
+            if name not in self._bars:
+                self._progress.start()
+                self._bars[name] = self._progress.add_task(name)
+            self._progress.update(self._bars[name], completed=done, total=total)
+        elif done == total or now - self._printed.get(name, -1e9) >= _SECONDS_BETWEEN_LINES:
+            self._printed[name] = now
+            line = f"{name}: {done}/{total}" if total else f"{name}: {done}"
+            if total and first < done < total:
+                left = (now - start) * (total - done) / (done - first)
+                line += f", about {timedelta(seconds=round(left))} left"
+            print(line, file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if self._bars:
+            self._progress.stop()
+
+
+@contextmanager
+def bars() -> Iterator[Bars]:
+    shown = Bars()
+    try:
+        yield shown
+    finally:
+        shown.close()

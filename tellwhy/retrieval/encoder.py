@@ -1,0 +1,23 @@
+"""SentenceBERT embeddings of unit length."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sentence_transformers import SentenceTransformer
+
+
+class SentenceEncoder:
+    def __init__(self, name: str | Path, device: str) -> None:
+        self._model = SentenceTransformer(str(name), device=device, trust_remote_code=False)
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """[texts, width]"""
+        vectors = self._model.encode(
+            list(texts), batch_size=64, normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(vectors, dtype=np.float32)
+
+    def save(self, folder: Path) -> None:
+        self._model.save(str(folder), create_model_card=False)

@@ -1,0 +1,96 @@
+"""Cosine search with FAISS: exact for small banks, approximate for large, on a GPU if given one."""
+
+import math
+from pathlib import Path
+from typing import Any, Self
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+EXACT_UP_TO = 100_000
+MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
+
+_TARGET_RECALL = 0.98
+_PROBE_QUERIES = 256
+_QUERIES_PER_BATCH = 4096
+_GPU_SCRATCH_BYTES = 256 << 20  # FAISS would otherwise take 1.5 GiB from the model
+
+Vectors = NDArray[np.float32]
+
+
+class VectorIndex:
+    """Holds vectors of unit length, so that the inner product is the cosine."""
+
+    def __init__(self, width: int, gpu: int | None = None, exact_up_to: int = EXACT_UP_TO) -> None:
+        self._index = faiss.IndexFlatIP(width)
+        self._exact_up_to = exact_up_to
+        self._gpu = gpu if hasattr(faiss, "StandardGpuResources") else None
+        self._on_gpu: tuple[Any, Any] | None = None
+
+    @classmethod
+    def load(cls, path: Path, gpu: int | None = None) -> Self:
+        stored = faiss.read_index(str(path))
+        index = cls(stored.d, gpu)
+        index._index = stored
+        return index
+
+    def save(self, path: Path) -> None:
+        faiss.write_index(self._index, str(path))
+
+    def __len__(self) -> int:
+        return self._index.ntotal
+
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self._index, faiss.IndexFlat)
+
+    def add(self, vectors: Vectors) -> None:
+        self._on_gpu = None
+        if self.is_exact and len(self) + len(vectors) > self._exact_up_to:
+            if len(self):
+                vectors = np.concatenate([self._index.reconstruct_n(0, len(self)), vectors])
+            self._index = _approximate(vectors)
+        else:
+            self._index.add(vectors)
+
+    def search(self, queries: Vectors, count: int) -> tuple[Vectors, NDArray[np.int64]]:
+        """Similarities and positions, best first: [queries, count]. Position -1 is no result."""
+        index = self._searcher()
+        results = [
+            index.search(queries[start : start + _QUERIES_PER_BATCH], count)
+            for start in range(0, len(queries), _QUERIES_PER_BATCH)
+        ]
+        similarities, positions = zip(*results, strict=True)
+        return np.concatenate(similarities), np.concatenate(positions)
+
+    def _searcher(self) -> Any:
+        """The CPU index stays the one that is added to and saved; a GPU gets a copy."""
+        if self._gpu is None:
+            return self._index
+        if self._on_gpu is None:
+            resources = faiss.StandardGpuResources()
+            resources.setTempMemory(_GPU_SCRATCH_BYTES)
+            self._on_gpu = faiss.index_cpu_to_gpu(resources, self._gpu, self._index), resources
+        return self._on_gpu[0]
+
+
+def _approximate(vectors: Vectors) -> Any:
+    """An inverted-file index that searches as few lists as give the target recall on its own data."""
+    rows, width = vectors.shape
+    lists = max(1, min(round(math.sqrt(rows)), rows // 40))
+    index = faiss.index_factory(width, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
+    random = np.random.default_rng(0)
+    index.train(vectors[random.permutation(rows)[: 50 * lists]])
+    index.add(vectors)
+
+    queries = vectors[random.permutation(rows)[:_PROBE_QUERIES]]
+    count = min(11, rows)  # a query finds itself first, which proves nothing
+    _, truth = faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
+    most = min(lists, MOST_NEIGHBOURS)
+    while index.nprobe < most:
+        _, found = index.search(queries, count)
+        if (truth[:, 1:, None] == found[:, None]).any(-1).mean() >= _TARGET_RECALL:
+            break
+        index.nprobe = min(most, 2 * index.nprobe)
+    return index
