@@ -43,7 +43,7 @@ Interval = tuple[float, float]
 class Amount:
     value: float
     unit: str | None = None
-    form: str = "number"  # or ordinal, fraction, clock, decade
+    form: str = "number"  # or ordinal, fraction, times, clock, decade
     multiplier: float = 1.0  # already in `value`; kept so that `5 to 10k` can share it
 
 
@@ -81,6 +81,8 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
         unit, used = UNITS[texts[used]].name, used + 1
     elif texts[used] in ("°", "degrees"):
         used += 1
+    elif texts[used] in ("times", "x", "*") and texts[used + 1] != "out":
+        amount, used = replace(amount, form="times"), used + 1
     if unit and amount.form == "fraction":
         amount = replace(amount, form="number")
     return replace(amount, value=sign * amount.value, unit=unit), at + used
@@ -119,7 +121,7 @@ def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
     if texts[0] in _ORDINAL_WORDS:
         return Amount(_ORDINAL_WORDS[texts[0]], form="ordinal"), 1
     if texts[0] in _COUNTS:
-        return Amount(_COUNTS[texts[0]]), 1
+        return Amount(_COUNTS[texts[0]], form="times"), 1
     if texts[0] in ("noon", "midday"):
         return Amount(12, form="clock"), 1
     if texts[0] == "half":

@@ -27,7 +27,15 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
         ]
         own = tokens[covered[0] : covered[-1] + 1]
         spills = own[0].start < mention.start or mention.end < own[-1].end
-        if spills and any(t.kind in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP") for t in own):
+        searched = any(
+            token.kind == "TEXT" for token in tokens[max(0, covered[0] - 3) : covered[0]]
+        )
+        if own[0].kind == "QUOTED" and not searched:  # a label in quotation marks
+            spills = own[0].start + 1 < mention.start or mention.end + 1 < own[-1].end
+            mention = mention if spills else replace(mention, start=own[0].start, end=own[-1].end)
+        if spills and any(
+            t.kind in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP", "QUOTED") for t in own
+        ):
             continue
         before, after = tokens[: covered[0]][::-1], tokens[covered[-1] + 1 :]
         cue = _cue(own, before, after)
@@ -115,6 +123,8 @@ def _binding(own: Sequence[Token], before: Sequence[Token], after: Sequence[Toke
     gradable = any(token.kind in ("AMOUNT", "GRADE", "NOT", "STAT") for token in own)
     binding = 0.0
     for neighbour in (left, right):
+        if neighbour is left and left is not None and left.kind == "TEXT":
+            binding = 4
         if neighbour is None or neighbour.kind != "COLUMN":
             continue
         if any(set(token.values) & set(neighbour.columns) for token in own):

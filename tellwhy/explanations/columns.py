@@ -35,6 +35,7 @@ class ColumnProfile:
     unit: str | None = None
     decimal: str = "."
     dayfirst: bool | None = None  # None where the cells do not settle it
+    has_gaps: bool = False  # whether a column of words has empty cells
     unreadable: int = 0  # cells of a number or date column that are neither that nor empty
 
     @property
@@ -80,7 +81,9 @@ def describe_column(
     filled = [value for value in sampled if cell_key(value) not in PLACEHOLDERS]
     column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints)
     if column is None:
-        return _worded(name, ranked, complete=words is not None)
+        column = _worded(name, ranked, complete=words is not None)
+        gaps = sample.null_count > 0 or any(cell_key(value) in column.blanks for value in ranked)
+        return replace(column, has_gaps=gaps)
     low, _ = column.bounds(pa.array(ranked, pa.string()))
     odd = [ranked[at] for at in np.flatnonzero(low.is_null().to_numpy(zero_copy_only=False))]
     odd = [value for value in odd if cell_key(value) not in PLACEHOLDERS]

@@ -108,11 +108,14 @@ class Name:
                 )
                 negated = True
             if alike:
+                alone = position == first and alike < 0.6
                 left.remove(word)
                 weight, joiners = weight + alike + 0.9 * joiners, 0
                 found = [word for word in self.content if word not in left]
                 whole = not set(self.telling) & set(left)
-                if whole or self._stands_for_the_name(texts[first : position + 1], found, left):
+                if not alone and (
+                    whole or self._stands_for_the_name(texts[first : position + 1], found, left)
+                ):
                     weight_here = weight * (1 if whole else 0.5) - 0.05 * len(left)
                     yield NameMatch(self.name, first, position + 1, weight_here, whole, negated)
             elif position > first and joiners < 2 and (text in _JOINERS or text in self.words):
@@ -137,6 +140,8 @@ def _alike(written: str, word: str) -> float:
         return found
     if ABBREVIATIONS.get(written, written) == ABBREVIATIONS.get(word, word):
         return 0.85
+    if len(word) > 4 and written[:-1] == word[:-1] and (written + word).isalpha():
+        return 0.55  # `pelvis` for `pelvic` will do beside another word of the name
     short, long = sorted((written, word), key=len)
     if len(short) >= 4 and len(long) >= len(short) + 4 and long.startswith(short):
         return 0.0 if stem(short) in GENERIC else 0.65

@@ -1,20 +1,36 @@
 """What one explanation says: its labels, polarity, strength and condition."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tellwhy.data.task import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.conditions import Condition, Vague
+from tellwhy.explanations.conditions import (
+    Absent,
+    AllOf,
+    AnyOf,
+    Condition,
+    Not,
+    Vague,
+    all_of,
+    any_of,
+    columns_of,
+    leaves,
+    negation,
+)
 from tellwhy.explanations.labels import LabelFinder
+from tellwhy.explanations.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.statements import GROUNDED, Statement, StatementReader
-from tellwhy.explanations.tokens import Lexicon, Token
+from tellwhy.explanations.statements import Statement, StatementReader
+from tellwhy.explanations.tokens import Lexicon
+from tellwhy.explanations.when import WhenError, parse_when
+from tellwhy.explanations.wording import in_words
 from tellwhy.explanations.words import split_words
 
 logger = logging.getLogger(__name__)
+
+MAX_WORDS = 400  # a longer text is no rule that the grammar could follow
 
 
 @dataclass(frozen=True)
@@ -25,40 +41,153 @@ class Reading:
     negated: bool
     quantifier: str | None
     strength: float
-    condition: Condition | None
+    condition: Condition | None  # None if it has none, or none that this table can settle
+    absent: tuple[str, ...] = ()  # its words about columns that the table lacks
+    ignored: tuple[str, ...] = ()  # words that were taken to have no bearing on the condition
+    assumed: bool = False  # it names no label, and was taken to speak for yes
+    remainder: bool = False  # it is about the rows that no other explanation covers
+    further: tuple["Reading", ...] = ()  # the other rules in the same sentence
 
     @property
     def is_active(self) -> bool:
         return bool(self.labels) and self.condition is not None
 
+    @property
+    def rules(self) -> tuple["Reading", ...]:
+        return (self, *self.further)
 
-class Reader:
+
+def read_explanations(task: Task, profile: TableProfile, *, exact: bool) -> list[Reading]:
+    """One reading for each explanation, in order, with a warning for each that falls short."""
+    reader = _Reader(task, profile, exact=exact)
+    readings = [reader.read(*item) for item in enumerate(task.explanations)]
+    covering = [
+        r.condition
+        for reading in readings
+        for r in reading.rules
+        if r.is_active and r.condition and not r.negated and r.strength > 0.5
+    ]
+    for at, reading in enumerate(readings):
+        if reading.remainder and exact:
+            rest = negation(any_of(covering)) if covering else AllOf(())
+            readings[at] = reading = replace(reading, condition=rest)
+        for problem in problems(reading):
+            logger.warning('Explanation %d ("%s") %s', at + 1, _shortened(reading.text), problem)
+    return readings
+
+
+def problems(reading: Reading) -> list[str]:
+    found = []
+    if not reading.labels:
+        found.append("names no label, so it gives no evidence. Name one, or add 'label:'.")
+    elif reading.assumed:
+        found.append("names no label, and is taken to speak for yes. Add 'label:' if it does not.")
+    for rule in reading.rules:
+        if rule.absent:
+            effect = "that part gives" if rule.condition else "it gives"
+            found.append(
+                f"is about a column that the table lacks ('{_shortened(rule.absent[0])}'), so {effect} "
+                "no evidence. Use a column's name, or add 'when:'."
+            )
+    if reading.condition is None and reading.labels and not reading.absent:
+        found.append("has no condition, so it gives no evidence. Use 'default:' for such a label.")
+    return found
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 100 else f"{text[:97]}..."
+
+
+class _Reader:
     def __init__(self, task: Task, profile: TableProfile, *, exact: bool) -> None:
         self._task = task
+        self._profile = profile
+        self._exact = exact
         self._scale = scale_for(task)
+        self._lexicon = Lexicon(task, profile)
         finder = LabelFinder(task)
         assume_yes = task.guess or not finder.target_words
-        self._statements = StatementReader(Lexicon(task, profile), finder, assume_yes=assume_yes)
+        self._statements = StatementReader(self._lexicon, finder, assume_yes=assume_yes)
+        self._parser = ConditionParser(self._lexicon)
 
     def read(self, index: int, explanation: Explanation) -> Reading:
-        [statement] = self._statements.read(split_words(explanation.text), split=False)
-        stated = [self._task.index_of(label) for label in explanation.stated_labels]
-        labels = tuple(label for label in stated if label is not None) or statement.labels
-        negated = statement.negated if explanation.negated is None else explanation.negated
+        words = split_words(explanation.text)
+        plain = explanation == Explanation(text=explanation.text)
+        statements = self._statements.read(words[:MAX_WORDS], split=plain and self._exact)
+        rules: list[Reading] = []
+        for statement in statements:
+            if len(words) > MAX_WORDS and explanation.when is None:
+                parsed = Parsed(Vague(explanation.text))
+            else:
+                parsed = self._condition(index, explanation, statement)
+            if statement.otherwise and rules:
+                earlier = [rule.condition for rule in rules if rule.condition]
+                rest = (
+                    [negation(any_of(earlier))]
+                    if len(earlier) == len(rules)
+                    else [Absent(rules[0].text)]
+                )
+                parsed.condition = all_of(rest + [parsed.condition] * bool(parsed.condition))
+            rules.append(self._rule(index, explanation, statement, parsed))
+        return replace(rules[0], further=tuple(rules[1:]))
+
+    def _condition(self, index: int, explanation: Explanation, statement: Statement) -> Parsed:
+        if explanation.when is None:
+            parsed = self._parser.parse(explanation.text, statement)
+            if self._exact or isinstance(parsed.condition, Absent):
+                return parsed
+            return Parsed(own_words(explanation.text, statement))
+        try:
+            condition = parse_when(explanation.when, self._lexicon)
+        except WhenError as error:
+            line = " ".join(explanation.when[max(0, error.position - 40) :][:80].splitlines())
+            marker = " " * min(error.position, 40) + "^"
+            raise TellwhyError(
+                f"Explanation {index + 1}, 'when', {error}\n  {line}\n  {marker}"
+            ) from None
+        if self._exact or isinstance(condition, Vague):
+            return Parsed(condition)
+        return Parsed(Vague(in_words(condition, self._profile), columns_of(condition)))
+
+    def _rule(
+        self, index: int, explanation: Explanation, statement: Statement, parsed: Parsed
+    ) -> Reading:
+        stated = tuple(
+            k
+            for label in explanation.stated_labels
+            if (k := self._task.index_of(label)) is not None
+        )
+        # A label that the user states replaces the one that was read, together with its `not`.
+        replaced = (
+            bool(stated and statement.labels)
+            and set(stated) != set(statement.labels)
+            and not statement.assumed
+        )
+        negated = (
+            statement.negated and not replaced
+            if explanation.negated is None
+            else explanation.negated
+        )
         quantifier = (
             statement.quantifier if explanation.quantifier is None else explanation.quantifier
         )
-        word, strength = self._strength(quantifier, index)
-        if not labels:
-            logger.warning(f"Explanation {index + 1} names no label: {explanation.text}")
+        condition = parsed.condition
+        absent = (
+            [leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent)]
+            if condition
+            else []
+        )
         return Reading(
             index,
             explanation.text,
-            labels,
+            stated or statement.labels,
             negated,
-            word,
-            strength,
-            _own_words(explanation.text, statement),
+            *self._strength(quantifier, index),
+            condition and _answerable(condition, lenient=self._task.guess),
+            tuple(absent),
+            tuple(parsed.ignored),
+            assumed=statement.assumed and not stated,
+            remainder=statement.otherwise and condition is None,
         )
 
     def _strength(self, quantifier: str | float | None, index: int) -> tuple[str | None, float]:
@@ -73,19 +202,20 @@ class Reader:
         return word, self._scale[word]
 
 
-def _own_words(text: str, statement: Statement) -> Vague | None:
-    def quote(tokens: Sequence[Token]) -> str:
-        tokens = tokens[1:] if tokens and tokens[0].kind == "IF" else tokens
-        return text[tokens[0].start : tokens[-1].end] if tokens else ""
+def _answerable(condition: Condition, *, lenient: bool, negated: bool = False) -> Condition | None:
+    """What is left of a condition without the columns that the table lacks.
 
-    tokens = statement.before + statement.after
-    columns = [
-        name for t in tokens for name in (t.columns or (t.values if t.kind == "VALUE" else ()))
-    ]
-    after = statement.after
-    words = quote(statement.before) + " " + quote(after)
-    if statement.before and after and after[0].kind == "IF":  # `people` are happy if `they...`
-        named = any(token.kind in GROUNDED for token in statement.before)
-        words = f"{quote(statement.before)} and {quote(after)}" if named else quote(after)
-    words = words.strip()
-    return Vague(words, tuple(dict.fromkeys(columns))) if words else None
+    One alternative can hold without another. A requirement that cannot be checked leaves nothing,
+    unless the task would rather have a guess.
+    """
+    if isinstance(condition, Not):
+        part = _answerable(condition.part, lenient=lenient, negated=not negated)
+        return part and negation(part)
+    if not isinstance(condition, AllOf | AnyOf) or not condition.parts:
+        return None if isinstance(condition, Absent) else condition
+    parts = [_answerable(part, lenient=lenient, negated=negated) for part in condition.parts]
+    left = [part for part in parts if part is not None]
+    required = isinstance(condition, AllOf) != negated
+    if not left or (len(left) < len(parts) and required and not lenient):
+        return None
+    return all_of(left) if isinstance(condition, AllOf) else any_of(left)

@@ -1,14 +1,17 @@
 """A task's explanations, read once and ready to be applied to rows."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
+from tellwhy.explanations import cells, weighing
 from tellwhy.explanations.conditions import (
     AllOf,
     AnyOf,
@@ -17,18 +20,20 @@ from tellwhy.explanations.conditions import (
     Vague,
     all_of,
     any_of,
+    columns_of,
     is_exact,
 )
 from tellwhy.explanations.evaluation import Evaluator
 from tellwhy.explanations.profile import TableProfile
-from tellwhy.explanations.readings import Reader, Reading
-from tellwhy.explanations.votes import Array
+from tellwhy.explanations.readings import Reading, read_explanations
+from tellwhy.explanations.votes import Array, pull
 
-__all__ = ["Clause", "Reading", "Rulebook", "read_rulebook"]
+__all__ = ["Clause", "Reading", "Rulebook", "read_rulebook", "weigh"]
 
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
-FAILING = 0.5
+FAILING = 1.0  # shared between the explanations that speak for the same labels
 NEURAL_THRESHOLD = 0.2  # below this the NLI model has not made up its mind
+_LONGEST_CELL = 80
 
 
 @dataclass(frozen=True)
@@ -54,16 +59,24 @@ class Rulebook:
     clauses: list[Clause] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.active = [reading for reading in self.readings if reading.is_active]
+        self.active = [
+            rule for reading in self.readings for rule in reading.rules if rule.is_active
+        ]
         self.directions = np.full((len(self.active), len(self.task.classes)), -1, np.float32)
         for row, reading in zip(self.directions, self.active, strict=True):
             row[list(reading.labels)] = 1
             row *= -1 if reading.negated else 1
         self.strengths = np.array([reading.strength for reading in self.active], np.float32)
-        self.weights = np.ones(len(self.active), np.float32)
+        self.conditions = [reading.condition for reading in self.active if reading.condition]
+        self.sides = self.directions * np.where(self.strengths < 0.5, -1, 1)[:, None]
+        self.weights = self.shares = 1 / weighing.kinship(self.conditions, self.sides, None).sum(
+            axis=1
+        )
         self.clauses = []
         self._subtrees: dict[Condition, int] = {}
-        self._plans = [self._plan(r.condition, r.text) for r in self.active if r.condition]
+        self._plans = [
+            self._plan(c, r.text) for c, r in zip(self.conditions, self.active, strict=True)
+        ]
 
     def _plan(self, condition: Condition, sentence: str) -> tuple[Any, ...]:
         """The tree with its exact subtrees and its clauses replaced by their positions."""
@@ -108,16 +121,88 @@ class Rulebook:
     def evidence(self, exact: Array, neural: Array, xp: Any = np) -> tuple[Array, Array]:
         """Entailment and contradiction scores, each [R, E]."""
         truth = self.truth(exact, neural, xp)
-        return HOLDING * truth.clip(min=0), FAILING * (-truth).clip(min=0)
+        failing = xp.asarray(self._failing(), dtype=truth.dtype, device=truth.device)
+        return HOLDING * truth.clip(min=0), failing * (-truth).clip(min=0)
+
+    def _failing(self) -> NDArray[np.floating]:
+        """[E]. However many rules for a label fail, together they weigh less than one that holds."""
+        _, side = np.unique(self.sides, axis=0, return_inverse=True)
+        return FAILING / np.maximum(np.bincount(side, self.shares), 1)[side]
 
     def covered(self, entail: Array, contradict: Array) -> NDArray[np.bool_]:
         """[R]: the rows that have evidence."""
-        covered = (entail > HOLDING * NEURAL_THRESHOLD).any(axis=1)
+        speaks = self.strengths != 0.5
+        covered = ((entail > HOLDING * NEURAL_THRESHOLD) & speaks).any(axis=1)
         if self.task.guess or (len(self.task.classes) == 2 and self.task.default is None):
-            covered |= (contradict > FAILING * NEURAL_THRESHOLD).any(axis=1)
+            covered |= ((contradict > self._failing() * NEURAL_THRESHOLD) & speaks).any(axis=1)
         return covered
+
+    def reasons(
+        self, table: pa.Table, deciding: NDArray[np.integer], holds: NDArray[np.bool_]
+    ) -> pa.Array:
+        """[R]: the deciding explanation, with the row's cells that it turns on. Null for -1."""
+        order = np.argsort(deciding, kind="stable")
+        found, starts = np.unique(deciding[order], return_index=True)
+        pieces = [
+            pa.nulls(len(rows), pa.string())
+            if at < 0
+            else self._reasons(table, at, rows, holds[rows])
+            for at, rows in zip(found, np.split(order, starts[1:]), strict=False)
+        ]
+        return pa.chunked_array(pieces, pa.string()).combine_chunks().take(np.argsort(order))
+
+    def _reasons(
+        self, table: pa.Table, at: int, rows: NDArray[np.integer], holds: NDArray[np.bool_]
+    ) -> pa.Array:
+        text = self.active[at].text
+        pieces = [pc.if_else(holds, text, f"Does not apply: {text}")]
+        names = [name for name in columns_of(self.conditions[at]) if name in table.column_names]
+        for position, name in enumerate(names):
+            shown = cells.as_text(cells.flat(table[name].take(rows)))
+            shown = pc.utf8_slice_codeunits(shown, 0, _LONGEST_CELL).fill_null("")
+            pieces += [
+                f"{'; ' if position else ' ('}{name}: ",
+                pc.if_else(pc.equal(shown, ""), "empty", shown),
+            ]
+        return pc.binary_join_element_wise(*pieces, ")" if names else "", "")
+
+    def reason(self, table: pa.Table, row: int, explanation: int) -> str:
+        """One row's reason. `reasons` is far quicker for many."""
+        one = table.slice(row, 1)
+        holds = Evaluator(one, self.profile).truth(self.conditions[explanation]).fill_null(True)
+        return self.reasons(one, np.array([explanation]), holds.to_numpy(False))[0].as_py()
 
 
 def read_rulebook(task: Task, profile: TableProfile, *, exact: bool = True) -> Rulebook:
-    reader = Reader(task, profile, exact=exact)
-    return Rulebook(task, profile, [reader.read(*item) for item in enumerate(task.explanations)])
+    return Rulebook(task, profile, read_explanations(task, profile, exact=exact))
+
+
+def weigh(
+    rulebook: Rulebook,
+    table: pa.Table,
+    labels: NDArray[np.integer] | None,
+    *,
+    agreement: bool = False,
+    accuracy: bool = True,
+) -> Rulebook:
+    """The rulebook with its weights fitted to a sample of rows; -1 in `labels` means no label.
+
+    Explanations that select the same rows always share one vote. Clauses left to the NLI model
+    count as unknown here, so that weighing never loads it.
+    """
+    if not rulebook.active or not len(table):
+        return rulebook
+    exact = rulebook.exact_truth(table).astype(np.float32)
+    neural = np.zeros((len(table), len(rulebook.clauses)), np.float32)
+    kin = weighing.kinship(rulebook.conditions, rulebook.sides, rulebook.truth(exact, neural))
+    weighed = copy.copy(rulebook)
+    weighed.weights = weighed.shares = 1 / kin.sum(axis=1)
+    pulls = pull(*weighed.evidence(exact, neural), weighed.strengths, weighed.weights)
+    if accuracy and labels is not None and (known := labels >= 0).any():
+        gains = weighing.gains_by_accuracy(pulls[known], weighed.directions, labels[known])
+    elif agreement:
+        gains = weighing.gains_by_agreement(pulls, weighed.directions, kin)
+    else:
+        return weighed
+    weighed.weights = (weighed.shares * gains).astype(np.float32)
+    return weighed

@@ -302,7 +302,11 @@ def _strongest(quantifiers: Sequence[str | float]) -> str | float | None:
 def _without_comparison(tokens: list[Token]) -> list[Token]:
     """Drops `than the others` and `even if it rains`, which add nothing to the condition."""
     for at, token in enumerate(tokens):
-        compares = token.kind == "THAN" and next_kind(tokens, at + 1) not in (*QUANTITIES, "STAT")
+        compares = token.kind == "THAN" and next_kind(tokens, at + 1) not in (
+            *QUANTITIES,
+            "STAT",
+            "COLUMN",
+        )
         if compares or token.kind == "DESPITE":
             ends = ("COMMA", "STOP", "THEN", "IF") if compares or at == 0 else ("COMMA", "STOP")
             end = next(

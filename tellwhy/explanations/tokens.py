@@ -1,19 +1,19 @@
 """A sentence as tokens, each grounded in the table where it can be."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tellwhy.data.task import Task
 from tellwhy.explanations.amounts import read_amount
 from tellwhy.explanations.dates import MONTHS, WEEKDAYS, read_date
-from tellwhy.explanations.names import GENERIC, Name, NameMatch
+from tellwhy.explanations.names import Name, NameMatch
 from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.values import ValueIndex, Values
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY, key
-from tellwhy.explanations.words import Word, stem
+from tellwhy.explanations.words import Word
 
 _LONGEST_PHRASE = 6
 _QUOTES = {'"', "'", "`"}
@@ -23,7 +23,8 @@ _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=",
 @dataclass(frozen=True, slots=True)
 class Token:
     """`kind` is a key of the vocabulary, or one of COLUMN, VALUE, AMOUNT, DATE, CALENDAR, QUOTED,
-    QUANTIFIER, TARGET, LABEL and WORD, the last for a word that is none of these.
+    QUANTIFIER, TARGET, LABEL and WORD, the last for a word that is none of these. A COLUMN's
+    meaning is whether the first of its columns fits the words better than the others.
     """
 
     kind: str
@@ -130,7 +131,9 @@ class Lexicon:
             if found := read_amount(words, at, self.decimal):
                 yield candidate(at, found[1], "AMOUNT", found[0], 0.99)
                 # Its unit may be the name of a column instead: `3 days late`.
-                if found[0].unit and (bare := read_amount(words[: found[1] - 1], at, self.decimal)):
+                if (found[0].unit or found[0].form == "times") and (
+                    bare := read_amount(words[: found[1] - 1], at, self.decimal)
+                ):
                     yield candidate(at, bare[1], "AMOUNT", bare[0], 0.99)
             if day := read_date(words, at, self.dayfirst):
                 yield candidate(at, day[1], "DATE", day[0], 1.05)
@@ -162,10 +165,11 @@ class Lexicon:
             following = words[last].text if last < len(words) else ""
             if all(word.text in STRUCTURAL for word in span) and following not in _AFTER_A_NAME:
                 continue
-            best = max(matches, key=lambda match: match.weight)
-            tied = [m.name for m in matches if m.weight > best.weight - 0.04 or not best.whole]
+            best, *others = sorted(matches, key=lambda match: -match.weight)
+            tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
+            names = [best.name, *(tied if best.whole else (match.name for match in others))]
             token = Token(
-                "COLUMN", span, columns=tuple(dict.fromkeys(tied)), partial=not best.whole
+                "COLUMN", span, not tied, tuple(dict.fromkeys(names)), partial=not best.whole
             )
             score = 1.2 * best.weight + 0.1 * (len(span) - 1)
             yield _Candidate(first, last, score, token, best.negated)
@@ -177,5 +181,11 @@ class Lexicon:
                 )
 
 
-def is_generic(token: Token) -> bool:
-    return token.kind == "WORD" and stem(token.text) in GENERIC
+def columns_mentioned(tokens: Iterable[Token]) -> tuple[str, ...]:
+    """The columns that are named, or else that have a value named."""
+    tokens = list(tokens)
+    names = [name for token in tokens for name in token.columns]
+    for token in tokens:
+        if token.kind in ("VALUE", "QUOTED") and not set(token.values) & set(names):
+            names += token.values
+    return tuple(dict.fromkeys(names))

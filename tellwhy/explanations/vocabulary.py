@@ -104,7 +104,7 @@ _ADJECTIVES = """
     - - - decreasing minimal | - - limited - -
     + quality good better best | + quality - - excellent | - quality bad worse worst
     - quality poor poorer poorest | + age old older oldest | + age elderly - -
-    - age young younger youngest | - age new newer newest | + weight heavy heavier heaviest
+    - age young younger youngest | + date - newer newest | + weight heavy heavier heaviest
     - weight light lighter lightest | + height tall taller tallest | + length long longer longest
     - length short shorter shortest | + price expensive pricier priciest | + price costly costlier -
     + price pricey dearer - | - price cheap cheaper cheapest | - price inexpensive - -

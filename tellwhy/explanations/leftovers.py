@@ -1,0 +1,162 @@
+"""Judging the words of a segment that no fact accounts for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tellwhy.explanations.facts import TERMINALS, Fact
+from tellwhy.explanations.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.tokens import Lexicon, Token
+from tellwhy.explanations.units import UNITS
+from tellwhy.explanations.wordlists import ATTRIBUTES, is_describing, is_light, is_shifting
+from tellwhy.explanations.words import likeness, stem
+
+_MOST_PASSED_OVER = 3
+
+
+@dataclass
+class Leftovers:
+    spoil: bool = False  # they may change what the facts mean
+    clauses: list[list[Token]] = field(default_factory=list)  # they say something further
+    ignored: list[Token] = field(default_factory=list)
+
+
+def is_plural(token: Token) -> bool:
+    word = token.words[-1].text
+    return word in ("people", "men", "women", "children") or (
+        word.endswith("s") and not word.endswith(("ss", "us", "is"))
+    )
+
+
+def is_verb_like(token: Token) -> bool:
+    return token.text.endswith(("ed", "ing", "ly")) or is_plural(token)
+
+
+def unknown_words(tokens: Sequence[Token]) -> list[Token]:
+    return [t for t in tokens if t.kind == "WORD" and not is_light(t.text) and t.text not in UNITS]
+
+
+def describes(tokens: Sequence[Token]) -> bool:
+    """Whether there is an adjective here. `attended 2` is a verb; `damaged parcels` is not."""
+    return any(
+        token.kind == "WORD"
+        and is_describing(token.text)
+        and (not token.text.endswith("ed") or kind_at(tokens, at + 1) == "WORD")
+        for at, token in enumerate(tokens)
+    )
+
+
+def is_subject(tokens: Sequence[Token]) -> bool:
+    """Whether the words only name what the rows are: `loan applications`, `those`."""
+    nouns = all(token.kind in ("WORD", "TARGET", "FILLER", "PREP", "CUE") for token in tokens)
+    unknown = unknown_words(tokens)
+    placed = any(
+        t.kind == "PREP" and t.text != "of" and unknown_words(tokens[at:])
+        for at, t in enumerate(tokens)
+        if at
+    )
+    plain = not describes(tokens) and not any(is_shifting(t.text) for t in unknown)
+    return nouns and plain and not placed and len(unknown) <= 2
+
+
+def names_a_column(tokens: Sequence[Token], *, opens: bool) -> bool:
+    """Whether a test without a column has a noun of its own: `credit score above 700`."""
+    core = [
+        at for at, token in enumerate(tokens) if token.kind in TERMINALS and token.kind != "NOT"
+    ]
+    for at, token in enumerate(tokens):
+        if token.kind != "WORD":
+            continue
+        if stem(token.text) in ATTRIBUTES and not (
+            opens and is_plural(token) and core and at < core[0]
+        ):
+            return True
+        if unknown_words([token]) and core:
+            is_subject_noun = opens and any(map(is_plural, tokens[at : core[0]]))
+            if at > core[0] or not (is_subject_noun or token.text.endswith(("ed", "ing"))):
+                return True
+    return False
+
+
+def judge(
+    tokens: Sequence[Token], facts: Sequence[Fact], columns: Sequence[str], lexicon: Lexicon
+) -> Leftovers:
+    own = [word for name in columns for word in lexicon.names[name].words]
+    unknown = [t for t in unknown_words(tokens) if not any(likeness(t.text, word) for word in own)]
+    found = Leftovers()
+    found.spoil = any(t.kind == "HEDGE" for t in tokens) or any(
+        is_shifting(t.text) for t in unknown
+    )
+    core = [at for at, token in enumerate(tokens) if token.kind in TERMINALS]
+    for left, right in zip([-1, *core], [*core, len(tokens)], strict=True):
+        run = tokens[left + 1 : right]
+        words = [token for token in run if token in unknown]
+        before = tokens[left] if left >= 0 else None
+        after = tokens[right] if right < len(tokens) else None
+        fact = next((fact for fact in facts if before in fact.tokens), None)
+        if not words:
+            continue
+        if before is None or fact is None or (after is not None and after in fact.tokens):
+            _judge_inner(run, words, before, after, found)
+        else:
+            _judge_trailing(run, words, before, fact, found)
+    found.spoil |= len(found.ignored) > _MOST_PASSED_OVER
+    return found
+
+
+def _judge_inner(
+    run: Sequence[Token],
+    words: list[Token],
+    before: Token | None,
+    after: Token | None,
+    found: Leftovers,
+) -> None:
+    """Words before a fact, or between its parts."""
+    modifies_column = after is not None and after.kind == "COLUMN" and run[-1] in words
+    if (
+        before is not None
+        and before.kind == "COLUMN"
+        and run[0] in words
+        and not is_verb_like(run[0])
+    ):
+        found.spoil = True  # `income tax above 500`
+    elif modifies_column and describes(run[-1:]):
+        found.spoil = True  # `late fee above 5`
+    elif before is None and describes(run):
+        last = max(at for at, token in enumerate(run) if token.kind == "WORD")
+        found.clauses.append(list(run[: last + 1]))  # `loyal customers over 60`
+    elif describes(run) or (before is not None and before.kind == "NOT" and len(words) > 1):
+        found.spoil = True
+    else:
+        found.ignored += words
+
+
+def _judge_trailing(
+    run: Sequence[Token], words: list[Token], before: Token, fact: Fact, found: Leftovers
+) -> None:
+    if fact.shape == "bare" and (run[0] in words or any(token.kind == "BE" for token in run)):
+        found.spoil = not (
+            len(words) == 1 and run[0] in words and is_plural(run[0]) and _is_adjective(before)
+        )
+        found.ignored += words
+        return
+    # The noun that a value or a number qualifies: `red cars`, `20 pupils`.
+    nouns = 0
+    while nouns < 2 and kind_at(run, nouns) == "WORD" and not describes(run[nouns : nouns + 1]):
+        nouns += 1
+    if before.kind == "COLUMN" and run[0] in words and not any(map(is_verb_like, run[:nouns])):
+        found.spoil = True  # `high income tax`
+    found.ignored += [token for token in run[:nouns] if token in words]
+    rest = [token for token in run[nouns:] if token in words]
+    measure_of = before.kind in QUANTITIES and [t.text for t in run[nouns:][:1]] == ["of"]
+    if rest and (
+        measure_of
+        or (len(rest) == 1 and run[-2:][0].text == "the" and kind_at(run, len(run) - 3) != "PREP")
+    ):
+        found.ignored += rest  # `5 kg of cargo`; the subject of the main clause
+    elif rest:
+        found.clauses.append(list(run[nouns:]))
+
+
+def _is_adjective(token: Token) -> bool:
+    """`insured drivers` are insured, while `insurance claims` are no insurance."""
+    return token.text.endswith(("ed", "ic", "ive", "ous", "al", "ant", "ent", "le", "ing"))
