@@ -49,14 +49,17 @@ ModelName = Annotated[
     str | None, Option("--model", help="A trained model's folder, or an NLI model's name.")
 ]
 ReadingChoice = Annotated[
-    Reading | None, Option(help="Read conditions exactly where possible, or by the NLI model alone.")
+    Reading | None,
+    Option(help="Read conditions exactly where possible, or by the NLI model alone."),
 ]
 Workers = Annotated[int | None, Option(min=1, help="Label on this many Ray workers.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Separator = Annotated[str | None, _file_option("What separates cells: ';', tab, ...")]
 Encoding = Annotated[str | None, _file_option("The text's encoding: windows-1252, ...")]
 Decimal = Annotated[str | None, _file_option("The decimal mark: ',' or '.'.")]
-DayFirst = Annotated[bool | None, _file_option("How to take 01/02/2024.", "--dayfirst/--monthfirst")]
+DayFirst = Annotated[
+    bool | None, _file_option("How to take 01/02/2024.", "--dayfirst/--monthfirst")
+]
 HeaderLine = Annotated[int | None, _file_option("The line that names the columns.")]
 Sheet = Annotated[str | None, _file_option("The workbook's sheet.")]
 Rejects = Annotated[Path | None, _file_option("Set broken rows aside in this file, and go on.")]

@@ -17,6 +17,7 @@ from rich.progress import (
 )
 
 _SECONDS_BETWEEN_LINES = 20
+_SECONDS_BEFORE_FIRST_LINE = 4
 _SECONDS_BEFORE_SHOWING = 1
 
 
@@ -34,11 +35,15 @@ class Bars:
             speed_estimate_period=120,
         )
         self._started: dict[str, tuple[float, int]] = {}
+        self._latest: dict[str, tuple[int, int | None]] = {}
         self._bars: dict[str, TaskID] = {}
         self._printed: dict[str, float] = {}
 
     def update(self, name: str, done: int, total: int | None) -> None:
         now = time.monotonic()
+        if self._latest.get(name) == (done, total):
+            return
+        self._latest[name] = done, total
         start, first = self._started.setdefault(name, (now, done))
         if now - start < _SECONDS_BEFORE_SHOWING:
             return
@@ -47,13 +52,18 @@ class Bars:
                 self._progress.start()
                 self._bars[name] = self._progress.add_task(name)
             self._progress.update(self._bars[name], completed=done, total=total)
-        elif done == total or now - self._printed.get(name, -1e9) >= _SECONDS_BETWEEN_LINES:
+        elif self._is_line_due(name, now, start, done == total):
             self._printed[name] = now
             line = f"{name}: {done}/{total}" if total else f"{name}: {done}"
             if total and first < done < total:
                 left = (now - start) * (total - done) / (done - first)
                 line += f", about {timedelta(seconds=round(left))} left"
             print(line, file=sys.stderr, flush=True)
+
+    def _is_line_due(self, name: str, now: float, start: float, finished: bool) -> bool:
+        if name not in self._printed:
+            return not finished and now - start >= _SECONDS_BEFORE_FIRST_LINE
+        return finished or now - self._printed[name] >= _SECONDS_BETWEEN_LINES
 
     def close(self) -> None:
         if self._bars:

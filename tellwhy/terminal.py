@@ -1,4 +1,4 @@
-"""Results and messages as the terminal shows them. Users' text is never markup or a control code."""
+"""Results and messages for the terminal. Users' text is never markup or a control code."""
 
 import logging
 import re

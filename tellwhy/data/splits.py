@@ -28,21 +28,6 @@ def sample(table: pa.Table, rows: int | None, seed: int) -> pa.Table:
     return table.take(np.sort(np.random.default_rng(seed).permutation(table.num_rows)[:rows]))
 
 
-def evenly_spaced(batches: Iterable[pa.Table], most: int) -> pa.Table:
-    """Every (2^k)th row, for the least k that leaves at most `most`, whatever the batches' sizes."""
-    kept: list[pa.Table] = []
-    stride, seen = 1, 0
-    for batch in batches:
-        while seen + batch.num_rows > most * stride:
-            stride *= 2
-            if kept:
-                joined = pa.concat_tables(kept)
-                kept = [joined.take(np.arange(0, joined.num_rows, 2))]
-        kept.append(batch.take(np.arange(-seen % stride, batch.num_rows, stride)))
-        seen += batch.num_rows
-    return pa.concat_tables(kept)
-
-
 def digest(batches: Iterable[pa.Table]) -> str:
     """Equal for equal rows, wherever their file lies."""
     state = hashlib.sha256()

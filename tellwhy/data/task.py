@@ -1,6 +1,7 @@
 """The task file: labels, and the explanations that speak of them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -23,7 +24,7 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
 
 def label_key(value: object) -> str:
     """What two spellings of one label share: `1`, `"1.0"`; `Yes`, `" yes"`, `True`."""
-    text = " ".join(str(value).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
     if _NUMBER.fullmatch(text):
         return format(Decimal(text).normalize(), "f")
     return {"true": "yes", "false": "no"}.get(text, text)

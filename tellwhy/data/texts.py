@@ -53,7 +53,9 @@ def require_columns(schema: pa.Schema, columns: Iterable[str], origin: str) -> N
 
 def select_columns(table: pa.Table, columns: list[str], origin: str = "The input") -> pa.Table:
     require_columns(table.schema, columns, origin)
-    return table.select([find_column(table.schema, name) for name in columns]).rename_columns(columns)
+    return table.select([find_column(table.schema, name) for name in columns]).rename_columns(
+        columns
+    )
 
 
 def read_text(row: Mapping[str, Any], task: Task) -> Text:

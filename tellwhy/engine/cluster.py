@@ -64,7 +64,7 @@ def connect(workers: int | None = None, gpus: int | None = None) -> Iterator[Lay
 def logs_to(path: Path) -> Iterator[None]:
     """Send what Ray would print in this process to a file."""
     import ray.data
-    import ray.train  # noqa: F401  Importing these sets up the handlers that we replace.
+    import ray.train
 
     loggers = [logging.getLogger(name) for name in ("ray", "ray.data", "ray.train", "py.warnings")]
     before = [(logger.handlers, logger.propagate) for logger in loggers]

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from tellwhy.data.reading import Source
+from tellwhy.data.writing import append_columns
 from tellwhy.engine.cluster import Layout, connect, logs_to
 from tellwhy.models.labeller import Report
 from tellwhy.progress import bars
@@ -24,10 +25,20 @@ class BatchFunction(Protocol):
     def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table: ...
 
 
+class CostedFunction(BatchFunction, Protocol):
+    @property
+    def passes_per_row(self) -> int: ...
+
+
+def joined(rows: pa.Table, results: pa.Table) -> pa.Table:
+    return append_columns(rows, dict(zip(results.column_names, results.columns, strict=True)))
+
+
 def map_source(
-    function: BatchFunction, source: Source, passes_per_row: int, workers: int | None, near: Path
-) -> Iterator[pa.Table]:
-    """`function` of each batch, in order. Actors exchange rows through a folder made in `near`."""
+    function: CostedFunction, source: Source, workers: int | None = None, near: Path | None = None
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Each batch and `function` of it, in order. Actors get rows through a folder in `near`."""
+    passes_per_row = function.passes_per_row
     size = ROWS_PER_PART if passes_per_row else _ROWS_PER_LIGHT_BATCH
     if workers is None and source.num_rows * passes_per_row < _PASSES_WORTH_A_CLUSTER:
         yield from _map_here(function, source, size)
@@ -38,19 +49,23 @@ def map_source(
         parts = write_parts(source.batches(size), folder / "rows")
         with connect(workers) as layout, logs_to(folder / "ray.log"):
             results = map_parts(function, parts, folder / "results", layout, "labelling")
-        yield from map(read_part, results)
+        yield from zip(map(read_part, parts), map(read_part, results), strict=True)
 
 
-def _map_here(function: BatchFunction, source: Source, size: int) -> Iterator[pa.Table]:
+def _map_here(
+    function: BatchFunction, source: Source, size: int
+) -> Iterator[tuple[pa.Table, pa.Table]]:
     with bars() as shown:
         finished = 0
         shown.update("labelling", 0, source.num_rows)
         for batch in source.batches(size):
 
-            def report(done: int, total: int, start: int = finished, rows: int = len(batch)) -> None:
+            def report(
+                done: int, total: int, start: int = finished, rows: int = len(batch)
+            ) -> None:
                 shown.update("labelling", start + rows * done // total, source.num_rows)
 
-            yield function(batch, report)
+            yield batch, function(batch, report)
             finished += batch.num_rows
             shown.update("labelling", finished, source.num_rows)
 
@@ -120,7 +135,7 @@ class _PartActor:
 
 
 def map_dataset(function: BatchFunction, dataset: Any) -> Any:
-    """`function` of each batch of a user's Ray dataset, lazily."""
+    """A user's Ray dataset with the columns of `function` added, lazily."""
     import ray.data
 
     gpus = int(ray.cluster_resources().get("GPU", 0))
@@ -139,4 +154,4 @@ class _BatchActor:
         self._function: BatchFunction = pickle.loads(function)
 
     def __call__(self, table: pa.Table) -> pa.Table:
-        return self._function(table)
+        return joined(table, self._function(table))

@@ -61,7 +61,11 @@ def fit(
         worker.progress(name, state.step, steps, loss=loss)
 
         # A single check, at the very end, would have nothing to choose between.
-        if validate and steps > validate_every and (state.finished or not state.step % validate_every):
+        if (
+            validate
+            and steps > validate_every
+            and (state.finished or not state.step % validate_every)
+        ):
             weights = engine.weights()
             model.load_state_dict(weights, strict=False)
             score = validate()

@@ -59,7 +59,8 @@ class RunFolder:
             raise TellwhyError(f"{self.model} was started by a later tellwhy. Upgrade tellwhy.")
         if changed := list(_differences(identity, json.loads(json.dumps(self.identity)))):
             raise TellwhyError(
-                f"{self.model} holds another run, which differs in: {', '.join(changed[:5])}. {mend}"
+                f"{self.model} holds another run, which differs in: {', '.join(changed[:5])}. "
+                + mend
             )
 
     @contextmanager

@@ -76,7 +76,7 @@ class Worker:
         dist.barrier()
 
     def seed_for(self, *names: object) -> int:
-        """A seed that depends only on the run's seed and on `names`, so that resuming repeats it."""
+        """A seed that depends only on the run's seed and `names`, so that resuming repeats it."""
         return zlib.crc32(repr((self.run.seed, *names)).encode())
 
     def place_for(self, name: str) -> Path:

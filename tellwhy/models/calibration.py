@@ -46,7 +46,9 @@ class Calibration:
         return cls(dict(CHANNELS), [0.0] * len(seen), [], seen)
 
     @classmethod
-    def fit(cls, channels: Floats, labels: NDArray[np.integer], seen: list[bool], task: Task) -> Self:
+    def fit(
+        cls, channels: Floats, labels: NDArray[np.integer], seen: list[bool], task: Task
+    ) -> Self:
         """`channels` is [rows, labels, channels]."""
         channels = channels.astype(np.float64)
         count, entailment = len(seen), _entailment(channels)

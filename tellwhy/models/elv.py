@@ -140,7 +140,7 @@ def gpu_of(device: torch.device) -> int | None:
 
 
 def _vote(row: Row, neighbours: Sequence[Neighbour], votes: Floats) -> None:
-    """Each explanation speaks for its label by how alike the rows are, and how well its cues fit."""
+    """An explanation speaks for its label by how alike the rows are, and how its cues fit."""
     if not neighbours:
         return
     shares = softmax([_NEIGHBOUR_SHARPNESS * neighbour.similarity for neighbour in neighbours])

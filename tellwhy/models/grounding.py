@@ -17,7 +17,9 @@ class QuoteFromText:
         self._mark = tokenizer(' "', add_special_tokens=False)["input_ids"][-1]
         # A quotation must be opened by the one mark that we watch for.
         self._other_marks = [
-            index for token, index in tokenizer.get_vocab().items() if '"' in token and index != self._mark
+            index
+            for token, index in tokenizer.get_vocab().items()
+            if '"' in token and index != self._mark
         ]
         self._tokens: list[list[int]] = []
         self._boundaries: list[set[int]] = []

@@ -91,9 +91,7 @@ class PairEncoder(nn.Module):
         return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
 
     @torch.inference_mode()
-    def score(
-        self, pairs: Sequence[Pair], report: Report | None = None
-    ) -> NDArray[np.float32]:
+    def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         """[pairs, 4]. Each distinct pair is encoded once."""
         distinct, positions = distinct_pairs(pairs)
         scores = np.zeros((len(distinct), 4), dtype=np.float32)

@@ -76,10 +76,8 @@ class Predictor(Trainable):
     def forward(self, tokens: dict[str, Tensor], sides: Tensor, owners: Tensor) -> Tensor:
         """[rows, labels]. `sides` is [pairs, 2, tokens] and `owners` is [rows, pairs]."""
         states = self.backbone(**tokens).last_hidden_state
-        if self.paper:
-            interactions = states[:, 0]  # eq. 5
-        else:
-            interactions = (_averaging(sides) @ states).flatten(1)
+        # Eq. 5 takes the [CLS] vector. Ours takes each side's mean, as sentence encoders do.
+        interactions = states[:, 0] if self.paper else (_averaging(sides) @ states).flatten(1)
         return self.head(_averaging(owners) @ interactions)  # eq. 6
 
     @torch.inference_mode()

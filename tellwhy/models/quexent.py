@@ -12,7 +12,7 @@ from tellwhy.config.common import Training
 from tellwhy.config.quexent import Quantifiers
 from tellwhy.models.pairs import PairEncoder, distinct_pairs
 from tellwhy.models.quantifiers import QuantifierValues, ranking_loss
-from tellwhy.models.table_task import Learned, TableTask, quantifier_key
+from tellwhy.models.table_task import Learned, TableTask, gain_key, quantifier_key
 from tellwhy.models.trainable import Batch, Trainable
 
 Row = Mapping[str, Any]  # task (its position), label, pairs [width][2] and exact [exact parts]
@@ -42,9 +42,9 @@ class Quexent(Trainable):
         self.quantifiers = QuantifierValues(stated, {**known, **start.quantifiers})
         # An exactly read explanation has no [CLS] vector to attend by, so it gets its own weight.
         weighed = form.is_exact and form.aggregation == "attention"
-        texts = sorted({reading.text for reading in readings}) if weighed else []
-        self._gain_places = {text: index for index, text in enumerate(texts)}
-        gains = [start.gains.get(text, 1.0) for text in texts]
+        keys = sorted(set(map(gain_key, readings))) if weighed else []
+        self._gain_places = {key: index for index, key in enumerate(keys)}
+        gains = [start.gains.get(key, 1.0) for key in keys]
         self.log_gains = nn.Parameter(torch.tensor([*gains, 1.0]).log())
         self.encodes = any(task.width for task in tasks)
         self.encoder.requires_grad_(self.encodes)
@@ -71,7 +71,9 @@ class Quexent(Trainable):
         )
 
     def length(self, row: Row) -> int:
-        return max((len(premise) + len(hypothesis) for premise, hypothesis in row["pairs"]), default=0)
+        return max(
+            (len(premise) + len(hypothesis) for premise, hypothesis in row["pairs"]), default=0
+        )
 
     def collate(self, rows: Sequence[Row]) -> Batch:
         rows = sorted(rows, key=lambda row: row["task"])
@@ -120,8 +122,8 @@ class Quexent(Trainable):
             for position, reading in enumerate(task.rulebook.active):
                 if (key := quantifier_key(reading)) in places:
                     strengths[position] = values[places[key]]
-                if reading.text in self._gain_places:
-                    weights[position] = gains[self._gain_places[reading.text]]
+                if (key := gain_key(reading)) in self._gain_places:
+                    weights[position] = gains[self._gain_places[key]]
             exact = torch.tensor([row["exact"] for row in group], device=self.device).float()
             own = scores[start:end].reshape(len(group), task.width, 4)
             with torch.autocast(self.device.type, enabled=False):

@@ -46,7 +46,10 @@ class TableLabeller:
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         read, rows = self.table_task, table.num_rows
         if read.form.entails and not read.rulebook.active:
-            verdict, covered = Verdict(np.zeros((rows, len(self.task.classes)))), np.zeros(rows, bool)
+            verdict, covered = (
+                Verdict(np.zeros((rows, len(self.task.classes)))),
+                np.zeros(rows, bool),
+            )
         else:
             pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
             scores = self.encoder.score(pairs, report).reshape(rows, read.width, 4)
@@ -61,20 +64,17 @@ class TableLabeller:
         if not explain:
             return Labelled(probabilities, choices)
         reasons = self._reasons(table, verdict, np.where(covered, choices, -1))
-        return Labelled(probabilities, choices, {"explanation": pa.array(reasons, pa.string())})
+        return Labelled(probabilities, choices, {"explanation": reasons})
 
-    def _reasons(
-        self, table: pa.Table, verdict: Verdict, choices: NDArray[np.integer]
-    ) -> list[str | None]:
+    def _reasons(self, table: pa.Table, verdict: Verdict, choices: NDArray[np.integer]) -> pa.Array:
         """For each row, the explanation that did most for its label."""
         if verdict.pulls is None:
-            return [None] * table.num_rows
+            return pa.nulls(table.num_rows, pa.string())
         rulebook = self.table_task.rulebook
         support = verdict.pulls * rulebook.directions.T[choices]
+        holds = verdict.entail > verdict.contradict
         # One that holds is a better reason than one that helps by failing.
-        holding = support * (verdict.entail > verdict.contradict)
+        holding = support * holds
         deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
-        return [
-            None if choice < 0 else rulebook.reason(table, row, int(deciding[row]))
-            for row, choice in enumerate(choices)
-        ]
+        met = holds[np.arange(table.num_rows), deciding]
+        return rulebook.reasons(table, np.where(choices < 0, -1, deciding), met)

@@ -1,6 +1,6 @@
 """A QuExEnt model, trained or not, and its place in the saved format."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
-from tellwhy.data.splits import evenly_spaced
+from tellwhy.data.targets import without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.profile import TableProfile, profile_table
+from tellwhy.explanations.profile import RowSample, TableProfile, profile_table
+from tellwhy.explanations.rulebook import weigh
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_labeller import TableLabeller
 from tellwhy.models.table_task import Learned, TableTask
@@ -61,15 +62,20 @@ class TableModel:
         return replace(self, form=Form(**{**self.form.model_dump(), "reading": reading}))
 
     def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> TableLabeller:
-        """Reads the explanations once for a whole job, so that no row's label depends on its batch."""
+        """Reads the explanations once for the job, so that no label depends on its batch."""
         if self.form.entails and not task.explanations:
             raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
         if self.profile and self.task and task.to_json() == self.task.to_json():
             read = TableTask.read(task, self.profile, self.form)
         else:
-            read = TableTask.read(task, profile_table(batches(), task), self.form)
+            sample = RowSample(WEIGHING_ROWS)
+
+            def sampled() -> Iterator[pa.Table]:
+                for batch in batches():
+                    sample.add(features := without_target(batch, task))
+                    yield features
+
+            read = TableTask.read(task, profile_table(sampled(), task), self.form)
             if self.form.is_exact:
-                from tellwhy.explanations.rulebook import weigh
-                sample = evenly_spaced(batches(), WEIGHING_ROWS)
-                read = replace(read, rulebook=weigh(read.rulebook, sample, None))
+                read = replace(read, rulebook=weigh(read.rulebook, sample.table(), None))
         return TableLabeller(read, self.learned, self.encoder)

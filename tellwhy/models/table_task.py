@@ -22,12 +22,17 @@ class Learned:
     """What training found besides the encoder's weights."""
 
     quantifiers: Mapping[str, float] = field(default_factory=dict)  # by `quantifier_key`
-    gains: Mapping[str, float] = field(default_factory=dict)  # by an explanation's text
+    gains: Mapping[str, float] = field(default_factory=dict)  # by `gain_key`
 
 
 def quantifier_key(reading: Reading) -> str | None:
     """A word with its value before training, so that one scale's 'often' is not another's."""
     return reading.quantifier and f"{reading.quantifier}={reading.strength:g}"
+
+
+def gain_key(reading: Reading) -> str:
+    """One sentence may hold a rule for each of several labels."""
+    return f"{'not ' * reading.negated}{list(reading.labels)}: {reading.text}"
 
 
 def features_as_text(table: pa.Table, columns: Sequence[str], paper: bool) -> list[str]:
@@ -117,7 +122,7 @@ class TableTask:
         """Each explanation's strength and gain: [explanations] each."""
         readings = self.rulebook.active
         strengths = [learned.quantifiers.get(quantifier_key(r) or "", r.strength) for r in readings]
-        gains = [learned.gains.get(reading.text, 1.0) for reading in readings]
+        gains = [learned.gains.get(gain_key(reading), 1.0) for reading in readings]
         return np.array(strengths, np.float32), np.array(gains, np.float32)
 
     def judge(

@@ -71,7 +71,7 @@ class TextModel:
         ):
             raise TellwhyError(
                 f"{self.folder} was trained for another task, with the labels "
-                f"{', '.join(map(str, self.task.classes))}. Leave out --task: the model has its own."
+                f"{', '.join(map(str, self.task.classes))}. Leave out --task to use its own."
             )
         require_columns(next(iter(batches())).schema, self.features.columns, "The input")
         return self

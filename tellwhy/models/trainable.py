@@ -45,7 +45,7 @@ class Trainable(nn.Module, ABC):
         self.backbone.get_input_embeddings().requires_grad_(False)
         base = self.backbone.base_model
         getattr(base, "embeddings", nn.Module()).requires_grad_(False)
-        # DeBERTa's relative positions feed every layer, and would keep the frozen ones in the graph.
+        # DeBERTa's relative positions feed every layer, and would keep frozen ones in the graph.
         encoder = getattr(base, "encoder", base)
         if layers and hasattr(encoder, "rel_embeddings"):
             encoder.rel_embeddings.requires_grad_(False)

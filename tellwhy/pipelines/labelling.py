@@ -1,8 +1,6 @@
 """Labelling and scoring a source's rows with any model."""
 
 import logging
-import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +10,8 @@ import pyarrow as pa
 
 from tellwhy.data.reading import Source
 from tellwhy.data.targets import true_labels, without_target
-from tellwhy.data.writing import append_columns, open_output
-from tellwhy.engine.inference import map_source
+from tellwhy.data.writing import open_output
+from tellwhy.engine.inference import joined, map_source
 from tellwhy.models.labeller import Labeller, Report, result_columns
 from tellwhy.pipelines.opening import Opened
 
@@ -22,24 +20,19 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LabelBatch:
-    """Rows to their result columns; with `keep_input`, to both."""
+    """Rows to their result columns."""
 
     labeller: Labeller
     explain: bool = False
-    keep_input: bool = False
+
+    @property
+    def passes_per_row(self) -> int:
+        return self.labeller.passes_per_row
 
     def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
         task = self.labeller.task
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
-        columns = result_columns(task, labelled)
-        return append_columns(table, columns) if self.keep_input else pa.table(columns)
-
-
-def label_source(
-    function: LabelBatch, source: Source, workers: int | None = None, near: Path | None = None
-) -> Iterator[pa.Table]:
-    passes = function.labeller.passes_per_row
-    return map_source(function, source, passes, workers, near or Path(tempfile.gettempdir()))
+        return pa.table(result_columns(task, labelled))
 
 
 def predict_to(
@@ -52,12 +45,12 @@ def predict_to(
 ) -> int:
     """Write every row with its results, and return how many there were."""
     unlabelled = 0
-    near = None if "://" in output else Path(output).absolute().parent
+    near = None if "://" in output else Path(output).absolute().parent  # all nodes must see it
     with open_output(output, inputs=source, escape_formulas=escape_formulas) as written:
-        function = LabelBatch(opened.labeller(source.batches), explain, keep_input=True)
-        for result in label_source(function, source, workers, near):
-            unlabelled += result.column(len(source.schema)).null_count
-            written.write(result)
+        function = LabelBatch(opened.labeller(source.batches), explain)
+        for rows, results in map_source(function, source, workers, near):
+            unlabelled += results["prediction"].null_count
+            written.write(joined(rows, results))
     if unlabelled:
         logger.warning(
             "No explanation covers %d of the rows, so their prediction is empty. "
@@ -76,7 +69,7 @@ def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict
     choices = np.array(
         [
             choice
-            for result in label_source(LabelBatch(labeller), source, workers)
+            for _, result in map_source(LabelBatch(labeller), source, workers)
             for choice in task.encode(result["prediction"].to_pylist(), "the predictions")
         ]
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task import Label
-from tellwhy.engine.inference import map_dataset
+from tellwhy.engine.inference import map_dataset, map_source
 from tellwhy.pipelines import labelling
 from tellwhy.pipelines.containers import as_source, is_pandas, is_ray_dataset
 from tellwhy.pipelines.labelling import LabelBatch
@@ -73,18 +73,20 @@ class Model:
     def _results(self, rows: Any, explain: bool) -> pa.Table:
         source = as_source(rows, self._opened.task.text)
         function = LabelBatch(self._opened.labeller(source.batches), explain)
-        return pa.concat_tables(labelling.label_source(function, source))
+        return pa.concat_tables(results for _, results in map_source(function, source))
 
     def _labels(self, results: pa.Table) -> list[Label | None]:
         """As the task typed them, even where Arrow needed one type for all."""
         positions = self._opened.task.encode(results["prediction"].to_pylist(), "the predictions")
-        return [None if position < 0 else self._opened.task.classes[position] for position in positions]
+        return [
+            None if position < 0 else self._opened.task.classes[position] for position in positions
+        ]
 
     def _label_dataset(self, dataset: Any, explain: bool) -> Any:
         labeller = self._opened.labeller(
             lambda: dataset.iter_batches(batch_size=65536, batch_format="pyarrow")
         )
-        function = LabelBatch(labeller, explain, keep_input=True)
+        function = LabelBatch(labeller, explain)
         return map_dataset(function, dataset)
 
 

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
-from tellwhy.engine.cluster import check_gpus, connect, logs_to
+from tellwhy.config.quexent import QuexentRun
+from tellwhy.engine.cluster import Layout, check_gpus, connect, logs_to
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.model import Model, load
@@ -15,6 +17,12 @@ logger = logging.getLogger(__name__)
 
 # A run may be resumed with other values of these.
 _HARDWARE = ("workers", "gpus", "deepspeed")
+
+
+class _Job(Protocol):
+    def identity(self) -> dict[str, Any]: ...
+
+    def train(self, layout: Layout, folder: RunFolder) -> None: ...
 
 
 def train(
@@ -32,16 +40,7 @@ def train(
     if "://" in str(output):
         raise TellwhyError(f"Cannot train into {output}. Give a folder that every node can see.")
     check_gpus(checked.gpus)
-    job: QuexentJob | ElvJob
-    # Imported late: a mistake in the run file is told before transformers has loaded.
-    if checked.method == "quexent":
-        from tellwhy.pipelines.quexent.training import QuexentJob
-
-        job = QuexentJob(checked)
-    else:
-        from tellwhy.pipelines.elv.training import ElvJob
-
-        job = ElvJob(checked)
+    job = _job_for(checked)
     identity = {key: value for key, value in job.identity().items() if key not in _HARDWARE}
     folder = RunFolder(Path(output).expanduser().resolve(), identity)
     folder.check()
@@ -57,3 +56,14 @@ def train(
             logger.info("Training on %s.", layout)
             job.train(layout, folder)
     return load(folder.model)
+
+
+def _job_for(run: QuexentRun | ElvRun) -> _Job:
+    """Imported late, so that a mistake in the run file is told before transformers has loaded."""
+    if isinstance(run, QuexentRun):
+        from tellwhy.pipelines.quexent.training import QuexentJob
+
+        return QuexentJob(run)
+    from tellwhy.pipelines.elv.training import ElvJob
+
+    return ElvJob(run)

@@ -48,7 +48,9 @@ class Bank:
             self._index.add(vectors)
             self.entries += entries
 
-    def retrieve(self, vectors: Vectors, sentences: Sequence[str], count: int) -> list[list[Neighbour]]:
+    def retrieve(
+        self, vectors: Vectors, sentences: Sequence[str], count: int
+    ) -> list[list[Neighbour]]:
         """For each row, up to `count` neighbours, none of them written about its own sentence."""
         found: list[list[Neighbour]] = [[] for _ in sentences]
         short = np.arange(len(sentences))

@@ -76,7 +76,7 @@ class VectorIndex:
 
 
 def _approximate(vectors: Vectors) -> Any:
-    """An inverted-file index that searches as few lists as give the target recall on its own data."""
+    """An inverted-file index, searching as few lists as give the target recall on its data."""
     rows, width = vectors.shape
     lists = max(1, min(round(math.sqrt(rows)), rows // 40))
     index = faiss.index_factory(width, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)

@@ -99,7 +99,7 @@ class Em:
         fit(self.worker, name, self.elv.generator, rows, self.run.generator.training)
 
     def _from_posterior(self, name: str, latent: list[Row]) -> list[Row]:
-        """One draw a row. The likelihood of draws is an unbiased estimate of the KL term's slope."""
+        """One draw a row: raising their likelihood moves the generator towards the posterior."""
         rows = self._some(name, latent, self.run.em.e_step_rows)
         if not rows:
             return []
@@ -109,7 +109,9 @@ class Em:
             # The generator's own candidate has no row to compare with: it ties with the nearest.
             nearest = max((neighbour.similarity for neighbour in retrieved), default=1.0)
             if self.run.generator.grounded:  # else we would teach it to quote absent words
-                retrieved = [n for n in retrieved if all(occurs(c, row["text"]) for c in n.entry.cues)]
+                retrieved = [
+                    n for n in retrieved if all(occurs(c, row["text"]) for c in n.entry.cues)
+                ]
             candidates.append([Neighbour(entry_for(row, own, row["_label"]), nearest), *retrieved])
         each = [(row, option) for row, own in zip(rows, candidates, strict=True) for option in own]
         logs = self.elv.log_probabilities([row for row, _ in each], [[one] for _, one in each])

@@ -125,7 +125,9 @@ def _labelled(source: Source, task: Task, columns: list[str]) -> pa.Table:
     )
     usable = rows.filter(pc.and_(_has_text(rows, task), pa.array(labels >= 0)))
     if skipped := rows.num_rows - usable.num_rows:
-        logger.warning("%d rows of %s lack a text or a label, and are left out.", skipped, source.name)
+        logger.warning(
+            "%d rows of %s lack a text or a label, and are left out.", skipped, source.name
+        )
     return usable
 
 
@@ -140,7 +142,9 @@ def _split_off(labelled: pa.Table, seed: int) -> tuple[pa.Table, pa.Table]:
     return labelled.filter(~held), labelled.filter(held)
 
 
-def _report_overlap(labelled: pa.Table, validation: pa.Table, task: Task, columns: list[str]) -> None:
+def _report_overlap(
+    labelled: pa.Table, validation: pa.Table, task: Task, columns: list[str]
+) -> None:
     def shared(names: list[str]) -> int:
         trained = set(map(repr, labelled.select(names).to_pylist()))
         return sum(repr(row) in trained for row in validation.select(names).to_pylist())

@@ -57,7 +57,9 @@ def train_round(run: ElvRun, task: Task, number: int, worker: Worker) -> None:
     written = {}
     if elv.bank is not None:
         if number:
-            written = worker.once(f"{prefix}explanations", partial(_write, worker, elv, joining, prefix))
+            written = worker.once(
+                f"{prefix}explanations", partial(_write, worker, elv, joining, prefix)
+            )
             for row in joining:
                 row["_explanation"] = written[str(row["_number"])]
         _add_to_bank(worker, elv.bank, [row for row in joining if row["_explanation"]])
@@ -107,5 +109,7 @@ def _write(worker: Worker, elv: Elv, rows: Sequence[Row], prefix: str) -> dict[s
 def _add_to_bank(worker: Worker, bank: Bank, rows: Sequence[Row]) -> None:
     """Every worker keeps the whole bank. The rows were embedded once, before the first round."""
     everyone = sorted(worker.gather(rows), key=lambda row: row["_number"])
-    entries = [entry_for(row, row["_explanation"], row["_label"], row["_round"]) for row in everyone]
+    entries = [
+        entry_for(row, row["_explanation"], row["_label"], row["_round"]) for row in everyone
+    ]
     bank.add(entries, vectors_of(everyone))

@@ -110,7 +110,9 @@ class ElvJob:
         ]
         pool = (batch for batch in self.inputs.pool_batches(_ROWS_PER_PART) if batch.num_rows)
         parts = write_parts(_numbered(itertools.chain(*own, pool)), folder.work / "rows")
-        parts = map_parts(self.features, parts, folder.work / "prepared", layout, "reading the rows")
+        parts = map_parts(
+            self.features, parts, folder.work / "prepared", layout, "reading the rows"
+        )
         if cut := sum(pc.sum(read_part(part)["was_cut"]).as_py() for part in parts):
             logger.warning("%d texts were cut to %d tokens.", cut, self.run.max_length)
         first, second = len(own[0]), len(own[0]) + len(own[1])

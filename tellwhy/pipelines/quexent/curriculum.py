@@ -18,8 +18,9 @@ from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.profile import TableProfile, profile_table
+from tellwhy.explanations.rulebook import weigh
 from tellwhy.models.table_model import WEIGHING_ROWS
-from tellwhy.models.table_task import TableTask
+from tellwhy.models.table_task import TableTask, gain_key
 
 logger = logging.getLogger(__name__)
 
@@ -152,11 +153,10 @@ def _add(
             "Run `tellwhy check` to see how each was read."
         )
     if run.form.is_exact and run.form.aggregation == "attention":
-        from tellwhy.explanations.rulebook import weigh
         rows = sample(train, WEIGHING_ROWS, run.seed)
         weighed = weigh(read.rulebook, _features(rows, found.task), rows.columns[-1].to_numpy())
         gains = np.maximum(weighed.weights / read.rulebook.weights, 0.01).tolist()
-        curriculum.gains.update(zip((r.text for r in read.rulebook.active), gains, strict=True))
+        curriculum.gains.update(zip(map(gain_key, read.rulebook.active), gains, strict=True))
     curriculum.tasks.append(read)
     tags = ", ".join(f"{tag}={value}" for tag, value in found.task.tags.items())
     curriculum.complexities.append(tags or Path(found.train.name).stem)

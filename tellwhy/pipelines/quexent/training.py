@@ -21,10 +21,10 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
+from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pairs import PairEncoder
 from tellwhy.models.quexent import Quexent
 from tellwhy.models.saved import is_saved_model, read_manifest, write_json, write_manifest
-from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_model import ENCODER_FOLDER, TableModel
 from tellwhy.models.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
@@ -87,7 +87,8 @@ def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> No
         rows = partial(worker.rows, f"stage{number}")
         state = fit(worker, name, model, rows, stage.training, validate)
         accuracy = worker.once(
-            f"{name} scores", partial(_accuracy_by_complexity, worker, model, curriculum, validation)
+            f"{name} scores",
+            partial(_accuracy_by_complexity, worker, model, curriculum, validation),
         )
         history.append({"stage": stage.name, "steps": state.step, "accuracy": accuracy})
         if accuracy:

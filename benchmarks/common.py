@@ -1,0 +1,43 @@
+"""What the benchmarks share: trainings that resume and are timed, and results that are kept."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tellwhy
+from tellwhy.terminal import MessageHandler
+
+Result = TypeVar("Result")
+
+
+def show_messages() -> None:
+    logger = logging.getLogger("tellwhy")
+    logger.addHandler(MessageHandler())
+    logger.setLevel(logging.INFO)
+
+
+def kept(path: Path, compute: Callable[[], Result]) -> Result:
+    """A JSON result, computed once: an interrupted benchmark goes on where it stopped."""
+    if not path.exists():
+        result = compute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(result))
+    return json.loads(path.read_text())
+
+
+def minutes_to_train(run: Path, model: Path, overrides: dict[str, Any]) -> float:
+    def train() -> float:
+        start = time.monotonic()
+        tellwhy.train(run, model, overrides)
+        return (time.monotonic() - start) / 60
+
+    return kept(model.with_name(f"{model.name}-minutes.json"), train)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

@@ -1,0 +1,89 @@
+"""`tellwhy train` as a user runs it: in its own process, starting its own Ray."""
+
+import ipaddress
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import torch
+import yaml
+from safetensors.torch import load_file
+
+from tests import tiny
+
+
+def watch(process, until, addresses, family):
+    """Notes every descendant, and every address that one of them binds or dials."""
+    deadline = time.monotonic() + 600
+    while process.poll() is None and not until():
+        assert time.monotonic() < deadline
+        with suppress(psutil.Error):
+            family.update(process.children(recursive=True))
+        for member in [process, *family]:
+            with suppress(psutil.Error):
+                for connection in member.net_connections("inet"):
+                    addresses.update(end.ip for end in (connection.laddr, connection.raddr) if end)
+        time.sleep(0.3)
+
+
+def test_a_killed_run_resumes_to_a_straight_runs_weights_quietly_and_on_loopback(loans, tmp_path):
+    run = {
+        "method": "quexent",
+        "model": tiny.nli(tmp_path / "nli", dropout=0.1),
+        "reading": "neural",
+        "gpus": 0,
+        "training": {"batch_size": 4, "learning_rate": 0.001, "checkpoint_every": 20},
+        "stages": [
+            {"synthetic": {"rows": 20, "structure": "simple"}, "training": {"steps": 3}},
+            {
+                "task": str(loans / "task.yaml"),
+                "train": str(loans / "rows.jsonl"),
+                "training": {"steps": 250, "validate_every": 250},
+            },
+        ],
+    }
+    (tmp_path / "run.yaml").write_text(yaml.safe_dump(run))
+    for name in ("home", "no-compiler"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "no-compiler/bash").symlink_to("/bin/bash")  # Ray starts its workers through it
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "GLOO_"))}
+    environment = inherited | {
+        "HOME": str(tmp_path / "home"),
+        "PATH": str(tmp_path / "no-compiler"),
+    }
+    addresses, family = set(), set()
+
+    def train(folder, until=lambda: False):
+        command = [sys.executable, "-m", "tellwhy", "train", "run.yaml", "-o", folder]
+        with (tmp_path / "output").open("w") as output:
+            process = psutil.Popen(
+                command, cwd=tmp_path, env=environment, stdout=output, stderr=output
+            )
+        watch(process, until, addresses, family)
+        if process.poll() is None:
+            process.send_signal(signal.SIGTERM)
+        return process.wait(), (tmp_path / "output").read_text()
+
+    code, output = train("straight")
+    assert code == 0, output
+    assert len(output.splitlines()) < 20, output
+    code, output = train("resumed", lambda: any(tmp_path.glob("resumed/run/work/2-*/step-*")))
+    assert code != 0 and "Traceback" not in output, output
+    assert not (tmp_path / "resumed/tellwhy.json").exists()
+    code, output = train("resumed")
+    assert code == 0 and "Resuming 2/2" in output, output
+
+    weights = (
+        load_file(tmp_path / f / "encoder/model.safetensors") for f in ("straight", "resumed")
+    )
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    parsed = [ipaddress.ip_address(address) for address in addresses]
+    assert parsed and all((getattr(a, "ipv4_mapped", None) or a).is_loopback for a in parsed), (
+        parsed
+    )
+    assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
+    _, alive = psutil.wait_procs(family, timeout=20)
+    assert not [member for member in alive if member.status() != psutil.STATUS_ZOMBIE]

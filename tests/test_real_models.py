@@ -1,0 +1,31 @@
+"""A few checks on pretrained models, which are downloaded on first use."""
+
+import re
+import subprocess
+import sys
+
+import tellwhy
+
+
+def test_a_clause_that_cannot_be_read_exactly_goes_to_the_nli_model():
+    task = {
+        "labels": ["urgent", "routine"],
+        "explanations": [
+            "If the customer is furious, it is urgent.",
+            "If the customer is happy, it is routine.",
+        ],
+    }
+    rows = [
+        {"message": "I am extremely angry, and I will never order from you again"},
+        {"message": "I am delighted with my order, thank you so much"},
+    ]
+    assert tellwhy.predict(rows, task) == ["urgent", "routine"]
+
+
+def test_the_demo_beats_the_majority_label_on_a_table_and_on_text(tmp_path):
+    command = [sys.executable, "-m", "tellwhy", "demo"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    scores = re.findall(r"rows: ([\d.]+)%\. The majority label's: ([\d.]+)%", done.stdout)
+    assert len(scores) == 2 and all(float(own) > float(base) + 20 for own, base in scores)
+    assert not list(tmp_path.iterdir())
