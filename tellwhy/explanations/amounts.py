@@ -43,7 +43,7 @@ Interval = tuple[float, float]
 class Amount:
     value: float
     unit: str | None = None
-    form: str = "number"  # or ordinal, fraction, times, clock, decade
+    form: str = "number"  # or ordinal, fraction, times, degrees, clock, decade
     multiplier: float = 1.0  # already in `value`; kept so that `5 to 10k` can share it
 
 
@@ -80,7 +80,7 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
     elif texts[used] in UNITS and amount.form != "ordinal":
         unit, used = UNITS[texts[used]].name, used + 1
     elif texts[used] in ("°", "degrees"):
-        used += 1
+        amount, used = replace(amount, form="degrees"), used + 1
     elif texts[used] in ("times", "x", "*") and texts[used + 1] != "out":
         amount, used = replace(amount, form="times"), used + 1
     if unit and amount.form == "fraction":

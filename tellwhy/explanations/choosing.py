@@ -105,7 +105,12 @@ def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) 
     if verb and verb.kind in VERBAL and verb.kind != "NOT" and before.index(verb) < 5:
         cue += 1
     ends = right is None or right.kind in ("STOP", "IF", "UNLESS", "COLON")
-    begins = left is None and (own[0].kind != "NOT" or ends) and (own[0].text != "a" or ends)
+    begins = (
+        left is None
+        and all(t.kind != "PREP" for t in before[:2])
+        and (own[0].kind != "NOT" or ends)
+        and (own[0].text != "a" or ends)
+    )
     if ends or begins:
         cue += 0.5
     # `happier than the unhappy`: the other side of a comparison.

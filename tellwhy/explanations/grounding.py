@@ -1,21 +1,21 @@
 """Finding each fact's column, also where the sentence leaves it to be understood."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from tellwhy.explanations.conditions import Compare, Condition, leaves
 from tellwhy.explanations.facts import Fact
+from tellwhy.explanations.implied import by_preposition, implied_columns, measuring, of_kind
 from tellwhy.explanations.items import Item
 from tellwhy.explanations.leftovers import is_plural, names_a_column, unknown_words
 from tellwhy.explanations.meanings import comparison_of, meaning
-from tellwhy.explanations.thesaurus import MEASURE_OF_DIMENSION, MEASURES
-from tellwhy.explanations.thresholds import is_calendar, is_plausible, is_rank
+from tellwhy.explanations.thresholds import is_plausible
 from tellwhy.explanations.tokens import Lexicon, Token
-from tellwhy.explanations.units import UNITS
-from tellwhy.explanations.wordlists import PEOPLE, THINGS
+from tellwhy.explanations.wordlists import PEOPLE, names_rows
 from tellwhy.explanations.words import stem
 
-_BY_PREPOSITION = {"from": {"from", "origin", "source", "src"}, "to": {"to", "destination", "dest"}}
-_MONEY = {"amount", "amt", "price", "cost", "value", "total", "income", "salary", "balance", "fee"}
+_HAVING = ("with", "has", "have", "had", "having", "for")
+_OLDEST = 120
 
 
 class Grounder:
@@ -24,20 +24,23 @@ class Grounder:
         self._columns = lexicon.columns
 
     def fits(self, fact: Fact) -> bool:
-        assert fact.column is not None
-        return any(self._meaning(fact, name) for name in fact.column.columns)
+        return (
+            any(self._meaning(fact, name) for name in fact.column.columns) if fact.column else True
+        )
 
-    def ground(self, items: Sequence[Item], about_people: bool) -> None:
-        """Sets the column and the condition of every item that has a fact and can be understood."""
-        for item in items:
+    def ground(self, items: Sequence[Item]) -> None:
+        """Sets the column and the condition of every item whose fact can be understood."""
+        for at, item in enumerate(items):
             if item.fact and item.fact.column:
-                self._choose(item, item.fact, item.fact.column)
+                self._choose(item, item.fact, item.fact.column, items[at + 1 :])
         for at, item in enumerate(items):
             if item.fact and not item.fact.column:
-                self._understand_column(item, item.fact, items[:at], items[at + 1 :], about_people)
+                self._understand_column(item, item.fact, items[:at], items[at + 1 :])
         for at, item in reversed(list(enumerate(items))):
-            if item.fact and item.fact.shape == "bare" and not item.dropped:
-                self._understand_test(item, item.fact, items[:at], items[at + 1 :])
+            if item.fact and item.fact.column and item.is_bare and not item.dropped:
+                self._understand_test(
+                    item, item.fact, item.fact.column, items[:at], items[at + 1 :]
+                )
 
     def _meaning(self, fact: Fact, name: str) -> Condition | None:
         return meaning(fact, self._columns[name], self._columns)
@@ -59,316 +62,197 @@ class Grounder:
             item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
         return len(fitting) == 1
 
-    def _choose(self, item: Item, fact: Fact, mention: Token) -> None:
+    def _choose(self, item: Item, fact: Fact, mention: Token, later: Sequence[Item]) -> None:
+        """Among the columns that a mention could name."""
         names = list(mention.columns)
-        if fact.shape == "bare":
+        best = names[:1] if mention.meaning else []
+        if item.is_bare:
             flags = [name for name in names if self._columns[name].is_flag]
-            item.column = (
-                (flags or names)[0] if len(flags or names) == 1 or mention.meaning else None
-            )
+            item.column = flags[0] if len(flags) == 1 else next(iter(best), None)
             return
-        if mention.partial:
-            # In `heavy orders` and `orders over 5 kg`, `orders` need not be the column `order value`.
-            implied = self._implied(fact)
-            if implied and (
-                self._take(item, fact, set(names) & set(implied)) or self._take(item, fact, implied)
-            ):
+        # In `heavy orders` and `orders of 1 or 2 items`, `orders` is not the column `order value`.
+        if mention.partial and (is_plural(mention) or names_rows(mention.text)):
+            implied = implied_columns(fact, self._lexicon)
+            counted = not implied and fact.shape == "equal" and _listed_up_to_a_column(later)
+            if counted or (implied and not set(names) & set(implied)):
+                item.fact = replace(fact, column=None)
                 return
-            if not any(point.kind == "VALUE" for point in fact.points) and is_plural(mention):
-                names = [name for name in names if self._is_plausible(fact, name)]
-        if not self._take(item, fact, names) and mention.meaning:  # one name fits the words best
-            self._take(item, fact, names[:1] if names[:1] == list(mention.columns[:1]) else [])
+            names = [name for name in names if name in implied or self._is_plausible(fact, name)]
+            best = [name for name in best if name in names]
+        if not self._take(item, fact, names):
+            self._take(item, fact, best)
 
     def _understand_column(
-        self,
-        item: Item,
-        fact: Fact,
-        earlier: Sequence[Item],
-        later: Sequence[Item],
-        about_people: bool,
+        self, item: Item, fact: Fact, earlier: Sequence[Item], later: Sequence[Item]
     ) -> None:
         point = (fact.points or fact.test)[0]
-        has_noun = names_a_column(item.tokens, opens=item.opens) and point.kind != "VALUE"
-        alone = not any(
-            other.tokens is item.tokens and other.fact and other.fact.column
-            for other in (*earlier, *later)
-        )
-        implied = self._implied(fact)
-        if point.kind == "GRADE" and not point.values and self._qualifies_another(item, point):
+        implied = implied_columns(fact, self._lexicon)
+        if point.kind == "GRADE" and not point.values and _qualifies_another(item, point):
             return
-        if not (has_noun and alone):
-            for neighbour in self._lenders(item, earlier, later):
-                name = neighbour.column
-                owned = point.kind != "VALUE" or not point.values or name in point.values
-                unit_only = (
-                    implied
-                    and comparison_of(fact)[1] is None
-                    and self._columns[name or ""].unit is None
-                )
-                suits = not implied or name in implied or (unit_only and neighbour in earlier[-1:])
-                if name and owned and suits and self._take(item, fact, [name]):
-                    item.borrowed = True
-                    self._absorb(neighbour, item, is_earlier=neighbour in earlier)
-                    return
-        if point.kind == "VALUE" or (point.values and point.kind != "AMOUNT" and not has_noun):
-            if not self._take(item, fact, point.values) and not self._take(
-                item, fact, self._by_preposition(item, point)
+        has_noun = point.kind != "VALUE" and names_a_column(item.tokens, opens=item.opens)
+        for lender in self._lenders(item, earlier, later):
+            if has_noun and lender.tokens is not item.tokens:
+                continue
+            if self._can_lend(lender, fact, implied) and self._take(
+                item, fact, [lender.column or ""]
             ):
-                self._take(
-                    item,
-                    fact,
-                    [n for n, c in self._columns.items() if c.kind == "text" and not point.values],
-                )
-        elif fact.shape == "text":
-            self._take(item, fact, [n for n, c in self._columns.items() if c.kind == "text"])
-        elif not has_noun or (comparison_of(fact)[1] and point.kind != "GRADE" and item.opens):
-            self._by_implication(item, fact, implied, about_people)
+                item.borrowed = True
+                _absorb(lender, item)
+                return
+        if point.values and (point.kind == "VALUE" or (point.kind != "AMOUNT" and not has_noun)):
+            before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
+            pointed = by_preposition(before[-1] if before else "", self._lexicon)
+            if not self._take(item, fact, point.values):
+                self._take(item, fact, [name for name in point.values if name in pointed])
+        elif point.kind == "VALUE":
+            self._take(item, fact, of_kind("text", self._lexicon))
+        elif point.kind == "GRADE" or not has_noun or (comparison_of(fact)[1] and item.opens):
+            self._by_implication(item, fact, implied)
 
-    def _by_implication(
-        self, item: Item, fact: Fact, implied: list[str], about_people: bool
-    ) -> None:
+    def _can_lend(self, lender: Item, fact: Fact, implied: list[str]) -> bool:
+        point, name = (fact.points or fact.test)[0], lender.column
+        if name is None or (point.kind == "VALUE" and point.values and name not in point.values):
+            return False
+        # A unit points elsewhere only if this column is known to be in another.
+        by_unit = comparison_of(fact)[1] is None and point.kind == "AMOUNT"
+        named = (
+            lender.fact is not None
+            and lender.fact.column is not None
+            and not lender.fact.column.partial
+        )
+        return (
+            not implied or name in implied or (by_unit and named and not self._columns[name].unit)
+        )
+
+    def _by_implication(self, item: Item, fact: Fact, implied: list[str]) -> None:
         amounts = [point.meaning for point in fact.points if point.kind == "AMOUNT"]
         measure = comparison_of(fact)[1]
-        ageless = any(
-            a.unit not in (None, "year") or a.form in ("ordinal", "clock") or a.value > 120
-            for a in amounts
-        )
-        owned = (
-            "WITH" in item.links
-            and not item.has_verb
-            or any(t.text in ("for", "has", "have") for t in item.tokens)
-        )
-        owned = owned or any(t.text in ("with", "having") for t in item.link_words)
-        is_age = (
-            amounts
-            and not ageless
-            and not measure
-            and not owned
-            and fact.shape != "equal"
-            or any(a.form == "decade" and a.value < 100 for a in amounts)
-        )
-        if about_people and is_age and self._take(item, fact, self.measuring("age", dates=False)):
+        # `over 60` is an age, while `with over 5 years` and `for 5 years` are not.
+        like_an_age = all(a.unit in (None, "year") and a.value <= _OLDEST for a in amounts)
+        like_an_age &= all(a.form in ("number", "decade") for a in amounts) and not measure
+        stated = fact.shape != "equal" or any(amount.form == "decade" for amount in amounts)
+        had = any(token.text in _HAVING for token in item.words_before()[-2:])
+        ages = measuring("age", self._lexicon)
+        if amounts and like_an_age and stated and not had and self._take(item, fact, ages):
             return
         if implied or measure or any(amount.unit for amount in amounts):
             self._take(item, fact, implied)
-        elif amounts and fact.shape != "equal":
-            numeric = [
-                n
-                for n, c in self._columns.items()
-                if c.kind == "number" and not c.is_flag and "id" not in self._lexicon.names[n].words
-            ]
-            if len(numeric) == 1 and not about_people and self._is_plausible(fact, numeric[0]):
+        elif amounts and stated and not any(stem(token.text) in PEOPLE for token in item.tokens):
+            numeric = of_kind("number", self._lexicon)
+            if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
                 self._take(item, fact, numeric)
-
-    def _qualifies_another(self, item: Item, grade: Token) -> bool:
-        """`heavy smokers` and `heavy rain` are not about the column `weight`."""
-        following = item.tokens[item.tokens.index(grade) + 1 :][:2]
-        nouns = [token for token in following if token.kind in ("WORD", "COLUMN")][
-            : 2 * bool(following and following[0].kind in ("WORD", "COLUMN"))
-        ]
-        if not nouns or (
-            nouns[0].kind == "COLUMN" and nouns[0].partial and stem(nouns[0].text) in THINGS
-        ):
-            return False
-        return nouns[0].kind == "COLUMN" or (
-            bool(unknown_words(nouns)) and not (item.opens and is_plural(nouns[-1]))
-        )
 
     def _lenders(self, item: Item, earlier: Sequence[Item], later: Sequence[Item]) -> list[Item]:
         """The neighbours whose column a test may be about, likeliest first."""
-        ahead = []
-        for other in later:
-            if not other.fact or not other.is_coordinated or other.has_verb:
-                break
-            if other.fact.column:  # `2 or 3 children`
-                ahead = (
-                    [other]
-                    if other.column and other.fact.test and not other.fact.column_first
-                    else []
-                )
-                break
-        behind = [other for other in earlier[-1:] if other.column and other.fact]
-        if behind and behind[0].fact and behind[0].fact.shape != "bare":
-            refines = behind[0].fact.points[:1] and behind[0].fact.points[0].kind in (
-                "GRADE",
-                "STAT",
-            )
-            subject = any(t.kind == "WORD" and is_plural(t) for t in item.tokens[:1])
-            behind = behind if (item.is_coordinated and not subject) or refines else []
-        # `orders from Spain over $500`, `500 or more in savings`
-        apart = [
+        ahead = _listed_up_to_a_column(later)  # `2 or 3 children`
+        new_subject = item.tokens[0].kind == "WORD" and is_plural(item.tokens[0])
+        behind = [  # `age above 18 and below 65`
+            other
+            for other in earlier[-1:]
+            if other.is_bare or _is_loose(other) or (item.is_coordinated and not new_subject)
+        ]
+        apart = [  # `orders from Spain over $500`
             other
             for other in (*earlier[::-1], *later)
-            if other.column
-            and other.fact
-            and other.fact.shape == "bare"
-            and not self._columns[other.column].is_flag
-            and (other.tokens is item.tokens or (other is earlier[0] if earlier else False))
+            if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
         ]
-        return (
-            [*behind, *ahead, *apart]
-            if behind and behind[0].fact and behind[0].fact.column_first
-            else [*ahead, *behind, *apart]
-        )
-
-    def _absorb(self, lender: Item, item: Item, *, is_earlier: bool) -> None:
-        """`income that is above 5`, `a high income (above 5)`: the second says it all."""
-        assert lender.fact is not None and item.fact is not None
-        loose = [point.kind in ("GRADE", "STAT") for point in lender.fact.points] == [True]
-        sharpens = (
-            loose
-            and is_earlier
-            and not item.is_coordinated
-            and item.fact.points[0].kind == "AMOUNT"
-            if item.fact.points
-            else False
-        )
-        if (lender.fact.shape == "bare" or sharpens) and not lender.dropped:
-            lender.dropped, item.negated = True, item.negated != lender.negated
+        near = [*ahead, *behind] if behind and behind[0].test_first else [*behind, *ahead]
+        unflagged = [o for o in apart if o.column and not self._columns[o.column].is_flag]
+        return [*near, *unflagged]
 
     def _understand_test(
-        self, item: Item, fact: Fact, earlier: Sequence[Item], later: Sequence[Item]
+        self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
     ) -> None:
-        assert fact.column is not None
-        others = [other for other in (*earlier, *later) if other.condition and not other.dropped]
-        if any(
-            o.column in fact.column.columns
-            and (o.tokens is item.tokens or not item.negated and not earlier)
-            for o in others
-        ):
-            item.dropped = not item.negated
-            return
+        """A column named alone has a neighbour's test, or is had, or only names what the rows are."""
+        others = [other for other in (*earlier, *later) if other.fact and not other.dropped]
+        beside = [other for other in others if other.tokens is item.tokens]
+        following = next((other for other in later if other in beside), None)
+        repeated = any(other.condition and other.column in mention.columns for other in beside)
         is_flag = item.column is not None and self._columns[item.column].is_flag
-        owned = item.negated or item.has_verb or bool(earlier)
-        generic = fact.column.partial and stem(fact.column.text) in THINGS | PEOPLE
-        if (
-            (generic or not is_flag)
-            and not owned
-            and later
-            and not later[0].is_coordinated
-            or (
-                fact.column.partial
-                and not is_flag
-                and not item.negated
-                and not item.has_verb
-                and not (later and later[0].is_coordinated)
-                and (earlier or later)
-            )
-        ):
-            item.dropped = True  # it only names what the rows are
-        elif item.column and not self._share_test(item, fact, earlier, later):
+        had = item.negated or any(
+            token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
+        )
+        joined = [other.links for other in (item, *later[:2])]
+        listed = not beside and any({"AND", "OR", "NOR"} & set(links) for links in joined)
+        weak = mention.partial or item.column is None or not self._meaning(fact, item.column)
+        if mention.partial and names_rows(mention.text) and not had:
+            item.dropped = True
+        elif following and weak and not is_flag and mention.text.endswith("ed"):
+            item.dropped = True  # `not shipped by air`
+            following.negated ^= item.negated
+        elif not item.negated and (repeated or (weak and not is_flag and not had and not listed)):
+            item.dropped = len(earlier) + len(later) > 0
+        elif item.column and not self._share_test(item, fact, item.column, earlier, later):
             self._take(item, fact, [item.column])
 
     def _share_test(
-        self, item: Item, fact: Fact, earlier: Sequence[Item], later: Sequence[Item]
+        self, item: Item, fact: Fact, name: str, earlier: Sequence[Item], later: Sequence[Item]
     ) -> bool:
         """`income and savings above 5,000`; `high pressure and humidity`."""
-        assert item.column is not None
-        column = self._columns[item.column]
-        ahead = (
-            later[0] if later and later[0].is_coordinated and "WITH" not in later[0].links else None
-        )
-        if ahead and ahead.fact and ahead.fact.test and ahead.fact.column_first and ahead.condition:
-            shared = fact.with_test_of(ahead.fact)
-            # `children and an income above 5,000` is no such pair.
-            countable = self._meaning(fact, item.column) is not None
-            paired = (
-                ahead.borrowed
-                or bool({"BOTH", "EITHER", "NEITHER"} & set(item.links))
-                or any(t.text in ("are", "were", "both") for t in ahead.tokens)
-            )
-            is_verb = any(
-                token.kind == "BE" for token in item.tokens[item.tokens.index(fact.tokens[-1]) :]
-            )
-            similar = self._is_plausible(shared, item.column) and not is_verb and not item.negated
-            amounts = any(point.kind == "AMOUNT" for point in shared.points) and not column.is_flag
-            if similar and (
-                paired
-                or not countable
-                or (amounts and not item.has_verb)
-                or (amounts and column.quantiles[50] > 20)
+        column = self._columns[name]
+        if item.negated or item.tokens[-1].kind == "BE":
+            return False
+        for ahead in later[:1]:
+            if not (
+                ahead.fact and ahead.fact.test and ahead.fact.column_first and ahead.is_coordinated
             ):
+                continue
+            shared = fact.with_test_of(ahead.fact)
+            paired = ahead.borrowed or bool({"BOTH", "EITHER", "NEITHER"} & set(item.links))
+            paired |= any(token.text in ("are", "were", "both") for token in ahead.tokens)
+            # `children and an income above 5,000` is no such pair.
+            counts = column.is_flag or (column.kind == "number" and column.quantiles[50] < 20)
+            stands_alone = (
+                counts and (item.has_verb or column.is_flag) and self._meaning(fact, name)
+            )
+            fresh = "WITH" in ahead.links or ahead.tokens[0].text in ("a", "an")
+            if (paired or not (stands_alone or fresh)) and self._is_plausible(shared, name):
                 item.fact, item.borrowed, item.negated = shared, True, ahead.fact.negated
-                return self._take(item, shared, [item.column])
-        behind = (
-            earlier[-1]
-            if earlier and item.is_coordinated and not item.has_verb and not item.negated
-            else None
-        )
-        if (
-            behind
-            and behind.fact
-            and behind.fact.test
-            and not behind.fact.column_first
-            and not column.is_flag
-        ):
-            if behind.fact.test[0].kind in ("GRADE", "MISSING") and item.tokens[0].kind == "COLUMN":
-                return self._take(item, fact.with_test_of(behind.fact), [item.column])
+                return self._take(item, shared, [name])
+        for behind in earlier[-1:]:
+            adjective = (
+                behind.fact
+                and behind.test_first
+                and behind.fact.test[0].kind in ("GRADE", "MISSING")
+            )
+            follows = item.is_coordinated and not item.has_verb and item.tokens[0].kind == "COLUMN"
+            if behind.fact and adjective and follows and not column.is_flag:
+                return self._take(item, fact.with_test_of(behind.fact), [name])
         return False
 
-    def measuring(self, measure: str, *, dates: bool = True) -> list[str]:
-        """The columns named for a measure. The earlier a word is in its list, the better it names it."""
-        ordered = [
-            name
-            for name, column in self._columns.items()
-            if column.is_ordered and not column.is_flag
-        ]
-        if measure in ("top", "quality"):
-            return [name for name in ordered if is_rank(self._columns[name])]
-        if measure == "date":
-            return [name for name in ordered if is_calendar(self._columns[name])]
-        for word in MEASURES.get(measure, []):
-            if found := [
-                n for n in ordered if stem(word) in map(stem, self._lexicon.names[n].words)
-            ]:
-                return found
-        return self.measuring("date") if measure == "age" and dates else []
 
-    def _implied(self, fact: Fact) -> list[str]:
-        """The columns that the test's own wording points to: `older than 5`, `over 5 kg`, `in May`."""
-        if not fact.points:
-            return []
-        point, measure = fact.points[-1], comparison_of(fact)[1]
-        if measure and (measure != "quality" or point.kind == "AMOUNT"):
-            found = self.measuring(measure)
-            if found or point.kind != "AMOUNT":
-                return found
-        if point.kind in ("DATE", "CALENDAR"):
-            return [name for name, column in self._columns.items() if column.kind == "date"]
-        if point.kind != "AMOUNT":
-            return []
-        amount = point.meaning
-        if amount.unit is None:
-            timed = (
-                fact.test[0].text in ("before", "after", "since", "until", "prior to")
-                or fact.shape != "compare"
-            )
-            if amount.form == "clock":
-                return [
-                    n
-                    for n, c in self._columns.items()
-                    if c.is_ordered and (c.kind == "date" or "time" in self._lexicon.names[n].words)
-                ]
-            is_year = timed and 1500 < amount.value < 2200 and point.text[:4].isdigit()
-            return self.measuring("top" if amount.form == "ordinal" else "date" if is_year else "")
-        dimension = UNITS[amount.unit].dimension
-        alike = [
-            n for n, c in self._columns.items() if c.unit and UNITS[c.unit].dimension == dimension
-        ]
-        if same := [name for name in alike if self._columns[name].unit == amount.unit] or alike:
-            return same
-        if dimension == "money":
-            return [
-                n
-                for n, c in self._columns.items()
-                if c.kind == "number" and not c.unit and _MONEY & set(self._lexicon.names[n].words)
-            ]
-        return self.measuring(MEASURE_OF_DIMENSION.get(dimension, ""))
+def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
+    """The item that ends the list in `1, 2 or 3 children`, if the next items are such a list."""
+    for other in later:
+        if not other.fact or not other.is_coordinated or other.has_verb:
+            break
+        if other.fact.column:
+            return [other] if other.test_first else []
+    return []
 
-    def _by_preposition(self, item: Item, value: Token) -> list[str]:
-        """`from Spain`, where Spain is both an origin and a destination."""
-        before = [
-            token.text for token in item.tokens[: item.tokens.index(value)] if token.kind == "PREP"
-        ]
-        wanted = _BY_PREPOSITION.get(before[-1], set()) if before else set()
-        return [name for name in value.values if wanted & set(self._lexicon.names[name].words)]
+
+def _is_loose(item: Item) -> bool:
+    return item.fact is not None and [p.kind in ("GRADE", "STAT") for p in item.fact.points] == [
+        True
+    ]
+
+
+def _absorb(lender: Item, item: Item) -> None:
+    """`income that is above 5`, `a high income (above 5)`: the second says it all."""
+    sharpens = _is_loose(lender) and not _is_loose(item) and not item.is_coordinated
+    is_figure = item.fact is not None and any(point.kind == "AMOUNT" for point in item.fact.points)
+    if not lender.dropped and (lender.is_bare or (sharpens and is_figure)):
+        lender.dropped = True
+        item.negated ^= lender.negated
+
+
+def _qualifies_another(item: Item, grade: Token) -> bool:
+    """`heavy smokers` and `heavy rain` are not about the column `weight`. `Heavy parcels` are."""
+    following = item.tokens[item.tokens.index(grade) + 1 :][:2]
+    if not following or names_rows(following[0].text):
+        return False
+    if following[0].kind != "WORD":
+        return following[0].kind == "COLUMN" and not (
+            item.opens and is_plural(following[0]) and following[0].partial
+        )
+    return not (item.opens and any(map(is_plural, following))) and bool(unknown_words(following))

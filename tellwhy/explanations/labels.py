@@ -47,8 +47,8 @@ class _Spelling:
 
 class LabelFinder:
     def __init__(self, task: Task) -> None:
-        self._names = [str(label) for label in task.classes]
-        self._written = [tuple(word.text for word in split_words(name)) for name in self._names]
+        self.names = [str(label) for label in task.classes]
+        self._written = [tuple(word.text for word in split_words(name)) for name in self.names]
         keys = [label_key(label) for label in task.classes]
         pair = next((pair for pair in _YES_AND_NO if set(pair) == set(keys)), None)
         # The label that says that the target holds, if the labels are a yes and a no.
@@ -57,11 +57,11 @@ class LabelFinder:
         self.target_words = [
             word for word in target.telling if stem(word) not in GENERIC and len(word) > 2
         ]
-        self._intervals = _intervals(self._names)
+        self._intervals = _intervals(self.names)
         self._spellings = [*self._own_spellings(task), *self._target_spellings()]
 
     def _own_spellings(self, task: Task) -> Iterator[_Spelling]:
-        split = [tuple(name_words(name)) for name in self._names]
+        split = [tuple(name_words(name)) for name in self.names]
         shared = Counter(stem(word) for words in split for word in set(words))
         for label, (words, description) in enumerate(zip(split, task.labels.values(), strict=True)):
             if description and 0 < len(described := name_words(description)) < 5:
@@ -145,9 +145,9 @@ class LabelFinder:
 
     def _measured(self, tokens: Sequence[Token]) -> Iterator[Mention]:
         """Labels picked by a comparison: `more than 3`, `medium or higher`, `a better rank`."""
-        order = ranks(self._names) or {}
+        order = ranks(self.names) or {}
         places = self._intervals or {
-            at: (order[n], order[n]) for at, n in enumerate(self._names) if order
+            at: (order[n], order[n]) for at, n in enumerate(self.names) if order
         }
         named = {written: at for at, written in enumerate(self._written)}
         for at, token in enumerate(tokens if places else []):
@@ -165,7 +165,7 @@ class LabelFinder:
             labels = inside or [
                 k for k, (lo, hi) in places.items() if lo <= wanted[0] and wanted[1] <= hi
             ]
-            if labels and len(labels) < len(self._names):
+            if labels and len(labels) < len(self.names):
                 yield Mention(
                     tuple(labels), tokens[first].start, tokens[last].end, 0.95, needs_cue=True
                 )

@@ -1,7 +1,9 @@
 """Judging the words of a segment that no fact accounts for."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tellwhy.explanations.facts import TERMINALS, Fact
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at
@@ -11,6 +13,11 @@ from tellwhy.explanations.wordlists import ATTRIBUTES, is_describing, is_light, 
 from tellwhy.explanations.words import likeness, stem
 
 _MOST_PASSED_OVER = 3
+_PERIODS = {
+    "year": "year", "yearly": "year", "annual": "year", "annually": "year", "annum": "year",
+    "month": "month", "monthly": "month", "week": "week", "weekly": "week", "day": "day",
+    "daily": "day", "hour": "hour", "hourly": "hour",
+}  # fmt: skip
 
 
 @dataclass
@@ -32,7 +39,14 @@ def is_verb_like(token: Token) -> bool:
 
 
 def unknown_words(tokens: Sequence[Token]) -> list[Token]:
-    return [t for t in tokens if t.kind == "WORD" and not is_light(t.text) and t.text not in UNITS]
+    return [
+        t
+        for t in tokens
+        if t.kind == "WORD"
+        and not is_light(t.text)
+        and t.text not in UNITS
+        and t.text not in _PERIODS
+    ]
 
 
 def describes(tokens: Sequence[Token]) -> bool:
@@ -81,12 +95,19 @@ def judge(
     tokens: Sequence[Token], facts: Sequence[Fact], columns: Sequence[str], lexicon: Lexicon
 ) -> Leftovers:
     own = [word for name in columns for word in lexicon.names[name].words]
+    profiles = [lexicon.columns[name] for name in columns]
+    own += ["ratio"] * any(
+        c.unit == "%" or max(c.quantiles, default=math.inf) <= 5 for c in profiles
+    )
+    rated = [after.text for before, after in pairwise(tokens) if before.text in ("per", "a", "an")]
+    own += ["per"] * any(text in _PERIODS for text in rated)
     unknown = [t for t in unknown_words(tokens) if not any(likeness(t.text, word) for word in own)]
     found = Leftovers()
     found.spoil = any(t.kind == "HEDGE" for t in tokens) or any(
         is_shifting(t.text) for t in unknown
     )
-    core = [at for at, token in enumerate(tokens) if token.kind in TERMINALS]
+    found.spoil |= _is_for_another_period([token.text for token in tokens], own)
+    core = [at for at, token in enumerate(tokens) if any(token in fact.tokens for fact in facts)]
     for left, right in zip([-1, *core], [*core, len(tokens)], strict=True):
         run = tokens[left + 1 : right]
         words = [token for token in run if token in unknown]
@@ -101,6 +122,13 @@ def judge(
             _judge_trailing(run, words, before, fact, found)
     found.spoil |= len(found.ignored) > _MOST_PASSED_OVER
     return found
+
+
+def _is_for_another_period(texts: list[str], own: list[str]) -> bool:
+    """`3,000 a month` against a yearly income, and `last year` against any."""
+    spoken, named = ({_PERIODS[w] for w in words if w in _PERIODS} for words in (texts, own))
+    dated = any(one in ("last", "this") and two in _PERIODS for one, two in pairwise(texts))
+    return bool(spoken and named and spoken != named) or (dated and not named)
 
 
 def _judge_inner(

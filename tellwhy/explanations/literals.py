@@ -13,7 +13,14 @@ _INTRODUCERS = phrases(
     "the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix, suffix, digit, digits, either"
 )
 _LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
-_ADJECTIVE_ENDINGS = ("an", "ese", "ish", "ic", "ern")  # `European` describes values; it is not one
+_ADJECTIVE_ENDINGS = (
+    "ean",
+    "ian",
+    "ican",
+    "ese",
+    "ish",
+    "ern",
+)  # `European` describes values; it is not one
 
 
 def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) -> list[Segment]:
@@ -28,8 +35,17 @@ def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) 
             tokens = [replace(searching, words=tokens[0].words[:1]), *tokens]
             tokens = _searched(tokens, sentence, lexicon, continued=True)
         else:
-            tokens = _searched(tokens, sentence, lexicon, continued=False)
+            owner = done[-1].tokens[-1:] if done and "WITH" in segment.link_kinds else []
+            is_coded = bool(owner) and any(
+                t.kind == "TEXT" and t.meaning != "contains" for t in tokens
+            )
+            tokens = _searched(tokens, sentence, lexicon, continued=is_coded)
         following = segments[at + 1] if at + 1 < len(segments) else Segment()
+        about = [t.text for t in following.links] == ["with"] and [
+            t.text for t in segment.tokens[-2:-1]
+        ] == ["a"]
+        if about:  # `mentions a problem with logging in`
+            tokens = [replace(t, kind="HEDGE") if t.kind == "TEXT" else t for t in tokens]
         ahead = following.tokens[:1] if following.link_kinds <= _LISTING - {"AND"} else []
         tokens = _unseen(tokens, previous[-1:], ahead, sentence, lexicon)
         done.append(Segment(segment.links, tokens))
@@ -48,11 +64,13 @@ def _literal(tokens: Sequence[Token], sentence: str) -> Token:
 
 
 def _is_only_words(tokens: Sequence[Token]) -> bool:
+    is_code = len(tokens) == 1 and len(tokens[0].words) == 1 and tokens[0].words[0].raw.isupper()
     kinds = [token.kind for token in tokens if token.text not in _INTRODUCERS]
     return (
         kinds[:1] == ["QUOTED"]
         and "TEXT" not in kinds
         or kinds in (["WORD"], ["TARGET"], ["AMOUNT"], ["WORD", "WORD"])
+        or is_code
     )
 
 

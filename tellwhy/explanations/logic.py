@@ -8,6 +8,7 @@ from lark import Tree, UnexpectedInput
 from tellwhy.explanations.conditions import (
     Compare,
     Condition,
+    Not,
     OneOf,
     all_of,
     any_of,
@@ -148,7 +149,7 @@ def _signed(part: _Part) -> Condition:
 
 def _is_equality(condition: Condition) -> bool:
     return isinstance(condition, OneOf) or (
-        type(condition).__name__ != "Not"
+        not isinstance(condition, Not)
         and all(isinstance(leaf, Compare) and leaf.operator == "=" for leaf in leaves(condition))
     )
 
@@ -177,15 +178,15 @@ def _spread_negation(parts: list[_Part]) -> list[_Part]:
     """`no fever or cough` is neither; `no fever or a high pulse` and `no fever or is old` are not."""
     spread: list[_Part] = []
     for part in parts:
-        last, fact = spread[-1] if spread else None, part.item.fact
+        last = spread[-1] if spread else None
         if last is not None and last.negated and not last.closing and not part.opening:
-            is_noun = fact is not None and (
-                fact.shape == "bare" or (fact.shape == "equal" and not fact.column_first)
-            )
-            bare = is_noun and not part.item.has_verb and not part.negated
+            # `do not smoke or have diabetes`
+            verbs = [[t.text for t in p.item.tokens if t.kind == "BE"] for p in (last, part)]
+            under_do = verbs[1] == ["have"] and verbs[0][:1] in (["do"], ["does"], ["did"])
+            bare = part.item.is_noun and (not part.item.has_verb or under_do) and not part.negated
             denial = next((t.text for t in last.item.tokens if t.kind == "NOT"), "")
             prefixed = denial == "non" or any(t.meaning == "prefix" for t in last.item.tokens)
-            alike = fact is not None and (denial != "no" or part.item.tokens[0].kind == "COLUMN")
+            alike = denial != "no" or part.item.tokens[0].kind == "COLUMN"
             both = (
                 part.joint == "AND" and denial == "without" and part.item.tokens[0].kind == "COLUMN"
             )
@@ -237,12 +238,8 @@ def _settle_scopes(parts: list[_Part]) -> None:
 
 
 def _is_noun(part: _Part) -> bool:
-    fact = part.item.fact
-    if fact is None or any(
-        t.kind == "NOT" and t.meaning != "prefix" and t.text != "non" for t in fact.tokens
-    ):
-        return False
-    return fact.shape == "bare" or (fact.shape == "equal" and not fact.column_first)
+    denials = [t for t in part.item.tokens if t.kind == "NOT" and t.meaning != "prefix"]
+    return part.item.is_noun and all(token.text == "non" for token in denials)
 
 
 def _bracket_pairs(parts: list[_Part]) -> None:

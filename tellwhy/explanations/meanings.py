@@ -21,7 +21,15 @@ from tellwhy.explanations.conditions import (
 )
 from tellwhy.explanations.facts import Fact
 from tellwhy.explanations.thesaurus import ranks
-from tellwhy.explanations.thresholds import compare_span, direction, graded, is_rank, span_for, tail
+from tellwhy.explanations.thresholds import (
+    compare_span,
+    direction,
+    graded,
+    is_count,
+    is_rank,
+    span_for,
+    tail,
+)
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.units import convert
 from tellwhy.explanations.vocabulary import Grade
@@ -117,7 +125,8 @@ def _on_a_scale(
         if measure == "bottom" or not is_rank(column):
             return None
     sense = direction(measure, column)
-    if sense is None:
+    beyond_a_flag = column.is_flag and point.kind == "AMOUNT" and point.meaning.unit is not None
+    if sense is None or beyond_a_flag:
         return None
     operator = operator if sense > 0 else MIRRORED[operator]
     if point.kind == "STAT":
@@ -210,7 +219,7 @@ def _possession(column: ColumnProfile) -> Condition | None:
     """A column named alone: `smokers`, `has children`, `with insurance`, `has an email`."""
     if column.is_flag:
         return IsYes(column.name)
-    if column.kind == "number" and (column.quantiles[0] == 0 or column.name.rstrip().endswith("s")):
+    if column.kind == "number" and (column.quantiles[0] == 0 or is_count(column)):
         return Compare(column.name, ">", 0.0)
     nothing = tuple(
         value

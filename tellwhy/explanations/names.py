@@ -29,6 +29,7 @@ GENERIC = frozenset(
     )
 )
 _JOINERS = frozenset(phrases("of, the, a, an, in, at, on, for, to, per, about, by, 's, their, /"))
+_COUNTING = phrases("number, num, nr, n, count, cnt, total, flag, history")
 _NEGATORS = frozenset({"no", "not", "non", "without", "never"})
 
 
@@ -38,7 +39,7 @@ class NameMatch:
     first: int
     last: int  # one past the last word
     weight: float  # matched words, each counted by how alike it is
-    whole: bool
+    whole: bool  # nothing of the name is left out but a unit, or `number of`
     negated: bool = False
 
 
@@ -56,6 +57,8 @@ class Name:
         bracketed = name_words(" ".join(re.findall(r"[(\[].*", name)))
         telling = [w for w in self.content if stem(w) not in GENERIC and w not in bracketed]
         self.telling = [w for w in telling if w not in UNITS] or telling or self.content
+        spared = (*UNITS, *bracketed, *_COUNTING)
+        self._needed = [w for w in self.content if w in self.telling or w not in spared]
 
     def find(self, words: Sequence[Word]) -> Iterator[NameMatch]:
         texts = [word.text for word in words]
@@ -92,6 +95,8 @@ class Name:
             return len(span[0].text) > 1 and span[0].raw.isupper() and span[0].text in initials
         if any(word.text in STRUCTURAL for word in (span[0], span[-1])) or len(self.telling) > 1:
             return False
+        if any(word.text in STRUCTURAL - {"to", "of", "per"} for word in span):
+            return False
         short = self.telling[0]
         is_initialism = self.name.isupper() or len(short) > 2 or not set(short) & set("aeiou")
         return is_initialism and "".join(word.text[0] for word in span) == short
@@ -108,29 +113,31 @@ class Name:
                 )
                 negated = True
             if alike:
-                alone = position == first and alike < 0.6
                 left.remove(word)
                 weight, joiners = weight + alike + 0.9 * joiners, 0
-                found = [word for word in self.content if word not in left]
-                whole = not set(self.telling) & set(left)
-                if not alone and (
-                    whole or self._stands_for_the_name(texts[first : position + 1], found, left)
-                ):
-                    weight_here = weight * (1 if whole else 0.5) - 0.05 * len(left)
-                    yield NameMatch(self.name, first, position + 1, weight_here, whole, negated)
+                span = texts[first : position + 1]
+                if weight >= 0.6 and (share := self._worth(span, left)):
+                    whole = not set(self._needed) & set(left)
+                    weighed = weight * share - 0.05 * len(left)
+                    yield NameMatch(self.name, first, position + 1, weighed, whole, negated)
             elif position > first and joiners < 2 and (text in _JOINERS or text in self.words):
                 joiners += 1
             else:
                 return
 
-    def _stands_for_the_name(self, span: list[str], found: list[str], left: list[str]) -> bool:
-        if _NEGATORS & set(left) or all(
-            (text,) in VOCABULARY or text[0].isdigit() for text in span
-        ):
-            return False
-        return any(word in self.telling for word in found) or all(
-            likeness(text, self.content[-1]) for text in span
-        )
+    def _worth(self, span: list[str], left: list[str]) -> float:
+        """How well the words stand for the name, given those of its words that they leave out."""
+        if not set(self._needed) & set(left):
+            return 0.95 if left else 1.0
+        if _NEGATORS & set(left):
+            return 0.0
+        if not set(self.telling) & set(left):
+            return 0.9
+        if all((text,) in VOCABULARY or text[0].isdigit() for text in span):
+            return 0.0
+        if set(self.telling) <= set(left):  # `score` may stand for `credit score`
+            return 0.5 * all(_alike(text, self.content[-1]) > 0 for text in span)
+        return 0.9 if len(span) > 1 else 0.5
 
 
 def _alike(written: str, word: str) -> float:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tellwhy.explanations.conditions import Absent, Condition, Vague, leaves
+from tellwhy.explanations.conditions import Absent, Condition, Vague
 from tellwhy.explanations.facts import TERMINALS, find_facts
 from tellwhy.explanations.grounding import Grounder
+from tellwhy.explanations.implied import measuring
 from tellwhy.explanations.items import Item
 from tellwhy.explanations.leftovers import (
     is_plural,
@@ -16,15 +17,16 @@ from tellwhy.explanations.leftovers import (
 )
 from tellwhy.explanations.literals import with_literals
 from tellwhy.explanations.logic import join_items
-from tellwhy.explanations.phrasing import QUANTITIES
+from tellwhy.explanations.outcomes import GROUNDED
+from tellwhy.explanations.phrasing import QUANTITIES, kind_at
 from tellwhy.explanations.segments import Segment, cut_segments
-from tellwhy.explanations.statements import GROUNDED, Statement
-from tellwhy.explanations.tokens import Lexicon, Token, columns_mentioned
-from tellwhy.explanations.wordlists import ATTRIBUTES, PEOPLE
+from tellwhy.explanations.statements import Statement
+from tellwhy.explanations.tokens import Lexicon, Token
+from tellwhy.explanations.wordlists import ATTRIBUTES
 from tellwhy.explanations.words import stem
 
-MAX_SEGMENTS = 60
-_ANYONE = ("anyone", "anybody", "someone", "those", "they", "he", "she", "everyone", "who")
+MAX_SEGMENTS = 80
+_PRONOUNS = ("anyone", "anybody", "those", "everyone", "anything", "ones")
 
 
 @dataclass
@@ -33,18 +35,14 @@ class Parsed:
     ignored: list[str] = field(default_factory=list)  # words that were passed over
 
 
-def own_words(sentence: str, statement: Statement) -> Vague | None:
+def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | None:
     """The whole condition as the user wrote it, less its `if`."""
-
-    def quote(tokens: Sequence[Token]) -> str:
-        return _quote(sentence, tokens[1:] if tokens and tokens[0].kind == "IF" else tokens)
-
     before, after = statement.before, statement.after
-    words = f"{quote(before)} {quote(after)}".strip()
-    if before and after and after[0].kind == "IF":  # `people` are happy if `they...`
-        named = any(token.kind in GROUNDED for token in before)
-        words = f"{quote(before)} and {quote(after)}" if named else quote(after)
-    return Vague(words, columns_mentioned(before + after)) if words else None
+    parts = [_quote(sentence, part[kind_at(part, 0) == "IF" :]) for part in (before, after)]
+    words = " ".join(parts).strip()
+    if before and kind_at(after, 0) == "IF":  # `people` are happy if `they...`
+        words = " and ".join(parts) if not is_subject(before) else parts[1]
+    return lexicon.vague(words) if words else None
 
 
 def _quote(sentence: str, tokens: Sequence[Token]) -> str:
@@ -62,185 +60,151 @@ class ConditionParser:
         seam = [Token("WITH", after[0].words[:1], "seam")] if before and after else []
         tokens = [*before, *seam, *after]
         segments = with_literals(cut_segments(tokens, self._lexicon), sentence, self._lexicon)
-        whole = own_words(sentence, statement)
+        whole = own_words(sentence, statement, self._lexicon)
         if len(segments) > MAX_SEGMENTS or not tokens:
             return Parsed(whole)
         groups = [self._items(segment, opens=at == 0) for at, segment in enumerate(segments)]
-        about_people = any(stem(t.text) in PEOPLE or t.text in _ANYONE for t in tokens[:6])
-        self._grounder.ground([item for group in groups for item in group], about_people)
+        self._grounder.ground([item for group in groups for item in group])
         parsed = Parsed()
         items: list[Item] = []
-        for at, group in enumerate(groups):
-            following = segments[at + 1].link_kinds if at + 1 < len(segments) else None
-            items += self._checked(group, sentence, items, following, parsed)
-        kept, links = _without_dropped(items)
+        for group, following in zip(groups, [*segments[1:], None], strict=True):
+            if group[0].fact is None and _says_nothing(group[0], items, following):
+                group[0].dropped = True
+                parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
+                items += group
+            else:
+                items += self._exact(group, sentence, parsed) or [
+                    self._inexact(group, sentence, items)
+                ]
+        kept, brackets_after = _without_dropped(items)
         if not kept:  # `Most applications are approved` has no condition
-            return Parsed(whole if unknown_words(tokens) and not statement.otherwise else None)
-        parsed.condition = join_items(kept, links.count("RPAR")) or whole
-        found = list(leaves(parsed.condition)) if parsed.condition else []
-        if (
-            len(found) == 1
-            and isinstance(found[0], Vague)
-            and "UNLESS" not in kept[0].links
-            and not kept[0].negated
-        ):
-            return Parsed(whole)
-        return parsed
+            described = unknown_words(tokens) or any(token.kind in GROUNDED for token in tokens)
+            return Parsed(whole if described and not statement.otherwise else None)
+        parsed.condition = join_items(kept, brackets_after)
+        return Parsed(whole) if isinstance(parsed.condition, Vague | None) else parsed
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
-        links = [token.kind for token in segment.links]
         tokens = self._with_measures(segment.tokens)
         core = [token for token in tokens if token.kind in TERMINALS]
+        opens = opens and "IF" not in segment.link_kinds
         facts = find_facts(core, self._grounder.fits) or []
-        opens = opens and "IF" not in links
-        items = [Item([], tokens, fact, negated=fact.negated, opens=opens) for fact in facts]
-        items = items or [Item([], tokens, opens=opens)]
-        items[0].links, items[0].link_words = links, segment.links
+        items = [Item(tokens, fact, negated=fact.negated, opens=opens) for fact in facts]
+        items = items or [Item(tokens, opens=opens)]
+        items[0].links, items[0].link_words = [token.kind for token in segment.links], segment.links
         return items
 
     def _with_measures(self, tokens: list[Token]) -> list[Token]:
         """In `over 30 years old`, `old` only says which column is meant."""
         for at, token in enumerate(tokens):
-            measured = (
-                token.kind == "GRADE" and token.meaning.measure and token.meaning.degree == "plain"
-            )
-            if measured and at and tokens[at - 1].kind in ("AMOUNT", "SUFFIX") and not token.values:
-                if any(
-                    earlier.kind == "COLUMN" and not earlier.partial
-                    for earlier in tokens[max(0, at - 5) : at]
-                ):
-                    return tokens[:at] + tokens[at + 1 :]
-                if names := self._grounder.measuring(token.meaning.measure, dates=False):
-                    return [
-                        *tokens[:at],
-                        Token("COLUMN", token.words, columns=tuple(names)),
-                        *tokens[at + 1 :],
-                    ]
+            is_measure = token.kind == "GRADE" and token.meaning.measure and not token.values
+            if not is_measure or kind_at(tokens, at - 1) not in ("AMOUNT", "SUFFIX"):
+                continue
+            if any(t.kind == "COLUMN" and not t.partial for t in tokens[max(0, at - 5) : at]):
+                return tokens[:at] + tokens[at + 1 :]
+            if names := measuring(token.meaning.measure, self._lexicon):
+                column = Token("COLUMN", token.words, len(names) == 1, tuple(names))
+                return [*tokens[:at], column, *tokens[at + 1 :]]
         return tokens
 
-    def _checked(
-        self,
-        group: list[Item],
-        sentence: str,
-        earlier: list[Item],
-        following: set[str] | None,
-        parsed: Parsed,
-    ) -> list[Item]:
-        """A segment's items if they account for it safely, or else one item that is not exact."""
-        first, tokens = group[0], group[0].tokens
-        if first.fact is None and self._says_nothing(first, earlier, following):
-            parsed.ignored += [token.text for token in unknown_words(tokens)]
-            first.dropped = True
-            return group
-        if all(item.condition or item.dropped for item in group):
-            facts = [item.fact for item in group if item.fact]
-            columns = [name for item in group if item.column for name in [item.column]]
-            left = judge(tokens, facts, columns, self._lexicon)
-            if not left.spoil:
-                parsed.ignored += [token.text for token in left.ignored]
-                return group + [
-                    Item([], c, condition=Vague(_quote(sentence, c))) for c in left.clauses
-                ]
-        text = _quote(sentence, tokens)
-        lender = next((item for item in reversed(earlier) if item.column), None)
-        columns = list(columns_mentioned(tokens))
-        if self._is_about_an_absent_column(group):
-            return [Item(first.links, tokens, condition=Absent(text))]
-        if (
-            lender
-            and lender.column
-            and lender.fact
-            and lender.fact.shape == "bare"
-            and lender.dropped
-        ):
-            columns.append(lender.column)
-        if (
-            earlier
-            and earlier[0].dropped
-            and earlier[0].opens
-            and "WITH" in first.links
-            and tokens[0].kind != "NOT"
-        ):
-            link = " ".join(t.text for t in first.link_words if t.kind == "WITH" and not t.meaning)
-            text = " ".join(f"{_quote(sentence, earlier[0].tokens)} {link} {text}".split())
-        item = Item(first.links, tokens, condition=Vague(text, tuple(dict.fromkeys(columns))))
-        return [item]
+    def _exact(self, group: list[Item], sentence: str, parsed: Parsed) -> list[Item] | None:
+        """A segment's items, if they are all understood and no other word of it casts doubt."""
+        if not all(item.condition or item.dropped for item in group):
+            return None
+        facts = [item.fact for item in group if item.fact and not item.dropped]
+        columns = [item.column for item in group if item.column]
+        left = judge(group[0].tokens, facts, columns, self._lexicon)
+        if left.spoil:
+            return None
+        parsed.ignored += [token.text for token in left.ignored]
+        return group + [
+            Item(words, condition=self._lexicon.vague(_quote(sentence, words)))
+            for words in left.clauses
+        ]
 
-    def _says_nothing(self, item: Item, earlier: list[Item], following: set[str] | None) -> bool:
-        """Whether a segment without facts is only a subject, or an aside."""
-        tokens = item.tokens
-        if any(token.kind in TERMINALS or token.kind == "HEDGE" for token in tokens):
-            return False
-        if "STOP" in item.links and any(not other.dropped for other in earlier):
-            return True  # a further sentence that names nothing in the table
-        nouns = [token for token in tokens if token.kind != "BE"]
-        if not unknown_words(tokens) and not any(
-            t.kind == "BE"
-            for t in tokens[:-1]
-            if t is not tokens[-1] and nouns[-1:] and nouns[-1].kind == "WORD"
-        ):
-            return not any(stem(t.text) in ATTRIBUTES for t in tokens) or not item.has_verb
-        heads = not earlier or (item.is_coordinated and not item.has_verb and is_plural(tokens[-1]))
-        introduces = following is not None and bool(following & {"WITH", "IF", "UNLESS"}) and heads
-        ends = following is None and "COMMA" in item.links and tokens[0].text in ("the", "a", "an")
-        return (introduces or ends or (not earlier and following is None)) and is_subject(tokens)
-
-    def _is_about_an_absent_column(self, group: list[Item]) -> bool:
-        tokens = group[0].tokens
-        for item in group:
-            if item.fact and not item.fact.column and not item.condition and item.fact.points:
-                kinds = {point.kind for point in item.fact.points}
-                measured = (
-                    kinds & set(QUANTITIES) and item.fact.shape != "equal" or kinds == {"AMOUNT"}
-                )
-                attribute = any(stem(t.text) in ATTRIBUTES for t in tokens if t.kind == "WORD")
-                named = names_a_column(tokens, opens=item.opens)
-                has_column = any(t.kind == "COLUMN" and not t.partial for t in tokens)
-                if named and not has_column and (measured or attribute):
-                    return True
-        if any(token.kind in ("COLUMN", "VALUE", "GRADE") for token in tokens):
-            return False
-        # `the colour is red`, `risk_band = c`
-        verb = next(
-            (at for at, t in enumerate(tokens) if t.kind == "CMP" or t.text in ("is", "are", "of")),
-            0,
-        )
-        return verb > 0 and (
-            stem(tokens[verb - 1].text) in ATTRIBUTES
-            or (tokens[verb].kind == "CMP" and tokens[verb].meaning[0] in ("=", "!="))
-        )
+    def _inexact(self, group: list[Item], sentence: str, earlier: list[Item]) -> Item:
+        first = group[0]
+        text = _quote(sentence, first.tokens)
+        item = Item(first.tokens, links=first.links, link_words=first.link_words)
+        if _is_about_an_absent_column(group):
+            return replace(item, condition=Absent(text))
+        # The model needs a subject: `seem angry` becomes `customers who seem angry`.
+        if earlier and earlier[-1].dropped and "WITH" in first.links:
+            links = [t.text for t in first.link_words if t.kind == "WITH" and t.meaning is None]
+            text = " ".join([_quote(sentence, earlier[-1].tokens), *links, text]).strip()
+        return replace(item, condition=self._lexicon.vague(text))
 
 
-def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
-    """The items that say something, each with the connectives of those dropped before it."""
+def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) -> bool:
+    """Whether a segment without facts is only a subject, or an aside."""
+    tokens = item.tokens
+    if any(token.kind in TERMINALS or token.kind == "HEDGE" for token in tokens):
+        return False
+    if "STOP" in item.links and any(not other.dropped for other in earlier):
+        return True  # a further sentence that names nothing in the table
+    words = [token for token in tokens if token.kind == "WORD"]
+    if not words:
+        return True
+    relative = "WITH" in item.links and item.link_words[-1].meaning != "seam"
+    is_predicate = relative or any(t.kind == "BE" and t.start < words[-1].start for t in tokens)
+    introduces = following is not None and bool(following.link_kinds & {"WITH", "IF", "UNLESS"})
+    if not unknown_words(tokens):
+        return introduces or not is_predicate
+    heads = not earlier or (item.is_coordinated and is_plural(tokens[-1]))
+    ends = following is None and (
+        not earlier or ("COMMA" in item.links and tokens[0].text == "the")
+    )
+    return ((introduces and heads) or ends) and not is_predicate and is_subject(tokens)
+
+
+def _is_about_an_absent_column(group: list[Item]) -> bool:
+    tokens = group[0].tokens
+    if any(token.kind == "COLUMN" and not token.partial for token in tokens):
+        return False
+    attribute = any(token.kind == "WORD" and stem(token.text) in ATTRIBUTES for token in tokens)
+    for item in group:
+        if item.fact and not item.fact.column and not item.condition:
+            kinds = {point.kind for point in item.fact.points}
+            measured = kinds & set(QUANTITIES) or (attribute and kinds)
+            if measured and names_a_column(tokens, opens=item.opens):
+                return True
+    if any(token.kind in ("COLUMN", "VALUE", "GRADE") for token in tokens):
+        return False
+    for noun, verb in zip(tokens, tokens[1:], strict=False):  # `the colour is red`, `band = c`
+        if verb.kind == "CMP" and verb.meaning[0] in ("=", "!="):
+            return True
+        if verb.text in ("is", "are", "of") and stem(noun.text) in ATTRIBUTES:
+            return True
+    return False
+
+
+def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
+    """The items that say something, and how many brackets close after the last.
+
+    Each takes over the connectives of those dropped before it.
+    """
     kept: list[Item] = []
     links: list[str] = []
-    has_if = any("IF" in item.links for item in items[:1])
-    for at, item in enumerate(items):
-        own = list(item.links)
-        if any(token.text in ("but", "yet") for token in item.link_words):
-            own.append("BUT")
-        opening = items[0].tokens[:1]
-        if (
-            "COMMA" in own
-            and len(kept) > 0
-            and opening
-            and opening[0].text in ("for", "among", "amongst")
-            and not any("COMMA" in i.links for i in items[:at])
-            and not (item.borrowed or item.column == kept[-1].column)
-        ):
-            own.append("SETTING")
+    has_setting = kind_at(items[0].tokens, 0) == "PREP"  # `For students, A or B`
+    for previous, item in zip([None, *items], items, strict=False):
+        own = item.links + ["BUT"] * any(token.text in ("but", "yet") for token in item.link_words)
+        if has_setting and kept and "COMMA" in own and item.column != kept[-1].column:
+            own, has_setting = [*own, "SETTING"], False
         # `those with A and those with B` are two groups of rows.
-        repeats = (
-            at > 0
-            and items[at - 1].dropped
-            and items[at - 1].fact is None
-            and any(is_plural(t) or t.text in _ANYONE for t in items[at - 1].tokens[-1:])
-        )
-        if repeats and kept and "WITH" in own and {"AND", "OR"} & set(links) and not has_if:
-            own.append("CASE")
+        if (
+            previous
+            and previous.dropped
+            and previous.tokens
+            and {"AND", "OR"} & set(previous.links)
+        ):
+            noun = previous.tokens[-1]
+            if (
+                "WITH" in own
+                and "IF" not in items[0].links
+                and (is_plural(noun) or noun.text in _PRONOUNS)
+            ):
+                own = [*own, "CASE"]
         links += own
         if not item.dropped:
             kept.append(replace(item, links=links))
             links = []
-    return kept, links
+    return kept, links.count("RPAR")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tellwhy.explanations.thesaurus import ranks
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.vocabulary import INTENSIFIERS, Grade
 
@@ -56,6 +57,8 @@ def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
         return 2, "GRADE", Grade(sign, "comparative", two.meaning.measure)
     if one.text == "=>" and two.kind not in (*QUANTITIES, "THAN"):
         return 1, "THEN", None
+    if one.text in ("top", "bottom") and two.kind == "AMOUNT":
+        return 1, "CMP", ("<=", one.text)
     if one.text == "once" and at == 0:
         return 1, "IF", None
     return None
@@ -135,7 +138,8 @@ def _ranged(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
             if kinds[1:2] == ["BETWEEN"] or kinds[1:3] == ["COLUMN", "BETWEEN"]
             else None
         )
-    adjacent = before[-1].kind in QUANTITIES or before[-1].values
+    ends = [next(iter(end.values.values()), [end.text])[0] for end in (before[-1], two)]
+    adjacent = before[-1].kind in QUANTITIES or ranks(ends)
     if adjacent and one.text in ("to", "-", "through", "until", "till", "up to"):
         return 1, "TO", None
     return None

@@ -37,6 +37,10 @@ EVERYDAY_SCALE: dict[str, float] = {
 }
 
 _CHANCE = "chance, chances, probability, likelihood, odds, risk, rate, tendency, possibility"
+_RAISING = """higher, better, greater, increased, more, elevated, increases the, increase the,
+    raises the, raise the, improves the, improve the, increases, increase your, boosts the"""
+_LOWERING = """lower, worse, smaller, reduced, less, lesser, decreased, reduces the, reduce the,
+    lowers the, lower the, decreases the, decrease the, reduces, lowers, hurts the"""
 
 
 def _chances(adjectives: str) -> str:
@@ -65,13 +69,13 @@ _SYNONYMS = {
     "tends to": "tend to, tended to, tend, tends, prone to, inclined to, apt to",
     "often": "many, regularly, common, oftentimes, a lot of",
     "more likely": f"""likelier, more often, more common, more commonly, more probable, more prone,
-        more frequently, more frequent, {_chances("higher, better, greater, increased, more")}""",
+        more frequently, more frequent, {_chances(_RAISING)}""",
     "sometimes": "some, at times, in some cases, not always, not necessarily, not all",
     "possibly": "may, might, could, can, perhaps, maybe, possible, potentially",
     "occasionally": "now and then, once in a while, on occasion, a few",
     "equally likely": "equal chance, even chance, same chance, just as likely, as likely as not",
     "less likely": f"""less often, less common, less commonly, less probable, less prone,
-        less frequently, minority, {_chances("lower, worse, smaller, reduced, less, lesser")}""",
+        less frequently, minority, {_chances(_LOWERING)}""",
     "unlikely": f"""improbable, not very likely, not often, doubtful, much less likely,
         far less likely, {_chances("low, small, poor, slim, little")}""",
     "rarely": "rare, infrequently, uncommon, few, very few, scarcely, hardly, barely",

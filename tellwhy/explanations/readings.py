@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from tellwhy.data.task import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
+from tellwhy.explanations.columns import ColumnProfile
 from tellwhy.explanations.conditions import (
     Absent,
     AllOf,
@@ -22,7 +23,7 @@ from tellwhy.explanations.labels import LabelFinder
 from tellwhy.explanations.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.statements import Statement, StatementReader
+from tellwhy.explanations.statements import MAX_RULES, Statement, StatementReader
 from tellwhy.explanations.tokens import Lexicon
 from tellwhy.explanations.when import WhenError, parse_when
 from tellwhy.explanations.wording import in_words
@@ -71,9 +72,30 @@ def read_explanations(task: Task, profile: TableProfile, *, exact: bool) -> list
         if reading.remainder and exact:
             rest = negation(any_of(covering)) if covering else AllOf(())
             readings[at] = reading = replace(reading, condition=rest)
-        for problem in problems(reading):
+        for problem in (problem for rule in reading.rules for problem in problems(rule)):
             logger.warning('Explanation %d ("%s") %s', at + 1, _shortened(reading.text), problem)
+    used = (columns_of(r.condition) for reading in readings for r in reading.rules if r.condition)
+    for name in dict.fromkeys(name for names in used for name in names) if exact else ():
+        _warn_of_cells(profile.columns[name])
     return readings
+
+
+def _warn_of_cells(column: ColumnProfile) -> None:
+    if column.unreadable:
+        logger.warning(
+            "The column '%s' holds %ss, but %s of its cells do not (such as '%s'). "
+            "They count as unknown.",
+            column.name,
+            column.kind,
+            f"{column.unreadable:,}",
+            column.values[0],
+        )
+    if column.kind == "date" and column.dayfirst is None:
+        logger.warning(
+            "The dates in '%s' could have the day or the month first. They are read month first; "
+            "give --dayfirst if that is wrong.",
+            column.name,
+        )
 
 
 def problems(reading: Reading) -> list[str]:
@@ -82,13 +104,12 @@ def problems(reading: Reading) -> list[str]:
         found.append("names no label, so it gives no evidence. Name one, or add 'label:'.")
     elif reading.assumed:
         found.append("names no label, and is taken to speak for yes. Add 'label:' if it does not.")
-    for rule in reading.rules:
-        if rule.absent:
-            effect = "that part gives" if rule.condition else "it gives"
-            found.append(
-                f"is about a column that the table lacks ('{_shortened(rule.absent[0])}'), so {effect} "
-                "no evidence. Use a column's name, or add 'when:'."
-            )
+    if reading.absent:
+        effect = "that part gives" if reading.condition else "it gives"
+        found.append(
+            f"is about a column that the table lacks ('{_shortened(reading.absent[0])}'), "
+            f"so {effect} no evidence. Use a column's name, or add 'when:'."
+        )
     if reading.condition is None and reading.labels and not reading.absent:
         found.append("has no condition, so it gives no evidence. Use 'default:' for such a label.")
     return found
@@ -113,11 +134,13 @@ class _Reader:
     def read(self, index: int, explanation: Explanation) -> Reading:
         words = split_words(explanation.text)
         plain = explanation == Explanation(text=explanation.text)
-        statements = self._statements.read(words[:MAX_WORDS], split=plain and self._exact)
+        statements = self._statements.read(
+            words[:MAX_WORDS], MAX_RULES if plain and self._exact else 1
+        )
         rules: list[Reading] = []
         for statement in statements:
             if len(words) > MAX_WORDS and explanation.when is None:
-                parsed = Parsed(Vague(explanation.text))
+                parsed = Parsed(self._lexicon.vague(explanation.text))
             else:
                 parsed = self._condition(index, explanation, statement)
             if statement.otherwise and rules:
@@ -136,7 +159,7 @@ class _Reader:
             parsed = self._parser.parse(explanation.text, statement)
             if self._exact or isinstance(parsed.condition, Absent):
                 return parsed
-            return Parsed(own_words(explanation.text, statement))
+            return Parsed(own_words(explanation.text, statement, self._lexicon))
         try:
             condition = parse_when(explanation.when, self._lexicon)
         except WhenError as error:

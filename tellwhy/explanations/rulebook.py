@@ -33,6 +33,7 @@ __all__ = ["Clause", "Reading", "Rulebook", "read_rulebook", "weigh"]
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
 FAILING = 1.0  # shared between the explanations that speak for the same labels
 NEURAL_THRESHOLD = 0.2  # below this the NLI model has not made up its mind
+WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 _LONGEST_CELL = 80
 
 
@@ -165,12 +166,6 @@ class Rulebook:
                 pc.if_else(pc.equal(shown, ""), "empty", shown),
             ]
         return pc.binary_join_element_wise(*pieces, ")" if names else "", "")
-
-    def reason(self, table: pa.Table, row: int, explanation: int) -> str:
-        """One row's reason. `reasons` is far quicker for many."""
-        one = table.slice(row, 1)
-        holds = Evaluator(one, self.profile).truth(self.conditions[explanation]).fill_null(True)
-        return self.reasons(one, np.array([explanation]), holds.to_numpy(False))[0].as_py()
 
 
 def read_rulebook(task: Task, profile: TableProfile, *, exact: bool = True) -> Rulebook:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from tellwhy.explanations.conditions import MIRRORED
 from tellwhy.explanations.names import GENERIC
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at, next_kind
 from tellwhy.explanations.tokens import Lexicon, Token
@@ -33,6 +34,7 @@ class Segment:
 
 def cut_segments(tokens: Sequence[Token], lexicon: Lexicon) -> list[Segment]:
     """The last segment has no tokens if the condition ends in a bracket."""
+    tokens = _unchained(list(tokens))
     settled: list[Token] = []
     for at, token in enumerate(tokens):
         settled.append(_settle(token, settled, tokens[at + 1 :], lexicon))
@@ -59,6 +61,18 @@ def cut_segments(tokens: Sequence[Token], lexicon: Lexicon) -> list[Segment]:
     return segments
 
 
+def _unchained(tokens: list[Token]) -> list[Token]:
+    """`10 < x < 20` as `x > 10 and < 20`."""
+    for at in range(len(tokens) - 2):
+        amount, sign, column = tokens[at : at + 3]
+        chained = (amount.kind, sign.kind, column.kind) == ("AMOUNT", "CMP", "COLUMN")
+        if chained and sign.words[0].is_symbol and kind_at(tokens, at - 1) != "CMP":
+            mirrored = replace(sign, meaning=(MIRRORED[sign.meaning[0]], None))
+            link = [Token("AND", column.words)] * (kind_at(tokens, at + 3) == "CMP")
+            return [*tokens[:at], mirrored, amount, column, *link, *_unchained(tokens[at + 3 :])]
+    return tokens
+
+
 def _awaits_a_test(tokens: Sequence[Token]) -> bool:
     kinds = [token.kind for token in tokens if token.kind not in ("FILLER", "PREP", "BE", "NOT")]
     return kinds[-1:] in (["COLUMN"], ["TEXT"], ["CMP"]) and tokens[-1].kind != "COLUMN"
@@ -81,13 +95,19 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
         if token.meaning == "never":
             return replace(token, kind="NOT")
         return replace(token, kind="FILLER" if token.text in _NO_WEIGHT else "HEDGE")
-    if (
-        token.text in ("/", "*", "-")
-        and kind_at(before, len(before) - 1) == kind_at(after, 0) != "WORD"
-    ):
+    between_alike = kind_at(before, len(before) - 1) == kind_at(after, 0) != "WORD"
+    if token.text in ("/", "*", "-") and token.kind != "TO" and between_alike:
         return replace(token, kind="OR" if token.text == "/" and following == "VALUE" else "HEDGE")
-    if token.text in ("top", "bottom") and following == "AMOUNT":
-        return replace(token, kind="CMP", meaning=("<=", token.text))
+    if (
+        token.kind == "FILLER"
+        and token.words[0].raw == "IT"
+        and before[-1:]
+        and not before[-1].words[0].raw.isupper()
+    ):
+        return replace(token, kind="WORD")
+    if token.kind == "GRADE" and token.text.endswith(("ed", "ing")) and following != "COLUMN":
+        changed = token.text != "elevated" and not token.values  # `has increased` is not `is high`
+        return replace(token, kind="HEDGE") if changed else token
     if token.text == "double" and following == "COLUMN":
         return replace(
             lexicon.tokens([replace(token.words[0], text="twice")])[0], words=token.words

@@ -22,7 +22,7 @@ ABBREVIATIONS: dict[str, str] = {
         prev, previous; pvt, private; ltd, limited; qtr, quarter; rev, revenue; sys, systolic;
         dia, diastolic; txn, transaction; txns, transactions; vol, volume; cat, category;
         desc, description; pop, population; pts, points; pos, position; intl, international;
-        req, request; resp, response; perf, performance; col, colour, color; dob, birthdate"""
+        req, request; resp, response; perf, performance; col, colour, color; dob, birthdate; w, wins; l, losses; d, draws"""
     )
     for long in group[1:]
 }

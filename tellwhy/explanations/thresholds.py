@@ -33,6 +33,11 @@ def is_rank(column: ColumnProfile) -> bool:
     return _named(column, _RANKS)
 
 
+def is_count(column: ColumnProfile) -> bool:
+    words = [word for word in name_words(column.name) if word not in ("number", "num", "of")]
+    return 0 < len(words) < 3 and words[-1].endswith("s") and not words[-1].endswith("ss")
+
+
 def is_calendar(column: ColumnProfile) -> bool:
     years = column.kind == "number" and _named(column, _CALENDAR) and column.quantiles[50] > 1000
     return column.kind == "date" or years

@@ -1,22 +1,27 @@
 """A sentence as tokens, each grounded in the table where it can be."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tellwhy.data.task import Task
-from tellwhy.explanations.amounts import read_amount
+from tellwhy.explanations.amounts import Amount, read_amount
+from tellwhy.explanations.conditions import Vague
 from tellwhy.explanations.dates import MONTHS, WEEKDAYS, read_date
-from tellwhy.explanations.names import Name, NameMatch
+from tellwhy.explanations.names import GENERIC, Name, NameMatch
 from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
+from tellwhy.explanations.units import UNITS
 from tellwhy.explanations.values import ValueIndex, Values
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY, key
-from tellwhy.explanations.words import Word
+from tellwhy.explanations.wordlists import names_rows
+from tellwhy.explanations.words import Word, split_words, stem
 
 _LONGEST_PHRASE = 6
+_LONGEST_CLAUSE = 400
 _QUOTES = {'"', "'", "`"}
+_BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of"}
 _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=", "was", "are"}
 
 
@@ -82,7 +87,10 @@ class Lexicon:
             span = tuple(words[match.first : match.last])
             if not match.needs_column and not self._is_ordinary(span, match.values, match.first):
                 token = Token("VALUE", span, values=match.values)
-                score = 1.1 * match.quality * len(span) + 0.1 * (len(span) - 1)
+                is_letter = len(span) == 1 == len(span[0].text)
+                score = (0.9 if is_letter else 1.1) * match.quality * len(span) + 0.1 * (
+                    len(span) - 1
+                )
                 candidates.append(_Candidate(match.first, match.last, score, token, match.negated))
         ending: dict[int, list[_Candidate]] = defaultdict(list)
         for candidate in candidates:
@@ -102,6 +110,19 @@ class Lexicon:
                 tokens.append(Token("NOT", token.words, "prefix"))
             last = chosen.first
         return tokens[::-1]
+
+    def vague(self, text: str) -> Vague:
+        """A clause for the NLI model, with the columns that it should be shown."""
+        tokens = self.tokens(split_words(text)[:_LONGEST_CLAUSE])
+        named = [
+            t for t in tokens if not (t.partial and (names_rows(t.text) or stem(t.text) in GENERIC))
+        ]
+        names = [name for token in named for name in token.columns]
+        for token in named:
+            if token.kind in ("VALUE", "QUOTED") and not set(token.values) & set(names):
+                names += token.values
+        prose = [name for name, column in self.columns.items() if column.kind == "text"]
+        return Vague(text, tuple(dict.fromkeys(names + prose * bool(names))))
 
     def _is_ordinary(self, span: tuple[Word, ...], values: Values, position: int) -> bool:
         """Whether a value is also a word of the grammar, and so no value until a column claims it."""
@@ -135,6 +156,13 @@ class Lexicon:
                     bare := read_amount(words[: found[1] - 1], at, self.decimal)
                 ):
                     yield candidate(at, bare[1], "AMOUNT", bare[0], 0.99)
+            if (
+                text in ("a", "an")
+                and at
+                and texts[at - 1] in _BEFORE_ONE_UNIT
+                and (unit := UNITS.get("".join(texts[at + 1 : at + 2])))
+            ):
+                yield candidate(at, at + 2, "AMOUNT", Amount(1.0, unit.name), 0.99)
             if day := read_date(words, at, self.dayfirst):
                 yield candidate(at, day[1], "DATE", day[0], 1.05)
             if self._has_dates and text in WEEKDAYS:
@@ -159,7 +187,10 @@ class Lexicon:
         by_span: dict[tuple[int, int], list[NameMatch]] = defaultdict(list)
         for name in self.names.values():
             for match in name.find(words):
-                by_span[match.first, match.last].append(match)
+                # `timely delivery` is a value of `delivery time`, not its name.
+                texts = {word.text for word in words[match.first : match.last]} - set(name.words)
+                if not any(name.name in self._values.exactly(text) for text in texts):
+                    by_span[match.first, match.last].append(match)
         for (first, last), matches in by_span.items():
             span = tuple(words[first:last])
             following = words[last].text if last < len(words) else ""
@@ -179,13 +210,3 @@ class Lexicon:
                 yield _Candidate(
                     match.first, match.last, 1.15 * match.weight, Token("TARGET", span)
                 )
-
-
-def columns_mentioned(tokens: Iterable[Token]) -> tuple[str, ...]:
-    """The columns that are named, or else that have a value named."""
-    tokens = list(tokens)
-    names = [name for token in tokens for name in token.columns]
-    for token in tokens:
-        if token.kind in ("VALUE", "QUOTED") and not set(token.values) & set(names):
-            names += token.values
-    return tuple(dict.fromkeys(names))

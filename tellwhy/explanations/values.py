@@ -72,6 +72,9 @@ class ValueIndex:
             ):
                 file(self._inflected, stem(group))
 
+    def exactly(self, word: str) -> Values:
+        return self._exact.get(word, {})
+
     def find(self, words: Sequence[Word]) -> Iterator[ValueMatch]:
         for first in range(len(words)):
             for last in range(first + 1, min(first + MAX_WORDS, len(words)) + 1):
@@ -101,7 +104,9 @@ class ValueIndex:
         if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
         if part := self._parts.get(stem(texts[0])):
-            return ValueMatch(part, first, last, 0.7, needs_column=True)
+            named = [value for values in part.values() for value in values]
+            is_name = len(named) == 1 and span[0].raw.istitle() and named[0].istitle()
+            return ValueMatch(part, first, last, 0.7, needs_column=not is_name)
         return None
 
     def _near(self, span: Sequence[Word]) -> Values:

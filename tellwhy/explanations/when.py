@@ -21,7 +21,6 @@ from tellwhy.explanations.conditions import (
     IsMissing,
     IsYes,
     OneOf,
-    Vague,
     all_of,
     any_of,
     negation,
@@ -30,7 +29,7 @@ from tellwhy.explanations.dates import MONTHS, WEEKDAYS
 from tellwhy.explanations.grammar import parser
 from tellwhy.explanations.meanings import compared
 from tellwhy.explanations.phrasing import join_phrases
-from tellwhy.explanations.tokens import Lexicon, columns_mentioned
+from tellwhy.explanations.tokens import Lexicon
 from tellwhy.explanations.words import plain, split_words
 
 MAX_LENGTH = 20_000
@@ -227,8 +226,7 @@ class _Builder(Transformer[LarkToken, Any]):
         return AllOf(())
 
     def vague(self, parts: list[LarkToken]) -> Condition:
-        text = _unquoted(parts[0])
-        return Vague(text, columns_mentioned(self._lexicon.tokens(split_words(text))))
+        return self._lexicon.vague(_unquoted(parts[0]))
 
     def values(self, parts: list[LarkToken]) -> list[LarkToken]:
         return parts

@@ -31,7 +31,7 @@ _CARRIERS = _stems(
     build, suffer, experience, present, bound, head, destine, originate, belong, relate, concern,
     regard, call, name, mark, tag, flag, describe, total, sum, last, finish, choose, chose, chosen,
     select, pick, handle, assign, serve, offer, drive, issue, date, store, treat, diagnose, admit,
-    point, unit, time, star, degree, piece, area, region, zone, sector, field, stream, department,
+    worth, grown, stayed, wait, point, unit, time, star, degree, piece, area, region, zone, sector, field, stream, department,
     plan, tier, method, mode, range, bracket, band, scale, session, side, color, colour, condition,
     overall, current, annual, yearly, monthly, weekly, daily, actual, final, combined, respective,
     away, up, out, now, today, anywhere, somewhere, here, s, e, g, ie, eg, etc, way, instead, too"""
@@ -50,7 +50,7 @@ _SHIFTING = _stems(
     another, else, spouse, partner, wife, husband, father, mother, parent, sibling, friend, family,
     relative, co, guarantor, competitor, enough, sufficient, insufficient, adequate, inadequate,
     normal, abnormal, odd, even, multiple, several, half, part, partly, partially, rest, remaining,
-    leave, leaving, off, against, last year, negative, top, bottom, first, nobody, none, nothing"""
+    leave, leaving, off, against, negative, top, bottom, first, nobody, none, nothing"""
 ) - _stems("fall, grow")
 # A word like these before a noun picks out some rows: `loyal customers`, unlike `bank customers`.
 _DESCRIBING = _stems(
@@ -103,3 +103,8 @@ def is_describing(word: str) -> bool:
     return stem(word) in _DESCRIBING or (
         len(word) > 4 and word.endswith(_DESCRIBING_ENDINGS) and not word.endswith("eed")
     )
+
+
+def names_rows(word: str) -> bool:
+    """Whether a noun is one of the usual ones for what a table's rows are."""
+    return stem(word) in PEOPLE or stem(word) in THINGS

@@ -31,7 +31,7 @@ _INFLECTIONS = ("ies", "ied", "ing", "es", "ed", "s")
 _DERIVATIONS = (
     "ability", "ulent", "ation", "ition", "iness", "ment", "ness", "ancy", "ency", "ance", "ence",
     "able", "ship", "ial", "ion", "ity", "ant", "ent", "ure", "ous", "ive", "ate", "ly", "al",
-    "er", "or",
+    "er", "or", "ic",
 )  # fmt: skip
 _IRREGULAR = {
     "won": "win", "lost": "lose", "loss": "lose", "paid": "pay", "repaid": "repay", "sold": "sell",
@@ -96,6 +96,8 @@ def _fold(text: str) -> str:
 
 
 def _trim(word: str) -> str:
+    if word.endswith("ee"):
+        return word
     if len(word) > 3 and word[-1] in "eyi":
         word = word[:-1]
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha() else word
@@ -104,7 +106,7 @@ def _trim(word: str) -> str:
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
     """The word without its plural or tense."""
-    word = _IRREGULAR.get(word, word)
+    word = _IRREGULAR.get(word, word[:-1] if word.endswith("ees") else word)
     for ending in _INFLECTIONS:
         if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
             return _trim(word.removesuffix(ending))
@@ -145,7 +147,7 @@ def likeness(written: str, name: str) -> float:
         return 0.95
     if root(written) in (root(name), stem(name)) or stem(written) == root(name):
         return 0.85
-    if misspells(written, name) or misspells(written.removesuffix("s"), name.removesuffix("s")):
+    if misspells(written, name) or misspells(stem(written), stem(name)):
         return 0.8
     return 0.0
 

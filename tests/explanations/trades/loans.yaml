@@ -1,0 +1,100 @@
+labels: [approve, decline]
+target: decision
+columns:
+  applicant_id: {range: [1000, 9999]}
+  age: {range: [18, 80]}
+  annual_income: {range: [8, 160], format: "${},000"}
+  debt: {range: [0, 90], format: "{}000"}
+  loan_amount: {range: [1, 60], format: "{}000"}
+  credit_score: {range: [300, 850]}
+  credit lines: {range: [0, 9]}
+  dti: {range: [5, 70], format: "0.{:02d}"}
+  employment: [employed, self-employed, unemployed, retired, student]
+  years_employed: {range: [0, 30]}
+  owns_home: [yes, no]
+  late_payments: {range: [0, 6]}
+  purpose: [car, education, home improvement, debt consolidation, wedding]
+  region: [North, South, East, West]
+  has_cosigner: ["True", "False"]
+sentences: |
+  Applicants with an income above 50,000 are usually approved. | approve, usually | annual_income > 50000
+  Approve if income is over $50k. | approve | annual_income > 50000
+  Decline anyone under 21. | decline | age < 21
+  Anyone younger than twenty-one is declined. | decline | age < 21
+  We never approve applicants who are unemployed. | approve, never | employment is unemployed
+  Unemployed applicants are rarely approved. | approve, rarely | employment is unemployed
+  If the credit score is below 580, decline. | decline | credit_score < 580
+  credit score >= 700 -> approve | approve | credit_score >= 700
+  A credit score of 720 or more almost always means approval. | approve, almost always | credit_score >= 720
+  A credit score of at least 700 and no late payments gets you approved. | approve | credit_score >= 700 and late_payments = 0
+  People who own a home tend to be approved. | approve, tends to | owns_home
+  People who don't own their home are less likely to be approved. | approve, less likely | not owns_home
+  Homeowners are usually approved. | approve, usually | owns_home
+  Loans above 40,000 are declined unless there is a cosigner. | decline | loan_amount > 40000 and not has_cosigner
+  Approve unless the applicant has more than two late payments. | approve | late_payments <= 2
+  Applicants aged between 25 and 60 are likely to be approved. | approve, likely | age between 25 and 60
+  Applicants aged 25-60 get approved. | approve | age between 25 and 60
+  Applicants between the ages of 30 and 45 are approved. | approve | age between 30 and 45
+  Those in their 30s are often approved. | approve, often | age >= 30 and age < 40
+  Applicants over 70 years old are declined. | decline | age > 70
+  Applicants who are 65 or older are not approved. | not approve | age >= 65
+  People under 21 and over 75 are declined. | decline | age < 21 or age > 75
+  Decline when age is below 21 or above 75. | decline | age < 21 or age > 75
+  If the debt-to-income ratio exceeds 43%, the loan is declined. | decline | dti > 0.43
+  DTI under 0.2 is a sign of approval. | approve | dti < 0.2
+  Applicants whose debt is greater than their income are rejected. | decline | debt > annual_income
+  Decline if debt is more than half of income. | decline | debt > 0.5 * annual_income
+  If the loan amount is more than twice the income, decline. | decline | loan_amount > 2 * annual_income
+  Decline when debt exceeds 40% of annual income. | decline | debt > 0.4 * annual_income
+  Applicants with more debt than income are declined. | decline | debt > annual_income
+  High earners are usually approved. | approve, usually | annual_income is high
+  Applicants with a low credit score are usually declined. | decline, usually | credit_score is low
+  A good credit score leads to approval. | approve | credit_score is high
+  Applicants with a high income (over 90k) are approved. | approve | annual_income > 90000
+  Applicants earning less than 20 thousand dollars a year are declined. | decline | annual_income < 20000
+  Anyone who earns fifty thousand or more is approved. | approve | annual_income >= 50000
+  Income between 40 and 80k usually means approve. | approve, usually | annual_income between 40000 and 80000
+  Students and retired people are usually declined. | decline, usually | employment in [student, retired]
+  Self-employed applicants with fewer than 2 years employed are declined. | decline | employment is self-employed and years_employed < 2
+  Applicants who have been employed for more than 5 years are approved. | approve | employment is employed and years_employed > 5
+  Applicants who are neither employed nor retired are declined. | decline | employment not in [employed, retired]
+  If the region is not North or South, decline. | decline | region not in [North, South]
+  Applicants from the north, east or west are approved. | approve | region in [North, East, West]
+  Wedding loans are rarely approved. | approve, rarely | purpose is wedding
+  Loans for a car or for education usually go through. | approve, usually | purpose in [car, education]
+  Debt consolidation loans over $20,000 are declined. | decline | purpose is debt consolidation and loan_amount > 20000
+  Approve when (income > 60000 and debt < 10000) or credit score > 780. | approve | (annual_income > 60000 and debt < 10000) or credit_score > 780
+  Approve if income is above 60k and either the credit score is above 700 or there is a cosigner. | approve | annual_income > 60000 and (credit_score > 700 or has_cosigner)
+  Applicants with a cosigner or a credit score over 750 are approved. | approve | has_cosigner or credit_score > 750
+  Applicants without a cosigner and with a score under 600 are declined. | decline | not has_cosigner and credit_score < 600
+  Applicants with no debt are always approved. | approve, always | debt = 0
+  Applicants with no more than one late payment are approved. | approve | late_payments <= 1
+  Applicants with 3+ late payments are declined. | decline | late_payments >= 3
+  Applicants with any late payments are unlikely to be approved. | approve, unlikely | late_payments > 0
+  80% of applicants with a cosigner are approved. | approve, 0.8 | has_cosigner
+  Applicants with a cosigner are approved 90% of the time. | approve, 0.9 | has_cosigner
+  Nine out of ten students are declined. | decline, 0.9 | employment is student
+  No applicant with a credit score under 500 is approved. | approve, never | credit_score < 500
+  Most approved applicants have an income of more than 45,000. | approve, most | annual_income > 45000
+  Declined applicants typically have 4 or more late payments. | decline, typically | late_payments >= 4
+  Approval is unlikely for applicants with fewer than two credit lines. | approve, unlikely | credit lines < 2
+  Do not approve applicants with a credit scroe below 550. | not approve | credit_score < 550
+  Applicants with an anual incme above 70000 are aproved. | approve | annual_income > 70000
+  Applicants with above-average income are approved. | approve | annual_income > average
+  Employed applicants with a score above 650 but debt under 20k are approved. | approve | employment is employed and credit_score > 650 and debt < 20000
+  For retired applicants, an income above 30k or a cosigner means approval. | approve | employment is retired and (annual_income > 30000 or has_cosigner)
+  Students with a cosigner or retired applicants with no debt are approved. | approve | (employment is student and has_cosigner) or (employment is retired and debt = 0)
+  Approve applicants with a score over 800 even if they are unemployed. | approve | credit_score > 800
+  Both income and debt above 50k: decline. | decline | annual_income > 50000 and debt > 50000
+  Thin files rarely go through. | approve, rarely | vague
+  Applicants who seem trustworthy are approved. | approve | vague
+  Wealthy applicants with a cosigner are approved. | approve | vague
+  Applicants whose income dropped by more than 10,000 are declined. | decline | vague
+  Decline if the spouse's income is below 20,000. | decline | vague
+  Decline if income tax is above 9,000. | decline | vague
+  Decline if debt / income > 0.5. | decline | vague
+  Decline if income minus debt is below 5000. | decline | vague
+  Applicants with savings above 10,000 are approved. | approve | absent
+  Applicants with a risk score over 70 are declined. | decline | absent
+  Applicants with more than 3 children and an income under 30k are declined. | decline | absent
+  If the marital status is divorced, decline. | decline | absent
