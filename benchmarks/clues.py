@@ -21,7 +21,7 @@ from tellwhy.data.task import load_task
 from tellwhy.pipelines.labelling import evaluate
 from tellwhy.pipelines.opening import Opened, open_model
 
-REAL_TEST_ROWS = 100
+TEST_ROWS = 100  # of each task
 
 
 def test_rows(task_folder: Path, most: int | None = None) -> pa.Table:
@@ -68,7 +68,7 @@ def synthetic(work: Path) -> None:
         "untrained": None,
         "ExEnt": ("synthetic.yaml", {"variant": "exent"}),
     }
-    results = compare(work, work / "data/synthetic/novel", None, systems)
+    results = compare(work, work / "data/synthetic/novel", TEST_ROWS, systems)
     print_table(
         ["CLUES-Synthetic, tasks 97-144", "Accuracy", "Minutes to train"],
         ([name, over_tasks(list(by.values())), took] for name, (by, took) in results.items()),
@@ -92,7 +92,7 @@ def real(work: Path) -> None:
         "synthetic to real": ("real.yaml", start),
         "with the curriculum": ("real-curriculum.yaml", start),
     }
-    results = compare(work, work / "data/real/development", REAL_TEST_ROWS, systems)
+    results = compare(work, work / "data/real/development", TEST_ROWS, systems)
     tasks = list(results["untrained"][0])
     print_table(
         ["CLUES-Real", *tasks, "Mean", "Minutes to train"],

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from tellwhy.errors import TellwhyError, TrainingError
+from tellwhy.errors import TellwhyError, WorkerError
 
 if TYPE_CHECKING:
     from tellwhy.data.reading import Source
@@ -157,6 +157,42 @@ def evaluate(
         print_scores(scores)
 
 
+@app.command()
+def check(
+    context: typer.Context,
+    rows: Input,
+    task: Annotated[Path, Option(help="A task file: labels and explanations.")],
+    model: ModelName = None,
+    as_json: AsJson = False,
+    write: Annotated[
+        Path | None, Option(help="Write the task here with every reading stated, to correct.")
+    ] = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dayfirst: DayFirst = None,
+    header_line: HeaderLine = None,
+    sheet: Sheet = None,
+    rejects: Rejects = None,
+) -> None:
+    """Show how each explanation was read, and how it fares."""
+    from tellwhy.check_output import print_check
+    from tellwhy.pipelines import labelling
+    from tellwhy.pipelines.opening import open_model
+
+    opened, source = open_model(model, task, None), _open(context)
+    if write and any(write.resolve() == Path(file.path).resolve() for file in source.files):
+        raise TellwhyError(f"--write {write} would overwrite the input. Give another path.")
+    result = labelling.check(opened, source)
+    if write:
+        result.write_task(write)
+        logger.info("Wrote the readings to %s", write)
+    if as_json:
+        print(json.dumps(result.to_json(), indent=2))
+    else:
+        print_check(result)
+
+
 @app.command("import")
 def import_(
     benchmark: Benchmark,
@@ -192,6 +228,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="tellwhy")
-    except (TellwhyError, TrainingError) as error:
+    except (TellwhyError, WorkerError) as error:
         print(f"Error: {plain(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, TellwhyError) else 1)

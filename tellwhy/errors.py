@@ -8,8 +8,13 @@ class TellwhyError(Exception):
     """A mistake in what the user gave. Its message names the place and the mend."""
 
 
-class TrainingError(RuntimeError):
-    """A worker failed. The run's checkpoints are intact."""
+class WorkerError(RuntimeError):
+    """A Ray worker failed, and failed again when retried. Checkpoints are intact."""
+
+
+def last_line(error: BaseException) -> str:
+    """The cause, from an error whose text is a remote traceback."""
+    return (str(error).strip() or type(error).__name__).splitlines()[-1]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

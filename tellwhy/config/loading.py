@@ -66,7 +66,7 @@ def _set(content: dict[str, Any], dotted: str, value: Any) -> None:
     place: Any = content
     try:
         for key in parents:
-            slot = int(key) if isinstance(place, list) else key
+            slot: Any = int(key) if isinstance(place, list) else key
             child = place[slot] if isinstance(place, list) else place.get(slot) or {}
             place[slot] = copy.copy(child)  # a YAML alias may share it with another key
             place = place[slot]

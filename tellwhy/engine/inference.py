@@ -12,6 +12,7 @@ import pyarrow as pa
 from tellwhy.data.reading import Source
 from tellwhy.data.writing import append_columns
 from tellwhy.engine.cluster import Layout, connect, logs_to
+from tellwhy.errors import TellwhyError, WorkerError, last_line
 from tellwhy.models.labeller import Report
 from tellwhy.progress import bars
 
@@ -19,6 +20,7 @@ ROWS_PER_PART = 2048
 _ROWS_PER_LIGHT_BATCH = 65536
 # Below this many encoder passes, starting Ray would take longer than it saves.
 _PASSES_WORTH_A_CLUSTER = 200_000
+_ATTEMPTS = 2
 
 
 class BatchFunction(Protocol):
@@ -102,33 +104,43 @@ def map_parts(
     import ray.data
 
     folder.mkdir(parents=True, exist_ok=True)
-    pending = [{"part": str(part)} for part in parts if not (folder / part.name).exists()]
-    if pending:
+    results = [folder / part.name for part in parts]
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        pending = [{"part": str(part)} for part in parts if not (folder / part.name).exists()]
+        if not pending:
+            break
         finished = ray.data.from_items(pending, override_num_blocks=len(pending)).map_batches(
             _PartActor,
             fn_constructor_args=(pickle.dumps(function), folder, layout.threads),
             compute=ray.data.ActorPoolStrategy(size=min(layout.workers, len(pending))),
             batch_size=1,
             num_gpus=int(layout.use_gpu),
+            max_restarts=0,  # Ray would retry a part that exhausts the memory for ever
         )
-        with bars() as shown:
-            done = len(parts) - len(pending)
-            shown.update(name, done, len(parts))
-            for _ in finished.iter_batches(batch_size=1, prefetch_batches=0):
-                done += 1
+        try:
+            with bars() as shown:
+                done = len(parts) - len(pending)
                 shown.update(name, done, len(parts))
-    return [folder / part.name for part in parts]
+                for _ in finished.iter_batches(batch_size=1, prefetch_batches=0):
+                    done += 1
+                    shown.update(name, done, len(parts))
+        except ray.exceptions.RayError as error:
+            if isinstance(cause := getattr(error, "cause", None), TellwhyError):
+                raise cause from None
+            if not attempts_left:
+                raise WorkerError(f"A worker failed while {name}: {last_line(error)}") from None
+    return results
 
 
 class _PartActor:
     def __init__(self, function: bytes, folder: Path, threads: int) -> None:
-        import torch
-
-        torch.set_num_threads(threads)
         self._function: BatchFunction = pickle.loads(function)
-        self._folder = folder
+        self._folder, self._threads = folder, threads
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        import torch
+
+        torch.set_num_threads(self._threads)  # here, as the count is kept for each calling thread
         for part in map(Path, batch["part"]):
             write_part(self._function(read_part(part)), self._folder / part.name)
         return batch

@@ -15,7 +15,7 @@ from tellwhy.engine import events, sharding
 from tellwhy.engine.cluster import Layout
 from tellwhy.engine.rendezvous import NodeBoundTorch
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.errors import TrainingError
+from tellwhy.errors import WorkerError, last_line
 
 if TYPE_CHECKING:
     from tellwhy.engine.worker import Worker
@@ -72,8 +72,8 @@ def launch(
     except TrainingFailedError as error:
         report = folder.path / "error.log"
         report.write_text(str(error), encoding="utf-8")
-        raise TrainingError(
-            f"Training failed: {str(error).strip().splitlines()[-1]}\n"
+        raise WorkerError(
+            f"Training failed: {last_line(error)}\n"
             f"The details are in {report}. Run the same command again to resume."
         ) from None
 

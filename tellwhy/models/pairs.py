@@ -40,12 +40,10 @@ class PairEncoder(nn.Module):
         config = self.backbone.config
         self.max_length = min(max_length, self.tokenizer.model_max_length)
         self._outputs = _output_order(config, nli_labels, name) if entails else [0, None, None]
-        self.attention = nn.Sequential(
-            nn.Linear(config.hidden_size, _ATTENTION_WIDTH),
-            nn.Tanh(),
-            nn.Linear(_ATTENTION_WIDTH, 1, bias=False),
-        )
-        nn.init.zeros_(self.attention[-1].weight)  # so that attention starts out as the mean
+        hidden = nn.Linear(config.hidden_size, _ATTENTION_WIDTH)
+        output = nn.Linear(_ATTENTION_WIDTH, 1, bias=False)
+        nn.init.zeros_(output.weight)  # so that attention starts out as the mean
+        self.attention = nn.Sequential(hidden, nn.Tanh(), output)
         if (saved := Path(name, _ATTENTION_FILE)).exists():
             with loading(name):
                 self.attention.load_state_dict(load_file(saved))
@@ -60,7 +58,7 @@ class PairEncoder(nn.Module):
         """Equal for encoders that give equal scores, wherever they were loaded from."""
         state = hashlib.sha256(repr((self.max_length, self._outputs)).encode())
         # Attention that was never trained ends in zeros, and its random first layer has no effect.
-        trained = self if self.attention[-1].weight.any() else self.backbone
+        trained = self if self.attention.get_parameter("2.weight").any() else self.backbone
         for parameter in trained.parameters():
             state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
         return state.hexdigest()

@@ -51,7 +51,7 @@ class Quexent(Trainable):
         self.eval()
 
     @property
-    def backbone(self) -> Any:  # type: ignore[override]
+    def backbone(self) -> Any:
         return self.encoder.backbone
 
     def learning_rate(self, name: str, training: Training) -> float:

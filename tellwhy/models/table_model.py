@@ -13,13 +13,12 @@ from tellwhy.data.targets import without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.profile import RowSample, TableProfile, profile_table
-from tellwhy.explanations.rulebook import weigh
+from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_labeller import TableLabeller
 from tellwhy.models.table_task import Learned, TableTask
 
 ENCODER_FOLDER = "encoder"
-WEIGHING_ROWS = 5000
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,9 @@ class TextModel:
         written: list[str | None] = [None] * len(rows)
         if self.elv.bank is not None:
             explained = np.flatnonzero(~blank)
-            texts = self.elv.write([rows[i] for i in explained], choices[explained], steps.next())
+            texts = self.elv.write(
+                [rows[i] for i in explained], choices[explained].tolist(), steps.next()
+            )
             for index, text in zip(explained, texts, strict=True):
                 written[index] = text
         listed = [[neighbour.entry.explanation for neighbour in found] for found in retrieved]

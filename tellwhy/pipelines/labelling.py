@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,11 @@ from tellwhy.data.reading import Source
 from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.writing import open_output
 from tellwhy.engine.inference import joined, map_source
+from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller, Report, result_columns
+from tellwhy.models.table_labeller import neural_truth
+from tellwhy.models.table_model import TableModel
+from tellwhy.pipelines import checking
 from tellwhy.pipelines.opening import Opened
 
 logger = logging.getLogger(__name__)
@@ -76,3 +81,10 @@ def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict
     if unlabelled := int((truth < 0).sum()):
         logger.warning("%d rows of %s have no label, and are not scored.", unlabelled, source.name)
     return summary(task, truth[truth >= 0], choices[truth >= 0])
+
+
+def check(opened: Opened, source: Source) -> checking.CheckResult:
+    """Of the model, only its NLI encoder is used: readings and strengths are the task's own."""
+    if not (isinstance(opened.core, TableModel) and opened.core.form.entails):
+        raise TellwhyError("This model does not read a task's explanations. Leave out --model.")
+    return checking.check(source, opened.task, partial(neural_truth, opened.core.encoder))

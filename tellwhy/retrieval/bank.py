@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -53,9 +52,9 @@ class Bank:
     ) -> list[list[Neighbour]]:
         """For each row, up to `count` neighbours, none of them written about its own sentence."""
         found: list[list[Neighbour]] = [[] for _ in sentences]
-        short = np.arange(len(sentences))
+        short = list(range(len(sentences)))
         reach, most = count + 4, min(len(self.entries), MOST_NEIGHBOURS)
-        while len(short) and most:
+        while short and most:
             results = self._index.search(vectors[short], min(reach, most))
             for row, similarities, positions in zip(short, *results, strict=True):
                 found[row] = [
@@ -65,6 +64,6 @@ class Bank:
                 ][:count]
             if reach >= most:
                 break
-            short = np.array([row for row in short if len(found[row]) < count], dtype=int)
+            short = [row for row in short if len(found[row]) < count]
             reach *= 4
         return found

@@ -154,8 +154,8 @@ class Em:
 
         def compute() -> dict[str, Any]:
             rows, task = self.validation, self.elv.task
-            own = self.elv.channels(rows, self.elv.retrieve(rows)) if rows else []
-            channels = np.stack(self.worker.gather(list(own)))
+            own = list(self.elv.channels(rows, self.elv.retrieve(rows))) if rows else []
+            channels = np.stack(self.worker.gather(own))
             labels = np.array(self.worker.gather([row["_label"] for row in rows]))
             calibration = self.elv.calibration
             if self.run.predictor.calibrate:

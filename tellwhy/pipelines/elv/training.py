@@ -130,7 +130,7 @@ class ElvJob:
             settings.threshold,
             rows["_number"].to_numpy(),
         )
-        name = f"round {earlier.number + 1}, scoring the pool"
+        name = f"scoring the pool for round {earlier.number + 1}"
         passed = map_parts(scorer, pool, earlier.folder / "passed", layout, name)
         return choose(map(read_part, passed), settings)
 

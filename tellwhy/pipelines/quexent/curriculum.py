@@ -18,8 +18,7 @@ from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.profile import TableProfile, profile_table
-from tellwhy.explanations.rulebook import weigh
-from tellwhy.models.table_model import WEIGHING_ROWS
+from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.models.table_task import TableTask, gain_key
 
 logger = logging.getLogger(__name__)
@@ -57,7 +56,8 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
     """The curriculum, each stage's training rows, and all tasks' validation rows."""
     curriculum = Curriculum()
     known: dict[str, tuple[int, pa.Table, TableProfile]] = {}
-    stage_rows, validation_rows = [], []
+    stage_rows: list[pa.Table] = []
+    validation_rows = []
     for stage in run.curriculum:
         members, rows = [], []
         for found in _find(stage):

@@ -1,16 +1,19 @@
 # The neural model alone, on a laptop's budget, with quantifier values learned from scratch.
-# Stage 1 learns them on the simplest tasks; stage 2 holds them and meets all 48 complexities.
 method: quexent
 reading: neural
-quantifiers: {values: scratch, learning_rate: 0.06}
-validation_rows: 3
-training: {learning_rate: 5e-5, frozen_layers: 3}
+quantifiers: {values: scratch, learning_rate: 0.15}
+validation_rows: 1
+training: {learning_rate: 1e-4, frozen_layers: 3, batch_size: 32, accumulation: 2}
 stages:
-  - name: binary and simple
-    synthetic: {tasks: 30, rows: 40, classes: binary, structure: simple, negation: [none, clause], quantified: true}
-    training: {batch_size: 32, steps: 80, validate_every: 80}
+  # Without quantifiers the labels are free of noise, which teaches the encoder fastest.
+  - name: conditions
+    synthetic: {tasks: 45, rows: 14, classes: binary, negation: [none, clause], quantified: false}
+  # With the encoder held, only a quantifier's value can account for the exceptions to its rule.
+  - name: quantifiers
+    synthetic: {tasks: 90, rows: 50, classes: binary, negation: none, structure: simple, quantified: true}
+    training: {frozen_layers: 6, accumulation: 1}
   - name: every complexity
     tasks: [synthetic/seen]
-    rows_per_task: 24
+    rows_per_task: 12
     freeze_quantifiers: true
-    training: {batch_size: 16, accumulation: 2}
+    training: {learning_rate: 5e-5, batch_size: 16}
