@@ -122,6 +122,8 @@ def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
         return Amount(_ORDINAL_WORDS[texts[0]], form="ordinal"), 1
     if texts[0] in _COUNTS:
         return Amount(_COUNTS[texts[0]], form="times"), 1
+    if texts[:2] == ["a", "single"]:
+        return Amount(1), 2
     if texts[0] in ("noon", "midday"):
         return Amount(12, form="clock"), 1
     if texts[0] == "half":

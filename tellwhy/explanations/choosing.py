@@ -98,9 +98,15 @@ def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) 
         cue += 3
     elif any(token.kind == "THEN" for token in before) or (left and left.kind == "CUE"):
         cue += 2
-    names_target = any(token.kind == "TARGET" for token in own) and len(own) > 1
+    names_target = any(t.kind == "TARGET" and len(own) + len(t.words) > 2 for t in own)
     if names_target or "TARGET" in (left and left.kind, right and right.kind):
         cue += 2.5
+    elif (
+        right
+        and right.text in ("class", "category", "group")
+        or (left and left.text in ("class", "category", "group"))
+    ):
+        cue += 1.5
     verb = _nearest(before, (*_LITTLE, "WORD", "EITHER"))
     if verb and verb.kind in VERBAL and verb.kind != "NOT" and before.index(verb) < 5:
         cue += 1
@@ -126,6 +132,13 @@ def _binding(own: Sequence[Token], before: Sequence[Token], after: Sequence[Toke
         else _nearest(after, _LITTLE)
     )
     gradable = any(token.kind in ("AMOUNT", "GRADE", "NOT", "STAT") for token in own)
+    # In `cars with low safety are good`, the column already has its test.
+    earlier = before[before.index(left) + 1 :][:1] if left in before else []
+    if any(
+        t.kind in ("GRADE", "AMOUNT") or (left and set(t.values) & set(left.columns))
+        for t in earlier
+    ):
+        left = None
     binding = 0.0
     for neighbour in (left, right):
         if neighbour is left and left is not None and left.kind == "TEXT":

@@ -166,9 +166,11 @@ def _with_spread(column: ColumnProfile, sample: pa.Array) -> ColumnProfile:
     low, high = (end.to_numpy(zero_copy_only=False) for end in column.bounds(sample))
     points = np.where(np.isfinite(low), low, high)
     points = points[np.isfinite(points)]
+    points = np.floor(points) if column.kind == "date" else points  # dates compare by the day
     if not len(points):
         return ColumnProfile(column.name, "empty")
     quantiles = np.quantile(points, np.linspace(0, 1, 101), method="inverted_cdf")
-    quantiles[50] = np.median(points) if len(set(quantiles)) > 2 else quantiles[50]
+    if column.kind == "number" and len(set(quantiles)) > 2:
+        quantiles[50] = np.median(points)
     mean = float((points / len(points)).sum())
     return replace(column, quantiles=tuple(quantiles.tolist()), mean=float(f"{mean:.12g}"))

@@ -132,7 +132,9 @@ class Grounder:
         like_an_age &= all(a.form in ("number", "decade") for a in amounts) and not measure
         stated = fact.shape != "equal" or any(amount.form == "decade" for amount in amounts)
         had = any(token.text in _HAVING for token in item.words_before()[-2:])
-        ages = measuring("age", self._lexicon)
+        ages, implied = (
+            self._narrowed(names, item) for names in (measuring("age", self._lexicon), implied)
+        )
         if amounts and like_an_age and stated and not had and self._take(item, fact, ages):
             return
         if implied or measure or any(amount.unit for amount in amounts):
@@ -141,6 +143,11 @@ class Grounder:
             numeric = of_kind("number", self._lexicon)
             if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
                 self._take(item, fact, numeric)
+
+    def _narrowed(self, names: list[str], item: Item) -> list[str]:
+        """`drivers over 50`, where there is a driver's age and an owner's."""
+        spoken = {stem(token.text) for token in item.tokens if token.kind == "WORD"}
+        return [n for n in names if spoken & set(map(stem, self._lexicon.names[n].words))] or names
 
     def _lenders(self, item: Item, earlier: Sequence[Item], later: Sequence[Item]) -> list[Item]:
         """The neighbours whose column a test may be about, likeliest first."""

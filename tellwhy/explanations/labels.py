@@ -13,6 +13,7 @@ from tellwhy.explanations.phrasing import kind_at
 from tellwhy.explanations.thesaurus import ranks, related_outcomes
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
+from tellwhy.explanations.wordlists import names_rows
 from tellwhy.explanations.words import (
     Word,
     likeness,
@@ -88,13 +89,14 @@ class LabelFinder:
         for word in ("no", "false"):
             yield _Spelling((word,), 1 - self.yes, 0.9, needs_cue=True)
         words = [word for word in self.target_words if word not in ("likely", "not", "no")]
-        known = [word for word in words if related_outcomes(word)[0] or word.endswith("ed")]
+        known = [word for word in words if related_outcomes(word)[0]]
         negated = bool({"no", "not", "non"} & set(self.target_words))
         if len(words) > 1:
             yield _Spelling(tuple(words), self.yes, 0.95, negated)
         for word in words:
             is_head = word == (known or words)[-1]
-            yield _Spelling((word,), self.yes, 0.9 if is_head else 0.6, negated, not is_head)
+            needs_cue = not is_head and names_rows(word)  # `loan` in `loan approved`
+            yield _Spelling((word,), self.yes, 0.9 if is_head else 0.6, negated, needs_cue)
             if is_head and not negated:
                 yield from self._related(word, self.yes, opposites=True)
 

@@ -109,6 +109,8 @@ def _answer(point: Token, column: ColumnProfile) -> bool | None:
         return point.meaning
     if column.kind == "flag" and point.kind == "AMOUNT" and point.meaning.value in (0, 1):
         return bool(point.meaning.value)
+    if point.kind == "GRADE" and point.meaning.degree == "signed":
+        return point.meaning.sign > 0
     keys = {cell_key(value) for value in point.values.get(column.name, ())}
     return True if keys & YES else False if keys & column.noes else None
 
@@ -183,7 +185,11 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
         ordered = sorted(values, key=lambda value: -point.meaning.sign * places[value])
         if point.meaning.measure not in (None, "quality") or ranks([*values, named]):
             return OneOf(column.name, (named,)) if ranks([*values, named]) else None
-        chosen = ordered[: len(ordered) // 2]
+        chosen = (
+            ordered[: len(ordered) // 2] if direction(point.meaning.measure, column) == 1 else []
+        )
+        if not chosen:
+            return None
     else:
         return None
     return OneOf(column.name, tuple(chosen or [named])) if chosen or "=" in operator else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tellwhy.explanations.thesaurus import ABBREVIATIONS, COLUMN_SYNONYMS
 from tellwhy.explanations.units import UNITS
@@ -51,20 +52,23 @@ class Name:
         self._squashed = {squash(self.words), squash(name_words(re.sub(r"[(\[].*", "", name)))} - {
             ""
         }
-        self.content = [
-            w for w in self.words if w not in STRUCTURAL or w in _NEGATORS
-        ] or self.words
+        content = [w for w in self.words if w not in STRUCTURAL or w in _NEGATORS]
+        self.content = tuple(content or self.words)
         bracketed = name_words(" ".join(re.findall(r"[(\[].*", name)))
         telling = [w for w in self.content if stem(w) not in GENERIC and w not in bracketed]
-        self.telling = [w for w in telling if w not in UNITS] or telling or self.content
+        self.telling = [w for w in telling if w not in UNITS] or telling or list(self.content)
+        starts = (*self._written[:1], *self.words[:1], *self.content[:1], *self.telling[:1])
+        self._first_letters = {word[0] for word in starts}
         spared = (*UNITS, *bracketed, *_COUNTING)
         self._needed = [w for w in self.content if w in self.telling or w not in spared]
 
     def find(self, words: Sequence[Word]) -> Iterator[NameMatch]:
         texts = [word.text for word in words]
         for first in range(len(words)):
-            yield from self._spelt_out(words, texts, first)
-            yield from self._word_by_word(texts, first)
+            if texts[first][0] in self._first_letters:
+                yield from self._spelt_out(words, texts, first)
+            if _could_begin(texts[first], self.content):
+                yield from self._word_by_word(texts, first)
 
     def _spelt_out(
         self, words: Sequence[Word], texts: list[str], first: int
@@ -140,6 +144,13 @@ class Name:
         return 0.9 if len(span) > 1 else 0.5
 
 
+@lru_cache(maxsize=65536)
+def _could_begin(written: str, words: tuple[str, ...]) -> bool:
+    positive = without_negation(written)
+    return any(_alike(written, word) or (positive and likeness(positive, word)) for word in words)
+
+
+@lru_cache(maxsize=65536)
 def _alike(written: str, word: str) -> float:
     if written == word or written in STRUCTURAL or (written,) in VOCABULARY:
         return float(written == word or (written not in STRUCTURAL and stem(written) == stem(word)))

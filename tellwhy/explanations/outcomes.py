@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tellwhy.explanations.choosing import VERBAL
+from tellwhy.explanations.names import GENERIC
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.wordlists import is_light
@@ -89,6 +90,8 @@ def _follows_its_column(tokens: Sequence[Token], at: int) -> bool:
 def outcome_end(right: Sequence[Token], *, opens_sentence: bool) -> int:
     """How many of the tokens after the label still belong to the outcome."""
     loose = ("WORD", "TARGET", "GRADE", "THEN", *LITTLE, *VERBAL)
+    if right and stem(right[0].text) in GENERIC and kind_at(right, 1) in ("END", "STOP", "IF"):
+        return 1  # `the gold category`, though a column may be called so
     stop = next((at for at, token in enumerate(right) if token.kind not in loose), len(right))
     if not opens_sentence and kind_at(right, stop) in ("END", "STOP", "IF", "UNLESS"):
         return stop

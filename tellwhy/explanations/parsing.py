@@ -22,7 +22,7 @@ from tellwhy.explanations.phrasing import QUANTITIES, kind_at
 from tellwhy.explanations.segments import Segment, cut_segments
 from tellwhy.explanations.statements import Statement
 from tellwhy.explanations.tokens import Lexicon, Token
-from tellwhy.explanations.wordlists import ATTRIBUTES
+from tellwhy.explanations.wordlists import ATTRIBUTES, names_rows
 from tellwhy.explanations.words import stem
 
 MAX_SEGMENTS = 80
@@ -55,14 +55,23 @@ class ConditionParser:
         self._grounder = Grounder(lexicon)
 
     def parse(self, sentence: str, statement: Statement) -> Parsed:
-        before, after = statement.before, statement.after
-        # What stands on either side of the outcome must both hold.
-        seam = [Token("WITH", after[0].words[:1], "seam")] if before and after else []
-        tokens = [*before, *seam, *after]
+        tokens = _in_one_row(statement.before, statement.after)
         segments = with_literals(cut_segments(tokens, self._lexicon), sentence, self._lexicon)
-        whole = own_words(sentence, statement, self._lexicon)
-        if len(segments) > MAX_SEGMENTS or not tokens:
-            return Parsed(whole)
+        parsed = (
+            self._parse(sentence, tokens, segments)
+            if tokens and len(segments) <= MAX_SEGMENTS
+            else None
+        )
+        if parsed is None or isinstance(parsed.condition, Vague):
+            return Parsed(
+                None
+                if statement.otherwise and not parsed
+                else own_words(sentence, statement, self._lexicon)
+            )
+        return parsed
+
+    def _parse(self, sentence: str, tokens: list[Token], segments: list[Segment]) -> Parsed | None:
+        """None if no part of the condition can be told from the rest."""
         groups = [self._items(segment, opens=at == 0) for at, segment in enumerate(segments)]
         self._grounder.ground([item for group in groups for item in group])
         parsed = Parsed()
@@ -78,10 +87,12 @@ class ConditionParser:
                 ]
         kept, brackets_after = _without_dropped(items)
         if not kept:  # `Most applications are approved` has no condition
-            described = unknown_words(tokens) or any(token.kind in GROUNDED for token in tokens)
-            return Parsed(whole if described and not statement.otherwise else None)
+            described = unknown_words(tokens) or any(
+                t.kind in GROUNDED and not names_rows(t.text) for t in tokens
+            )
+            return None if described else Parsed()
         parsed.condition = join_items(kept, brackets_after)
-        return Parsed(whole) if isinstance(parsed.condition, Vague | None) else parsed
+        return parsed if parsed.condition else None
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)
@@ -132,6 +143,17 @@ class ConditionParser:
             links = [t.text for t in first.link_words if t.kind == "WITH" and t.meaning is None]
             text = " ".join([_quote(sentence, earlier[-1].tokens), *links, text]).strip()
         return replace(item, condition=self._lexicon.vague(text))
+
+
+def _in_one_row(before: list[Token], after: list[Token]) -> list[Token]:
+    """What stands on either side of the outcome must both hold. An opening `unless` goes last."""
+    exception: list[Token] = []
+    if kind_at(before, 0) == "UNLESS":
+        end = max((at for at, t in enumerate(before) if t.kind == "COMMA"), default=len(before))
+        if kind_at(before, end + 1) not in ("AND", "OR"):
+            exception, before = before[:end], before[end + 1 :]
+    seam = [Token("WITH", after[0].words[:1], "seam")] if before and after else []
+    return [*before, *seam, *after, *exception]
 
 
 def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) -> bool:

@@ -133,10 +133,9 @@ class _Reader:
 
     def read(self, index: int, explanation: Explanation) -> Reading:
         words = split_words(explanation.text)
-        plain = explanation == Explanation(text=explanation.text)
-        statements = self._statements.read(
-            words[:MAX_WORDS], MAX_RULES if plain and self._exact else 1
-        )
+        # What the user states is about one rule, so such a sentence is never split.
+        most = MAX_RULES if self._exact and explanation == Explanation(text=explanation.text) else 1
+        statements = self._statements.read(words[:MAX_WORDS], most)
         rules: list[Reading] = []
         for statement in statements:
             if len(words) > MAX_WORDS and explanation.when is None:
@@ -151,7 +150,19 @@ class _Reader:
                     else [Absent(rules[0].text)]
                 )
                 parsed.condition = all_of(rest + [parsed.condition] * bool(parsed.condition))
-            rules.append(self._rule(index, explanation, statement, parsed))
+            rules.append(rule := self._rule(index, explanation, statement, parsed))
+            if (
+                statement.only
+                and most > 1
+                and rule.condition
+                and not rule.absent
+                and rule.strength == 1
+            ):
+                # `Only owners are approved` is sure about the others, and less so about owners.
+                rules[-1] = replace(rule, quantifier="likely", strength=self._scale["likely"])
+                rules.append(
+                    replace(rule, negated=not rule.negated, condition=negation(rule.condition))
+                )
         return replace(rules[0], further=tuple(rules[1:]))
 
     def _condition(self, index: int, explanation: Explanation, statement: Statement) -> Parsed:

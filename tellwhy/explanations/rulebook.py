@@ -32,7 +32,8 @@ __all__ = ["Clause", "Reading", "Rulebook", "read_rulebook", "weigh"]
 
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
 FAILING = 1.0  # shared between the explanations that speak for the same labels
-NEURAL_THRESHOLD = 0.2  # below this the NLI model has not made up its mind
+# Short of these the NLI model has not made up its mind. It calls irrelevant text a contradiction.
+SURELY_HOLDS, SURELY_FAILS = 0.25, 0.6
 WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 _LONGEST_CELL = 80
 
@@ -133,9 +134,9 @@ class Rulebook:
     def covered(self, entail: Array, contradict: Array) -> NDArray[np.bool_]:
         """[R]: the rows that have evidence."""
         speaks = self.strengths != 0.5
-        covered = ((entail > HOLDING * NEURAL_THRESHOLD) & speaks).any(axis=1)
+        covered = ((entail > HOLDING * SURELY_HOLDS) & speaks).any(axis=1)
         if self.task.guess or (len(self.task.classes) == 2 and self.task.default is None):
-            covered |= ((contradict > self._failing() * NEURAL_THRESHOLD) & speaks).any(axis=1)
+            covered |= ((contradict > self._failing() * SURELY_FAILS) & speaks).any(axis=1)
         return covered
 
     def reasons(

@@ -16,8 +16,8 @@ LINKS = (
     "WHILE", "STOP", "THEN",
 )  # fmt: skip
 _COPULAS = ("BE", "CMP", "NOT", "FILLER", "PREP", "COLON", "EITHER", "NEITHER", "CUE")
-_ANSWERS = {"yes": True, "true": True, "positive": True, "present": True}
-_ANSWERS |= dict.fromkeys(["no", "false", "negative", "absent"], False)
+_ANSWERS = {"yes": True, "true": True, "present": True}
+_ANSWERS |= dict.fromkeys(["no", "false", "absent"], False)
 _COUNTING = {"many": 1, "a lot of": 1, "frequent": 1, "few": -1, "very few": -1, "a few": -1}
 _NO_WEIGHT = ("can", "could", "may", "all", "every", "some", "always")
 
@@ -48,7 +48,12 @@ def cut_segments(tokens: Sequence[Token], lexicon: Lexicon) -> list[Segment]:
                 replace(token, kind="NOT" if token.kind == "NEITHER" else "FILLER")
             )
         elif token.kind in LINKS or token.kind == "WITHOUT":
-            if _is_bare_negation(segments[-1].tokens) and token.kind in ("LPAR", "BOTH", "EITHER"):
+            if _is_bare_negation(segments[-1].tokens) and token.kind in (
+                "LPAR",
+                "BOTH",
+                "EITHER",
+                "WITH",
+            ):
                 segments[-1].links += [t for t in segments[-1].tokens if t.kind == "NOT"]
                 segments[-1].tokens = []
             elif segments[-1].tokens:
@@ -108,6 +113,13 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
     if token.kind == "GRADE" and token.text.endswith(("ed", "ing")) and following != "COLUMN":
         changed = token.text != "elevated" and not token.values  # `has increased` is not `is high`
         return replace(token, kind="HEDGE") if changed else token
+    if (
+        token.text in ("figure", "figures", "digit", "digits")
+        and kind_at(before, len(before) - 1) == "AMOUNT"
+    ):
+        return replace(token, kind="HEDGE")
+    if token.text == "but" and any(t.text in ("any", "all", "every") for t in before[-2:]):
+        return replace(token, kind="UNLESS")
     if token.text == "double" and following == "COLUMN":
         return replace(
             lexicon.tokens([replace(token.words[0], text="twice")])[0], words=token.words

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from tellwhy.explanations.choosing import Outcome, rank_outcomes
 from tellwhy.explanations.hedges import Quantifier, strongest, take_opening, with_shares
@@ -31,6 +32,7 @@ class Statement:
     before: list[Token]  # the condition's words on either side of the outcome
     after: list[Token]
     otherwise: bool = False  # it applies where the statements before it do not
+    only: bool = False  # without the condition, the outcome is ruled out
     assumed: bool = False  # no label is named, and yes was taken for granted
 
 
@@ -50,7 +52,14 @@ class StatementReader:
             others = self.read([word for word in words if word.start >= resume], most - 1)
             if all(s.labels and (s.otherwise or s.before or s.after) for s in (*first, *others)):
                 setting = _setting(first[0].before)
-                return first + [replace(s, before=setting + s.before) for s in others]
+                return first + [
+                    replace(
+                        s,
+                        before=setting + _with_column(s.before, first[0]),
+                        after=_with_column(s.after, first[0]),
+                    )
+                    for s in others
+                ]
         if not outcomes:
             return [self._unlabelled(tokens)]
         mention = max(outcomes, key=lambda outcome: outcome.score).mention
@@ -82,36 +91,43 @@ class StatementReader:
         return Statement((), False, strongest(quantifiers), before, [])
 
     def _around(self, mention: Mention, left: list[Token], right: list[Token]) -> Statement:
-        left, right = with_shares(left), with_shares(_without_asides(right))
+        left, right = with_shares(left), with_shares(_without_asides(_without_comment(right)))
+        left = _without_comment(left[::-1])[::-1]
         start = outcome_start(left)
         opening, before = take_opening(_trimmed(_without_asides(left[:start])))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])
         if not any(t.kind in (*GROUNDED, "GRADE") and not t.partial for t in before):
-            outcome += (moved := self._main_verb_words(after))
+            outcome += (moved := self._main_verb_words(after, is_hedged=bool(opening)))
             after = [token for token in after if token not in moved]
         if after and after[-1].kind == "QUANTIFIER" and not after[-1].values:
             outcome, after = [*outcome, after[-1]], after[:-1]
-        # `low attrition` is no attrition.
-        graded = self._finder.yes is not None and any(
-            t.kind == "GRADE" and t.meaning.sign < 0 for t in outcome
+        # `Low attrition` and `the chance of approval is low` deny their label.
+        graded = any(
+            token.kind == "GRADE" and token.meaning.sign < 0 and not token.meaning.measure
+            for token in (outcome if self._finder.yes is not None else right[:end])
         )
         negated = (mention.negated + graded + sum(map(is_negation, outcome))) % 2 == 1
         quantifier = strongest([t.meaning for t in outcome if t.kind == "QUANTIFIER"] + opening)
+        only = [t.text for t in left[:1]] == ["only"] or any(
+            one.text == "only" and two.kind == "IF" for one, two in pairwise(right)
+        )
         otherwise = any(token.kind == "OTHERWISE" for token in (*before, *outcome, *after))
         before, after = (
             _trimmed([t for t in part if t.kind != "OTHERWISE"]) for part in (before, after)
         )
-        return Statement(mention.labels, negated, quantifier, before, after, otherwise)
+        return Statement(mention.labels, negated, quantifier, before, after, otherwise, only)
 
-    def _main_verb_words(self, after: Sequence[Token]) -> list[Token]:
+    def _main_verb_words(self, after: Sequence[Token], *, is_hedged: bool) -> list[Token]:
         """What belongs to the outcome in `Approved loans usually have...`, where the label leads.
 
         Among many labels, `Maize does not grow in frost` says what frost rules out. It does not
         say that every field without frost is maize.
         """
         ends = (
-            at for at, t in enumerate(after) if t.kind in (*GROUNDED, *OPENERS) and not t.partial
+            at
+            for at, t in enumerate(after)
+            if t.kind in (*GROUNDED, *OPENERS, "GRADE") and not t.partial
         )
         verb = after[: next(ends, len(after))]
         is_single = not any(token.kind in ("AND", "NOR", "COMMA") for token in after)
@@ -119,7 +135,11 @@ class StatementReader:
         return [
             token
             for at, token in enumerate(verb)
-            if (token.kind == "QUANTIFIER" and not token.values)
+            if (
+                token.kind == "QUANTIFIER"
+                and not token.values
+                and not (is_hedged and token.meaning == "never")
+            )
             or (rules_out and token.text == "not" and at and verb[at - 1].kind == "BE")
         ]
 
@@ -140,12 +160,33 @@ def _cut_between(outcomes: Sequence[Outcome], tokens: Sequence[Token]) -> Token 
     return None
 
 
+def _with_column(tokens: list[Token], earlier: Statement) -> list[Token]:
+    """`Scores above 700 pass, while those below 500 fail`: the column goes without saying."""
+    columns = [token for token in (*earlier.before, *earlier.after) if token.kind == "COLUMN"]
+    test = next((at for at, t in enumerate(tokens) if t.kind in ("CMP", "BETWEEN", "AMOUNT")), None)
+    if test is None or not columns or any(token.kind in ("COLUMN", "WORD") for token in tokens):
+        return tokens
+    return [*tokens[:test], replace(columns[-1], words=tokens[test].words[:1]), *tokens[test:]]
+
+
 def _setting(before: list[Token]) -> list[Token]:
     """An opening such as `Among students,` holds for every rule in its sentence."""
     comma = next((at for at, token in enumerate(before) if token.kind == "COMMA"), None)
     if comma is None or before[0].text not in ("for", "among", "amongst", "in", "of"):
         return []
     return before[: comma + 1]
+
+
+def _without_comment(tokens: list[Token]) -> list[Token]:
+    """Drops another sentence, if it names nothing in the table: `They can afford it.`"""
+    stop = next((at for at, token in enumerate(tokens) if token.text == "."), len(tokens))
+    ends_a_sentence = (
+        stop < len(tokens) - 1 and abs(tokens[stop + 1].start - tokens[stop].start) > 1
+    )
+    is_comment = not any(
+        t.kind in (*GROUNDED, "OTHERWISE") and not t.partial for t in tokens[stop:]
+    )
+    return tokens[:stop] if ends_a_sentence and is_comment else tokens
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:

@@ -1,6 +1,7 @@
 """Everyday words that stand for one another, and words that have an order."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from tellwhy.explanations.dates import DAY_NAMES, MONTH_NAMES
 from tellwhy.explanations.words import likeness, name_words, phrases, squash, stem
@@ -22,7 +23,8 @@ ABBREVIATIONS: dict[str, str] = {
         prev, previous; pvt, private; ltd, limited; qtr, quarter; rev, revenue; sys, systolic;
         dia, diastolic; txn, transaction; txns, transactions; vol, volume; cat, category;
         desc, description; pop, population; pts, points; pos, position; intl, international;
-        req, request; resp, response; perf, performance; col, colour, color; dob, birthdate; w, wins; l, losses; d, draws"""
+        req, request; resp, response; perf, performance; col, colour, color; dob, birthdate; med, medium; v, very;
+        w, wins; l, losses; d, draws"""
     )
     for long in group[1:]
 }
@@ -105,13 +107,21 @@ def related_outcomes(word: str) -> tuple[list[str], list[str]]:
 
 
 def _stems(text: str) -> str:
-    return squash(stem(word) for word in name_words(text) if word != "'s")
+    return squash(stem(ABBREVIATIONS.get(w, w)) for w in name_words(text) if w != "'s")
+
+
+@cache
+def _places() -> list[dict[str, int]]:
+    return [
+        {_stems(word): at for at, step in enumerate(scale) for word in step.split("=")}
+        for scale in _SCALES
+    ]
 
 
 def ranks(values: Sequence[str]) -> dict[str, int] | None:
     """Each value's place, if they all lie on one well-known scale such as low, medium, high."""
-    for scale in _SCALES if 1 < len(values) < 15 else []:
-        places = {_stems(word): at for at, step in enumerate(scale) for word in step.split("=")}
-        if all(_stems(value) in places for value in values):
-            return {value: places[_stems(value)] for value in values}
+    keys = {value: _stems(value) for value in values} if 1 < len(values) < 15 else {}
+    for places in _places() if keys else []:
+        if all(key in places for key in keys.values()):
+            return {value: places[key] for value, key in keys.items()}
     return None

@@ -141,5 +141,8 @@ def graded(grade: Grade, column: ColumnProfile) -> Condition | None:
     if grade.sign == 0:
         low, high = column.quantiles[30], column.quantiles[70]
         return all_of([Compare(column.name, ">=", low), Compare(column.name, "<=", high)])
+    if grade.degree == "signed":  # a `positive review` is not a rating above zero
+        has_sign = column.quantiles[0] < 0 or not _named(column, _MERITS)
+        return Compare(column.name, ">" if grade.sign > 0 else "<", 0.0) if has_sign else None
     sense = direction(grade.measure, column)
     return None if sense is None else tail(column, grade.sign * sense, SHARES[grade.degree])

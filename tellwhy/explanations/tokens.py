@@ -188,7 +188,8 @@ class Lexicon:
         for name in self.names.values():
             for match in name.find(words):
                 # `timely delivery` is a value of `delivery time`, not its name.
-                texts = {word.text for word in words[match.first : match.last]} - set(name.words)
+                texts = {word.text for word in words[match.first : match.last]}
+                texts -= set(name.words) if match.whole else set()
                 if not any(name.name in self._values.exactly(text) for text in texts):
                     by_span[match.first, match.last].append(match)
         for (first, last), matches in by_span.items():

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tellwhy.explanations.columns import ColumnProfile
 from tellwhy.explanations.dates import DAY_NAMES, WEEKDAYS
 from tellwhy.explanations.names import GENERIC
+from tellwhy.explanations.quantifiers import SPELLINGS
 from tellwhy.explanations.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
 from tellwhy.explanations.vocabulary import STRUCTURAL
 from tellwhy.explanations.words import (
@@ -21,6 +23,7 @@ from tellwhy.explanations.words import (
 
 MAX_WORDS = 8
 _FEW_VALUES = 60  # among more than this, a near spelling is as likely to be another value
+_NEGATORS = {"no", "non", "not", "never"}
 
 Values = dict[str, tuple[str, ...]]  # by column
 
@@ -43,10 +46,14 @@ class ValueIndex:
         self._parts: dict[str, Values] = defaultdict(dict)
         self._few: dict[str, Values] = defaultdict(dict)
         for column in columns:
+            # In `private sector` and `public sector`, `sector` says no more than the column's name.
+            stems = [set(map(stem, name_words(value))) for value in column.values[:_FEW_VALUES]]
+            shared = set.intersection(*stems) if len(stems) > 1 else set()
+            untelling = shared | GENERIC | set(map(stem, name_words(column.name)))
             for value in column.values:
-                self._add(column, value)
+                self._add(column, value, untelling)
 
-    def _add(self, column: ColumnProfile, value: str) -> None:
+    def _add(self, column: ColumnProfile, value: str, untelling: set[str]) -> None:
         def file(index: dict[str, Values], key: str) -> None:
             if key and value not in index[key].get(column.name, ()):
                 index[key][column.name] = (*index[key].get(column.name, ()), value)
@@ -59,12 +66,13 @@ class ValueIndex:
         if len(column.values) > _FEW_VALUES or column.kind != "category":
             return
         file(self._few, squash(words))
-        own = set(map(stem, name_words(column.name)))
-        telling = [word for word in words if stem(word) not in own and stem(word) not in GENERIC]
+        telling = [word for word in words if stem(word) not in untelling]
         file(self._inflected, _inflected(telling) if not set(telling) <= STRUCTURAL else "")
         if len(words) > 1:
+            for pair in pairwise(words if not _NEGATORS & set(words) else []):
+                file(self._parts, "" if set(pair) & STRUCTURAL else _inflected(pair))
             file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
-            for word in telling if not {"no", "non", "not", "never"} & set(words) else []:
+            for word in telling if not _NEGATORS & set(words) else []:
                 file(self._parts, "" if word in STRUCTURAL else stem(word))
         for group in ("weekend", "weekday"):
             if any(
@@ -78,10 +86,11 @@ class ValueIndex:
     def find(self, words: Sequence[Word]) -> Iterator[ValueMatch]:
         for first in range(len(words)):
             for last in range(first + 1, min(first + MAX_WORDS, len(words)) + 1):
-                if match := self._match(words[first:last], first, last):
+                if match := self._match(words, first, last):
                     yield match
 
-    def _match(self, span: Sequence[Word], first: int, last: int) -> ValueMatch | None:
+    def _match(self, words: Sequence[Word], first: int, last: int) -> ValueMatch | None:
+        span, following = words[first:last], words[last].text if last < len(words) else ""
         texts = [word.text for word in span]
         exact = self._exact.get(squash(texts), {})
         if span[0].is_symbol or span[-1].is_symbol or "," in texts:
@@ -100,12 +109,14 @@ class ValueIndex:
         if near := self._near(span):
             return ValueMatch(near, first, last, 0.8)
         if len(span) > 1:
-            return None
+            part = self._parts.get(_inflected(texts), {})
+            return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
         if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
         if part := self._parts.get(stem(texts[0])):
             named = [value for values in part.values() for value in values]
-            is_name = len(named) == 1 and span[0].raw.istitle() and named[0].istitle()
+            is_name = len(named) == 1 and span[0].raw.istitle() and span[0].raw in named[0].split()
+            is_name &= first > 0 or following in STRUCTURAL or following in SPELLINGS
             return ValueMatch(part, first, last, 0.7, needs_column=not is_name)
         return None
 

@@ -1,6 +1,7 @@
 """The closed part of English: the words that join, negate, compare and grade."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from tellwhy.explanations.words import phrases, split_words
@@ -11,7 +12,7 @@ class Grade:
     """An adjective of degree: `high`, `older`, `very cheap`."""
 
     sign: int  # +1 up, -1 down, 0 the middle
-    degree: str = "plain"  # or comparative, very, extreme
+    degree: str = "plain"  # or comparative, very, extreme, or signed: `negative`
     measure: str | None = None  # what it is about when no column is named: age, price, ...
 
 
@@ -23,7 +24,7 @@ _KINDS = {
     "UNLESS": """unless, except, except when, except if, except for, except where, excluding,
         apart from, barring, but not if, but not when, with the exception of""",
     "THEN": "then, so, therefore, thus, hence, ->, →, ⇒",
-    "OTHERWISE": """otherwise, else, or else, if not, everything else, anything else, everyone else,
+    "OTHERWISE": """otherwise, else, or else, everything else, anything else, everyone else,
         anyone else, everybody else, all else, all others, the rest, all the rest,
         in all other cases, in any other case, by default""",
     "DESPITE": """even though, eventhough, even if, even when, even with, even without, although,
@@ -37,7 +38,8 @@ _KINDS = {
     "NEITHER": "neither",
     "NOT": """not, no, non, !, no longer, cannot, dont, doesnt, didnt, isnt, arent, wont, other than,
         anything but, anything other than, anything except, different from, differs from, outside,
-        not yet, fail to, fails to, failed to, unable to""",
+        not yet, fail to, fails to, failed to, unable to, not the case that,
+        not true that, not having, all but""",
     "WITHOUT": """without, lack, lacks, lacking, lack of, absence of, free of, free from, w / o""",
     "WITH": "with, who, whose, whom, that, which, having, w /",
     "BE": """is, are, am, was, were, be, been, being, has, have, had, do, does, did, will, would,
@@ -47,7 +49,7 @@ _KINDS = {
         indicate, indicates, indicating, indicative of, means, mean that, imply, implies, suggest,
         suggests, ensure, ensures, predict, predicts, predicted, signal, signals, cause, causes,
         come under, comes under, fall under the, falls under the, fall into, falls into, belong to,
-        belongs to, classified, classify, categorized, categorised, considered, deemed, labelled,
+        belongs to, belong in, belongs in, classified, classify, categorized, categorised, considered, deemed, labelled,
         labeled, marked, treated as, count as, counts as, regarded as, associated with, linked to,
         correlated with, correlates with, point to, points to, sign of, signs of, end up, ends up,
         ended up, call for, calls for, guarantee, guarantees, denote, denotes, signify, signifies,
@@ -58,7 +60,7 @@ _KINDS = {
     "FILLER": """the, a, an, it, its, they, them, their, he, she, his, her, we, our, you, your, i, my,
         this, these, those, there, such, any, each, anyone, anybody, anything, someone, somebody,
         something, everyone, everybody, everything, ones, also, only, just, still, already, even,
-        currently, actually, really, simply, ever, 's, ', ", `, /, ?, *, value, values, level,
+        currently, actually, really, simply, ever, ', ", `, /, ?, *, value, values, level,
         levels, column, field, attribute, figure, figures, reading, readings, strictly, please,
         automatically, immediately, set to, set as, recorded as, listed as, in total, at all""",
     "THAN": """than, compared to, compared with, versus, vs, as opposed to, rather than, instead of,
@@ -80,8 +82,8 @@ _COMPARISONS = {
         surpass, surpasses, surpassing, upwards of, upward of, tops""",
     "<": "<, below, under, beneath, before, prior to, short of",
     ">=": """>=, =>, ≥, at least, atleast, a minimum of, since, reach, reaches, reached, reaching,
-        starting from, starting at""",
-    "<=": "<=, =<, ≤, at most, atmost, a maximum of, up to, upto, within, until, till, up until",
+        starting from, starting at, at least as high as, at least as large as, as high as""",
+    "<=": "<=, =<, ≤, at most, atmost, a maximum of, up to, upto, within, until, till, up until, as low as",
     "=": "=, ==, equal, equals, equal to, equals to, equalling, equaling, exactly, precisely, same as",
     "!=": "!=, <>, ≠, unequal to",
 }
@@ -125,6 +127,7 @@ _INTENSIFIERS = {
 }
 
 
+@cache
 def key(phrase: str) -> tuple[str, ...]:
     return tuple(word.text for word in split_words(phrase))
 
@@ -136,7 +139,7 @@ def _grades() -> dict[str, Grade]:
         for form, degree in zip(forms, ("plain", "comparative", "very"), strict=True):
             grades[form] = Grade(int(f"{sign}1"), degree, None if measure == "-" else measure)
     del grades["-"]
-    return grades
+    return grades | {"positive": Grade(1, "signed"), "negative": Grade(-1, "signed")}
 
 
 def _entries(kind: str, meanings: dict[str, str]) -> dict[tuple[str, ...], tuple[str, Any]]:
@@ -150,7 +153,8 @@ def _entries(kind: str, meanings: dict[str, str]) -> dict[tuple[str, ...], tuple
 # A phrase's words, and the kind and meaning of the token that they make.
 VOCABULARY: dict[tuple[str, ...], tuple[str, Any]] = (
     {key(phrase): (kind, None) for kind, listing in _KINDS.items() for phrase in phrases(listing)}
-    | {(",",): ("COMMA", None), ("provided",): ("IF", None)}
+    | {(",",): ("COMMA", None), ("provided",): ("IF", None), ("'s",): ("FILLER", None)}
+    | {("if", "not", ","): ("OTHERWISE", None)}
     | {(word,): ("GRADE", grade) for word, grade in _grades().items()}
     | _entries("CMP", _COMPARISONS)
     | _entries("TEXT", _TEXT_TESTS)

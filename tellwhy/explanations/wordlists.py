@@ -31,7 +31,7 @@ _CARRIERS = _stems(
     build, suffer, experience, present, bound, head, destine, originate, belong, relate, concern,
     regard, call, name, mark, tag, flag, describe, total, sum, last, finish, choose, chose, chosen,
     select, pick, handle, assign, serve, offer, drive, issue, date, store, treat, diagnose, admit,
-    worth, grown, stayed, wait, point, unit, time, star, degree, piece, area, region, zone, sector, field, stream, department,
+    chance, probability, likelihood, odds, worth, grown, stayed, wait, point, unit, time, star, degree, piece, area, region, zone, sector, field, stream, department,
     plan, tier, method, mode, range, bracket, band, scale, session, side, color, colour, condition,
     overall, current, annual, yearly, monthly, weekly, daily, actual, final, combined, respective,
     away, up, out, now, today, anywhere, somewhere, here, s, e, g, ie, eg, etc, way, instead, too"""

@@ -20,7 +20,7 @@ from tellwhy.explanations.profile import RowSample, profile_table
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import (
     HOLDING,
-    NEURAL_THRESHOLD,
+    SURELY_HOLDS,
     WEIGHING_ROWS,
     Clause,
     Rulebook,
@@ -182,7 +182,7 @@ class _Tally:
             if neural and rulebook.clauses:
                 truth[:] = neural(table, rulebook.clauses)
             evidence = rulebook.evidence(rulebook.exact_truth(table).astype(np.float32), truth)
-            holds = evidence[0] > HOLDING * NEURAL_THRESHOLD
+            holds = evidence[0] > HOLDING * SURELY_HOLDS
             self._count_explanations(holds, labels)
             self._count_predictions(*evidence, labels)
             self._count_uncovered(table, positions, np.flatnonzero(~holds.any(axis=1)))

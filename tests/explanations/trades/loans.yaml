@@ -98,3 +98,29 @@ sentences: |
   Applicants with a risk score over 70 are declined. | decline | absent
   Applicants with more than 3 children and an income under 30k are declined. | decline | absent
   If the marital status is divorced, decline. | decline | absent
+  A low income makes approval unlikely. | approve, unlikely | annual_income is low
+  It's unusual for someone with 5 late payments to get approved. | approve, rarely | late_payments = 5
+  You need to be at least 21 to be approved. | approve | age >= 21
+  No one under 18 gets approved. | approve, never | age < 18
+  The higher the income, the more likely the approval. | approve, more likely | annual_income is higher
+  Approve if not unemployed and age >= 21. | approve | employment is not unemployed and age >= 21
+  Approve if it is not the case that debt is above 30k. | approve | debt <= 30000
+  If income isn't above 20k, don't approve. | decline | annual_income <= 20000
+  If income is no less than 40k and no greater than 90k, approve. | approve | annual_income between 40k and 90k
+  Decline applicants aged 18 to 20, or those with no credit lines. | decline | age <= 20 or credit lines = 0
+  Applicants with an income of two hundred and five thousand or less are approved. | approve | annual_income <= 205000
+  Retired applicants, students, and the unemployed are usually declined. | decline, usually | employment in [retired, student, unemployed]
+  Applicants who neither own a home nor have a cosigner are declined. | decline | not owns_home and not has_cosigner
+  Applicants from any region but West are approved. | approve | region is not West
+  owns_home == yes && debt < 5000 => approve | approve | owns_home and debt < 5000
+  IF AGE > 60 AND INCOME < 20000 THEN DECLINE | decline | age > 60 and annual_income < 20000
+  Not having a cosigner leads to a decline. | decline | not has_cosigner
+  Unless there is a cosigner, students are declined. | decline | employment is student and not has_cosigner
+  Applicants with income over 50k should be approved. They can afford it. | approve | annual_income > 50000
+  The chance of approval is low if debt is above 50k. | decline | debt > 50000
+  Applicants with debt over 50k have a 10% chance of being approved. | approve, 0.1 | debt > 50000
+  Applicants with a single credit line are declined. | decline | credit lines = 1
+  Applicants with a six-figure income are approved. | approve | vague
+  An income of about 50k is approved. | approve | vague
+  Applicants earning over 3,000 a month are approved. | approve | vague
+  Applicants with more than 3 late payments in the last year are declined. | decline | vague
