@@ -22,6 +22,15 @@ def test_a_clause_that_cannot_be_read_exactly_goes_to_the_nli_model():
     assert tellwhy.predict(rows, task) == ["urgent", "routine"]
 
 
+def test_descriptions_label_text_with_no_explanations_and_no_training():
+    labels = {"bad": "The {aspect} is bad.", "neither": None, "good": "The {aspect} is good."}
+    text = "The bed was wonderful, but the shower was terrible."
+    rows = [{"text": text, "aspect": "bed"}, {"text": "We paid by card.", "aspect": "pool"}]
+    good, neither = tellwhy.load(task={"labels": labels}).explain(rows)
+    assert (good["prediction"], good["explanation"]) == ("good", "The bed is good.")
+    assert neither["prediction"] == "neither"
+
+
 def test_the_demo_beats_the_majority_label_on_a_table_and_on_text(tmp_path):
     command = [sys.executable, "-m", "tellwhy", "demo"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)

@@ -30,13 +30,18 @@ class Text:
     fields: dict[str, str]  # the cells that label descriptions fill in
 
 
+def described_columns(task: Task) -> list[str]:
+    """The columns that the labels' descriptions fill in."""
+    names = (name for text in task.labels.values() for name in _PLACEHOLDER.findall(text or ""))
+    return list(dict.fromkeys(names))
+
+
 def input_columns(task: Task, schema: pa.Schema) -> list[str]:
     """The columns that a model trained on rows like these will need."""
-    described = (name for text in task.labels.values() for name in _PLACEHOLDER.findall(text or ""))
     special = [name for name in (ASPECT, *ENTITIES) if find_column(schema, name)]
     if len(set(special) & set(ENTITIES)) == 1:  # an email's subject is no entity
         special = [name for name in special if name not in ENTITIES]
-    columns = list(dict.fromkeys([task.text, *special, *described]))
+    columns = list(dict.fromkeys([task.text, *special, *described_columns(task)]))
     if find_column(columns, task.target):
         raise TellwhyError(f"The label column '{task.target}' cannot also be an input.")
     return columns
@@ -59,7 +64,7 @@ def select_columns(table: pa.Table, columns: list[str], origin: str = "The input
 
 
 def read_text(row: Mapping[str, Any], task: Task) -> Text:
-    fields = {name: "" if cell is None else str(cell).strip() for name, cell in row.items()}
+    fields = {name: _as_words(cell) for name, cell in row.items()}
     text = fields.pop(task.text)
     if aspect := fields.get(ASPECT):
         text = text.replace("$T$", aspect)
@@ -77,12 +82,16 @@ def read_text(row: Mapping[str, Any], task: Task) -> Text:
     return Text(text, anchors, between, between or text, fields)
 
 
+def _as_words(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
 def _find(phrase: str, text: str) -> re.Match[str] | None:
     escaped = re.escape(phrase)
     whole_words = re.search(rf"(?<!\w){escaped}(?!\w)", text, re.IGNORECASE)
     return whole_words or re.search(escaped, text, re.IGNORECASE)
 
 
-def describe(description: str, fields: Mapping[str, str]) -> str:
+def describe(description: str, fields: Mapping[str, object]) -> str:
     """Fills in `{column}`, and nothing else: it is no format string."""
-    return _PLACEHOLDER.sub(lambda name: fields.get(name[1], name[0]), description)
+    return _PLACEHOLDER.sub(lambda name: _as_words(fields.get(name[1], name[0])), description)

@@ -72,7 +72,8 @@ def logs_to(path: Path) -> Iterator[None]:
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     for logger in loggers:
         logger.handlers, logger.propagate = [handler], False
-    loggers[0].warning("Workers log to %s", ray._private.worker._global_node.get_logs_dir_path())
+    if node := ray._private.worker._global_node:
+        loggers[0].warning("Workers log to %s", node.get_logs_dir_path())
     logging.captureWarnings(True)
     try:
         yield

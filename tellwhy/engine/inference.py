@@ -111,7 +111,7 @@ def map_parts(
             break
         finished = ray.data.from_items(pending, override_num_blocks=len(pending)).map_batches(
             _PartActor,
-            fn_constructor_args=(pickle.dumps(function), folder, layout.threads),
+            fn_constructor_args=(pickle.dumps(function), folder, layout),
             compute=ray.data.ActorPoolStrategy(size=min(layout.workers, len(pending))),
             batch_size=1,
             num_gpus=int(layout.use_gpu),
@@ -133,9 +133,11 @@ def map_parts(
 
 
 class _PartActor:
-    def __init__(self, function: bytes, folder: Path, threads: int) -> None:
+    def __init__(self, function: bytes, folder: Path, layout: Layout) -> None:
+        if not layout.use_gpu:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self._function: BatchFunction = pickle.loads(function)
-        self._folder, self._threads = folder, threads
+        self._folder, self._threads = folder, layout.threads
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         import torch

@@ -1,9 +1,12 @@
 """Starting one Ray Train worker group, with the rows sharded over it by Ray Data."""
 
 import pickle
+import signal
+import threading
 import uuid
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import ray.data
@@ -21,23 +24,6 @@ if TYPE_CHECKING:
     from tellwhy.engine.worker import Worker
 
 
-class _ByLane(DataConfig):
-    def __init__(self, sizes: Mapping[str, tuple[int, int]]) -> None:
-        super().__init__()
-        self._sizes = sizes
-
-    def configure(
-        self, datasets: dict[str, Any], world_size: int, *_: Any, **__: Any
-    ) -> list[dict[str, Any]]:
-        shards: list[dict[str, Any]] = [{} for _ in range(world_size)]
-        for name, dataset in datasets.items():
-            cuts = sharding.boundaries(*self._sizes[name], world_size)
-            parts = dataset.split_at_indices(cuts) if cuts else [dataset]
-            for shard, part in zip(shards, parts, strict=True):
-                shard[name] = part.iterator()
-        return shards
-
-
 def launch(
     work: "Callable[[Worker], None]",
     tables: Mapping[str, tuple[pa.Table, int]],
@@ -46,17 +32,19 @@ def launch(
     folder: RunFolder,
 ) -> None:
     """Run `work` on every worker. `tables` holds each set of rows, with its number of lanes."""
+    # Split now: once the workers hold the CPUs, Ray Data might get none to do it with.
+    shards = {}
+    for name, (table, lanes) in tables.items():
+        dataset = ray.data.from_arrow(sharding.deal(table, lanes, run.seed))
+        cuts = sharding.boundaries(table.num_rows, lanes, layout.workers)
+        for rank, shard in enumerate(dataset.split_at_indices(cuts) if cuts else [dataset]):
+            shards[sharding.shard_name(name, rank)] = shard
     trainer = TorchTrainer(
         _work_on_this_worker,
         # As bytes, so that Ray's controller need not import transformers to pass it along.
         train_loop_config={"job": pickle.dumps((work, run, layout, folder))},
-        datasets={
-            name: ray.data.from_arrow(sharding.deal(table, lanes, run.seed))
-            for name, (table, lanes) in tables.items()
-        },
-        dataset_config=_ByLane(
-            {name: (table.num_rows, lanes) for name, (table, lanes) in tables.items()}
-        ),
+        datasets=shards,
+        dataset_config=DataConfig(datasets_to_split=[]),
         scaling_config=ScalingConfig(num_workers=layout.workers, use_gpu=layout.use_gpu),
         torch_config=NodeBoundTorch(backend="nccl" if layout.use_gpu else "gloo"),
         run_config=RunConfig(
@@ -67,7 +55,7 @@ def launch(
         ),
     )
     try:
-        with events.follow(folder.events):
+        with events.follow(folder.events), _interruptible():
             trainer.fit()
     except TrainingFailedError as error:
         report = folder.path / "error.log"
@@ -76,6 +64,21 @@ def launch(
             f"Training failed: {last_line(error)}\n"
             f"The details are in {report}. Run the same command again to resume."
         ) from None
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train answers Ctrl-C by exiting as if all went well, and leaves that handler in place."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 def _work_on_this_worker(config: dict[str, bytes]) -> None:

@@ -81,7 +81,8 @@ class RunFolder:
             write_json(self.path / "run.json", {"format": RUN_FORMAT, "identity": self.identity})
             self.work.mkdir(exist_ok=True)
             yield
-            shutil.rmtree(self.work)
+            if self.is_finished:
+                shutil.rmtree(self.work)
         finally:
             lock.release()
 

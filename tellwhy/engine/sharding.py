@@ -28,6 +28,10 @@ def boundaries(rows: int, lanes: int, workers: int) -> list[int]:
     return [-(-lane * rows // lanes) for lane in first_lanes]
 
 
+def shard_name(table: str, rank: int) -> str:
+    return f"{table}-{rank}"
+
+
 class Lanes:
     """One worker's lanes, each reshuffled every epoch."""
 

@@ -16,7 +16,7 @@ from tellwhy.config.common import Run
 from tellwhy.engine import events
 from tellwhy.engine.cluster import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.sharding import Row
+from tellwhy.engine.sharding import Row, shard_name
 from tellwhy.models.saved import write_json
 
 Item = TypeVar("Item")
@@ -27,14 +27,14 @@ class Worker:
     run: Run
     folder: RunFolder
     device: torch.device
-    rows: Callable[[str], list[Row]]  # this worker's shard of a named table; all must ask together
+    rows: Callable[[str], list[Row]]  # this worker's shard of a named table
 
     @classmethod
     def of_ray_train(cls, run: Run, layout: Layout, folder: RunFolder) -> Self:
         import ray.train.torch
 
         def rows(name: str) -> list[Row]:
-            batches = ray.train.get_dataset_shard(name).iter_batches(
+            batches = ray.train.get_dataset_shard(shard_name(name, dist.get_rank())).iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
             )
             return [row for batch in batches for row in batch.to_pylist()]

@@ -33,6 +33,17 @@ class Labeller(Protocol):
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled: ...
 
 
+def choose(
+    task: Task, probabilities: NDArray[np.floating], covered: NDArray[np.bool_]
+) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
+    """Probabilities and choices. A row without evidence gets equal ones, and any default."""
+    default = task.index_of(task.default)
+    return (
+        np.where(covered[:, None], probabilities, 1 / len(task.classes)),
+        np.where(covered, probabilities.argmax(-1), -1 if default is None else default),
+    )
+
+
 def label_array(task: Task) -> pa.Array:
     """The labels in their own type; as text if they have several."""
     kinds = set(map(type, task.classes))

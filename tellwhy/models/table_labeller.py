@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
 from tellwhy.explanations.rulebook import Clause
-from tellwhy.models.labeller import Labelled, Report
+from tellwhy.models.labeller import Labelled, Report, choose
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_task import (
     Learned,
@@ -58,9 +58,7 @@ class TableLabeller:
             covered = np.ones(rows, bool)
             if read.form.is_exact:
                 covered = read.rulebook.covered(verdict.entail, verdict.contradict)
-        probabilities = softmax(verdict.logits * covered[:, None])
-        default = self.task.index_of(self.task.default)
-        choices = np.where(covered, probabilities.argmax(-1), -1 if default is None else default)
+        probabilities, choices = choose(self.task, softmax(verdict.logits), covered)
         if not explain:
             return Labelled(probabilities, choices)
         reasons = self._reasons(table, verdict, np.where(covered, choices, -1))

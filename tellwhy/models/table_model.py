@@ -14,6 +14,8 @@ from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.profile import RowSample, TableProfile, profile_table
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
+from tellwhy.models.description_labeller import DescriptionLabeller
+from tellwhy.models.labeller import Labeller
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_labeller import TableLabeller
 from tellwhy.models.table_task import Learned, TableTask
@@ -60,10 +62,15 @@ class TableModel:
     def reading(self, reading: str) -> Self:
         return replace(self, form=Form(**{**self.form.model_dump(), "reading": reading}))
 
-    def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> TableLabeller:
+    def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> Labeller:
         """Reads the explanations once for the job, so that no label depends on its batch."""
         if self.form.entails and not task.explanations:
-            raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
+            if any(task.labels.values()):
+                return DescriptionLabeller(task, self.encoder)
+            raise TellwhyError(
+                "The task has no explanations. Add some under 'explanations:', "
+                "or give each label a description."
+            )
         if self.profile and self.task and task.to_json() == self.task.to_json():
             read = TableTask.read(task, self.profile, self.form)
         else:

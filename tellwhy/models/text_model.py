@@ -14,7 +14,7 @@ from tellwhy.data.task import Task, load_task
 from tellwhy.data.texts import require_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.models.elv import Elv
-from tellwhy.models.labeller import Labelled, Report
+from tellwhy.models.labeller import Labelled, Report, choose
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pretrained import default_device
 from tellwhy.models.text_features import TextFeatures, hypotheses
@@ -84,9 +84,7 @@ class TextModel:
         retrieved = self.elv.retrieve(rows)
         probabilities = np.exp(self.elv.log_probabilities(rows, retrieved, steps.next()))
         blank = np.array([not row["text"] for row in rows])
-        probabilities[blank] = 1 / len(self.task.classes)
-        default = self.task.index_of(self.task.default)
-        choices = np.where(blank, -1 if default is None else default, probabilities.argmax(-1))
+        probabilities, choices = choose(self.task, probabilities, ~blank)
         if not explain:
             return Labelled(probabilities, choices)
         written: list[str | None] = [None] * len(rows)

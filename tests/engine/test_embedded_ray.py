@@ -29,7 +29,9 @@ def watch(process, until, addresses, family):
         time.sleep(0.3)
 
 
-def test_a_killed_run_resumes_to_a_straight_runs_weights_quietly_and_on_loopback(loans, tmp_path):
+def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_loopback(
+    loans, tmp_path
+):
     run = {
         "method": "quexent",
         "model": tiny.nli(tmp_path / "nli", dropout=0.1),
@@ -64,7 +66,7 @@ def test_a_killed_run_resumes_to_a_straight_runs_weights_quietly_and_on_loopback
             )
         watch(process, until, addresses, family)
         if process.poll() is None:
-            process.send_signal(signal.SIGTERM)
+            process.send_signal(signal.SIGINT)
         return process.wait(), (tmp_path / "output").read_text()
 
     code, output = train("straight")

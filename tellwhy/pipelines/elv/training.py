@@ -1,6 +1,7 @@
 """ELV, then for ELV-EST the rounds of Algorithm 1. Each finished step is kept, for resuming."""
 
 import itertools
+import json
 import logging
 import shutil
 from collections.abc import Iterator
@@ -66,7 +67,7 @@ class ElvJob:
         inputs = self.inputs
         return {
             **self.run.model_dump(exclude={"explained", "train", "validation", "pool"}),
-            "task": inputs.task.to_json(),
+            "task": json.dumps(inputs.task.to_json()),
             "rows": digest([inputs.labelled, inputs.validation]),
             "pool": digest(inputs.pool_batches(_ROWS_PER_PART)),
         }

@@ -1,0 +1,56 @@
+"""Labelling with no explanations and no training: by entailment of the labels' descriptions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.data.columns import find_column
+from tellwhy.data.task import Task
+from tellwhy.data.texts import describe, described_columns, select_columns
+from tellwhy.models.labeller import Labelled, Report, choose
+from tellwhy.models.lazy_encoder import LazyEncoder
+from tellwhy.models.table_task import features_as_text, softmax
+
+
+@dataclass(frozen=True)
+class DescriptionLabeller:
+    task: Task
+    encoder: LazyEncoder
+
+    @property
+    def passes_per_row(self) -> int:
+        return sum(map(bool, self.task.labels.values()))
+
+    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+        if column := find_column(table.schema, self.task.text):
+            premises = [str(cell or "").strip() for cell in table[column].to_pylist()]
+        else:
+            premises = features_as_text(table, table.column_names, paper=False)
+        needed = described_columns(self.task)
+        cells = select_columns(table, needed).to_pylist() if needed else [{}] * table.num_rows
+        statements = [
+            [text and describe(text, fields) for text in self.task.labels.values()]
+            for fields in cells
+        ]
+        pairs = [
+            (premise, statement)
+            for premise, own in zip(premises, statements, strict=True)
+            for statement in own
+            if statement
+        ]
+        scores = softmax(self.encoder.score(pairs, report)[:, :3].astype(np.float64))
+        entailed = scores[:, 0].reshape(table.num_rows, -1).clip(1e-6, 1 - 1e-6)
+        # Log-odds, so that a label with no description wins where none is more likely than not.
+        logits = np.zeros((table.num_rows, len(self.task.classes)))
+        logits[:, [bool(text) for text in self.task.labels.values()]] = np.log(
+            entailed / (1 - entailed)
+        )
+        covered = np.array([bool(premise) for premise in premises])
+        probabilities, choices = choose(self.task, softmax(logits), covered)
+        reasons = [
+            own[choice] if has else None
+            for own, choice, has in zip(statements, choices, covered, strict=True)
+        ]
+        shown = {"explanation": pa.array(reasons, pa.string())} if explain else {}
+        return Labelled(probabilities, choices, shown)
