@@ -4,6 +4,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,6 +31,21 @@ class BatchFunction(Protocol):
 class CostedFunction(BatchFunction, Protocol):
     @property
     def passes_per_row(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class InPrecision:
+    """A batch function for actors, which runs in a training run's precision."""
+
+    function: BatchFunction
+    bf16: bool | None
+
+    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
+        from tellwhy.models.precision import choose_bf16
+        from tellwhy.models.pretrained import default_device
+
+        choose_bf16(self.bf16, default_device())
+        return self.function(table, report)
 
 
 def joined(rows: pa.Table, results: pa.Table) -> pa.Table:

@@ -17,6 +17,7 @@ from tellwhy.engine import events
 from tellwhy.engine.cluster import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row, shard_name
+from tellwhy.models.precision import choose_bf16
 from tellwhy.models.saved import write_json
 
 Item = TypeVar("Item")
@@ -43,6 +44,7 @@ class Worker:
         device = ray.train.torch.get_device()
         if device.type == "cuda":
             torch.cuda.set_device(device)
+        choose_bf16(run.deepspeed.bf16, device)
         return cls(run, folder, device, rows)
 
     @property

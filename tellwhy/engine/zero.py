@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from tellwhy.config.common import DeepSpeed, Training
+from tellwhy.models.precision import has_bf16
 from tellwhy.models.trainable import Batch, Trainable
 
 _BUCKET = 20_000_000  # elements; DeepSpeed's 5e8 would take 2 GB whatever the model's size
@@ -115,9 +116,7 @@ def _config(
         zero["offload_optimizer"] = offload
         if settings.zero_stage == 3:
             zero["offload_param"] = offload
-    bf16 = settings.bf16
-    if bf16 is None:
-        bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    bf16 = has_bf16(device) if settings.bf16 is None else settings.bf16
     return {
         "train_micro_batch_size_per_gpu": max(
             1, training.batch_size // (workers * training.accumulation)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
 from tellwhy.models.grounding import QuoteFromText
 from tellwhy.models.labeller import Report
+from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import by_length, load_pretrained, save_pretrained
 from tellwhy.models.quotes import QUOTED
 from tellwhy.models.trainable import Batch, Trainable
@@ -31,6 +31,11 @@ class Generator(Trainable):
     def save(self, folder: Path) -> None:
         save_pretrained(self.backbone, self.tokenizer, folder)
 
+    def freeze(self, layers: int | None) -> None:
+        super().freeze(layers)
+        if layers is not None:
+            self.backbone.get_output_embeddings().requires_grad_(False)
+
     def length(self, row: Row) -> int:
         return len(row["text"])
 
@@ -49,29 +54,26 @@ class Generator(Trainable):
             logits.flatten(0, 1).float(), labels.flatten(), ignore_index=_IGNORED, reduction="sum"
         )
 
-    @torch.inference_mode()
     def write(
         self, rows: Sequence[Row], max_new_tokens: int, grounded: bool, report: Report | None = None
     ) -> list[str]:
         """Greedy decoding. If `grounded`, only words of the row's text can be quoted."""
         written = [""] * len(rows)
-        done = 0
         # About half of each prompt's tokens: decoding is bound by memory, and likes wide batches.
-        for batch in by_length([len(row["text"]) // 8 + 8 for row in rows], self.device):
-            texts = [rows[index]["text"] for index in batch]
-            tokens = self.backbone.generate(
-                **self._tokenize([_prompt(rows[index]) for index in batch]),
-                max_new_tokens=max_new_tokens,
-                do_sample=False,
-                num_beams=1,
-                logits_processor=[QuoteFromText(self.tokenizer, texts)] if grounded else None,
-            )
-            decoded = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
-            for index, explanation in zip(batch, decoded, strict=True):
-                written[index] = _close_up_quotes(explanation)
-            done += len(batch)
-            if report:
-                report(done, len(rows))
+        sizes = [len(row["text"]) // 8 + 8 for row in rows]
+        with scoring(self.device):
+            for batch in by_length(sizes, self.device, report):
+                texts = [rows[index]["text"] for index in batch]
+                tokens = self.backbone.generate(
+                    **self._tokenize([_prompt(rows[index]) for index in batch]),
+                    max_new_tokens=max_new_tokens,
+                    do_sample=False,
+                    num_beams=1,
+                    logits_processor=[QuoteFromText(self.tokenizer, texts)] if grounded else None,
+                )
+                decoded = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
+                for index, explanation in zip(batch, decoded, strict=True):
+                    written[index] = _close_up_quotes(explanation)
         return written
 
     def _tokenize(self, texts: list[str]) -> dict[str, Tensor]:

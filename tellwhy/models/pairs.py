@@ -14,6 +14,7 @@ from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Report
+from tellwhy.models.precision import scoring, uses_bf16
 from tellwhy.models.pretrained import by_length, load_pretrained, loading, save_pretrained
 from tellwhy.models.score_cache import Pair
 
@@ -56,7 +57,8 @@ class PairEncoder(nn.Module):
 
     def fingerprint(self) -> str:
         """Equal for encoders that give equal scores, wherever they were loaded from."""
-        state = hashlib.sha256(repr((self.max_length, self._outputs)).encode())
+        settings = self.max_length, self._outputs, uses_bf16(self.backbone.device)
+        state = hashlib.sha256(repr(settings).encode())
         # Attention that was never trained ends in zeros, and its random first layer has no effect.
         trained = self if self.attention.get_parameter("2.weight").any() else self.backbone
         for parameter in trained.parameters():
@@ -88,18 +90,15 @@ class PairEncoder(nn.Module):
         scores = [absent if index is None else logits[:, index] for index in self._outputs]
         return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
 
-    @torch.inference_mode()
     def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         """[pairs, 4]. Each distinct pair is encoded once."""
         distinct, positions = distinct_pairs(pairs)
         scores = np.zeros((len(distinct), 4), dtype=np.float32)
         tokens = self.tokenize(distinct) if distinct else []
-        done = 0
-        for batch in by_length([len(item["input_ids"]) for item in tokens], self.backbone.device):
-            scores[batch] = self(self.pad([tokens[index] for index in batch])).cpu().numpy()
-            done += len(batch)
-            if report:
-                report(done, len(distinct))
+        device = self.backbone.device
+        with scoring(device):
+            for batch in by_length([len(item["input_ids"]) for item in tokens], device, report):
+                scores[batch] = self(self.pad([tokens[index] for index in batch])).cpu().numpy()
         return scores[positions]
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from tellwhy.models.labeller import Report
+from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import by_length, load_pretrained, loading, save_pretrained
 from tellwhy.models.quotes import occurs
 from tellwhy.models.trainable import Batch, Trainable
@@ -80,17 +81,14 @@ class Predictor(Trainable):
         interactions = states[:, 0] if self.paper else (_averaging(sides) @ states).flatten(1)
         return self.head(_averaging(owners) @ interactions)  # eq. 6
 
-    @torch.inference_mode()
     def score(self, rows: Sequence[Row], report: Report | None = None) -> NDArray[np.float32]:
         """Logits: [rows, labels]."""
         logits = np.zeros((len(rows), self.labels), np.float32)
         sizes = [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows]
-        done = 0
-        for batch in by_length(sizes, self.device):
-            logits[batch] = self(*self._encode([rows[index] for index in batch])).cpu().numpy()
-            done += len(batch)
-            if report:
-                report(done, len(rows))
+        with scoring(self.device):
+            for batch in by_length(sizes, self.device, report):
+                encoded = self._encode([rows[index] for index in batch])
+                logits[batch] = self(*encoded).float().cpu().numpy()
         return logits
 
     def _encode(self, rows: Sequence[Row]) -> tuple[dict[str, Tensor], Tensor, Tensor]:

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from tellwhy.errors import TellwhyError
+from tellwhy.models.labeller import Report
 
 _CPU_TOKENS_PER_BATCH = 1536
 _GPU_TOKENS_PER_BATCH = 32768
@@ -52,14 +53,20 @@ def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
     tokenizer.save_pretrained(folder)
 
 
-def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
+def by_length(
+    lengths: Sequence[int], device: torch.device, report: Report | None = None
+) -> Iterator[list[int]]:
     """Positions in batches of like length, each padding to a bounded number of tokens."""
     budget = _GPU_TOKENS_PER_BATCH if device.type == "cuda" else _CPU_TOKENS_PER_BATCH
     batch: list[int] = []
-    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+    for done, position in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         if batch and (len(batch) + 1) * lengths[position] > budget:
             yield batch
+            if report:
+                report(done, len(lengths))
             batch = []
         batch.append(position)
     if batch:
         yield batch
+        if report:
+            report(len(lengths), len(lengths))

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.splits import digest
 from tellwhy.engine.cluster import Layout
-from tellwhy.engine.inference import map_parts, read_part, write_parts
+from tellwhy.engine.inference import InPrecision, map_parts, read_part, write_parts
 from tellwhy.engine.launch import launch
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.generator import Generator
@@ -111,9 +111,8 @@ class ElvJob:
         ]
         pool = (batch for batch in self.inputs.pool_batches(_ROWS_PER_PART) if batch.num_rows)
         parts = write_parts(_numbered(itertools.chain(*own, pool)), folder.work / "rows")
-        parts = map_parts(
-            self.features, parts, folder.work / "prepared", layout, "reading the rows"
-        )
+        features = InPrecision(self.features, self.run.deepspeed.bf16)
+        parts = map_parts(features, parts, folder.work / "prepared", layout, "reading the rows")
         if cut := sum(pc.sum(read_part(part)["was_cut"]).as_py() for part in parts):
             logger.warning("%d texts were cut to %d tokens.", cut, self.run.max_length)
         first, second = len(own[0]), len(own[0]) + len(own[1])
@@ -132,7 +131,8 @@ class ElvJob:
             rows["_number"].to_numpy(),
         )
         name = f"scoring the pool for round {earlier.number + 1}"
-        passed = map_parts(scorer, pool, earlier.folder / "passed", layout, name)
+        function = InPrecision(scorer, self.run.deepspeed.bf16)
+        passed = map_parts(function, pool, earlier.folder / "passed", layout, name)
         return choose(map(read_part, passed), settings)
 
     def _keep_pseudo_labels(self, joining: pa.Table, done: Round) -> None:
