@@ -44,11 +44,15 @@ def _lines(rule: RuleCheck) -> list[Text]:
             f"conflicts {rule.conflicts:.1%}",
         ]
         figures += [] if rule.accuracy is None else [f"accuracy {rule.accuracy:.1%}"]
-        figures += [f"weight {rule.weight:.2f}, as others restate it"] * (rule.weight < 0.95)
+        figures += [f"weight {rule.weight:.2f}"] * (abs(rule.weight - 1) > 0.05)
         lines.append(Text(", ".join(figures)))
     if rule.ignored_words:
         lines.append(Text(plain(f"passed over: {', '.join(rule.ignored_words)}"), "dim"))
     return lines + [Text(plain(warning), "red") for warning in rule.warnings]
+
+
+def _get(rows: int) -> str:
+    return "1 gets" if rows == 1 else f"{rows:,} get"
 
 
 def _summary(result: CheckResult) -> list[str]:
@@ -59,7 +63,8 @@ def _summary(result: CheckResult) -> list[str]:
             "and the figures below are for those."
         )
     sentences += [
-        f"{column.unreadable:,} cells of '{column.name}' are not {column.kind}s, and count as unknown."
+        f"Cells of '{column.name}' that are not {column.kind}s, and count as unknown: "
+        f"{column.unreadable:,}."
         for column in result.rulebook.profile.columns.values()
         if column.unreadable
     ]
@@ -72,6 +77,6 @@ def _summary(result: CheckResult) -> list[str]:
     decided = result.uncovered - result.undecided
     sentence = f"No explanation holds for {result.uncovered:,} of {result.examined:,} rows"
     sentence += f" ({result.uncovered / result.examined:.1%})."
-    sentence += f" {decided:,} get a label from explanations that fail." * (decided > 0)
-    sentence += f" {result.undecided:,} get {fate}." * (result.undecided > 0)
+    sentence += f" {_get(decided)} a label from explanations that fail." * (decided > 0)
+    sentence += f" {_get(result.undecided)} {fate}." * (result.undecided > 0)
     return [*sentences, sentence]

@@ -67,6 +67,7 @@ class Task(Settings):
     default: Label | None = None
     guess: bool = False
     quantifiers: Literal["everyday", "clues"] | dict[str, Probability] = "everyday"
+    weighing: Literal["equal", "agreement"] = "equal"
     explanations: list[Explanation] = Field(default=[], max_length=MAX_EXPLANATIONS)
     text: str = "text"
     fallback: Label | None = None

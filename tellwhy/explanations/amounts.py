@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tellwhy.explanations.units import CURRENCY_SIGNS, UNITS
+from tellwhy.explanations.units import CURRENCY_SIGNS, UNITS, area_unit, convert
 from tellwhy.explanations.words import Word, phrases, split_words
 
-_SMALL = """zero, one, two, three, four, five, six, seven, eight, nine, ten, eleven, twelve, thirteen,
-    fourteen, fifteen, sixteen, seventeen, eighteen, nineteen"""
+_SMALL = """zero, one, two, three, four, five, six, seven, eight, nine, ten, eleven, twelve,
+    thirteen, fourteen, fifteen, sixteen, seventeen, eighteen, nineteen"""
 _TENS = "twenty, thirty, forty, fifty, sixty, seventy, eighty, ninety"
 _ORDINALS = """first, second, third, fourth, fifth, sixth, seventh, eighth, ninth, tenth, eleventh,
     twelfth, thirteenth, fourteenth, fifteenth, sixteenth, seventeenth, eighteenth, nineteenth,
@@ -60,6 +60,8 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
     sign, unit, used = 1, None, 0
     if texts[0] in ("minus", "negative") or (texts[0] == "-" and _is_currency(texts[1])):
         sign, used = -1, 1
+    elif texts[0] == "+" and _is_sign(words, at):
+        used = 1
     if _is_currency(texts[used]):
         unit, used = UNITS[texts[used]].name, used + 1
     found = _digits(words, at + used, decimal) or _spelt(texts[used:])
@@ -77,6 +79,11 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
     used += texts[used] in ("°", "degree", "degrees") and texts[used + 1] in UNITS
     if texts[used : used + 2] == ["per", "cent"]:
         unit, used = "%", used + 2
+    elif area := area_unit(texts[used:]):
+        unit, used = area, used + 2
+    elif texts[used] == "'" and (inches := numeral(texts[used + 1] or "?")) is not None:  # 6'2"
+        amount, unit = Amount(amount.value + inches / 12), "ft"
+        used += 2 + (texts[used + 2] == '"')
     elif texts[used] in UNITS and amount.form != "ordinal":
         unit, used = UNITS[texts[used]].name, used + 1
     elif texts[used] in ("°", "degrees"):
@@ -85,7 +92,28 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
         amount, used = replace(amount, form="times"), used + 1
     if unit and amount.form == "fraction":
         amount = replace(amount, form="number")
-    return replace(amount, value=sign * amount.value, unit=unit), at + used
+    value, end = _with_smaller_unit(amount.value, unit, words, at + used)
+    return replace(amount, value=sign * value, unit=unit), end
+
+
+def _is_sign(words: Sequence[Word], at: int) -> bool:
+    """The plus of `+5`, unlike those of `5+` and `a + 5`."""
+    leads = at + 1 < len(words) and words[at].end == words[at + 1].start
+    return leads and (at == 0 or words[at - 1].end < words[at].start or words[at - 1].is_symbol)
+
+
+def _with_smaller_unit(
+    value: float, unit: str | None, words: Sequence[Word], at: int
+) -> tuple[float, int]:
+    """`1 hour 30 minutes` and `5 feet 10 inches` are one amount each."""
+    rest = [word.text for word in words[at : at + 2]]
+    if unit == "ft" and rest[1:] == ["in"]:
+        rest[1] = "inch"
+    if unit and len(rest) == 2 and rest[1] in UNITS and (more := numeral(rest[0])):
+        extra = convert(more, rest[1], unit)
+        if extra and 0 < extra < 1 and UNITS[rest[1]].size < UNITS[unit].size:
+            return value + extra, at + 2
+    return value, at
 
 
 def _is_currency(text: str) -> bool:
@@ -120,6 +148,8 @@ def _digits(words: Sequence[Word], at: int, decimal: str) -> tuple[Amount, int] 
 def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
     if texts[0] in _ORDINAL_WORDS:
         return Amount(_ORDINAL_WORDS[texts[0]], form="ordinal"), 1
+    if texts[0].endswith("ties") and (tens := NUMBER_WORDS.get(f"{texts[0][:-3]}y")):
+        return Amount(tens, form="decade"), 1
     if texts[0] in _COUNTS:
         return Amount(_COUNTS[texts[0]], form="times"), 1
     if texts[:2] == ["a", "single"]:
@@ -169,9 +199,8 @@ def read_interval(text: str, decimal: str = ".") -> tuple[Interval, str | None] 
     if before in ("", "between", "from") and after.split()[0] in ("-", "to", "and"):
         second = read_amount(words, end + 1, decimal)
         if second and second[1] == len(words) and second[0].value >= value:
-            return (share_multiplier(first, second[0]).value, second[0].value), second[
-                0
-            ].unit or unit
+            last = second[0]
+            return (share_multiplier(first, last).value, last.value), last.unit or unit
     for listing, interval in (
         (_ABOVE, (math.nextafter(value, math.inf), math.inf)),
         (_BELOW, (-math.inf, math.nextafter(value, -math.inf))),

@@ -12,21 +12,11 @@ import pyarrow.compute as pc
 from tellwhy.explanations.amounts import Interval, read_interval
 from tellwhy.explanations.dates import read_date_cell
 from tellwhy.explanations.units import CURRENCY_SIGNS, UNITS, convert
+from tellwhy.explanations.words import phrases
 
 BLANKS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>", "nat"})
 # Among numbers or dates these say "no value" as well. Among words they may be real categories.
-PLACEHOLDERS = BLANKS | {
-    "na",
-    "n.a.",
-    "none",
-    "nil",
-    "unknown",
-    "missing",
-    "-",
-    "--",
-    "\u2014",
-    ".",
-}
+PLACEHOLDERS = BLANKS | set(phrases("na, n.a., none, nil, unknown, missing, -, --, \u2014, ."))
 YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "ya", "yeah", "yep", "✓", "✔"})
 NO = frozenset({"no", "n", "false", "f", "0", "0.0", "nah", "nope", "✗", "✘"})
 

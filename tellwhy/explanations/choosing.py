@@ -1,4 +1,4 @@
-"""Which mention of a label is the sentence's outcome, and which is a cell's value or a stray word."""
+"""Which mention of a label is the outcome, and which is a cell's value or a stray word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,8 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
             spills = own[0].start + 1 < mention.start or mention.end + 1 < own[-1].end
             mention = mention if spills else replace(mention, start=own[0].start, end=own[-1].end)
         if spills and any(
-            t.kind in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP", "QUOTED") for t in own
+            t.kind in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP", "QUOTED", "QUANTIFIER")
+            for t in own
         ):
             continue
         before, after = tokens[: covered[0]][::-1], tokens[covered[-1] + 1 :]
@@ -101,11 +102,7 @@ def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) 
     names_target = any(t.kind == "TARGET" and len(own) + len(t.words) > 2 for t in own)
     if names_target or "TARGET" in (left and left.kind, right and right.kind):
         cue += 2.5
-    elif (
-        right
-        and right.text in ("class", "category", "group")
-        or (left and left.text in ("class", "category", "group"))
-    ):
+    elif any(token and token.text in ("class", "category", "group") for token in (left, right)):
         cue += 1.5
     verb = _nearest(before, (*_LITTLE, "WORD", "EITHER"))
     if verb and verb.kind in VERBAL and verb.kind != "NOT" and before.index(verb) < 5:
@@ -123,6 +120,16 @@ def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) 
     return cue - 5 * any(token.kind == "THAN" for token in before[:4])
 
 
+def _is_main_verb(own: Sequence[Token], before: Sequence[Token], column: Token) -> bool:
+    """In `homes with a garage are cheap` it is the homes that are cheap."""
+    at = before.index(column)
+    plural = any(token.text in ("are", "were") for token in before[:at])
+    attached = any(t.kind in ("PREP", "WITHOUT") or t.text == "with" for t in before[at:])
+    clause = any(t.kind in ("IF", "UNLESS", "BE") or t.text == "whose" for t in before[at:])
+    is_value = any(set(token.values) & set(column.columns) for token in own)
+    return plural and attached and not clause and not is_value
+
+
 def _binding(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) -> float:
     """How firmly a column beside the mention claims it as a value."""
     left = _nearest(before, _LINKING)
@@ -138,6 +145,8 @@ def _binding(own: Sequence[Token], before: Sequence[Token], after: Sequence[Toke
         t.kind in ("GRADE", "AMOUNT") or (left and set(t.values) & set(left.columns))
         for t in earlier
     ):
+        left = None
+    if left and left.kind == "COLUMN" and _is_main_verb(own, before, left):
         left = None
     binding = 0.0
     for neighbour in (left, right):

@@ -91,7 +91,7 @@ def all_of(parts: Iterable[Condition]) -> Condition:
 
 def any_of(parts: Iterable[Condition]) -> Condition:
     merged: dict[Condition | str, Condition] = {}
-    for part in (p for part in parts for p in (part.parts if isinstance(part, AnyOf) else [part])):
+    for part in (p for one in parts for p in (one.parts if isinstance(one, AnyOf) else [one])):
         if not isinstance(part, OneOf):
             merged[part] = part
         elif isinstance(earlier := merged.setdefault(part.column, part), OneOf):
@@ -106,6 +106,17 @@ def negation(condition: Condition) -> Condition:
         operator = OPPOSITE[condition.operator]
         return Compare(condition.column, operator, condition.value, condition.part)
     return condition.part if isinstance(condition, Not) else Not(condition)
+
+
+def exclusive(one: Condition, other: Condition) -> bool:
+    """Whether it is plain that no row can pass both."""
+    if isinstance(one, OneOf) and isinstance(other, OneOf):
+        return one.column == other.column and not set(one.values) & set(other.values)
+    if isinstance(one, Compare) and isinstance(other, Compare) and one.value != other.value:
+        low, high = sorted((one, other), key=lambda compare: compare.value)
+        apart = low.operator in ("<", "<=", "=") and high.operator in (">", ">=", "=")
+        return apart and (one.column, one.part) == (other.column, other.part)
+    return one == negation(other)
 
 
 def leaves(condition: Condition) -> Iterator[Test | Vague | Absent]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from tellwhy.explanations.conditions import Compare, Condition, leaves
 from tellwhy.explanations.facts import Fact
@@ -24,9 +25,9 @@ class Grounder:
         self._columns = lexicon.columns
 
     def fits(self, fact: Fact) -> bool:
-        return (
-            any(self._meaning(fact, name) for name in fact.column.columns) if fact.column else True
-        )
+        if fact.column is None:
+            return True
+        return any(self._meaning(fact, name) for name in fact.column.columns)
 
     def ground(self, items: Sequence[Item]) -> None:
         """Sets the column and the condition of every item whose fact can be understood."""
@@ -68,7 +69,14 @@ class Grounder:
         best = names[:1] if mention.meaning else []
         if item.is_bare:
             flags = [name for name in names if self._columns[name].is_flag]
-            item.column = flags[0] if len(flags) == 1 else next(iter(best), None)
+            # `the experiment` does not pick one of three yes/no columns about experiments.
+            sure = best if len(flags) < 2 or not mention.partial else []
+            item.column = flags[0] if len(flags) == 1 else next(iter(sure), None)
+            return
+        dated = set(implied_columns(fact, self._lexicon)) & set(measuring("date", self._lexicon))
+        plausible = any(self._is_plausible(fact, name) for name in names)
+        if dated and mention.text.endswith("ed") and not plausible:  # `played in the 1990s`
+            item.fact = replace(fact, column=None)
             return
         # In `heavy orders` and `orders of 1 or 2 items`, `orders` is not the column `order value`.
         if mention.partial and (is_plural(mention) or names_rows(mention.text)):
@@ -132,13 +140,20 @@ class Grounder:
         like_an_age &= all(a.form in ("number", "decade") for a in amounts) and not measure
         stated = fact.shape != "equal" or any(amount.form == "decade" for amount in amounts)
         had = any(token.text in _HAVING for token in item.words_before()[-2:])
+        had |= any(  # `more than 4 people`
+            one.kind == "AMOUNT" and not one.meaning.unit and two.kind == "WORD" and is_plural(two)
+            for one, two in pairwise(item.tokens)
+        )
         ages, implied = (
             self._narrowed(names, item) for names in (measuring("age", self._lexicon), implied)
         )
         if amounts and like_an_age and stated and not had and self._take(item, fact, ages):
             return
+        if amounts and any(stem(token.text) == stem("make") for token in item.words_before()):
+            implied = measuring("income", self._lexicon) or implied
         if implied or measure or any(amount.unit for amount in amounts):
-            self._take(item, fact, implied)
+            # A bare `for 10 minutes` is not about whichever column holds a duration.
+            self._take(item, fact, [n for n in implied if stated or self._is_plausible(fact, n)])
         elif amounts and stated and not any(stem(token.text) in PEOPLE for token in item.tokens):
             numeric = of_kind("number", self._lexicon)
             if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
@@ -170,19 +185,27 @@ class Grounder:
     def _understand_test(
         self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
     ) -> None:
-        """A column named alone has a neighbour's test, or is had, or only names what the rows are."""
+        """A column named alone has a neighbour's test, or is had, or names what the rows are."""
         others = [other for other in (*earlier, *later) if other.fact and not other.dropped]
         beside = [other for other in others if other.tokens is item.tokens]
         following = next((other for other in later if other in beside), None)
-        repeated = any(other.condition and other.column in mention.columns for other in beside)
         is_flag = item.column is not None and self._columns[item.column].is_flag
+        # `working farmers over 40` names the yes/no column, though it shares a word with their age.
+        own = (item.column,) if is_flag and len(mention.words) > 1 else mention.columns
+        repeated = any(other.condition and other.column in own for other in beside)
         had = item.negated or any(
             token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
         )
-        joined = [other.links for other in (item, *later[:2])]
+        qualified = bool(later) and "WITH" in later[0].links
+        joined = [other.links for other in (item, *([] if qualified else later[:2]))]
         listed = not beside and any({"AND", "OR", "NOR"} & set(links) for links in joined)
         weak = mention.partial or item.column is None or not self._meaning(fact, item.column)
-        if mention.partial and names_rows(mention.text) and not had:
+        # `no deposit was paid` names its column twice, and `paying over 100` does not name it.
+        incidental = not item.negated and (
+            any(other.negated and other.is_bare and other.column == item.column for other in beside)
+            or (mention.text.endswith("ing") and following and _has_figure(following))
+        )
+        if mention.partial and ((names_rows(mention.text) and not had) or incidental):
             item.dropped = True
         elif following and weak and not is_flag and mention.text.endswith("ed"):
             item.dropped = True  # `not shipped by air`
@@ -220,9 +243,11 @@ class Grounder:
             adjective = (
                 behind.fact
                 and behind.test_first
-                and behind.fact.test[0].kind in ("GRADE", "MISSING")
+                and behind.fact.test[0].kind in ("GRADE", "MISSING", "VALUE")
             )
             follows = item.is_coordinated and not item.has_verb and item.tokens[0].kind == "COLUMN"
+            if behind.fact and behind.fact.test[:1] and behind.fact.test[0].kind == "VALUE":
+                follows &= name in behind.fact.test[0].values
             if behind.fact and adjective and follows and not column.is_flag:
                 return self._take(item, fact.with_test_of(behind.fact), [name])
         return False
@@ -239,16 +264,18 @@ def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
 
 
 def _is_loose(item: Item) -> bool:
-    return item.fact is not None and [p.kind in ("GRADE", "STAT") for p in item.fact.points] == [
-        True
-    ]
+    points = item.fact.points if item.fact else []
+    return len(points) == 1 and points[0].kind in ("GRADE", "STAT")
+
+
+def _has_figure(item: Item) -> bool:
+    return item.fact is not None and any(point.kind == "AMOUNT" for point in item.fact.points)
 
 
 def _absorb(lender: Item, item: Item) -> None:
     """`income that is above 5`, `a high income (above 5)`: the second says it all."""
     sharpens = _is_loose(lender) and not _is_loose(item) and not item.is_coordinated
-    is_figure = item.fact is not None and any(point.kind == "AMOUNT" for point in item.fact.points)
-    if not lender.dropped and (lender.is_bare or (sharpens and is_figure)):
+    if not lender.dropped and (lender.is_bare or (sharpens and _has_figure(item))):
         lender.dropped = True
         item.negated ^= lender.negated
 

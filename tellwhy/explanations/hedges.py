@@ -12,6 +12,8 @@ Quantifier = str | float  # a word of the scale, or a probability given as a fig
 
 _COUNTING = ("many", "few", "a few", "very few", "a lot of", "some")
 _OF_CASES = re.compile(r"chance|probability|likel\w+|of (the )?(time|cases)")
+_AROUND_A_HALF: dict[str | None, Quantifier] = {">": "more likely", "<": "less likely"}
+_DENIALS = ("nobody", "nothing", "none", "not true that", "not the case that")
 _ROUGHLY = ("ABOUT", "CMP", "FILLER", "PREP")
 
 
@@ -32,7 +34,9 @@ def with_shares(tokens: list[Token]) -> list[Token]:
         ):
             first = 0 if opens else at - (kind_at(tokens, at - 1) in ("ABOUT", "CMP"))
             words = tuple(word for t in tokens[first:end] for word in t.words)
-            return [*tokens[:first], Token("QUANTIFIER", words, share), *tokens[end:]]
+            bound = next((t.meaning[0] for t in tokens[first:at] if t.kind == "CMP"), None)
+            meant = _AROUND_A_HALF.get(bound, share) if share == 0.5 else share
+            return [*tokens[:first], Token("QUANTIFIER", words, meant), *tokens[end:]]
     return tokens
 
 
@@ -56,14 +60,12 @@ def take_opening(tokens: list[Token]) -> tuple[list[Quantifier], list[Token]]:
         counts = token.text in _COUNTING and next_kind(rest, 0) == "COLUMN" and not _are_rows(rest)
         if token.kind == "QUANTIFIER" and not counts:  # `few claims` is a condition
             found.append(token.meaning)
-        elif token.text in ("nobody", "nothing", "none") or (
-            token.text == "no" and _is_denied(rest)
-        ):
+        elif token.text in _DENIALS or (token.text == "no" and _is_denied(rest)):
             found.append("never")
             rest = rest[rest[:1] != [] and rest[0].text == "one" :]
         else:
             break
-        tokens = rest[1:] if rest and rest[0].text in ("of", ",") else rest
+        tokens = rest[1:] if rest and rest[0].text in ("of", ",", "that") else rest
     return found, tokens
 
 

@@ -23,6 +23,10 @@ def implied_columns(fact: Fact, lexicon: Lexicon) -> list[str]:
     point, measure = fact.points[-1], comparison_of(fact)[1]
     if measure and (measure != "quality" or point.kind == "AMOUNT"):
         found = measuring(measure, lexicon)
+        if found and measure == "length" and point.kind == "AMOUNT" and point.meaning.unit:
+            found += _in_unit(
+                point.meaning.unit, lexicon
+            )  # `longer than a week` may be any of them
         found = found or (measuring("date", lexicon) if measure == "age" else [])
         if found or point.kind != "AMOUNT":
             return found
@@ -78,4 +82,5 @@ def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
     alike = [name for name, own in units.items() if UNITS[own].dimension == dimension]
     if dimension == "money":
         return alike + [name for name in _named(_MONEY, lexicon) if name not in units]
-    return alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
+    alike = alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
+    return alike or [name for name, own in units.items() if (unit, own) == ("lb", "£")]

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 from tellwhy.data.task import Task, label_key
 from tellwhy.explanations.amounts import Interval, read_interval, share_multiplier
-from tellwhy.explanations.names import GENERIC, Name
+from tellwhy.explanations.conditions import MIRRORED
+from tellwhy.explanations.names import Name
 from tellwhy.explanations.phrasing import kind_at
 from tellwhy.explanations.thesaurus import ranks, related_outcomes
+from tellwhy.explanations.thresholds import RANKS
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
-from tellwhy.explanations.wordlists import names_rows
+from tellwhy.explanations.wordlists import GENERIC, names_rows
 from tellwhy.explanations.words import (
     Word,
     likeness,
@@ -59,6 +61,7 @@ class LabelFinder:
             word for word in target.telling if stem(word) not in GENERIC and len(word) > 2
         ]
         self._intervals = _intervals(self.names)
+        self._is_rank = bool(RANKS & set(map(stem, target.words)))
         self._spellings = [*self._own_spellings(task), *self._target_spellings()]
 
     def _own_spellings(self, task: Task) -> Iterator[_Spelling]:
@@ -75,6 +78,8 @@ class LabelFinder:
                 for word in telling:
                     if stem(word) not in GENERIC:
                         yield _Spelling((word,), label, 0.7, needs_cue=len(telling) > 1)
+            if len(words) == 2 and words[0] in ("no", "not", "non") and shared[stem(words[1])] == 1:
+                yield _Spelling(words[1:], label, 0.5, negated=True)  # `do not use` for `no use`
             for word in [" ".join(words), *telling[: len(telling) == 1 < len(words)]]:
                 yield from self._related(word, label, opposites=len(split) == 2)
             if len(words) == 1 and (positive := without_negation(words[0])) and len(split) == 2:
@@ -162,7 +167,7 @@ class LabelFinder:
                 if token.kind == "GRADE" and token.meaning.sign and beside:
                     yield self._graded(token, places)
                 continue
-            first, last, wanted = _comparison(tokens, at, point)
+            first, last, wanted = _comparison(tokens, at, point, is_rank=self._is_rank)
             inside = [k for k, (low, high) in places.items() if _mostly_within(low, high, wanted)]
             labels = inside or [
                 k for k, (lo, hi) in places.items() if lo <= wanted[0] and wanted[1] <= hi
@@ -174,9 +179,7 @@ class LabelFinder:
 
     def _graded(self, token: Token, places: dict[int, Interval]) -> Mention:
         upwards = token.meaning.sign > 0
-        if token.meaning.measure == "quality" and {"rank", "position", "place"} & set(
-            self.target_words
-        ):
+        if token.meaning.measure == "quality" and self._is_rank:
             upwards = not upwards
         ordered = sorted(places, key=places.__getitem__, reverse=upwards)
         count = 1 if token.meaning.degree == "very" else max(1, len(ordered) // 2)
@@ -220,7 +223,9 @@ _LITTLE = frozenset(
 )
 
 
-def _comparison(tokens: Sequence[Token], at: int, point: float) -> tuple[int, int, Interval]:
+def _comparison(
+    tokens: Sequence[Token], at: int, point: float, *, is_rank: bool
+) -> tuple[int, int, Interval]:
     """The first and last tokens of the comparison around `at`, and the numbers that it admits."""
     if kind_at(tokens, at + 1) == "TO" and kind_at(tokens, at + 2) == tokens[at].kind == "AMOUNT":
         low = share_multiplier(tokens[at].meaning, tokens[at + 2].meaning).value
@@ -234,6 +239,12 @@ def _comparison(tokens: Sequence[Token], at: int, point: float) -> tuple[int, in
         last, operator = at + 1, tokens[at + 1].meaning[0]
     elif kind_at(tokens, at - 1) == "CMP" and tokens[at - 1].meaning[0] not in ("=", "!="):
         first, operator = at - 1, tokens[at - 1].meaning[0]
+    # Among ranks, `5 or better` and `5th or higher` are the smaller numbers.
+    sign = tokens[last if last > at else first]
+    by_merit = operator != "=" and sign.meaning[1] == "quality"
+    by_height = getattr(tokens[at].meaning, "form", None) == "ordinal" and sign.text != "top"
+    if is_rank and (by_merit or by_height):
+        operator = MIRRORED[operator]
     above, below = math.nextafter(point, math.inf), math.nextafter(point, -math.inf)
     admitted = {">": (above, math.inf), ">=": (point, math.inf), "=": (point, point)}
     return first, last, (admitted | {"<": (-math.inf, below), "<=": (-math.inf, point)})[operator]

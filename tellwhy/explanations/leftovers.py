@@ -106,7 +106,8 @@ def judge(
     found.spoil = any(t.kind == "HEDGE" for t in tokens) or any(
         is_shifting(t.text) for t in unknown
     )
-    found.spoil |= _is_for_another_period([token.text for token in tokens], own)
+    texts = [token.text for token in tokens]
+    found.spoil |= _is_for_another_period(texts, own) or ("part", "time") in pairwise(texts)
     core = [at for at, token in enumerate(tokens) if any(token in fact.tokens for fact in facts)]
     for left, right in zip([-1, *core], [*core, len(tokens)], strict=True):
         run = tokens[left + 1 : right]
@@ -116,6 +117,12 @@ def judge(
         fact = next((fact for fact in facts if before in fact.tokens), None)
         if not words:
             continue
+        named = next((fact for fact in facts if after is fact.column), None)
+        if named and after and named.shape == "bare" and run[-1] in words:
+            # `the ground floor` is no floor above zero.
+            found.spoil |= not any(
+                lexicon.columns[name].is_flag for name in after.columns
+            ) and not is_verb_like(run[-1])
         if before is None or fact is None or (after is not None and after in fact.tokens):
             _judge_inner(run, words, before, after, found)
         else:

@@ -10,17 +10,12 @@ from tellwhy.explanations.tokens import Lexicon, Token
 from tellwhy.explanations.words import phrases
 
 _INTRODUCERS = phrases(
-    "the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix, suffix, digit, digits, either"
+    """the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix,
+    suffix, digit, digits, either"""
 )
 _LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
-_ADJECTIVE_ENDINGS = (
-    "ean",
-    "ian",
-    "ican",
-    "ese",
-    "ish",
-    "ern",
-)  # `European` describes values; it is not one
+# `European` describes values; it is not one.
+_ADJECTIVE_ENDINGS = ("ean", "ian", "ican", "ese", "ish", "ern")
 
 
 def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) -> list[Segment]:
@@ -41,10 +36,8 @@ def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) 
             )
             tokens = _searched(tokens, sentence, lexicon, continued=is_coded)
         following = segments[at + 1] if at + 1 < len(segments) else Segment()
-        about = [t.text for t in following.links] == ["with"] and [
-            t.text for t in segment.tokens[-2:-1]
-        ] == ["a"]
-        if about:  # `mentions a problem with logging in`
+        if [t.text for t in (*segment.tokens[-2:-1], *following.links)] == ["a", "with"]:
+            # `mentions a problem with logging in`
             tokens = [replace(t, kind="HEDGE") if t.kind == "TEXT" else t for t in tokens]
         ahead = following.tokens[:1] if following.link_kinds <= _LISTING - {"AND"} else []
         tokens = _unseen(tokens, previous[-1:], ahead, sentence, lexicon)
@@ -66,23 +59,19 @@ def _literal(tokens: Sequence[Token], sentence: str) -> Token:
 def _is_only_words(tokens: Sequence[Token]) -> bool:
     is_code = len(tokens) == 1 and len(tokens[0].words) == 1 and tokens[0].words[0].raw.isupper()
     kinds = [token.kind for token in tokens if token.text not in _INTRODUCERS]
-    return (
-        kinds[:1] == ["QUOTED"]
-        and "TEXT" not in kinds
-        or kinds in (["WORD"], ["TARGET"], ["AMOUNT"], ["WORD", "WORD"])
-        or is_code
-    )
+    is_quoted = kinds[:1] == ["QUOTED"] and "TEXT" not in kinds
+    return is_quoted or is_code or kinds in (["WORD"], ["TARGET"], ["AMOUNT"], ["WORD", "WORD"])
 
 
 def _searched(
     tokens: list[Token], sentence: str, lexicon: Lexicon, *, continued: bool
 ) -> list[Token]:
-    """`contains` searches text only where there is text to search; `contains nuts` may be a flag."""
+    """`contains` searches only where there is text to search; `contains nuts` may be a flag."""
     at = next((at for at, token in enumerate(tokens) if token.kind == "TEXT"), None)
     if at is None:
         return tokens
     verb, rest = tokens[at], tokens[at + 1 :]
-    while len(rest) > 1 and rest[0].text in _INTRODUCERS and not (rest[0].words[0].raw == "A"):
+    while len(rest) > 1 and rest[0].text in _INTRODUCERS and rest[0].words[0].raw != "A":
         rest = rest[1:]
     is_quoted = bool(rest) and rest[0].words[0].text in "\"'`" and len(rest[0].words) > 2
     place = next((k for k, t in enumerate(rest) if k and t.text in ("in", "anywhere")), len(rest))
@@ -171,6 +160,8 @@ def _unseen(
             or is_name
             or (linking and not column.complete and len(run) == 1)
         )
+        placed = owner.text.endswith("ed") and any(t.text == "in" for t in linking)
+        likely = likely and not (placed and column.complete)  # `developed in Japan`
         return [*before, literal] if likely and column.kind in ("category", "empty") else tokens
     alone = all(token.kind in ("FILLER", "PREP") for token in before)
     neighbours = [

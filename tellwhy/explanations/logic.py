@@ -1,4 +1,4 @@
-"""Joining a condition's parts as English does: lists, the reach of `not`, and what binds tighter."""
+"""Joining a condition's parts as English does: lists, the reach of `not`, and precedence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from tellwhy.explanations.conditions import (
     OneOf,
     all_of,
     any_of,
+    exclusive,
     leaves,
     negation,
 )
@@ -115,6 +116,7 @@ def _merge_lists(parts: list[_Part]) -> list[_Part]:
             and last.item.column == part.item.column
         )
         listed = part.joint in ("OR", "WIDE_OR", "AND", "WIDE_AND", "COMMA", "NOR")
+        listed &= "IF" not in part.item.links  # `if it is red, or if it is blue and small`
         if last is None or not same or not listed or part.opening or last.closing:
             merged.append(part)
             continue
@@ -127,7 +129,7 @@ def _merge_lists(parts: list[_Part]) -> list[_Part]:
         choice = (
             part.joint in ("OR", "WIDE_OR", "NOR")
             or are_values
-            or _excludes(last.condition, part.condition)
+            or exclusive(last.condition, part.condition)  # `under 18 and over 65`
         )
         choice |= part.joint == "COMMA" and not isinstance(part.condition, Compare)
         if (
@@ -154,14 +156,6 @@ def _is_equality(condition: Condition) -> bool:
     )
 
 
-def _excludes(one: Condition, other: Condition) -> bool:
-    """`under 18 and over 65` can only mean either."""
-    if not isinstance(one, Compare) or not isinstance(other, Compare):
-        return False
-    low, high = sorted((one, other), key=lambda compare: compare.value)
-    return low.value < high.value and low.operator in ("<", "<=") and high.operator in (">", ">=")
-
-
 def _settle_commas(parts: list[_Part]) -> None:
     """A comma means what the word at the end of its list does."""
     ending = None
@@ -175,7 +169,7 @@ def _settle_commas(parts: list[_Part]) -> None:
 
 
 def _spread_negation(parts: list[_Part]) -> list[_Part]:
-    """`no fever or cough` is neither; `no fever or a high pulse` and `no fever or is old` are not."""
+    """`no fever or cough` is neither, unlike `no fever or a high pulse`."""
     spread: list[_Part] = []
     for part in parts:
         last = spread[-1] if spread else None

@@ -152,11 +152,11 @@ def _on_a_scale(
 
 def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition | None:
     if isinstance(first.meaning, Amount) and isinstance(second.meaning, Amount):
-        low = share_multiplier(first.meaning, second.meaning)
-        first, second = (
-            replace(first, meaning=low),
-            replace(second, meaning=replace(second.meaning, unit=second.meaning.unit or low.unit)),
-        )
+        start = share_multiplier(first.meaning, second.meaning)
+        end = replace(second.meaning, unit=second.meaning.unit or start.unit)
+        if end.unit != second.meaning.unit and end.value < start.value:
+            return None  # `500 ms to 2 s`: the second unit is another, and was not understood
+        first, second = replace(first, meaning=start), replace(second, meaning=end)
     low, high = compared(">=", None, first, column), compared("<=", None, second, column)
     if isinstance(low, OneOf) and isinstance(high, OneOf):
         shared = tuple(value for value in low.values if value in high.values)
@@ -210,7 +210,7 @@ def _numbered(operator: str, point: Token, column: ColumnProfile) -> Condition |
     if wanted is None or not numbers or None in numbers.values():
         return None
     passes = _ORDER.get(operator, operators.eq)
-    chosen = tuple(value for value, number in numbers.items() if passes(number, wanted))
+    chosen = tuple(value for value, number in numbers.items() if passes(number or 0, wanted))
     return OneOf(column.name, chosen) if chosen else None
 
 

@@ -8,7 +8,9 @@ from functools import lru_cache
 from tellwhy.explanations.thesaurus import ABBREVIATIONS, COLUMN_SYNONYMS
 from tellwhy.explanations.units import UNITS
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
+from tellwhy.explanations.wordlists import GENERIC, is_light
 from tellwhy.explanations.words import (
+    MISSPELT,
     Word,
     likeness,
     name_words,
@@ -19,16 +21,6 @@ from tellwhy.explanations.words import (
     without_negation,
 )
 
-# Words in a name that say nothing of what the column is about.
-GENERIC = frozenset(
-    stem(word)
-    for word in phrases(
-        """number, num, nr, n, count, cnt, total, amount, amt, value, level, score, rating, rate,
-        index, type, kind, category, class, group, status, flag, code, id, name, degree, percent,
-        percentage, pct, per, data, result, size, measure, quantity, content, concentration,
-        figure, reading, indicator, history, label, lbl, target"""
-    )
-)
 _JOINERS = frozenset(phrases("of, the, a, an, in, at, on, for, to, per, about, by, 's, their, /"))
 _COUNTING = phrases("number, num, nr, n, count, cnt, total, flag, history")
 _NEGATORS = frozenset({"no", "not", "non", "without", "never"})
@@ -49,11 +41,10 @@ class Name:
         self.name = name
         self.words = name_words(name)
         self._written = [word.text for word in split_words(name)]
-        self._squashed = {squash(self.words), squash(name_words(re.sub(r"[(\[].*", "", name)))} - {
-            ""
-        }
+        unbracketed = name_words(re.sub(r"[(\[].*", "", name))
+        self._squashed = {squash(self.words), squash(unbracketed)} - {""}
         content = [w for w in self.words if w not in STRUCTURAL or w in _NEGATORS]
-        self.content = tuple(content or self.words)
+        self.content = tuple(dict.fromkeys(content or self.words))
         bracketed = name_words(" ".join(re.findall(r"[(\[].*", name)))
         telling = [w for w in self.content if stem(w) not in GENERIC and w not in bracketed]
         self.telling = [w for w in telling if w not in UNITS] or telling or list(self.content)
@@ -155,7 +146,7 @@ def _alike(written: str, word: str) -> float:
     if written == word or written in STRUCTURAL or (written,) in VOCABULARY:
         return float(written == word or (written not in STRUCTURAL and stem(written) == stem(word)))
     if found := likeness(written, word):
-        return found
+        return 0.0 if found == MISSPELT and is_light(written) else found  # `placed` is not `played`
     if ABBREVIATIONS.get(written, written) == ABBREVIATIONS.get(word, word):
         return 0.85
     if len(word) > 4 and written[:-1] == word[:-1] and (written + word).isalpha():

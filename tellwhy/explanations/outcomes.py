@@ -1,12 +1,12 @@
 """How far the outcome reaches on either side of its label: `are not likely to be` approved."""
 
+import re
 from collections.abc import Sequence
 
 from tellwhy.explanations.choosing import VERBAL
-from tellwhy.explanations.names import GENERIC
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at
 from tellwhy.explanations.tokens import Token
-from tellwhy.explanations.wordlists import is_light
+from tellwhy.explanations.wordlists import GENERIC, is_light
 from tellwhy.explanations.words import phrases, stem
 
 GROUNDED = ("COLUMN", "VALUE", "QUOTED", "SUFFIX", "MISSING", "TEXT", "RPAR", *QUANTITIES)
@@ -41,7 +41,19 @@ def outcome_start(left: Sequence[Token]) -> int:
             return at + (kind == "OTHERWISE")
         if kind in (*GROUNDED, *OPENERS, "COMMA", "STOP"):
             break
-    return verb_group(left)
+    return min(verb_group(left), _likelihood(left))
+
+
+def _likelihood(left: Sequence[Token]) -> int:
+    """The place of `less likely` in `the higher the fee, the less likely a guest is to` return."""
+    for at in range(len(left) - 1, 0, -1):
+        token = left[at]
+        if token.kind == "QUANTIFIER" and re.search("likel|chance|probab|odds", token.text):
+            return at - (left[at - 1].text == "the")
+        is_opener = token.kind in OPENERS and left[at - 1].kind != "QUANTIFIER"
+        if is_opener or (token.kind in (*GROUNDED, "GRADE", "COMMA") and not token.partial):
+            break
+    return len(left)
 
 
 def verb_group(left: Sequence[Token]) -> int:
@@ -82,6 +94,8 @@ def _awaits_a_verb(tokens: Sequence[Token]) -> bool:
 
 
 def _follows_its_column(tokens: Sequence[Token], at: int) -> bool:
+    if tokens[at].text == "no" and tokens[at - 1].text in ("have", "has", "had", "get", "gets"):
+        return False  # `smokers have no cover`
     earlier = (t for t in tokens[:at][::-1] if t.kind not in ("BE", "CMP", "NOT", "PREP"))
     column = next(earlier, None)
     return column is not None and bool(set(column.columns) & set(tokens[at].values))

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise
 
-from tellwhy.explanations.conditions import Absent, Condition, Vague
+from tellwhy.explanations.conditions import Absent, AllOf, Condition, Vague, columns_of, exclusive
 from tellwhy.explanations.facts import TERMINALS, find_facts
 from tellwhy.explanations.grounding import Grounder
 from tellwhy.explanations.implied import measuring
@@ -92,7 +93,7 @@ class ConditionParser:
             )
             return None if described else Parsed()
         parsed.condition = join_items(kept, brackets_after)
-        return parsed if parsed.condition else None
+        return parsed if parsed.condition and not _is_misread(parsed.condition, kept) else None
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)
@@ -178,6 +179,20 @@ def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) ->
     return ((introduces and heads) or ends) and not is_predicate and is_subject(tokens)
 
 
+def _is_misread(condition: Condition, items: Sequence[Item]) -> bool:
+    """Tests that no row could pass together, of a column that had to be guessed for one of them."""
+    guessed = {
+        item.column
+        for item in items
+        if item.fact and (item.fact.column.partial if item.fact.column else not item.borrowed)
+    }
+    tests = condition.parts if isinstance(condition, AllOf) else ()
+    return any(
+        exclusive(one, other) and set(columns_of(one)) <= guessed
+        for one, other in combinations(tests, 2)
+    )
+
+
 def _is_about_an_absent_column(group: list[Item]) -> bool:
     tokens = group[0].tokens
     if any(token.kind == "COLUMN" and not token.partial for token in tokens):
@@ -191,10 +206,13 @@ def _is_about_an_absent_column(group: list[Item]) -> bool:
                 return True
     if any(token.kind in ("COLUMN", "VALUE", "GRADE") for token in tokens):
         return False
-    for noun, verb in zip(tokens, tokens[1:], strict=False):  # `the colour is red`, `band = c`
+    for noun, verb in pairwise(tokens):  # `the colour is red`, `band = c`
         if verb.kind == "CMP" and verb.meaning[0] in ("=", "!="):
             return True
         if verb.text in ("is", "are", "of") and stem(noun.text) in ATTRIBUTES:
+            return True
+        is_named = verb.text == "is" and verb is tokens[-2] and tokens[-1].words[0].raw.istitle()
+        if is_named and unknown_words([noun]):  # `the publisher is Acme`
             return True
     return False
 

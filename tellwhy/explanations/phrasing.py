@@ -6,11 +6,18 @@ from dataclasses import replace
 from tellwhy.explanations.thesaurus import ranks
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.vocabulary import INTENSIFIERS, Grade
+from tellwhy.explanations.wordlists import names_rows
+from tellwhy.explanations.words import stem
 
 QUANTITIES = ("AMOUNT", "DATE", "CALENDAR")
 _END = Token("END", ())
 _OPERANDS = (*QUANTITIES, "COLUMN", "VALUE", "STAT", "QUOTED")
 _ONWARDS = {"up": 1, "upwards": 1, "onwards": 1, "onward": 1, "down": -1}
+
+_EMPHATIC = ("very", "quite", "fairly", "extremely", "slightly", "significantly", "somewhat")
+# `drops below 5` is about a level, while `drops over 5` is about a change.
+_CROSSING = dict.fromkeys(map(stem, ["drop", "dip", "sink", "falling"]), ("below", "under"))
+_CROSSING |= dict.fromkeys(map(stem, ["rise", "rose", "risen", "climb"]), ("above", "past"))
 
 
 def kind_at(tokens: Sequence[Token], at: int) -> str:
@@ -55,6 +62,10 @@ def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
     if two.kind == "GRADE" and one.text in ("more", "less") and two.meaning.measure:
         sign = two.meaning.sign * one.meaning.sign
         return 2, "GRADE", Grade(sign, "comparative", two.meaning.measure)
+    if two.kind == "QUANTIFIER" and one.kind != "QUANTIFIER" and one.text in _EMPHATIC:
+        return 2, "QUANTIFIER", two.meaning
+    if two.kind == "CMP" and two.text in _CROSSING.get(stem(one.text), ()) and one.kind == "WORD":
+        return 2, "CMP", two.meaning
     if one.text == "=>" and two.kind not in (*QUANTITIES, "THAN"):
         return 1, "THEN", None
     if one.text in ("top", "bottom") and two.kind == "AMOUNT":
@@ -111,6 +122,9 @@ def _suffixed(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
     if follows_amount and one.text in ("+", "plus", "onwards", "onward") and two.kind != "AMOUNT":
         return 1, "SUFFIX", (">=", None)
     if follows_amount and one.text in ("at least", "at most") and two.kind != "AMOUNT":
+        return 1, "SUFFIX", one.meaning
+    closes = two.kind in ("END", "BE", "CUE", "THEN", "COMMA", "AND") or names_rows(two.text)
+    if follows_amount and one.text in ("above", "below") and closes:  # `age 40 above`
         return 1, "SUFFIX", one.meaning
     if one.kind not in ("OR", "AND") or not (direction := _direction(two)):
         return None

@@ -144,12 +144,9 @@ class _Reader:
                 parsed = self._condition(index, explanation, statement)
             if statement.otherwise and rules:
                 earlier = [rule.condition for rule in rules if rule.condition]
-                rest = (
-                    [negation(any_of(earlier))]
-                    if len(earlier) == len(rules)
-                    else [Absent(rules[0].text)]
-                )
-                parsed.condition = all_of(rest + [parsed.condition] * bool(parsed.condition))
+                known = len(earlier) == len(rules)
+                rest = negation(any_of(earlier)) if known else Absent(rules[0].text)
+                parsed.condition = all_of([rest, parsed.condition or rest])
             rules.append(rule := self._rule(index, explanation, statement, parsed))
             if (
                 statement.only
@@ -231,7 +228,8 @@ class _Reader:
         word = word if word in self._scale else SPELLINGS.get(word, word)
         if word not in self._scale:
             raise TellwhyError(
-                f"Explanation {index + 1}: unknown quantifier '{quantifier}'. {suggest(word, self._scale)}"
+                f"Explanation {index + 1}: unknown quantifier '{quantifier}'. "
+                + suggest(word, self._scale)
             )
         return word, self._scale[word]
 

@@ -71,9 +71,8 @@ class Rulebook:
         self.strengths = np.array([reading.strength for reading in self.active], np.float32)
         self.conditions = [reading.condition for reading in self.active if reading.condition]
         self.sides = self.directions * np.where(self.strengths < 0.5, -1, 1)[:, None]
-        self.weights = self.shares = 1 / weighing.kinship(self.conditions, self.sides, None).sum(
-            axis=1
-        )
+        kin = weighing.kinship(self.conditions, self.sides, None)
+        self.weights = self.shares = 1 / kin.sum(axis=1)
         self.clauses = []
         self._subtrees: dict[Condition, int] = {}
         self._plans = [
@@ -127,7 +126,7 @@ class Rulebook:
         return HOLDING * truth.clip(min=0), failing * (-truth).clip(min=0)
 
     def _failing(self) -> NDArray[np.floating]:
-        """[E]. However many rules for a label fail, together they weigh less than one that holds."""
+        """[E]. All the failing rules for a label together weigh less than one that holds."""
         _, side = np.unique(self.sides, axis=0, return_inverse=True)
         return FAILING / np.maximum(np.bincount(side, self.shares), 1)[side]
 
@@ -173,14 +172,7 @@ def read_rulebook(task: Task, profile: TableProfile, *, exact: bool = True) -> R
     return Rulebook(task, profile, read_explanations(task, profile, exact=exact))
 
 
-def weigh(
-    rulebook: Rulebook,
-    table: pa.Table,
-    labels: NDArray[np.integer] | None,
-    *,
-    agreement: bool = False,
-    accuracy: bool = True,
-) -> Rulebook:
+def weigh(rulebook: Rulebook, table: pa.Table, labels: NDArray[np.integer] | None) -> Rulebook:
     """The rulebook with its weights fitted to a sample of rows; -1 in `labels` means no label.
 
     Explanations that select the same rows always share one vote. Clauses left to the NLI model
@@ -194,9 +186,9 @@ def weigh(
     weighed = copy.copy(rulebook)
     weighed.weights = weighed.shares = 1 / kin.sum(axis=1)
     pulls = pull(*weighed.evidence(exact, neural), weighed.strengths, weighed.weights)
-    if accuracy and labels is not None and (known := labels >= 0).any():
+    if labels is not None and (known := labels >= 0).any():
         gains = weighing.gains_by_accuracy(pulls[known], weighed.directions, labels[known])
-    elif agreement:
+    elif rulebook.task.weighing == "agreement":
         gains = weighing.gains_by_agreement(pulls, weighed.directions, kin)
     else:
         return weighed

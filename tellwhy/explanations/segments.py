@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tellwhy.explanations.conditions import MIRRORED
-from tellwhy.explanations.names import GENERIC
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at, next_kind
+from tellwhy.explanations.thesaurus import related_outcomes
 from tellwhy.explanations.tokens import Lexicon, Token
 from tellwhy.explanations.vocabulary import Grade
-from tellwhy.explanations.wordlists import PEOPLE, is_light
+from tellwhy.explanations.wordlists import GENERIC, PEOPLE, is_light, names_rows
 from tellwhy.explanations.words import stem
 
 LINKS = (
-    "AND", "OR", "NOR", "COMMA", "WITH", "IF", "UNLESS", "EITHER", "NEITHER", "BOTH", "LPAR", "RPAR",
-    "WHILE", "STOP", "THEN",
+    "AND", "OR", "NOR", "COMMA", "WITH", "IF", "UNLESS", "EITHER", "NEITHER", "BOTH", "LPAR",
+    "RPAR", "WHILE", "STOP", "THEN",
 )  # fmt: skip
 _COPULAS = ("BE", "CMP", "NOT", "FILLER", "PREP", "COLON", "EITHER", "NEITHER", "CUE")
 _ANSWERS = {"yes": True, "true": True, "present": True}
 _ANSWERS |= dict.fromkeys(["no", "false", "absent"], False)
 _COUNTING = {"many": 1, "a lot of": 1, "frequent": 1, "few": -1, "very few": -1, "a few": -1}
+_IDENTIFYING = {"id", "name", "ref", "reference"}
 _NO_WEIGHT = ("can", "could", "may", "all", "every", "some", "always")
 
 
@@ -95,7 +96,7 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
     if token.kind == "COLUMN":
         return _as_column(token, before, after, lexicon)
     if token.kind == "QUANTIFIER" or token.text == "frequent":
-        if token.text in _COUNTING:
+        if token.text in _COUNTING and not (before and before[-1].text == "as"):
             return replace(token, kind="GRADE", meaning=Grade(_COUNTING[token.text]))
         if token.meaning == "never":
             return replace(token, kind="NOT")
@@ -113,6 +114,8 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
     if token.kind == "GRADE" and token.text.endswith(("ed", "ing")) and following != "COLUMN":
         changed = token.text != "elevated" and not token.values  # `has increased` is not `is high`
         return replace(token, kind="HEDGE") if changed else token
+    if token.kind == "AMOUNT" and after and _is_no_threshold(token, after):
+        return replace(token, kind="HEDGE")
     if (
         token.text in ("figure", "figures", "digit", "digits")
         and kind_at(before, len(before) - 1) == "AMOUNT"
@@ -120,10 +123,14 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
         return replace(token, kind="HEDGE")
     if token.text == "but" and any(t.text in ("any", "all", "every") for t in before[-2:]):
         return replace(token, kind="UNLESS")
-    if token.text == "double" and following == "COLUMN":
+    if token.text == "double" and following == "COLUMN" and not token.values:
         return replace(
             lexicon.tokens([replace(token.words[0], text="twice")])[0], words=token.words
         )
+    if token.kind == "WORD" and _denies_a_column(token, before, after, lexicon):
+        return replace(token, kind="NOT", meaning="prefix")
+    if token.text == "of" and following == "AMOUNT" and before and before[-1].text.endswith("%"):
+        return replace(token, kind="HEDGE")  # `within 10% of 200`
     if token.kind == "CMP":
         operand = following in (*QUANTITIES, "STAT", "ABOUT", "GRADE", "VALUE", "QUOTED", "COLUMN")
         prepositional = token.text in ("under", "within", "since") and not _is_measured(
@@ -141,6 +148,32 @@ def _settle(token: Token, before: list[Token], after: Sequence[Token], lexicon: 
         plain = token.text == "about" and following not in QUANTITIES
         return replace(token, kind="PREP" if rounded or plain else "HEDGE")
     return token
+
+
+def _is_no_threshold(amount: Token, after: Sequence[Token]) -> bool:
+    """`first-time`, `5xx` and `twice the usual`."""
+    code = after[0].kind == "WORD" and after[0].start == amount.end and len(after[0].text) < 3
+    multiple = amount.meaning.form == "times" and after[0].text in ("the", "their", "its")
+    first_time = (amount.text, after[0].text) == ("first", "time")
+    return code or first_time or (multiple and next_kind(after, 0) != "COLUMN")
+
+
+def _denies_a_column(
+    word: Token, before: Sequence[Token], after: Sequence[Token], lexicon: Lexicon
+) -> bool:
+    """`defect-free`, and `failed the inspection` where the column is `passed inspection`."""
+    if word.text == "free":
+        return bool(before) and before[-1].kind == "COLUMN" and kind_at(after, 0) != "PREP"
+    opposites = set(map(stem, related_outcomes(word.text)[1]))
+    neighbours = [
+        next((token for token in side if token.kind not in ("FILLER", "BE")), word)
+        for side in (before[::-1], after)
+    ]
+    return any(
+        lexicon.columns[name].is_flag and opposites & set(map(stem, lexicon.names[name].words))
+        for token in neighbours
+        for name in token.columns
+    )
 
 
 def _is_measured(after: Sequence[Token], lexicon: Lexicon) -> bool:
@@ -195,6 +228,12 @@ def _as_column(
         or (after and set(after[0].columns) & set(token.values))
     ):
         return replace(token, kind="VALUE", columns=())
+    per = [t.kind for t in before[-2:-1]] in (["AMOUNT"], ["SUFFIX"]) and before[-1].text in (
+        "a",
+        "an",
+    )
+    if per and kind_at(after, 0) in ("END", *LINKS):  # `300 a night` does not count nights
+        return Token("WORD", token.words)
     if not token.partial:
         return token
     if any(set(t.values) & set(token.columns) for t in neighbours):
@@ -207,9 +246,13 @@ def _as_column(
         t
         for t in after[:1]
         if t.kind == "WORD" and not t.text.endswith(("ed", "ing")) and not _is_carrier(t.text)
+        if not (names_rows(t.text) and kind_at(before, len(before) - 1) == "GRADE")
     ]
-    identifies = all({"id", "name"} & set(lexicon.names[name].words) for name in token.columns)
-    numbered = kind_at(after, 0) == "AMOUNT"
+    identifies = all(_IDENTIFYING & set(lexicon.names[name].words) for name in token.columns)
+    numbered = "AMOUNT" in (
+        kind_at(after, 0),
+        None if identifies else kind_at(before, len(before) - 1),
+    )
     if (
         (is_generic and crowded)
         or foreign

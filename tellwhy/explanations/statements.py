@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from tellwhy.explanations.choosing import Outcome, rank_outcomes
 from tellwhy.explanations.hedges import Quantifier, strongest, take_opening, with_shares
 from tellwhy.explanations.labels import LabelFinder, Mention
+from tellwhy.explanations.leftovers import is_plural
 from tellwhy.explanations.outcomes import (
     GROUNDED,
     OPENERS,
@@ -15,12 +16,13 @@ from tellwhy.explanations.outcomes import (
     outcome_start,
     verb_group,
 )
-from tellwhy.explanations.phrasing import QUANTITIES, join_phrases, next_kind
+from tellwhy.explanations.phrasing import QUANTITIES, join_phrases, kind_at, next_kind
 from tellwhy.explanations.tokens import Lexicon, Token
 from tellwhy.explanations.words import Word
 
 MAX_RULES = 8  # in one explanation
 _LOOSE = ("COMMA", "STOP", "COLON", "THEN", "WHILE")
+_TRAILING = ("!", '"', "'", "=")
 _CLEAR = 1.5  # the least score of a mention that starts a further rule
 
 
@@ -197,16 +199,24 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
         if token.kind in ends and tokens[at - 1].kind not in ("THAN", "DESPITE"):
             ends = ()
         operand = next_kind(tokens, at + 1) in (*QUANTITIES, "STAT", "COLUMN")
-        if (
-            not ends
-            and token.kind == "THAN"
-            and not (operand and any(t.kind == "COLUMN" for t in kept))
-        ):
-            ends = ("COMMA", "STOP", "THEN", "IF")
+        compares = operand and any(t.kind == "COLUMN" for t in kept)
+        if not ends and token.kind == "THAN" and not compares:
+            if kind_at(tokens, at - 1) == "GRADE" and _is_a_yardstick(tokens[at + 1 : at + 4]):
+                token = replace(token, kind="HEDGE")
+            else:
+                ends = ("COMMA", "STOP", "THEN", "IF")
         elif not ends and token.kind == "DESPITE":
             ends = ("COMMA", "STOP")
         kept += [] if ends else [token]
     return kept
+
+
+def _is_a_yardstick(tokens: Sequence[Token]) -> bool:
+    """`longer than the notice period` has a threshold, unlike `longer than the others`."""
+    nouns = list(takewhile(lambda token: token.kind in ("FILLER", "WORD"), tokens))
+    words = [token for token in nouns if token.kind == "WORD"]
+    others = any(is_plural(t) or t.text in ("other", "rest", "usual", "normal") for t in words)
+    return bool(words) and nouns[0].kind == "FILLER" and not others
 
 
 def _trimmed(tokens: list[Token]) -> list[Token]:
@@ -214,7 +224,7 @@ def _trimmed(tokens: list[Token]) -> list[Token]:
     while first < last and tokens[first].kind in (*_LOOSE, "AND"):
         first += 1
     while first < last and (
-        tokens[last - 1].kind in (*_LOOSE, "IF", "WITH") or tokens[last - 1].text in ("!", '"', "'")
+        tokens[last - 1].kind in (*_LOOSE, "IF", "WITH") or tokens[last - 1].text in _TRAILING
     ):
         last -= 1
     return tokens[first:last]

@@ -15,16 +15,16 @@ ABBREVIATIONS: dict[str, str] = {
     long: group[0]
     for group in _groups(
         """temp, temperature; max, maximum; min, minimum; avg, average; num, number; qty, quantity;
-        amt, amount; dept, department; exp, experience; edu, education; acct, account;
-        addr, address; bal, balance; cust, customer; dest, destination; src, source;
-        dist, distance; dur, duration; emp, employment; freq, frequency; govt, government;
-        hrs, hours; yrs, years; ht, height; wt, weight; len, length; lvl, level; loc, location;
-        mgr, manager; msg, message; msgs, messages; org, organisation, organization; pmt, payment;
-        prev, previous; pvt, private; ltd, limited; qtr, quarter; rev, revenue; sys, systolic;
-        dia, diastolic; txn, transaction; txns, transactions; vol, volume; cat, category;
-        desc, description; pop, population; pts, points; pos, position; intl, international;
-        req, request; resp, response; perf, performance; col, colour, color; dob, birthdate; med, medium; v, very;
-        w, wins; l, losses; d, draws"""
+        amt, amount; dept, department; exp, experience; edu, education; acct, account; addr,
+        address; bal, balance; cust, customer; dest, destination; src, source; dist, distance; dur,
+        duration; emp, employment; freq, frequency; govt, government; hrs, hours; yrs, years; ht,
+        height; wt, weight; len, length; lvl, level; loc, location; mgr, manager; msg, message;
+        msgs, messages; org, organisation, organization; pmt, payment; prev, previous; pvt, private;
+        ltd, limited; qtr, quarter; rev, revenue; sys, systolic; dia, diastolic; txn, transaction;
+        txns, transactions; vol, volume; cat, category; desc, description; pop, population; pts,
+        points; pos, position; intl, international; req, request; resp, response; perf, performance;
+        col, colour, color; dob, birthdate; med, medium; prod, production; dev, development; bed,
+        bedroom, bedrooms; bath, bathroom, bathrooms; v, very; w, wins; l, losses; d, draws"""
     )
     for long in group[1:]
 }
@@ -33,18 +33,19 @@ ABBREVIATIONS: dict[str, str] = {
 MEASURES: dict[str, list[str]] = {
     group[0]: group
     for group in _groups(
-        """age, old; weight, mass, wt; height, ht; length, duration, len, time, tenure, term, height;
-        price, cost, fee, fare, amount, value; temperature, temp; speed, velocity;
-        distance, dist, mileage; depth; width; thickness; date, year"""
+        """age, old; weight, mass, wt; height, ht; length, duration, len, time, tenure, term,
+        height; price, cost, fee, fare, amount, value; temperature, temp; speed, velocity; distance,
+        dist, mileage; depth; width; thickness; date, year; income, salary, earnings, wage"""
     )
 }
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 
 _COLUMN_SYNONYMS = _groups(
     """income, salary, earnings, earn, earner, wage, pay, paid; price, cost; weight, weigh, mass;
-    gender, sex; children, kids; debt, owe; rain, rainfall, precipitation; duration, last;
-    value, worth; country, nation, nationality; job, occupation, profession; colour, color;
-    quantity, units; revenue, turnover, sales; staff, employees, headcount; mark, grade, score"""
+    gender, sex; children, kids; debt, owe; rain, rainfall, precipitation; duration, last; value,
+    worth; country, nation, nationality; job, occupation, profession; colour, color; quantity,
+    units; revenue, turnover, sales, sell; staff, employees, headcount; mark, grade, score; middle,
+    centre, center, central; top, upper"""
 )
 _VALUE_SYNONYMS = _groups(
     """male, man, m, boy; female, woman, f, girl; north, northern, n; south, southern, s;
@@ -56,9 +57,7 @@ _VALUE_SYNONYMS = _groups(
 ) + [[name, name[:3]] for name in MONTH_NAMES + DAY_NAMES]
 
 # Outcomes, each with its opposite.
-_OUTCOMES = [
-    _groups(line.replace("/", ";"))
-    for line in """approve, accept, grant, allow, permit, admit, go through, goes through /
+_OPPOSED = """approve, accept, grant, allow, permit, admit, go through, goes through /
           reject, decline, deny, refuse, block, turn down, turned down, turn away, turned away;
         pass, succeed, success, successful / fail, flunk, unsuccessful;
         win, victory, winner / lose, loser, defeat;
@@ -68,10 +67,8 @@ _OUTCOMES = [
         fake, forged, counterfeit, fraud, scam / genuine, authentic, legitimate, legit, real;
         default / repay, pay back, paid back; buy, purchase; hire, recruit, employ;
         safe, harmless / dangerous, hazardous; sick, ill, diseased / healthy;
-        positive / negative; good / bad, poor; high / low; medium, moderate; keep / discard""".split(
-        ";"
-    )
-]
+        positive / negative; good / bad, poor; high / low; medium, moderate; keep / discard"""
+_OUTCOMES = [_groups(line.replace("/", ";")) for line in _OPPOSED.split(";")]
 
 _SCALES = _groups(
     f"""none, very low, low, medium=moderate=normal=mid=average, high, very high=urgent, critical;

@@ -1,5 +1,7 @@
 """What an amount, a date or a word such as `high` comes to in a column's own terms."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tellwhy.explanations.amounts import MULTIPLIERS, Amount, decade_width
@@ -12,13 +14,14 @@ from tellwhy.explanations.words import name_words, phrases, stem
 
 # The share of the rows that count as high, or as low.
 SHARES = {"comparative": 0.5, "plain": 0.4, "very": 0.2, "extreme": 0.1}
-_RANKS = frozenset(map(stem, phrases("rank, ranking, position, pos, place, seed, finish")))
+RANKS = frozenset(map(stem, phrases("rank, ranking, position, pos, place, seed, finish")))
 _MERITS = frozenset(
     map(
         stem,
         phrases(
-            """score, rating, grade, mark, gpa, cgpa, quality, satisfaction, performance, review, star,
-            attendance, income, salary, yield, accuracy, point, safety, health, condition, percentage"""
+            """score, rating, grade, mark, gpa, cgpa, quality, satisfaction, performance, review,
+            star, attendance, income, salary, yield, accuracy, point, safety, health, condition,
+            percentage"""
         ),
     )
 )
@@ -30,7 +33,7 @@ def _named(column: ColumnProfile, stems: frozenset[str]) -> bool:
 
 
 def is_rank(column: ColumnProfile) -> bool:
-    return _named(column, _RANKS)
+    return _named(column, RANKS)
 
 
 def is_count(column: ColumnProfile) -> bool:
@@ -60,8 +63,10 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
             unit = "min"
         elif own == "money" or typical > 1e4:
             value, unit = value * 1e6, None
-    if unit and column.unit and (value := convert(value, unit, column.unit)) is None:  # type: ignore[assignment]
-        return None
+    if unit and column.unit:
+        if (converted := convert(value, unit, column.unit)) is None:
+            return None
+        value = converted
     in_fractions = column.unit != "%" and typical <= 1 and max(column.quantiles, default=0) <= 5
     if unit == "%" and in_fractions:
         return float(f"{value / 100:.12g}")
@@ -79,11 +84,8 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
         MULTIPLIERS.get(word) or MULTIPLIERS.get(word[:-1]) for word in name_words(column.name)
     ]
     scale = next((scale for scale in scales if scale and scale >= 1000), None)
-    if scale and (
-        amount.multiplier > 1
-        or value > 10 * max(column.quantiles, default=0)
-        and value >= scale / 10
-    ):
+    outsized = value > 10 * max(column.quantiles, default=0)
+    if scale and (amount.multiplier > 1 or (outsized and value >= scale / 10)):
         return value / scale
     return value
 
@@ -93,6 +95,8 @@ def span_for(point: Amount | Period, column: ColumnProfile) -> tuple[float, floa
     if isinstance(point, Period):
         return (point.first, point.last) if column.kind == "date" else None
     width = decade_width(point.value) if point.form == "decade" else 0
+    if width and point.value < 100 and is_calendar(column):  # `the 80s`
+        point = replace(point, value=point.value + (1900 if point.value > 20 else 2000))
     if column.kind == "date":
         if point.unit or not 1000 <= point.value < 3000 or point.value % 1:
             return None

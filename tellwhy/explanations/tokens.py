@@ -9,13 +9,13 @@ from tellwhy.data.task import Task
 from tellwhy.explanations.amounts import Amount, read_amount
 from tellwhy.explanations.conditions import Vague
 from tellwhy.explanations.dates import MONTHS, WEEKDAYS, read_date
-from tellwhy.explanations.names import GENERIC, Name, NameMatch
+from tellwhy.explanations.names import Name, NameMatch
 from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.units import UNITS
 from tellwhy.explanations.values import ValueIndex, Values
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY, key
-from tellwhy.explanations.wordlists import names_rows
+from tellwhy.explanations.wordlists import GENERIC, names_rows
 from tellwhy.explanations.words import Word, split_words, stem
 
 _LONGEST_PHRASE = 6
@@ -36,9 +36,7 @@ class Token:
     words: tuple[Word, ...]
     meaning: Any = None
     columns: tuple[str, ...] = ()  # the columns that it may name
-    values: Values = field(
-        default_factory=dict
-    )  # the cell values that it spells, whatever its kind
+    values: Values = field(default_factory=dict)  # the cells that it spells, whatever its kind
     partial: bool = False  # it names only a part of its column's name
 
     @property
@@ -61,6 +59,17 @@ class _Candidate:
     score: float
     token: Token
     negated: bool = False
+
+
+def _end_of_code(words: Sequence[Word], first: int) -> int | None:
+    """The end of `.edu` or `@example.com`, whose symbols are not punctuation."""
+    end = first + 1
+    while end < len(words) and words[end - 1].end == words[end].start:
+        end += 1
+    while first < end <= len(words) and words[end - 1].is_symbol:
+        end -= 1
+    symbols = {word.text for word in words[first:end] if word.is_symbol}
+    return end if symbols and symbols <= set(".@/#:") else None
 
 
 class Lexicon:
@@ -125,7 +134,7 @@ class Lexicon:
         return Vague(text, tuple(dict.fromkeys(names + prose * bool(names))))
 
     def _is_ordinary(self, span: tuple[Word, ...], values: Values, position: int) -> bool:
-        """Whether a value is also a word of the grammar, and so no value until a column claims it."""
+        """Whether a value is also a word of the grammar, and so needs a column to claim it."""
         texts = tuple(word.text for word in span)
         if len(span) == 1 and len(texts[0]) > 1 and span[0].raw.isupper() and position:
             coded = any(value.isupper() or " " in value for v in values.values() for value in v)
@@ -148,7 +157,12 @@ class Lexicon:
             yield candidate(at, at + 1, "WORD", None, 0)
             for last in range(at + 1, min(at + _LONGEST_PHRASE, len(texts)) + 1):
                 if entry := self._phrases.get(tuple(texts[at:last])):
-                    yield candidate(at, last, *entry, 0.5 if entry[0] in ("FILLER", "CUE") else 1)
+                    kind, meaning = entry
+                    yield candidate(
+                        at, last, kind, meaning, 0.5 if kind in ("FILLER", "CUE") else 1
+                    )
+                    if kind == "TEXT" and (end := _end_of_code(words, last)):
+                        yield candidate(last, end, "WORD", None, 2)
             if found := read_amount(words, at, self.decimal):
                 yield candidate(at, found[1], "AMOUNT", found[0], 0.99)
                 # Its unit may be the name of a column instead: `3 days late`.

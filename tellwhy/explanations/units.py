@@ -1,5 +1,6 @@
 """Units of measure, so that `2 years` can meet a column of months."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tellwhy.explanations.words import phrases
@@ -35,6 +36,8 @@ _TABLE: list[tuple[str, float, str]] = [
     ("length", 1609.344, "mi, mile, miles"),
     ("area", 1, "sqm, m2, m²"),
     ("area", 0.09290304, "sqft, ft2"),
+    ("area", 1e6, "sqkm, km2, km²"),
+    ("area", 2_589_988.110336, "sqmi"),
     ("area", 1e4, "ha, hectare, hectares"),
     ("area", 4046.8564224, "acre, acres"),
     ("volume", 1e-3, "ml, millilitre, millilitres, milliliter, milliliters"),
@@ -44,8 +47,9 @@ _TABLE: list[tuple[str, float, str]] = [
     ("time", 1, "sec, secs, second, seconds"),
     ("time", 60, "min, mins, minute, minutes"),
     ("time", 3600, "h, hr, hrs, hour, hours"),
-    ("time", _DAY, "day, days"),
+    ("time", _DAY, "day, days, nights"),
     ("time", 7 * _DAY, "week, weeks, wk, wks"),
+    ("time", 14 * _DAY, "fortnight, fortnights"),
     ("time", 365 * _DAY / 12, "month, months, mo, mos"),
     ("time", 365 * _DAY, "year, years, yr, yrs"),
     ("time", 3650 * _DAY, "decade, decades"),
@@ -75,11 +79,20 @@ def convert(value: float, written: str, wanted: str) -> float | None:
     return float(f"{(value + source.offset) * source.size / target.size - target.offset:.12g}")
 
 
+def area_unit(words: Sequence[str]) -> str | None:
+    """The unit that `square feet` or `sq m` stands for."""
+    if len(words) < 2 or words[0] not in ("square", "sq") or words[1] not in UNITS:
+        return None
+    return {"m": "sqm", "ft": "sqft", "km": "sqkm", "mi": "sqmi"}.get(UNITS[words[1]].name)
+
+
 def unit_in_name(words: list[str]) -> str | None:
     """The unit in a column's name: `weight_kg`, `Time (sec)`, `days late`, `hours per week`."""
     if "per" in words:
         words = words[: words.index("per")]
     for position, word in enumerate(words):
+        if area := area_unit(words[position:]):
+            return area
         # `min temp` is no duration, `second serve` none either, and `year` is a date.
         leading = position == 0 and (len(word) < 3 or word in ("min", "second"))
         calendar = word in ("year", "month", "week", "day", "hour")

@@ -1,5 +1,6 @@
 """Finding the cell values that a sentence names, with or without their column."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +8,10 @@ from itertools import pairwise
 
 from tellwhy.explanations.columns import ColumnProfile
 from tellwhy.explanations.dates import DAY_NAMES, WEEKDAYS
-from tellwhy.explanations.names import GENERIC
 from tellwhy.explanations.quantifiers import SPELLINGS
 from tellwhy.explanations.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
-from tellwhy.explanations.vocabulary import STRUCTURAL
+from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
+from tellwhy.explanations.wordlists import GENERIC, names_rows
 from tellwhy.explanations.words import (
     Word,
     likeness,
@@ -52,6 +53,8 @@ class ValueIndex:
             untelling = shared | GENERIC | set(map(stem, name_words(column.name)))
             for value in column.values:
                 self._add(column, value, untelling)
+            for item, values in _listed(column.values).items():
+                self._exact[item][column.name] = values
 
     def _add(self, column: ColumnProfile, value: str, untelling: set[str]) -> None:
         def file(index: dict[str, Values], key: str) -> None:
@@ -73,7 +76,7 @@ class ValueIndex:
                 file(self._parts, "" if set(pair) & STRUCTURAL else _inflected(pair))
             file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
             for word in telling if not _NEGATORS & set(words) else []:
-                file(self._parts, "" if word in STRUCTURAL else stem(word))
+                file(self._parts, "" if word in STRUCTURAL or names_rows(word) else stem(word))
         for group in ("weekend", "weekday"):
             if any(
                 squash(words) in (DAY_NAMES[d - 1], DAY_NAMES[d - 1][:3]) for d in WEEKDAYS[group]
@@ -113,7 +116,7 @@ class ValueIndex:
             return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
         if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
-        if part := self._parts.get(stem(texts[0])):
+        if part := self._parts.get(stem(texts[0]), {}):
             named = [value for values in part.values() for value in values]
             is_name = len(named) == 1 and span[0].raw.istitle() and span[0].raw in named[0].split()
             is_name &= first > 0 or following in STRUCTURAL or following in SPELLINGS
@@ -129,7 +132,8 @@ class ValueIndex:
             and written in self._initials
         ):
             return self._initials[written]
-        initials = "".join(word.text[0] for word in span)
+        is_name = not any(word.text in SPELLINGS or (word.text,) in VOCABULARY for word in span)
+        initials = "".join(word.text[0] for word in span) if is_name else None
         found: Values = {}
         for key, values in self._few.items():
             demonym = len(key) > 3 and written.removesuffix("s") in (
@@ -154,6 +158,25 @@ class ValueIndex:
                 for pair in ("mf", "ns", "ew")
             )
         }
+
+
+def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The items of cells such as `red, blue`, each with all the cells that hold it."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for value in values:
+        for item in re.split(r"[,;] | / ", value):
+            if item[:1].isalpha():
+                holders[squash(word.text for word in split_words(item))].append(value)
+    lists = {
+        item: sum(bool(re.search(r"[,;] | / ", v)) for v in of) for item, of in holders.items()
+    }
+    # Beside `Paris` itself, one `Paris, Texas` is another place.
+    return {
+        item: tuple(of)
+        for item, of in holders.items()
+        if lists[item] > 1 or lists[item] == len(of)
+        if item not in STRUCTURAL
+    }
 
 
 def _inflected(words: Sequence[str]) -> str:

@@ -127,13 +127,10 @@ class _Scanner:
                 return kind, match[0].lower(), match.end()
         if compares and (match := self._match(_QUOTED)):
             return "VALUE", self._written[match.start() : match.end()], match.end()
-        if compares and (
-            match := self._match(
-                self._known_values() + rf"[^<>=\"'`,()\[\]&|][^<>=]*?(?={_END_OF_VALUE})"
-            )
-        ):
-            if not re.match(r"(?i)(and|or)\b", match[0]) or len(match[0]) < 4:
-                return "VALUE", match[0], match.end()
+        bare = rf"[^<>=\"'`,()\[\]&|][^<>=]*?(?={_END_OF_VALUE})"
+        match = self._match(self._known_values() + bare) if compares else None
+        if match and (len(match[0]) < 4 or not re.match(r"(?i)(and|or)\b", match[0])):
+            return "VALUE", match[0], match.end()
         self.fail(accepted)
 
     def _known_values(self) -> str:
@@ -173,10 +170,8 @@ class _Scanner:
         rest = self._text[self._at :]
         found = f"'{rest[:20]}'" if rest else "the end"
         if "COLUMN" in accepted and "VALUE" not in accepted:
-            name = re.split("(?i)(?<![\\w])(?:" + "|".join(_TERMINALS.values()) + ")|[<>=!]", rest)[
-                0
-            ].strip()
-            if name:
+            keywords = "|".join(_TERMINALS.values())
+            if name := re.split(rf"(?i)(?<!\w)(?:{keywords})|[<>=!]", rest)[0].strip():
                 raise WhenError(self._at, self._unknown(name))
             expected = "a column's name"
         elif "VALUE" in accepted:
@@ -201,9 +196,6 @@ def _unquoted(token: LarkToken) -> str:
         return json.loads(token)
     except ValueError:
         return token[1:-1]
-
-
-Subject = tuple[str, str | None]
 
 
 class _Builder(Transformer[LarkToken, Any]):

@@ -17,13 +17,15 @@ from tellwhy.explanations.conditions import (
     OneOf,
     Vague,
 )
-from tellwhy.explanations.dates import iso_date
+from tellwhy.explanations.dates import DAY_NAMES, MONTH_NAMES, iso_date
 from tellwhy.explanations.profile import TableProfile
 
 _IN_WORDS = {
     ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most", "=": "is",
     "!=": "is not",
 }  # fmt: skip
+_OF_DATES = {">": "is after", ">=": "is on or after", "<": "is before", "<=": "is on or before"}
+_NAMES = {"month": MONTH_NAMES, "weekday": DAY_NAMES}
 _NOT_TEXT = {"contains": "contain", "starts with": "start with", "ends with": "end with"}
 _KEYWORDS = re.compile(
     r"(?i)\b(and|or|not|is|in|between|model|always|contains|starts|ends|missing)\b"
@@ -55,17 +57,8 @@ class _Writer:
                 return self._worded(test, negated=True)
             case Not(part):
                 return f"not ({self.write(part)})"
-            case Compare(column, operator, value, part):
-                name = self._name(column)
-                subject = (
-                    name
-                    if not part
-                    else f"the {part} of {name}"
-                    if self._plain
-                    else f"{part}({name})"
-                )
-                dated = self._columns[column].kind == "date" and not part
-                return f"{subject} {self._operator(operator)} {iso_date(value) if dated else self._number(value)}"
+            case Compare():
+                return self._compared(condition)
             case CompareColumns(column, operator, other, factor):
                 times = (
                     ""
@@ -73,10 +66,20 @@ class _Writer:
                     else f"{self._number(factor)} {'times' if self._plain else '*'} "
                 )
                 other = other if self._plain else _backticked(other)
-                return f"{self._name(column)} {self._operator(operator)} {times}{other}"
+                return f"{self._name(column)} {self._operator(operator, column)} {times}{other}"
             case Vague(text) | Absent(text):
                 return f'"{text}"' if self._plain else f"model({_quoted(text)})"
         return self._worded(condition, negated=False)
+
+    def _compared(self, test: Compare) -> str:
+        subject, value = self._name(test.column), self._number(test.value)
+        if test.part:
+            subject = f"the {test.part} of {subject}" if self._plain else f"{test.part}({subject})"
+            names = _NAMES.get(test.part, []) if self._plain else []
+            value = next((n.title() for at, n in enumerate(names, 1) if at == test.value), value)
+        elif self._columns[test.column].kind == "date":
+            value = iso_date(test.value)
+        return f"{subject} {self._operator(test.operator, test.column, test.part)} {value}"
 
     def _bracketed(self, condition: Condition) -> str:
         text = self.write(condition)
@@ -102,8 +105,11 @@ class _Writer:
         simple = re.fullmatch(r"[^\W\d]\w*( \w+)*", column) and not _KEYWORDS.search(column)
         return column if self._plain or simple else _backticked(column)
 
-    def _operator(self, operator: str) -> str:
-        return _IN_WORDS[operator] if self._plain else operator
+    def _operator(self, operator: str, column: str, part: str | None = None) -> str:
+        if not self._plain:
+            return operator
+        dated = self._columns[column].kind == "date" and part != "hour"
+        return (_IN_WORDS | _OF_DATES if dated else _IN_WORDS)[operator]
 
     def _number(self, value: float) -> str:
         if self._plain:

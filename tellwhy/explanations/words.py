@@ -46,6 +46,7 @@ _IRREGULAR = {
 }  # fmt: skip
 # Words that differ only in one of these are opposites, however alike they look.
 _CONTRASTING = ("hyper", "hypo", "inter", "intra", "micro", "macro", "min", "max", "un", "in", "im")
+MISSPELT = 0.8  # the likeness of a word to its misspelling
 NEGATING_PREFIXES = ("non", "un", "in", "im", "ir", "il", "dis", "ab")
 
 
@@ -148,7 +149,7 @@ def likeness(written: str, name: str) -> float:
     if root(written) in (root(name), stem(name)) or stem(written) == root(name):
         return 0.85
     if misspells(written, name) or misspells(stem(written), stem(name)):
-        return 0.8
+        return MISSPELT
     return 0.0
 
 

@@ -23,6 +23,21 @@ from tellwhy.models.table_task import Learned, TableTask
 ENCODER_FOLDER = "encoder"
 
 
+def read_against(task: Task, batches: Iterable[pa.Table], form: Form) -> TableTask:
+    """The task as read and weighed on these rows, in one pass that never sees their labels."""
+    sample = RowSample(WEIGHING_ROWS)
+
+    def sampled() -> Iterator[pa.Table]:
+        for batch in batches:
+            sample.add(features := without_target(batch, task))
+            yield features
+
+    read = TableTask.read(task, profile_table(sampled(), task), form)
+    if not form.is_exact:
+        return read
+    return replace(read, rulebook=weigh(read.rulebook, sample.table(), None))
+
+
 @dataclass(frozen=True)
 class TableModel:
     form: Form
@@ -74,14 +89,5 @@ class TableModel:
         if self.profile and self.task and task.to_json() == self.task.to_json():
             read = TableTask.read(task, self.profile, self.form)
         else:
-            sample = RowSample(WEIGHING_ROWS)
-
-            def sampled() -> Iterator[pa.Table]:
-                for batch in batches():
-                    sample.add(features := without_target(batch, task))
-                    yield features
-
-            read = TableTask.read(task, profile_table(sampled(), task), self.form)
-            if self.form.is_exact:
-                read = replace(read, rulebook=weigh(read.rulebook, sample.table(), None))
+            read = read_against(task, batches(), self.form)
         return TableLabeller(read, self.learned, self.encoder)

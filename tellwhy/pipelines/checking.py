@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tellwhy.config.quexent import Form
 from tellwhy.data.columns import find_column
 from tellwhy.data.reading import Source
 from tellwhy.data.staging import staged, writing_to
@@ -16,19 +17,13 @@ from tellwhy.data.targets import without_target
 from tellwhy.data.task import Explanation, Label, Task, save_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.conditions import Vague, is_exact, leaves
-from tellwhy.explanations.profile import RowSample, profile_table
 from tellwhy.explanations.readings import Reading, problems
-from tellwhy.explanations.rulebook import (
-    HOLDING,
-    SURELY_HOLDS,
-    WEIGHING_ROWS,
-    Clause,
-    Rulebook,
-    read_rulebook,
-    weigh,
-)
+from tellwhy.explanations.rulebook import HOLDING, SURELY_HOLDS, Clause, Rulebook
 from tellwhy.explanations.votes import label_scores
 from tellwhy.explanations.wording import as_when, in_words
+from tellwhy.models.labeller import choose
+from tellwhy.models.table_model import read_against
+from tellwhy.models.table_task import softmax
 
 Neural = Callable[[pa.Table, Sequence[Clause]], NDArray[np.floating]]
 
@@ -113,14 +108,7 @@ def check(source: Source, task: Task, neural: Neural | None) -> CheckResult:
     """Without `neural`, the clauses that need the NLI model count as unknown."""
     if not task.explanations:
         raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
-    sample = RowSample(WEIGHING_ROWS)
-
-    def sampled() -> Iterator[pa.Table]:
-        for batch in source.batches():
-            sample.add(features := without_target(batch, task))
-            yield features
-
-    rulebook = weigh(read_rulebook(task, profile_table(sampled(), task)), sample.table(), None)
+    rulebook = read_against(task, source.batches(), Form()).rulebook
     most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
     is_sampled = bool(neural and rulebook.clauses) and source.num_rows > most
     whole = examined = _Tally(rulebook, _numbered(source, task), None if is_sampled else neural)
@@ -204,8 +192,8 @@ class _Tally:
     ) -> None:
         book = self._rulebook
         scores = label_scores(entail, contradict, book.strengths, book.directions, book.weights)
-        covered, default = book.covered(entail, contradict), book.task.index_of(book.task.default)
-        choices = np.where(covered, scores.argmax(axis=1), -1 if default is None else default)
+        covered = book.covered(entail, contradict)
+        _, choices = choose(book.task, softmax(scores), covered)
         self.rows += len(labels)
         self.undecided += int((~covered).sum())
         self.labelled += int((labels >= 0).sum())
@@ -240,6 +228,8 @@ def _method(rule: Reading) -> str:
 def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     labels = [rulebook.task.classes[label] for label in rule.labels]
     outcome = "not " * rule.negated + " or ".join(map(str, labels)) if labels else "no label"
+    if rule.negated and len(labels) == 1 and len(rulebook.task.classes) == 2:
+        outcome = str(rulebook.task.classes[1 - rule.labels[0]])
     if rule.quantifier or rule.strength != 1:
         outcome += f" ({rule.quantifier + ', ' if rule.quantifier else ''}{rule.strength:.0%})"
     condition = in_words(rule.condition, rulebook.profile) if rule.condition else None
