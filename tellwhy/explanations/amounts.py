@@ -20,6 +20,7 @@ NUMBER_WORDS = {word: value for value, word in enumerate(phrases(_SMALL))} | {
 _ORDINAL_WORDS = {word: value for value, word in enumerate(phrases(_ORDINALS), 1)}
 _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 _FRACTIONS = {"half": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4}
+_QUANTILES = {"quartile": 4, "quintile": 5, "decile": 10}
 MULTIPLIERS = {
     "dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "grand": 1e3, "lakh": 1e5, "lakhs": 1e5,
     "million": 1e6, "millions": 1e6, "mn": 1e6, "mil": 1e6, "crore": 1e7, "crores": 1e7,
@@ -106,6 +107,8 @@ def _with_smaller_unit(
     value: float, unit: str | None, words: Sequence[Word], at: int
 ) -> tuple[float, int]:
     """`1 hour 30 minutes` and `5 feet 10 inches` are one amount each."""
+    if unit and [word.text for word in words[at : at + 3]] == ["and", "a", "half"]:
+        return value + 0.5, at + 3
     rest = [word.text for word in words[at : at + 2]]
     if unit == "ft" and rest[1:] == ["in"]:
         rest[1] = "inch"
@@ -156,6 +159,10 @@ def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
         return Amount(1), 2
     if texts[0] in ("noon", "midday"):
         return Amount(12, form="clock"), 1
+    if texts[:2] in (["midnight", "and"], ["midnight", "to"]):  # alone, it could be 0 or 24
+        return Amount(0, form="clock"), 1
+    if texts[0] in _QUANTILES:
+        return Amount(1 / _QUANTILES[texts[0]], form="fraction"), 1
     if texts[0] == "half":
         return Amount(0.5, form="fraction"), 1 + (texts[1] in ("a", "an"))
     article = texts[0] in ("a", "an")

@@ -190,9 +190,7 @@ class Grounder:
         beside = [other for other in others if other.tokens is item.tokens]
         following = next((other for other in later if other in beside), None)
         is_flag = item.column is not None and self._columns[item.column].is_flag
-        # `working farmers over 40` names the yes/no column, though it shares a word with their age.
-        own = (item.column,) if is_flag and len(mention.words) > 1 else mention.columns
-        repeated = any(other.condition and other.column in own for other in beside)
+        repeated = any(other.condition and other.column in mention.columns for other in beside)
         had = item.negated or any(
             token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
         )
@@ -200,10 +198,11 @@ class Grounder:
         joined = [other.links for other in (item, *([] if qualified else later[:2]))]
         listed = not beside and any({"AND", "OR", "NOR"} & set(links) for links in joined)
         weak = mention.partial or item.column is None or not self._meaning(fact, item.column)
+        priced = following is not None and following.test_first and _has_figure(following)
         # `no deposit was paid` names its column twice, and `paying over 100` does not name it.
         incidental = not item.negated and (
             any(other.negated and other.is_bare and other.column == item.column for other in beside)
-            or (mention.text.endswith("ing") and following and _has_figure(following))
+            or (mention.text.endswith("ing") and priced)
         )
         if mention.partial and ((names_rows(mention.text) and not had) or incidental):
             item.dropped = True
@@ -213,7 +212,9 @@ class Grounder:
         elif not item.negated and (repeated or (weak and not is_flag and not had and not listed)):
             item.dropped = len(earlier) + len(later) > 0
         elif item.column and not self._share_test(item, fact, item.column, earlier, later):
-            self._take(item, fact, [item.column])
+            definite = [token.text for token in item.words_before()[-1:]] == ["the"]
+            if not definite or is_flag or item.negated:  # `on the final` is no mark above zero
+                self._take(item, fact, [item.column])
 
     def _share_test(
         self, item: Item, fact: Fact, name: str, earlier: Sequence[Item], later: Sequence[Item]

@@ -38,7 +38,7 @@ def implied_columns(fact: Fact, lexicon: Lexicon) -> list[str]:
     if amount.unit:
         return _in_unit(amount.unit, lexicon)
     if amount.form == "clock":
-        return of_kind("date", lexicon) + _named(["time"], lexicon)
+        return of_kind("date", lexicon) + _named(["time", "hour"], lexicon)
     could_be_a_year = 1500 < amount.value < 2200 and point.text[:4].isdigit()
     if could_be_a_year and (fact.shape != "compare" or fact.test[0].text in _OF_TIME):
         return measuring("date", lexicon)

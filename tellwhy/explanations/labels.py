@@ -235,8 +235,9 @@ def _comparison(
             (low, tokens[at + 2].meaning.value),
         )
     first, last, operator = at, at, "="
-    if kind_at(tokens, at + 1) == "SUFFIX":
-        last, operator = at + 1, tokens[at + 1].meaning[0]
+    after = at + 1 + (kind_at(tokens, at + 1) in ("TARGET", "WORD"))  # `2 stars or fewer`
+    if kind_at(tokens, after) == "SUFFIX":
+        last, operator = after, tokens[after].meaning[0]
     elif kind_at(tokens, at - 1) == "CMP" and tokens[at - 1].meaning[0] not in ("=", "!="):
         first, operator = at - 1, tokens[at - 1].meaning[0]
     # Among ranks, `5 or better` and `5th or higher` are the smaller numbers.

@@ -49,6 +49,11 @@ def unknown_words(tokens: Sequence[Token]) -> list[Token]:
     ]
 
 
+def may_be_values(tokens: Sequence[Token]) -> bool:
+    """`online` in `online orders` cannot be passed over where a cell says `online shop`."""
+    return any(token.values and not is_plural(token) for token in unknown_words(tokens))
+
+
 def describes(tokens: Sequence[Token]) -> bool:
     """Whether there is an adjective here. `attended 2` is a verb; `damaged parcels` is not."""
     return any(
@@ -69,7 +74,7 @@ def is_subject(tokens: Sequence[Token]) -> bool:
         if at
     )
     plain = not describes(tokens) and not any(is_shifting(t.text) for t in unknown)
-    return nouns and plain and not placed and len(unknown) <= 2
+    return nouns and plain and not placed and len(unknown) <= 2 and not may_be_values(tokens)
 
 
 def names_a_column(tokens: Sequence[Token], *, opens: bool) -> bool:
@@ -127,7 +132,7 @@ def judge(
             _judge_inner(run, words, before, after, found)
         else:
             _judge_trailing(run, words, before, fact, found)
-    found.spoil |= len(found.ignored) > _MOST_PASSED_OVER
+    found.spoil |= len(found.ignored) > _MOST_PASSED_OVER or may_be_values(found.ignored)
     return found
 
 
@@ -135,7 +140,7 @@ def _is_for_another_period(texts: list[str], own: list[str]) -> bool:
     """`3,000 a month` against a yearly income, and `last year` against any."""
     spoken, named = ({_PERIODS[w] for w in words if w in _PERIODS} for words in (texts, own))
     dated = any(one in ("last", "this") and two in _PERIODS for one, two in pairwise(texts))
-    return bool(spoken and named and spoken != named) or (dated and not named)
+    return bool(named and not spoken <= named) or (dated and not named)
 
 
 def _judge_inner(

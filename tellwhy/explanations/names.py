@@ -146,8 +146,12 @@ def _alike(written: str, word: str) -> float:
     if written == word or written in STRUCTURAL or (written,) in VOCABULARY:
         return float(written == word or (written not in STRUCTURAL and stem(written) == stem(word)))
     if found := likeness(written, word):
-        return 0.0 if found == MISSPELT and is_light(written) else found  # `placed` is not `played`
-    if ABBREVIATIONS.get(written, written) == ABBREVIATIONS.get(word, word):
+        # `placed` is not `played`, and `students` are not `studied`.
+        derived = stem(written) != stem(word) and stem(written).endswith(("ent", "ant"))
+        return 0.0 if is_light(written) and (found == MISSPELT or derived) else found
+    if ABBREVIATIONS.get(
+        written.removesuffix("s"), ABBREVIATIONS.get(written, written)
+    ) == ABBREVIATIONS.get(word, word):
         return 0.85
     if len(word) > 4 and written[:-1] == word[:-1] and (written + word).isalpha():
         return 0.55  # `pelvis` for `pelvic` will do beside another word of the name

@@ -131,7 +131,9 @@ class Rulebook:
         return FAILING / np.maximum(np.bincount(side, self.shares), 1)[side]
 
     def covered(self, entail: Array, contradict: Array) -> NDArray[np.bool_]:
-        """[R]: the rows that have evidence."""
+        """[R]: the rows that have evidence, or all of them where a guess beats no label."""
+        if self.task.guess and self.task.default is None:
+            return np.ones(len(entail), bool)
         speaks = self.strengths != 0.5
         covered = ((entail > HOLDING * SURELY_HOLDS) & speaks).any(axis=1)
         if self.task.guess or (len(self.task.classes) == 2 and self.task.default is None):

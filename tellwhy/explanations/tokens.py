@@ -176,7 +176,10 @@ class Lexicon:
                 and texts[at - 1] in _BEFORE_ONE_UNIT
                 and (unit := UNITS.get("".join(texts[at + 1 : at + 2])))
             ):
-                yield candidate(at, at + 2, "AMOUNT", Amount(1.0, unit.name), 0.99)
+                half = texts[at + 2 : at + 5] == ["and", "a", "half"]
+                yield candidate(
+                    at, at + 2 + 3 * half, "AMOUNT", Amount(1 + half / 2, unit.name), 0.99
+                )
             if day := read_date(words, at, self.dayfirst):
                 yield candidate(at, day[1], "DATE", day[0], 1.05)
             if self._has_dates and text in WEEKDAYS:
@@ -211,6 +214,11 @@ class Lexicon:
             following = words[last].text if last < len(words) else ""
             if all(word.text in STRUCTURAL for word in span) and following not in _AFTER_A_NAME:
                 continue
+            if stem(span[0].text) in GENERIC:  # `score` is a `final score` sooner than a `grade`
+                own = {stem(span[0].text)}
+                matches = [
+                    m for m in matches if own & set(map(stem, self.names[m.name].words))
+                ] or matches
             best, *others = sorted(matches, key=lambda match: -match.weight)
             tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
             names = [best.name, *(tied if best.whole else (match.name for match in others))]

@@ -62,6 +62,7 @@ class ValueIndex:
                 index[key][column.name] = (*index[key].get(column.name, ()), value)
 
         file(self._exact, squash(word.text for word in split_words(value)))
+        file(self._exact, squash(word.text for word in split_words(value.replace("&", " and "))))
         words = name_words(value)
         if not any(word[0].isalpha() for word in words):
             return

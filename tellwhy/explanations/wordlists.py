@@ -25,7 +25,8 @@ THINGS = _stems(
     """row, record, entry, case, item, thing, sample, instance, example, application, request,
     order, ticket, claim, transaction, shipment, parcel, package, product, account, loan, file,
     message, email, observation, specimen, animal, plant, company, business, team, game, match, one,
-    part, booking, reservation, invoice, lead, job, vehicle, property, shop, trip, visit"""
+    part, booking, reservation, invoice, lead, job, vehicle, property, shop, trip, visit,
+    purchase"""
 )
 # Verbs and nouns that only carry a value to its column: `lives in Spain`, `scored over 80 points`.
 _CARRIERS = _stems(

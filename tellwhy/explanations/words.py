@@ -42,7 +42,7 @@ _IRREGULAR = {
     "drove": "drive", "driven": "drive", "flew": "fly", "flies": "fly", "slept": "sleep",
     "broken": "break", "stolen": "steal", "frozen": "freeze", "written": "write",
     "aged": "age", "ages": "age", "used": "use", "uses": "use", "owed": "owe", "owes": "owe",
-    "admission": "admit", "taught": "teach", "drew": "draw", "drawn": "draw",
+    "absent": "absence", "admission": "admit", "taught": "teach", "drew": "draw", "drawn": "draw",
 }  # fmt: skip
 # Words that differ only in one of these are opposites, however alike they look.
 _CONTRASTING = ("hyper", "hypo", "inter", "intra", "micro", "macro", "min", "max", "un", "in", "im")

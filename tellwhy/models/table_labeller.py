@@ -75,4 +75,5 @@ class TableLabeller:
         holding = support * holds
         deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
         met = holds[np.arange(table.num_rows), deciding]
-        return rulebook.reasons(table, np.where(choices < 0, -1, deciding), met)
+        unexplained = (choices < 0) | ~verdict.pulls.any(-1)
+        return rulebook.reasons(table, np.where(unexplained, -1, deciding), met)
