@@ -66,6 +66,8 @@ def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
         return 2, "QUANTIFIER", two.meaning
     if two.kind == "CMP" and two.text in _CROSSING.get(stem(one.text), ()) and one.kind == "WORD":
         return 2, "CMP", two.meaning
+    if (one.kind, two.kind, kind_at(tokens, at + 2)) == ("LPAR", "FILLER", "RPAR"):
+        return 3, "FILLER", None  # `(inclusive)`
     if one.text == "=>" and two.kind not in (*QUANTITIES, "THAN"):
         return 1, "THEN", None
     if one.text in ("top", "bottom") and two.kind == "AMOUNT":

@@ -64,7 +64,7 @@ _KINDS = {
         somebody, something, everyone, everybody, everything, ones, also, only, just, still,
         already, even, currently, actually, really, simply, ever, ', ", `, /, ?, *, value, values,
         level, levels, column, field, attribute, figure, figures, reading, readings, strictly,
-        inclusive, (inclusive), please, automatically, immediately, set to, set as, recorded as,
+        inclusive,  please, automatically, immediately, set to, set as, recorded as,
         listed as, in total, at all""",
     "THAN": """than, compared to, compared with, versus, vs, as opposed to, rather than, instead of,
         relative to, in comparison to, in comparison with""",

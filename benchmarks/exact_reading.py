@@ -1,0 +1,221 @@
+"""Explanations read exactly, with no training: accuracy, right readings, and ways of weighing.
+
+python -m benchmarks.exact_reading CLUES_DATA WORK_FOLDER [synthetic] [real] [readings] [weighing]
+"""
+
+import argparse
+import hashlib
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from benchmarks.clues import TEST_ROWS, test_rows
+from benchmarks.common import kept, print_table
+from benchmarks.intervals import over_rows, over_tasks
+from tellwhy.data.importers.clues import import_clues
+from tellwhy.data.reading import Source, open_source
+from tellwhy.data.targets import true_labels, without_target
+from tellwhy.data.task import Task, load_task
+from tellwhy.explanations.conditions import Condition, is_exact
+from tellwhy.explanations.evaluation import Evaluator
+from tellwhy.explanations.profile import profile_table
+from tellwhy.explanations.readings import Reading
+from tellwhy.explanations.rulebook import Rulebook, read_rulebook, weigh
+from tellwhy.explanations.tokens import Lexicon
+from tellwhy.explanations.votes import label_scores
+from tellwhy.explanations.when import parse_when
+from tellwhy.pipelines.labelling import evaluate
+from tellwhy.pipelines.opening import Opened, open_model
+
+REFERENCES = Path(__file__).with_name("exact_reading_references.txt")
+GROUPS = {"seen": "The 14 tasks", "development": "The six development tasks"}
+LABELLED_ROWS = (20, 100)
+
+Scores = dict[str, dict[str, Any]]
+
+
+def score_tasks(tasks: Path, most: int | None, reading: str) -> Scores:
+    core = open_model(None, None, reading).core
+    return {
+        folder.name: evaluate(
+            Opened(core, load_task(folder / "task.yaml")),
+            Source.from_table(test_rows(folder, most)),
+        )
+        for folder in sorted(tasks.iterdir())
+    }
+
+
+def column(scores: Scores, key: str = "accuracy") -> list[float]:
+    return [of[key] for of in scores.values()]
+
+
+def synthetic(work: Path) -> None:
+    scores = score_tasks(work / "data/synthetic/novel", None, "exact")
+    print_table(
+        ["CLUES-Synthetic, tasks 97-144", "Accuracy"],
+        [
+            ["majority label of the test rows", over_tasks(column(scores, "majority_accuracy"))],
+            ["exact reading", over_tasks(column(scores))],
+        ],
+    )
+
+
+def real(work: Path) -> None:
+    for group, title in GROUPS.items():
+        tasks = work / "data/real" / group
+        exact = score_tasks(tasks, TEST_ROWS, "exact")
+        systems = {"Majority label": column(exact, "majority_accuracy")}
+        if group == "development":
+            neural = kept(
+                work / "neural-only.json",
+                lambda tasks=tasks: score_tasks(tasks, TEST_ROWS, "neural"),  # type: ignore[misc]
+            )
+            systems["Neural only"] = column(neural)
+        systems["Exact reading"] = column(exact)
+        by_task = zip(exact, *systems.values(), strict=True)
+        print_table(
+            [title, *systems],
+            [
+                *([name, *(f"{100 * score:.0f}" for score in row)] for name, *row in by_task),
+                ["Mean", *map(over_tasks, systems.values())],
+            ],
+        )
+
+
+def development_rows(folder: Path, task: Task) -> tuple[pa.Table, NDArray[np.integer]]:
+    """A task's training and validation rows, and their labels."""
+    files = (folder / f"{split}.jsonl" for split in ("train", "validation"))
+    sources = [open_source(file) for file in files if file.exists()]
+    tables = [without_target(source.table(), task) for source in sources]
+    labels = np.concatenate([true_labels(source, task) for source in sources])
+    return pa.concat_tables(tables, promote_options="permissive"), labels
+
+
+def reference_key(folder: Path, index: int, text: str) -> str:
+    return f"{folder.name} {index} {hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def favoured(rule: Reading, task: Task) -> frozenset[int]:
+    against = rule.negated != (rule.strength < 0.5)
+    return frozenset(k for k in range(len(task.classes)) if (k in rule.labels) != against)
+
+
+def stated_rules(
+    line: str, task: Task, lexicon: Lexicon
+) -> Iterator[tuple[frozenset[int], Condition]]:
+    for rule in line.split(" ; ") if line != "-" else []:
+        outcome, when = rule.split(": ", 1)
+        against = outcome.startswith("not ") and task.index_of(outcome) is None
+        named = {task.index_of(label) for label in outcome[4 * against :].split(" + ")}
+        labels = frozenset(k for k in range(len(task.classes)) if (k in named) != against)
+        yield labels, parse_when(when, lexicon)
+
+
+def judged_readings(folder: Path, references: dict[str, str]) -> Iterator[tuple[bool, bool]]:
+    """Whether each explanation is read exactly, and to the reference's labels and rows."""
+    task = load_task(folder / "task.yaml")
+    table, _ = development_rows(folder, task)
+    profile = profile_table([table], task)
+    evaluator, lexicon = Evaluator(table, profile), Lexicon(task, profile)
+    for reading in read_rulebook(task, profile).readings:
+        read = [(favoured(r, task), r.condition) for r in reading.rules if r.labels and r.condition]
+        line = references[reference_key(folder, reading.index, reading.text)]
+        ours, theirs = (
+            {(labels, tuple(evaluator.truth(when).to_pylist())) for labels, when in rules}
+            for rules in (read, stated_rules(line, task, lexicon))
+        )
+        yield bool(read) and all(is_exact(when) for _, when in read), ours == theirs
+
+
+def readings(work: Path) -> None:
+    lines = [line for line in REFERENCES.read_text().splitlines() if not line.startswith("#")]
+    references = dict(line.split(" | ") for line in lines)
+    judged = {
+        title: [
+            verdict
+            for folder in sorted((work / "data/real" / group).iterdir())
+            for verdict in judged_readings(folder, references)
+        ]
+        for group, title in GROUPS.items()
+    }
+    judged["All 20 tasks"] = [verdict for verdicts in judged.values() for verdict in verdicts]
+
+    def share(flags: NDArray[np.bool_]) -> str:
+        interval = over_rows(lambda chosen: float(flags[chosen].mean()), len(flags))
+        return f"{flags.sum()} of {len(flags)}: {interval}"
+
+    flags = {title: np.array(verdicts).T for title, verdicts in judged.items()}
+    print_table(
+        ["Real explanations", "Read exactly", "Right, of those"],
+        ([title, share(exact), share(right[exact])] for title, (exact, right) in flags.items()),
+    )
+
+
+def exact_accuracy(rulebook: Rulebook, table: pa.Table, labels: NDArray[np.integer]) -> float:
+    """Clauses for the NLI model count as unknown, as they do while weights are fitted."""
+    unknown = np.zeros((len(table), len(rulebook.clauses)), np.float32)
+    evidence = rulebook.evidence(rulebook.exact_truth(table).astype(np.float32), unknown)
+    scores = label_scores(*evidence, rulebook.strengths, rulebook.directions, rulebook.weights)
+    return float(np.mean(scores.argmax(axis=1) == labels))
+
+
+def by_weighing(folder: Path) -> dict[str, float]:
+    """Weights are fitted on a random half of the development rows, and scored on the other."""
+    task = load_task(folder / "task.yaml")
+    table, labels = development_rows(folder, task)
+    fitted, scored = np.array_split(np.random.default_rng(0).permutation(len(table)), 2)
+    rows = table.take(fitted)
+    read = read_rulebook(task, profile_table([rows], task))
+    rulebooks = {
+        name: weigh(replace(read, task=task.model_copy(update={"weighing": name})), rows, None)
+        for name in ("equal", "agreement")
+    }
+    for count in LABELLED_ROWS:
+        known = np.where(np.arange(len(rows)) < count, labels[fitted], -1)
+        rulebooks[f"accuracy on up to {count} rows"] = weigh(read, rows, known)
+    return {
+        name: exact_accuracy(rulebook, table.take(scored), labels[scored])
+        for name, rulebook in rulebooks.items()
+    }
+
+
+def weighing(work: Path) -> None:
+    for title, tasks in (("Synthetic 1-96", "synthetic/seen"), ("The 14 real tasks", "real/seen")):
+        scores = [by_weighing(folder) for folder in sorted((work / "data" / tasks).iterdir())]
+        print_table(
+            [f"{title}, weighed by", "Accuracy", "Gain over equal"],
+            (
+                [
+                    name,
+                    over_tasks([of[name] for of in scores]),
+                    over_tasks([of[name] - of["equal"] for of in scores]) * (name != "equal"),
+                ]
+                for name in scores[0]
+            ),
+        )
+
+
+def main() -> None:
+    parts = {"synthetic": synthetic, "real": real, "readings": readings, "weighing": weighing}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+    os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
+    logging.getLogger("tellwhy").setLevel(logging.ERROR)  # many sentences name absent columns
+    import_clues(arguments.data, work / "data")
+    for part in arguments.parts:
+        parts[part](work)
+
+
+if __name__ == "__main__":
+    main()
