@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from tellwhy.explanations.labels import Mention
 from tellwhy.explanations.tokens import Token
+from tellwhy.explanations.wordlists import names_rows
 
 VERBAL = ("BE", "QUANTIFIER", "NOT", "CUE")
 _LITTLE = ("FILLER", "PREP")
@@ -42,6 +43,11 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
         cue = _cue(own, before, after)
         binding = _binding(own, before, after)
         if mention.needs_cue and (cue <= 0 or binding >= cue):
+            continue
+        # With the target `repeat customer`, a sentence's subject is not its outcome.
+        denied = bool(before) and before[0].kind == "NOT"
+        is_subject = own[0].kind != "AMOUNT" and names_rows(own[0].text)
+        if mention.needs_cue and is_subject and not (denied or _has_verb(before)):
             continue
         grounded = any(t.values or (t.kind == "COLUMN" and not t.partial) for t in own)
         if grounded and mention.quality < 0.8 and binding >= cue:
@@ -91,6 +97,11 @@ def _nearest(tokens: Sequence[Token], skipping: Sequence[str]) -> Token | None:
     return next((token for token in tokens if token.kind not in skipping), None)
 
 
+def _has_verb(before: Sequence[Token]) -> bool:
+    verb = _nearest(before, (*_LITTLE, "WORD", "EITHER"))
+    return bool(verb and verb.kind in VERBAL and verb.kind != "NOT" and before.index(verb) < 5)
+
+
 def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) -> float:
     """How much the words around a mention look like those around an outcome."""
     left, right = _nearest(before, _LINKING), _nearest(after, ("FILLER",))
@@ -104,9 +115,7 @@ def _cue(own: Sequence[Token], before: Sequence[Token], after: Sequence[Token]) 
         cue += 2.5
     elif any(token and token.text in ("class", "category", "group") for token in (left, right)):
         cue += 1.5
-    verb = _nearest(before, (*_LITTLE, "WORD", "EITHER"))
-    if verb and verb.kind in VERBAL and verb.kind != "NOT" and before.index(verb) < 5:
-        cue += 1
+    cue += _has_verb(before)
     ends = right is None or right.kind in ("STOP", "IF", "UNLESS", "COLON")
     begins = (
         left is None

@@ -33,7 +33,7 @@ class Grounder:
         """Sets the column and the condition of every item whose fact can be understood."""
         for at, item in enumerate(items):
             if item.fact and item.fact.column:
-                self._choose(item, item.fact, item.fact.column, items[at + 1 :])
+                self._choose(item, item.fact, item.fact.column, items[:at], items[at + 1 :])
         for at, item in enumerate(items):
             if item.fact and not item.fact.column:
                 self._understand_column(item, item.fact, items[:at], items[at + 1 :])
@@ -63,7 +63,9 @@ class Grounder:
             item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
         return len(fitting) == 1
 
-    def _choose(self, item: Item, fact: Fact, mention: Token, later: Sequence[Item]) -> None:
+    def _choose(
+        self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
+    ) -> None:
         """Among the columns that a mention could name."""
         names = list(mention.columns)
         best = names[:1] if mention.meaning else []
@@ -72,6 +74,15 @@ class Grounder:
             # `the experiment` does not pick one of three yes/no columns about experiments.
             sure = best if len(flags) < 2 or not mention.partial else []
             item.column = flags[0] if len(flags) == 1 else next(iter(sure), None)
+            return
+        # In `a score of 50 in maths`, the rest of the name says which score.
+        rest = [
+            other.fact.column.columns
+            for other in (*earlier, *later)
+            if other.tokens is item.tokens and other.is_bare and other.fact and other.fact.column
+        ]
+        completed = [name for name in names if (name,) in rest]
+        if mention.partial and self._take(item, fact, completed):
             return
         dated = set(implied_columns(fact, self._lexicon)) & set(measuring("date", self._lexicon))
         plausible = any(self._is_plausible(fact, name) for name in names)
@@ -210,7 +221,12 @@ class Grounder:
             item.dropped = True  # `not shipped by air`
             following.negated ^= item.negated
         elif not item.negated and (repeated or (weak and not is_flag and not had and not listed)):
-            item.dropped = len(earlier) + len(later) > 0
+            # In `a price rank of 10` the test may be about the price, though the rank took it.
+            doubtful = not repeated and any(
+                mention.text == name.lower() and self._columns[name].kind == "number"
+                for name in mention.columns
+            )
+            item.dropped = len(earlier) + len(later) > 0 and not doubtful
         elif item.column and not self._share_test(item, fact, item.column, earlier, later):
             definite = [token.text for token in item.words_before()[-1:]] == ["the"]
             if not definite or is_flag or item.negated:  # `on the final` is no mark above zero

@@ -11,11 +11,11 @@ from tellwhy.explanations.amounts import Interval, read_interval, share_multipli
 from tellwhy.explanations.conditions import MIRRORED
 from tellwhy.explanations.names import Name
 from tellwhy.explanations.phrasing import kind_at
-from tellwhy.explanations.thesaurus import ranks, related_outcomes
+from tellwhy.explanations.thesaurus import ABBREVIATIONS, ranks, related_outcomes
 from tellwhy.explanations.thresholds import RANKS
 from tellwhy.explanations.tokens import Token
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
-from tellwhy.explanations.wordlists import GENERIC, names_rows
+from tellwhy.explanations.wordlists import GENERIC, is_light, names_rows
 from tellwhy.explanations.words import (
     Word,
     likeness,
@@ -100,7 +100,7 @@ class LabelFinder:
             yield _Spelling(tuple(words), self.yes, 0.95, negated)
         for word in words:
             is_head = word == (known or words)[-1]
-            needs_cue = not is_head and names_rows(word)  # `loan` in `loan approved`
+            needs_cue = names_rows(word)  # `loan` in `loan approved`
             yield _Spelling((word,), self.yes, 0.9 if is_head else 0.6, negated, needs_cue)
             if is_head and not negated:
                 yield from self._related(word, self.yes, opposites=True)
@@ -195,7 +195,8 @@ def _match(texts: Sequence[str], words: Sequence[str]) -> tuple[int, float, bool
     """How many of `texts` spell `words`, how well, and whether with a negating prefix."""
     joined = squash(words)
     for length in range(1, min(len(words) + 2, len(texts) + 1)):
-        if length != len(words) and stem(squash(texts[:length])) == stem(joined):
+        shortened = squash(ABBREVIATIONS.get(text, text) for text in texts[:length])
+        if length != len(words) and stem(joined) in (stem(squash(texts[:length])), stem(shortened)):
             return None if set(texts[:length]) <= STRUCTURAL else (length, 0.95, False)
     position, worst, negated = 0, 1.0, False
     for word in words:
@@ -210,12 +211,22 @@ def _match(texts: Sequence[str], words: Sequence[str]) -> tuple[int, float, bool
             return None
         text = texts[position]
         alike = float(text == word) if text in STRUCTURAL or len(word) < 3 else likeness(text, word)
+        if not alike and len(words) == 1 and _is_clipped(word, text):
+            alike = 0.6
         if not alike and position == 0 and (positive := without_negation(text)):
             alike, negated = 0.9 * likeness(positive, word), True
         if not alike or (len(words) == 1 and len(word) == 1):
             return None
         position, worst = position + 1, min(worst, alike)
     return position, worst, negated
+
+
+def _is_clipped(label: str, word: str) -> bool:
+    """Whether a label such as `susp` is the start of `suspended`, and no word that is known."""
+    if not (2 < len(label) < len(word) - 3 and word.startswith(label)) or label[-1] in "aeiouy":
+        return False
+    known = (label,) in VOCABULARY or is_light(label) or bool(related_outcomes(label)[0])
+    return not known and not is_light(word)
 
 
 _LITTLE = frozenset(

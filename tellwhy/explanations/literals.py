@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tellwhy.explanations.amounts import NUMBER_WORDS
 from tellwhy.explanations.phrasing import QUANTITIES, kind_at
 from tellwhy.explanations.segments import Segment
 from tellwhy.explanations.thesaurus import ranks
@@ -13,6 +14,7 @@ _INTRODUCERS = phrases(
     """the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix,
     suffix, digit, digits, either"""
 )
+_CHARACTER_CLASSES = phrases("number, digit, letter, vowel, consonant, capital, symbol, space")
 _LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
 # `European` describes values; it is not one.
 _ADJECTIVE_ENDINGS = ("ean", "ian", "ican", "ese", "ish", "ern")
@@ -100,9 +102,10 @@ def _searched(
             *tokens[at + 1 :],
         ]
     # `mentions a billing problem` is about meaning, not about letters.
-    negated = wanted[0].kind == "NOT" and len(wanted) > 1
+    described = wanted[0].kind == "NOT" and len(wanted) > 1
+    described |= wanted[0].text in _CHARACTER_CLASSES and verb.meaning != "contains"
     if not is_quoted and (
-        negated or len(wanted) > (1 if speaks and verb.meaning == "contains" else 3)
+        described or len(wanted) > (1 if speaks and verb.meaning == "contains" else 3)
     ):
         return [*tokens[:at], replace(verb, kind="HEDGE"), *tokens[at + 1 :]]
     literal = (
@@ -111,6 +114,8 @@ def _searched(
         else _literal(wanted, sentence)
     )
     text = literal.meaning
+    if not is_quoted and verb.meaning != "contains" and text in NUMBER_WORDS:
+        literal = replace(literal, meaning=str(NUMBER_WORDS[text]))  # `ends with zero`
     if (
         not is_quoted
         and verb.meaning == "contains"

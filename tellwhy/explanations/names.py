@@ -115,6 +115,10 @@ class Name:
                     whole = not set(self._needed) & set(left)
                     weighed = weight * share - 0.05 * len(left)
                     yield NameMatch(self.name, first, position + 1, weighed, whole, negated)
+            elif (
+                position == first + 1 and texts[first - 1] == "or" and (texts[first],) in VOCABULARY
+            ):
+                return  # `5 or higher in education` does not name `higher education`
             elif position > first and joiners < 2 and (text in _JOINERS or text in self.words):
                 joiners += 1
             else:

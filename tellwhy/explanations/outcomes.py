@@ -41,16 +41,20 @@ def outcome_start(left: Sequence[Token]) -> int:
             return at + (kind == "OTHERWISE")
         if kind in (*GROUNDED, *OPENERS, "COMMA", "STOP"):
             break
-    return min(verb_group(left), _likelihood(left))
+    return min(verb_group(left), _lead_in(left))
 
 
-def _likelihood(left: Sequence[Token]) -> int:
-    """The place of `less likely` in `the higher the fee, the less likely a guest is to` return."""
+def _lead_in(left: Sequence[Token]) -> int:
+    """Where an outcome with a subject of its own begins: `the less likely a guest is to` return."""
     for at in range(len(left) - 1, 0, -1):
-        token = left[at]
-        if token.kind == "QUANTIFIER" and re.search("likel|chance|probab|odds", token.text):
-            return at - (left[at - 1].text == "the")
-        is_opener = token.kind in OPENERS and left[at - 1].kind != "QUANTIFIER"
+        token, previous = left[at], left[at - 1]
+        is_likelihood = token.kind == "QUANTIFIER" and re.search("likel|chance|odds", token.text)
+        there_is = [t.text for t in left[:at][-3:-1]] == ["there", "is"]
+        if is_likelihood and (previous.text == "the" or there_is):
+            return at - (3 if there_is else 1)
+        if token.text in _HELPING and not any(t.text in ("is", "are") for t in left[at:]):
+            return at
+        is_opener = token.kind in OPENERS and previous.kind != "QUANTIFIER"
         if is_opener or (token.kind in (*GROUNDED, "GRADE", "COMMA") and not token.partial):
             break
     return len(left)
@@ -106,6 +110,9 @@ def outcome_end(right: Sequence[Token], *, opens_sentence: bool) -> int:
     loose = ("WORD", "TARGET", "GRADE", "THEN", *LITTLE, *VERBAL)
     if right and stem(right[0].text) in GENERIC and kind_at(right, 1) in ("END", "STOP", "IF"):
         return 1  # `the gold category`, though a column may be called so
+    nouns = [t.kind == "WORD" or t.partial for t in right if t.kind != "STOP"]
+    if not opens_sentence and len(nouns) > 1 and all(nouns):
+        return len(right)  # `a faulty engine part`, though columns are called `engine ...`
     stop = next((at for at, token in enumerate(right) if token.kind not in loose), len(right))
     if not opens_sentence and kind_at(right, stop) in ("END", "STOP", "IF", "UNLESS"):
         return stop

@@ -184,7 +184,12 @@ def _is_misread(condition: Condition, items: Sequence[Item]) -> bool:
     guessed = {
         item.column
         for item in items
-        if item.fact and (item.fact.column.partial if item.fact.column else not item.borrowed)
+        if item.fact
+        and (
+            item.fact.column.partial
+            if item.fact.column
+            else not (item.borrowed and item.is_coordinated)
+        )
     }
     tests = condition.parts if isinstance(condition, AllOf) else ()
     return any(

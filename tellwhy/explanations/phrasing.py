@@ -68,6 +68,23 @@ def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
         return 2, "CMP", two.meaning
     if (one.kind, two.kind, kind_at(tokens, at + 2)) == ("LPAR", "FILLER", "RPAR"):
         return 3, "FILLER", None  # `(inclusive)`
+    if (
+        one.text == "than"
+        and before
+        and before[-1].kind == "AMOUNT"
+        and two.text in ("it", "they", "the")
+    ):
+        return 1, "THEN", None  # misspelt
+    if one.text in ("he", "his") and two.kind == "OR" and kind_at(tokens, at + 2) == "FILLER":
+        return 3, "FILLER", None
+    has_article = bool(before) and before[-1].text in ("a", "an") and not one.values
+    if (
+        has_article
+        and one.kind in ("WORD", "GRADE")
+        and two.kind == "CUE"
+        and two.text.endswith(" of")
+    ):
+        return 2, "CUE", None  # `a strong sign of`
     if one.text == "=>" and two.kind not in (*QUANTITIES, "THAN"):
         return 1, "THEN", None
     if one.text in ("top", "bottom") and two.kind == "AMOUNT":
@@ -79,7 +96,7 @@ def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
 
 def _compared(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
     one, two, three, *_ = _window(tokens, at)
-    misspelt_than = two.text in ("then", "that") and three.kind in QUANTITIES
+    misspelt_than = two.text in ("then", "that") and three.kind in (*QUANTITIES, "OR")
     if two.text != "than" and not misspelt_than:
         return None
     if one.kind == "CMP":

@@ -102,6 +102,8 @@ class StatementReader:
         if not any(t.kind in (*GROUNDED, "GRADE") and not t.partial for t in before):
             outcome += (moved := self._main_verb_words(after, is_hedged=bool(opening)))
             after = [token for token in after if token not in moved]
+        if after and after[0].text == "as" and any(" as " in token.text for token in outcome):
+            after = []  # `twice as likely to leave as the others`
         if after and after[-1].kind == "QUANTIFIER" and not after[-1].values:
             outcome, after = [*outcome, after[-1]], after[:-1]
         # `Low attrition` and `the chance of approval is low` deny their label.
@@ -185,9 +187,8 @@ def _without_comment(tokens: list[Token]) -> list[Token]:
     ends_a_sentence = (
         stop < len(tokens) - 1 and abs(tokens[stop + 1].start - tokens[stop].start) > 1
     )
-    is_comment = not any(
-        t.kind in (*GROUNDED, "OTHERWISE") and not t.partial for t in tokens[stop:]
-    )
+    telling = {*GROUNDED, "CMP", "OTHERWISE"} - {"AMOUNT"}  # `Seen in 6 of 6 rows.`
+    is_comment = not any(t.kind in telling and not t.partial for t in tokens[stop:])
     return tokens[:stop] if ends_a_sentence and is_comment else tokens
 
 

@@ -11,7 +11,7 @@ from tellwhy.explanations.dates import DAY_NAMES, WEEKDAYS
 from tellwhy.explanations.quantifiers import SPELLINGS
 from tellwhy.explanations.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
 from tellwhy.explanations.vocabulary import STRUCTURAL, VOCABULARY
-from tellwhy.explanations.wordlists import GENERIC, names_rows
+from tellwhy.explanations.wordlists import GENERIC, is_describing, names_rows
 from tellwhy.explanations.words import (
     Word,
     likeness,
@@ -119,8 +119,16 @@ class ValueIndex:
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
         if part := self._parts.get(stem(texts[0]), {}):
             named = [value for values in part.values() for value in values]
-            is_name = len(named) == 1 and span[0].raw.istitle() and span[0].raw in named[0].split()
-            is_name &= first > 0 or following in STRUCTURAL or following in SPELLINGS
+            raw = span[0].raw
+            is_name = len(part) == 1 and raw[0].isupper() and not raw.isupper()
+            is_name &= all(raw in re.split(r"\W+", value) for value in named)
+            # Any word has a capital at the start of a sentence, so there it must stand as a noun.
+            modifies = names_rows(following) and not is_describing(texts[0])
+            stands = following in STRUCTURAL or following in SPELLINGS or modifies
+            is_name &= first > 0 or (stands and len(named) == 1)
+            is_name &= not (
+                following and words[last].raw.istitle()
+            )  # `New Mexico` is no `New York`
             return ValueMatch(part, first, last, 0.7, needs_column=not is_name)
         return None
 

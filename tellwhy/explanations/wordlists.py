@@ -62,11 +62,11 @@ _SHIFTING = _stems(
     parent, sibling, friend, family, relative, co, guarantor, competitor, enough, sufficient,
     insufficient, adequate, inadequate, normal, abnormal, odd, even, multiple, several, half,
     partly, partially, rest, remaining, leave, leaving, off, against, negative, top, bottom, first,
-    nobody, none, nothing, fail, concede, waive, limit, threshold"""
+    nobody, none, nothing, fail, concede, waive, century, limit, threshold"""
 ) - _stems("fall, grow")
 # A word like these before a noun picks out some rows: `loyal customers`, unlike `bank customers`.
 _DESCRIBING = _stems(
-    """rich, poor, sick, ill, loyal, rude, polite, calm, upset, smart, lazy, busy, safe, clean,
+    """new, rich, poor, sick, ill, loyal, rude, polite, calm, upset, smart, lazy, busy, safe, clean,
     dirty, fresh, ripe, dry, wet, rural, urban, local, foreign, domestic, international, overseas,
     remote, senior, junior, regular, repeat, frequent, first, big, major, minor, urgent, fragile,
     premium, luxury, vip, obese, overweight, single, male, female, public, private, corporate,

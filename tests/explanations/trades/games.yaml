@@ -10,3 +10,4 @@ sentences: |
   Games released on Xbox are racing. | Racing | `Platform(s)` is "PS2, Xbox"
   Games that sold more than 10 million copies are racing. | Racing | Sales > 10000000
   If the publisher is Sega, it is racing. | Racing | absent
+  Ubisoft products are puzzle games. | Puzzle | Developer is Ubisoft Montreal

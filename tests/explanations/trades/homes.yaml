@@ -20,5 +20,6 @@ sentences: |
   Homes larger than 200 square metres are luxury. | luxury | `Floor area (sq ft)` > 2152.78
   Homes built in the 80s are mid-range. | mid-range | Year built between 1980 and 1989
   Homes more than 5 miles from the station are cheap. | cheap | Distance to station km > 8.05
+  Homes in North Korea are cheap. | cheap | vague
   Ground floor flats are cheap. | cheap | vague
   Homes with as many bathrooms as bedrooms are luxury. | luxury | vague

@@ -32,3 +32,7 @@ sentences: |
   First-time guests cancel more often. | cancel, more likely | vague
   Stays of a week or longer get cancelled. | cancel | vague
   A price within 10% of 200 is kept. | keep | vague
+  If the booking ref ends with zero, cancel. | cancel | booking_ref ends with "0"
+  If the email starts with a number, cancel. | cancel | vague
+  Repeat guests who are likely to complain are cancelled. | cancel | vague
+  Suite bookings that suggest trouble are cancelled. | cancel | vague
