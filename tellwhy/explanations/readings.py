@@ -16,6 +16,7 @@ from tellwhy.explanations.conditions import (
     all_of,
     any_of,
     columns_of,
+    is_exact,
     leaves,
     negation,
 )
@@ -125,6 +126,7 @@ class _Reader:
         self._profile = profile
         self._exact = exact
         self._scale = scale_for(task)
+        self._has_prose = any(column.kind == "text" for column in profile.columns.values())
         self._lexicon = Lexicon(task, profile)
         finder = LabelFinder(task)
         assume_yes = task.guess or not finder.target_words
@@ -203,6 +205,8 @@ class _Reader:
             statement.quantifier if explanation.quantifier is None else explanation.quantifier
         )
         condition = parsed.condition
+        if condition and self._task.guess and explanation.when is None and not self._has_prose:
+            condition = _without_blind_clauses(condition)
         absent = (
             [leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent)]
             if condition
@@ -232,6 +236,22 @@ class _Reader:
                 + suggest(word, self._scale)
             )
         return word, self._scale[word]
+
+
+def _without_blind_clauses(condition: Condition) -> Condition:
+    """Beside an exact test, a requirement that names no column is taken to be about an absent one.
+
+    The NLI model gives such a clause much the same score for every row, which mutes the test.
+    """
+    if not isinstance(condition, AllOf) or not any(map(is_exact, condition.parts)):
+        return condition
+    return all_of(
+        part if columns_of(part) else Absent(" ".join(_words_of(part))) for part in condition.parts
+    )
+
+
+def _words_of(condition: Condition) -> list[str]:
+    return [leaf.text for leaf in leaves(condition) if isinstance(leaf, Vague | Absent)]
 
 
 def _answerable(condition: Condition, *, lenient: bool, negated: bool = False) -> Condition | None:
