@@ -1,13 +1,21 @@
 PYTHON ?= python3
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow bench lint install
 
 demo: $(INSTALLED)
 	.venv/bin/tellwhy demo
 
 test: $(INSTALLED)
 	.venv/bin/pytest
+
+test-slow: $(INSTALLED)
+	.venv/bin/pytest -m slow
+
+bench: $(INSTALLED)
+	$(if $(DATA),,$(error Give DATA=the folder that holds clues/ and elv/. See docs/results.md))
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	.venv/bin/python -m benchmarks.speed $(DATA) runs/benchmarks
 
 lint: $(INSTALLED)
 	.venv/bin/ruff check .

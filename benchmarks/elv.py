@@ -29,7 +29,7 @@ from tellwhy.retrieval.bank import Neighbour
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "elv-est": ("elv-est.yaml", {}),
     "no-explanations": ("elv-est.yaml", {"explanations.use": False}),
-    "corrupted": ("elv-est.yaml", {"explanations.corrupt": 0.8}),
+    "corrupted": ("elv-est.yaml", {"explanations.corrupt": 0.8, "self_training.rounds": 1}),
     "supervised": ("elv.yaml", {}),
 }
 EXPLAINED_ROWS = 200

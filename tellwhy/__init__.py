@@ -9,15 +9,29 @@ from typing import TYPE_CHECKING, Any
 from tellwhy.errors import TellwhyError
 
 if TYPE_CHECKING:
+    from tellwhy.pipelines.distilling import distill
     from tellwhy.pipelines.model import Model, check, evaluate, load, predict
     from tellwhy.pipelines.training import train
+    from tellwhy.pipelines.tuning.searching import tune
 
-__all__ = ["Model", "TellwhyError", "check", "evaluate", "load", "predict", "train"]
+__all__ = [
+    "Model",
+    "TellwhyError",
+    "check",
+    "distill",
+    "evaluate",
+    "load",
+    "predict",
+    "train",
+    "tune",
+]
+
+_MODULES = {"distill": "distilling", "train": "training", "tune": "tuning.searching"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `tellwhy --help` need not."""
     if name not in __all__:
         raise AttributeError(f"module 'tellwhy' has no attribute '{name}'")
-    module = "training" if name == "train" else "model"
+    module = _MODULES.get(name, "model")
     return getattr(import_module(f"tellwhy.pipelines.{module}"), name)

@@ -1,5 +1,6 @@
 """Results and messages for the terminal. Users' text is never markup or a control code."""
 
+import csv
 import logging
 import re
 import sys
@@ -8,10 +9,12 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DECIMAL = re.compile(r"\d+\.\d+(e-\d+)?")
 
 
 def plain(value: object) -> str:
@@ -37,10 +40,18 @@ class MessageHandler(logging.Handler):
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(*map(escape, map(plain, header)), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 120).print(table)
+
+
+def print_leaderboard(table: str) -> None:
+    def shown(cell: str) -> str:
+        return f"{float(cell):.3g}" if _DECIMAL.fullmatch(cell) else cell
+
+    header, *rows = (row[:-1] for row in csv.reader(table.splitlines()))  # errors were told
+    print_table(header, ([*map(shown, row)] for row in rows))
 
 
 def print_scores(scores: dict[str, Any]) -> None:

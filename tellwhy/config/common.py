@@ -1,7 +1,7 @@
 """The run file's keys that every method shares."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -11,11 +11,15 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationInfo,
+    field_validator,
+    model_validator,
 )
 
+from tellwhy.config.spaces import Space
 from tellwhy.data.yaml_files import Settings
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def _beside_run_file(location: str, info: ValidationInfo) -> str:
@@ -50,17 +54,43 @@ class Training(Settings):
     checkpoint_every: PositiveInt = 100
 
 
+class Trained(Settings):
+    """Settings with a `training` that has defaults of its own."""
+
+    @field_validator("training", mode="before", check_fields=False)
+    @classmethod
+    def _over_own_defaults(cls, given: Any) -> Any:
+        """Setting one training key must not reset the others to the general defaults."""
+        defaults = cls.model_fields["training"].default.model_dump()
+        return {**defaults, **given} if isinstance(given, dict) else given
+
+
 class DeepSpeed(Settings):
     zero_stage: Annotated[int, Field(ge=0, le=3)] = 0
     bf16: bool | None = None
     offload: bool = False
     gradient_checkpointing: bool = False
 
+    @model_validator(mode="after")
+    def _check_offload(self) -> Self:
+        if self.offload and not self.zero_stage:
+            raise ValueError("deepspeed.offload needs deepspeed.zero_stage 1, 2 or 3.")
+        return self
+
+
+class Tune(Settings):
+    trials: PositiveInt = 12
+    space: Space | Location | None = None
+    concurrent: PositiveInt | None = None
+    grace: PositiveInt = 1
+
 
 class Run(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 42
     workers: PositiveInt | None = None
     gpus: NonNegativeInt | None = None
+    restarts: NonNegativeInt = 2
     deepspeed: DeepSpeed = DeepSpeed()
+    tune: Tune = Tune()
     max_length: Annotated[int, Field(ge=16)] = 128
     nli_labels: NliLabels | None = None

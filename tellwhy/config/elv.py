@@ -1,26 +1,15 @@
 """The keys of an ELV or ELV-EST run file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from tellwhy.config.common import Location, ModelName, Run, Share, Training
+from tellwhy.config.common import SENTENCE_BERT, Location, ModelName, Run, Share, Trained, Training
 from tellwhy.data.yaml_files import Settings
 
-_SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
 
-
-class _Trained(Settings):
-    @field_validator("training", mode="before", check_fields=False)
-    @classmethod
-    def _over_own_defaults(cls, given: Any) -> Any:
-        """Setting one training key must not reset the others to the general defaults."""
-        defaults = cls.model_fields["training"].default.model_dump()
-        return {**defaults, **given} if isinstance(given, dict) else given
-
-
-class Predictor(_Trained):
-    model: ModelName = _SENTENCE_BERT
+class Predictor(Trained):
+    model: ModelName = SENTENCE_BERT
     form: Literal["stacked", "paper"] = "stacked"
     entailment: bool | None = None
     nli_model: ModelName = "cross-encoder/nli-deberta-v3-small"
@@ -35,7 +24,7 @@ class Predictor(_Trained):
     )
 
 
-class Generator(_Trained):
+class Generator(Trained):
     model: ModelName = "google/flan-t5-small"
     initial_steps: PositiveInt = 50
     max_new_tokens: PositiveInt = 48
@@ -44,7 +33,7 @@ class Generator(_Trained):
 
 
 class Retrieval(Settings):
-    model: ModelName = _SENTENCE_BERT
+    model: ModelName = SENTENCE_BERT
     neighbours: Annotated[int, Field(ge=1, le=1024)] = 10
     by: Literal["focus", "text"] = "focus"
 
@@ -72,6 +61,8 @@ class SelfTraining(Settings):
     cap: PositiveInt | None = 1200
     balance: bool = True
     soft: bool = True
+    screen: ModelName | None = None
+    screen_margin: Share = 0.15
 
 
 class ElvRun(Run):
@@ -81,6 +72,7 @@ class ElvRun(Run):
     train: Location | None = None
     validation: Location | None = None
     pool: Location | None = None
+    actors_per_gpu: PositiveInt = 1
     predictor: Predictor = Predictor()
     generator: Generator = Generator()
     retrieval: Retrieval = Retrieval()

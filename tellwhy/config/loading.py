@@ -7,7 +7,7 @@ from typing import Any
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.yaml_files import parse_yaml, read_mapping, validate
+from tellwhy.data.yaml_files import SettingsT, parse_yaml, read_mapping, validate
 from tellwhy.errors import TellwhyError, nearest, suggest
 
 _METHODS: dict[str, Any] = {"quexent": QuexentRun, "elv": ElvRun, "elv-est": ElvRun}
@@ -30,12 +30,7 @@ def load_run(
         content, origin, folder = _plain(source), "the run", Path.cwd()
     else:
         content, origin, folder = read_mapping(Path(source)), str(source), Path(source).parent
-    for key, value in (overrides or {}).items():
-        # A path typed on the command line is relative to where it was typed.
-        typed_path = isinstance(value, str) and ("/" in value or Path(value).suffix)
-        if typed_path and Path(value).exists():
-            value = Path(value).absolute()
-        _set(content, key, _plain(value))
+    _override(content, overrides or {})
     if "method" not in content:
         misspelt = nearest("method", map(str, content))
         raise TellwhyError(
@@ -46,10 +41,23 @@ def load_run(
     method = str(content["method"])
     if method not in _METHODS:
         raise TellwhyError(f"{origin}: unknown method '{method}'. {suggest(method, _METHODS)}")
-    run = validate(_METHODS[method], content, origin, {"folder": folder.absolute()})
-    if run.deepspeed.offload and not run.deepspeed.zero_stage:
-        raise TellwhyError(f"{origin}: deepspeed.offload needs deepspeed.zero_stage 1, 2 or 3.")
-    return run
+    return validate(_METHODS[method], content, origin, {"folder": folder.absolute()})
+
+
+def load_settings(kind: type[SettingsT], overrides: Mapping[str, Any], origin: str) -> SettingsT:
+    """For a command that has no run file."""
+    content: dict[str, Any] = {}
+    _override(content, overrides)
+    return validate(kind, content, origin, {"folder": Path.cwd()})
+
+
+def _override(content: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    for key, value in overrides.items():
+        # A path typed on the command line is relative to where it was typed.
+        typed_path = isinstance(value, str) and ("/" in value or Path(value).suffix)
+        if typed_path and Path(value).exists():
+            value = Path(value).absolute()
+        _set(content, key, _plain(value))
 
 
 def _plain(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Seeded parts of a table."""
+"""Repeatable parts of a table."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from tellwhy.data.reading import Source
 
 VALIDATION_SHARE = 0.2
 
@@ -28,10 +30,25 @@ def sample(table: pa.Table, rows: int | None, seed: int) -> pa.Table:
     return table.take(np.sort(np.random.default_rng(seed).permutation(table.num_rows)[:rows]))
 
 
+def spread(rows: int, most: int) -> NDArray[np.integer]:
+    """At most that many positions, evenly spaced."""
+    return np.arange(count := min(rows, most)) * rows // count
+
+
+def rows_at(source: Source, positions: NDArray[np.integer]) -> pa.Table:
+    """The rows at ascending positions, without holding the others."""
+    first, kept = 0, []
+    for batch in source.batches():
+        start, end = np.searchsorted(positions, [first, first + len(batch)])
+        kept.append(batch.take(positions[start:end] - first))
+        first += len(batch)
+    return pa.concat_tables(kept).combine_chunks()
+
+
 def digest(batches: Iterable[pa.Table]) -> str:
     """Equal for equal rows, wherever their file lies."""
     state = hashlib.sha256()
     for batch in batches:
-        for row in batch.to_pylist():
-            state.update(repr(row).encode())
+        for piece in batch.to_batches(4096):
+            state.update("".join(map(repr, piece.to_pylist())).encode())
     return state.hexdigest()

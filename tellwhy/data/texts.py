@@ -1,10 +1,11 @@
 """Rows of text: plain, about an aspect, or about the relation between two entities."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.columns import find_column
@@ -80,6 +81,22 @@ def read_text(row: Mapping[str, Any], task: Task) -> Text:
     anchors = [marker.span() for marker in _MARKER.finditer(text)]
     between = text[anchors[0][0] : anchors[-1][1]] if len(anchors) > 1 else ""
     return Text(text, anchors, between, between or text, fields)
+
+
+def cut(text: str, anchors: list[Span], tokenize: Callable[[], list[Span]], most: int) -> str:
+    """At most that many tokens: those nearest an anchor, or else the first."""
+    if len(text) <= most or len(spans := np.array(tokenize())) <= most:
+        return text
+    distances = np.min(
+        [np.maximum(a - spans[:, 1], spans[:, 0] - b) for a, b in anchors or [(0, 0)]], axis=0
+    )
+    kept = np.sort(np.argsort(distances, kind="stable")[:most])
+    runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
+    return " ... ".join(text[spans[run[0], 0] : spans[run[-1], 1]] for run in runs)
+
+
+def both_ends(text: str) -> list[Span]:
+    return [(0, 0), (len(text), len(text))]
 
 
 def _as_words(cell: object) -> str:

@@ -1,17 +1,22 @@
-"""The checkpoints of one fit. A folder gets its final name only when it is complete."""
+"""The checkpoints of one fit. Each ends with a record of its files, which tells a whole one."""
 
-import json
+import errno
+import logging
+import os
 import shutil
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor
 
+from tellwhy.data.places import Place
 from tellwhy.engine.worker import Worker
 from tellwhy.engine.zero import Engine
-from tellwhy.models.saved import write_json
+
+_RECORD = "state.json"
+_KEPT = 2  # so that one that is damaged later has another behind it
+_NO_ROOM = 1 << 20  # bytes
 
 
 @dataclass
@@ -22,51 +27,67 @@ class State:
     best_step: int = 0
     checks_since_best: int = 0
     layout: list[Any] = field(default_factory=list)
-    scores: list[tuple[int, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    folder: Path
+    folder: Place
     state: State
     weights: dict[str, Tensor]
     best: dict[str, Tensor]
 
 
-def latest(place: Path) -> Checkpoint | None:
-    folder = max(place.glob("step-*"), default=None)
-    if folder is None:
+def latest(worker: Worker, place: Place) -> Checkpoint | None:
+    for folder in reversed(place.children()):
+        if state := _state_if_whole(folder):
+            weights, best = (
+                load((folder / f"{name}.safetensors").read()) for name in ("weights", "best")
+            )
+            return Checkpoint(folder, state, weights, best)
+        worker.say(f"The checkpoint {folder} is incomplete, and is passed over.", logging.WARNING)
+    return None
+
+
+def _state_if_whole(folder: Place) -> State | None:
+    try:
+        record = (folder / _RECORD).read_json()
+    except (FileNotFoundError, ValueError):
         return None
-    state = State(**json.loads((folder / "state.json").read_text(encoding="utf-8")))
-    weights, best = (load_file(folder / f"{name}.safetensors") for name in ("weights", "best"))
-    return Checkpoint(folder, state, weights, best)
+    return State(**record["state"]) if record["sizes"].items() <= folder.sizes().items() else None
 
 
 def save(
     worker: Worker,
-    place: Path,
+    place: Place,
     state: State,
     weights: dict[str, Tensor],
     best: dict[str, Tensor],
     engine: Engine | None,
 ) -> None:
-    """Write a checkpoint, then remove the earlier ones. All workers must call this together."""
-    partial = place / "partial"
-
-    def begin() -> None:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
+    """Write a checkpoint, then prune the earlier ones. All workers must call this together."""
+    folder = place / f"step-{state.step:012d}"
 
     def commit() -> None:
-        save_file(weights, partial / "weights.safetensors")
-        save_file(best, partial / "best.safetensors")
-        write_json(partial / "state.json", asdict(state))
-        earlier = list(place.glob("step-*"))
-        partial.rename(place / f"step-{state.step:012d}")
-        for folder in earlier:
-            shutil.rmtree(folder)
+        (folder / _RECORD).write_json({"state": asdict(state), "sizes": folder.sizes()})
+        others = [other for other in place.children() if other != folder]
+        earlier = [o for o in others if o.name < folder.name and _state_if_whole(o)]
+        kept = [] if state.finished else earlier[1 - _KEPT :]
+        for other in others:
+            if other not in kept:
+                other.remove()
 
-    worker.on_first(begin)
-    if engine is not None:
-        engine.save(partial)
+    worker.on_first(folder.remove)
+    with folder.writing() as path:
+        try:
+            if engine is not None:
+                engine.save(path)
+            if worker.is_first:
+                save_file(weights, path / "weights.safetensors")
+                save_file(best, path / "best.safetensors")
+        except Exception as error:
+            if shutil.disk_usage(path).free > _NO_ROOM:
+                raise
+            # Torch reports a full disk as an "unexpected pos".
+            shutil.rmtree(path, ignore_errors=True)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
     worker.on_first(commit)

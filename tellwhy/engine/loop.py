@@ -22,7 +22,7 @@ def fit(
     model: Trainable,
     rows: Callable[[], Sequence[Row]],
     training: Training,
-    validate: Callable[[], float] | None = None,
+    validate: Callable[[int], float] | None = None,
 ) -> State:
     """Train `model` in place, and leave it with the weights that `validate` scored highest.
 
@@ -30,7 +30,7 @@ def fit(
     the weights of a finished one, without asking for its `rows`.
     """
     place = worker.place_for(name)
-    found = checkpoints.latest(place)
+    found = checkpoints.latest(worker, place)
     state, best = (found.state, found.best) if found else (State(), {})
     if found:
         model.load_state_dict(found.weights, strict=False)
@@ -45,7 +45,8 @@ def fit(
     if found:
         worker.say(f"Resuming {name} from step {state.step}.")
         if state.layout == engine.layout:
-            engine.load(found.folder)
+            with found.folder.reading() as folder:
+                engine.load(folder)
         else:
             worker.say("The workers changed, so the optimiser starts afresh.", logging.WARNING)
     state.layout = engine.layout
@@ -68,8 +69,7 @@ def fit(
         ):
             weights = engine.weights()
             model.load_state_dict(weights, strict=False)
-            score = validate()
-            state.scores.append((state.step, score))
+            score = validate(state.step)
             state.checks_since_best += 1
             if state.best_score is None or score > state.best_score:
                 best, state.best_score, state.best_step = weights, score, state.step

@@ -1,38 +1,34 @@
 """A run's own files, in `run/` inside the model's folder: whose run it is, and what is done."""
 
+import hashlib
 import json
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from tellwhy.data.places import Place
+from tellwhy.engine.locks import Held, hold
 from tellwhy.errors import TellwhyError
-from tellwhy.models.saved import MANIFEST, write_json
+from tellwhy.models.saved import MANIFEST
 
 RUN_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    model: Path
+    model: Place
     identity: dict[str, Any]  # every setting and data digest that the weights depend on
+    shared: Place | None = None  # where the trials of a search keep the work that they share
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Place:
         return self.model / "run"
 
     @property
-    def work(self) -> Path:
+    def work(self) -> Place:
         """Checkpoints and staged rows: needed to resume, and removed once the model is saved."""
         return self.path / "work"
-
-    @property
-    def events(self) -> Path:
-        return self.path / "events.jsonl"
 
     @property
     def is_finished(self) -> bool:
@@ -42,17 +38,18 @@ class RunFolder:
         """Refuse a folder that holds anything but this very run."""
         record = self.path / "run.json"
         mend = "Choose another folder with -o, or delete this one."
-        if self.model.is_file():
-            raise TellwhyError(f"{self.model} is a file. Choose a folder with -o.")
-        if not record.exists():
-            # A run that was killed as it began may have left its lock and half a record.
-            found = (path for path in self.model.rglob("*") if path != self.path)
-            if any(path.parent != self.path or not path.name.startswith(".") for path in found):
-                raise TellwhyError(f"{self.model} is not empty, and holds no run. {mend}")
-            return
         try:
-            stored = json.loads(record.read_text(encoding="utf-8"))
+            if self.model.is_file():
+                raise TellwhyError(f"{self.model} is a file. Choose a folder with -o.")
+            if not record.exists():
+                # A run that was killed as it began may have left its lock and half a record.
+                if any(not name.startswith("run/.") for name in self.model.sizes()):
+                    raise TellwhyError(f"{self.model} is not empty, and holds no run. {mend}")
+                return
+            stored = record.read_json()
             version, identity = stored["format"], stored["identity"]
+        except OSError as error:
+            raise TellwhyError(f"Cannot use {self.model}: {error.strerror or error}.") from None
         except (ValueError, KeyError, TypeError):
             raise TellwhyError(f"{record} is damaged. {mend}") from None
         if version > RUN_FORMAT:
@@ -66,25 +63,42 @@ class RunFolder:
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Hold the folder for this process alone."""
-        lock = FileLock(self.path / ".lock", blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise TellwhyError(
-                f"Another run is training in {self.model} now. Wait, or choose another folder."
-            ) from None
-        except OSError as error:
-            raise TellwhyError(f"Cannot write to {self.model}: {error.strerror}.") from None
-        try:
-            self.check()
-            write_json(self.path / "run.json", {"format": RUN_FORMAT, "identity": self.identity})
-            self.work.mkdir(exist_ok=True)
-            yield
+        with ExitStack() as stack:
+            try:
+                existed, is_new = self.model.exists(), not (self.path / "run.json").exists()
+                stack.enter_context(hold(self.path))
+                self.check()
+                record = {"format": RUN_FORMAT, "identity": self.identity}
+                (self.path / "run.json").write_json(record)
+            except Held:
+                raise TellwhyError(
+                    f"Another run is training in {self.model} now. Wait, or choose another folder."
+                ) from None
+            except OSError as error:
+                raise TellwhyError(
+                    f"Cannot write to {self.model}: {error.strerror or error}."
+                ) from None
+            try:
+                yield
+            except TellwhyError:
+                if is_new and not self.work.exists():  # refused before any work: leave no trace
+                    stack.close()
+                    self.path.remove()
+                    if not existed:
+                        self.model.remove()
+                raise
             if self.is_finished:
-                shutil.rmtree(self.work)
-        finally:
-            lock.release()
+                self.work.remove()
+
+    @contextmanager
+    def step(self, name: str, depends_on: object) -> Iterator[Place]:
+        """A step's folder. Trials that agree on `depends_on` get the same one, each in turn."""
+        if self.shared is None:
+            yield self.work / name
+            return
+        key = hashlib.sha256(json.dumps(depends_on, sort_keys=True).encode()).hexdigest()[:12]
+        with hold(place := self.shared / f"{name}-{key}", wait=True):
+            yield place
 
 
 def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[str]:

@@ -1,24 +1,22 @@
 """What the code on one training worker knows of the run and of the other workers."""
 
-import json
 import logging
 import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import torch
 import torch.distributed as dist
 
 from tellwhy.config.common import Run
-from tellwhy.engine import events
-from tellwhy.engine.cluster import Layout
+from tellwhy.data.places import Place
+from tellwhy.engine.events import Mailbox, Stopped
+from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row, shard_name
 from tellwhy.models.precision import choose_bf16
-from tellwhy.models.saved import write_json
 
 Item = TypeVar("Item")
 
@@ -29,9 +27,10 @@ class Worker:
     folder: RunFolder
     device: torch.device
     rows: Callable[[str], list[Row]]  # this worker's shard of a named table
+    mailbox: Mailbox
 
     @classmethod
-    def of_ray_train(cls, run: Run, layout: Layout, folder: RunFolder) -> Self:
+    def of_ray_train(cls, run: Run, layout: Layout, folder: RunFolder, mailbox: Mailbox) -> Self:
         import ray.train.torch
 
         def rows(name: str) -> list[Row]:
@@ -45,7 +44,7 @@ class Worker:
         if device.type == "cuda":
             torch.cuda.set_device(device)
         choose_bf16(run.deepspeed.bf16, device)
-        return cls(run, folder, device, rows)
+        return cls(run, folder, device, rows, mailbox)
 
     @property
     def rank(self) -> int:
@@ -81,23 +80,28 @@ class Worker:
         """A seed that depends only on the run's seed and `names`, so that resuming repeats it."""
         return zlib.crc32(repr((self.run.seed, *names)).encode())
 
-    def place_for(self, name: str) -> Path:
+    def place_for(self, name: str) -> Place:
         readable = re.sub(r"\W+", "-", name)[:60]
         return self.folder.work / f"{readable}-{zlib.crc32(name.encode()):08x}"
 
     def once(self, name: str, compute: Callable[[], Item]) -> Item:
         """A JSON result that all workers compute together, and that a resumed run reads back."""
-        path = self.place_for(name).with_suffix(".json")
+        path = self.place_for(name) / "result.json"
         if self.gather([path.exists()])[0]:
-            return json.loads(path.read_text(encoding="utf-8"))
+            return path.read_json()
         result = compute()
-        self.on_first(lambda: write_json(path, result))
+        self.on_first(lambda: path.write_json(result))
         return result
 
     def progress(self, name: str, done: int, total: int, **figures: float) -> None:
         if self.is_first:
-            events.emit(self.folder.events, name=name, done=done, total=total, **figures)
+            self.mailbox.post(name=name, done=done, total=total, **figures)
+
+    def reach(self, milestone: str, score: float) -> None:
+        """Report a validation score, at which a search may stop the run. All workers call this."""
+        if not all(self.gather([not self.is_first or self.mailbox.goes_on(milestone, score)])):
+            raise Stopped
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         if self.is_first:
-            events.emit(self.folder.events, message=message, level=level)
+            self.mailbox.post(message=message, level=level)

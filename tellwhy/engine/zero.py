@@ -53,6 +53,8 @@ class Engine:
             optimizer=optimizer,
             config=_config(training, settings, device, workers),
         )
+        # A lone worker would copy every gradient to average it with itself.
+        self._engine.enable_backward_allreduce = workers > 1 or settings.zero_stage > 0
         self.layout = [workers, settings.zero_stage, settings.offload]
 
     def set_rate(self, share_of_peak: float) -> None:
@@ -76,6 +78,7 @@ class Engine:
         return weights
 
     def save(self, folder: Path) -> None:
+        (folder / "engine").mkdir(exist_ok=True)  # DeepSpeed makes it on the first worker only
         self._engine.save_checkpoint(
             str(folder), tag="engine", save_latest=False, exclude_frozen_parameters=True
         )
@@ -91,11 +94,17 @@ class Engine:
         self._engine.destroy()
 
 
+def accelerator(device: torch.device) -> str:
+    """The kind of device that DeepSpeed would use, and its way of communicating."""
+    found = _import_deepspeed(device).get_accelerator()
+    return f"{found.device_name()}, over {'NCCL' if device.type == 'cuda' else 'gloo'}"
+
+
 def _import_deepspeed(device: torch.device) -> Any:
     os.environ["DS_ACCELERATOR"] = device.type
     if device.type == "cuda":
         # DeepSpeed takes this for the device's index, and Ray may have given us another.
-        os.environ["LOCAL_RANK"] = str(device.index)
+        os.environ["LOCAL_RANK"] = str(device.index or 0)
     import deepspeed
 
     # With no op marked compatible, nothing is probed or compiled: users may have no compiler.

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy.special import log_softmax, softmax
 
+from tellwhy.data.places import Place
 from tellwhy.data.task import Task
 from tellwhy.data.yaml_files import Settings
 from tellwhy.models.calibration import Calibration, Floats
@@ -58,11 +59,14 @@ class Elv:
     generator_name: str = field(repr=False)
 
     @classmethod
-    def load(cls, folder: Path, task: Task, content: dict[str, Any], device: torch.device) -> "Elv":
+    def load(
+        cls, folder: Place, task: Task, content: dict[str, Any], device: torch.device
+    ) -> "Elv":
         form = ElvForm(**content["form"])
-        predictor = Predictor(folder / "predictor", len(task.classes), form.paper).to(device)
-        with loading(folder):
-            bank = Bank.load(folder / "bank", gpu_of(device)) if form.neighbours else None
+        with (folder / "predictor").reading() as path:
+            predictor = Predictor(path, len(task.classes), form.paper).to(device)
+        with loading(str(folder)), (folder / "bank").reading() as path:
+            bank = Bank.load(path, gpu_of(device)) if form.neighbours else None
         calibration = Calibration(**content["calibration"])
         return cls(task, form, predictor, calibration, bank, str(folder / "generator"))
 

@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
+from tellwhy.models.batching import by_length, to_device
 from tellwhy.models.grounding import QuoteFromText
 from tellwhy.models.labeller import Report
 from tellwhy.models.precision import scoring
-from tellwhy.models.pretrained import by_length, load_pretrained, save_pretrained
+from tellwhy.models.pretrained import load_pretrained, save_pretrained
 from tellwhy.models.quotes import QUOTED
 from tellwhy.models.trainable import Batch, Trainable
 
@@ -61,8 +62,9 @@ class Generator(Trainable):
         written = [""] * len(rows)
         # About half of each prompt's tokens: decoding is bound by memory, and likes wide batches.
         sizes = [len(row["text"]) // 8 + 8 for row in rows]
+        done = 0
         with scoring(self.device):
-            for batch in by_length(sizes, self.device, report):
+            for batch in by_length(sizes, self.device):
                 texts = [rows[index]["text"] for index in batch]
                 tokens = self.backbone.generate(
                     **self._tokenize([_prompt(rows[index]) for index in batch]),
@@ -74,13 +76,16 @@ class Generator(Trainable):
                 decoded = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
                 for index, explanation in zip(batch, decoded, strict=True):
                     written[index] = _close_up_quotes(explanation)
+                done += len(batch)
+                if report:
+                    report(done, len(rows))
         return written
 
     def _tokenize(self, texts: list[str]) -> dict[str, Tensor]:
         tokens = self.tokenizer(
             texts, padding=True, truncation=True, max_length=_LONGEST_INPUT, return_tensors="pt"
         )
-        return {key: tokens[key].to(self.device) for key in ("input_ids", "attention_mask")}
+        return to_device({key: tokens[key] for key in ("input_ids", "attention_mask")}, self.device)
 
 
 def _prompt(row: Row) -> str:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
+from tellwhy.errors import TellwhyError
 
 Report = Callable[[int, int], None]  # how much of a batch is done, out of how much
 
@@ -31,6 +32,14 @@ class Labeller(Protocol):
         """Roughly how many encoder passes a row costs."""
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled: ...
+
+
+def require_own_task(given: Task, own: Task, model: str) -> None:
+    if (given.classes, given.text, given.target) != (own.classes, own.text, own.target):
+        raise TellwhyError(
+            f"{model} was trained for another task, with the labels "
+            f"{', '.join(map(str, own.classes))}. Leave out --task to use its own."
+        )
 
 
 def choose(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tellwhy.data.places import on_disk
 from tellwhy.models.labeller import Report
 from tellwhy.models.score_cache import Pair, cached_scores
 
@@ -36,7 +37,9 @@ class LazyEncoder:
             from tellwhy.models.pairs import PairEncoder
             from tellwhy.models.pretrained import default_device
 
-            encoder = PairEncoder(self.name, self.max_length, self.nli_labels, self.entails)
+            encoder = PairEncoder(
+                on_disk(self.name), self.max_length, self.nli_labels, self.entails
+            )
             self._loaded = encoder.to(default_device())
         return self._loaded
 

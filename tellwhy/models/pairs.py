@@ -13,9 +13,10 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
+from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.labeller import Report
-from tellwhy.models.precision import scoring, uses_bf16
-from tellwhy.models.pretrained import by_length, load_pretrained, loading, save_pretrained
+from tellwhy.models.precision import uses_bf16
+from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.score_cache import Pair
 
 _ATTENTION_FILE = "attention.safetensors"
@@ -78,7 +79,7 @@ class PairEncoder(nn.Module):
 
     def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, Tensor]:
         padded = self.tokenizer.pad(list(tokens), return_tensors="pt")
-        return dict(padded.to(self.backbone.device))
+        return to_device(dict(padded), self.backbone.device)
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
         """[pairs, 4]"""
@@ -92,14 +93,18 @@ class PairEncoder(nn.Module):
 
     def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         """[pairs, 4]. Each distinct pair is encoded once."""
+        if not pairs:
+            return np.zeros((0, 4), np.float32)
         distinct, positions = distinct_pairs(pairs)
-        scores = np.zeros((len(distinct), 4), dtype=np.float32)
-        tokens = self.tokenize(distinct) if distinct else []
-        device = self.backbone.device
-        with scoring(device):
-            for batch in by_length([len(item["input_ids"]) for item in tokens], device, report):
-                scores[batch] = self(self.pad([tokens[index] for index in batch])).cpu().numpy()
-        return scores[positions]
+        tokens = self.tokenize(distinct)
+        scores = score_by_length(
+            [len(item["input_ids"]) for item in tokens],
+            lambda batch: self.pad([tokens[index] for index in batch]),
+            self,
+            self.backbone.device,
+            report,
+        )
+        return scores.numpy()[positions]
 
 
 def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:

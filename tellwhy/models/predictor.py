@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel
 
+from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.labeller import Report
-from tellwhy.models.precision import scoring
-from tellwhy.models.pretrained import by_length, load_pretrained, loading, save_pretrained
+from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.quotes import occurs
 from tellwhy.models.trainable import Batch, Trainable
 from tellwhy.retrieval.bank import Entry
@@ -68,7 +68,7 @@ class Predictor(Trainable):
         given: Sequence[Row] = rows or [filler]
         targets = torch.tensor([[row["weight"] * p for p in row["target"]] for row in given])
         count = sum(row["weight"] for row in rows)
-        return Batch(count, (self._encode(given), targets.float().to(self.device)))
+        return Batch(count, (self._encode(given), to_device(targets.float(), self.device)))
 
     def loss(self, batch: Batch) -> Tensor:
         encoded, targets = batch.content
@@ -83,13 +83,13 @@ class Predictor(Trainable):
 
     def score(self, rows: Sequence[Row], report: Report | None = None) -> NDArray[np.float32]:
         """Logits: [rows, labels]."""
-        logits = np.zeros((len(rows), self.labels), np.float32)
-        sizes = [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows]
-        with scoring(self.device):
-            for batch in by_length(sizes, self.device, report):
-                encoded = self._encode([rows[index] for index in batch])
-                logits[batch] = self(*encoded).float().cpu().numpy()
-        return logits
+        return score_by_length(
+            [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows],
+            lambda batch: self._encode([rows[index] for index in batch]),
+            lambda encoded: self(*encoded),
+            self.device,
+            report,
+        ).numpy()
 
     def _encode(self, rows: Sequence[Row]) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         pairs = [(index, segment) for index, row in enumerate(rows) for segment in row["segments"]]
@@ -104,7 +104,7 @@ class Predictor(Trainable):
         side = [[-1 if s is None else s for s in pair.sequence_ids] for pair in tokens.encodings]
         sides = torch.tensor(side)[:, None] == torch.arange(2)[:, None]
         owners = torch.tensor([index for index, _ in pairs]) == torch.arange(len(rows))[:, None]
-        return dict(tokens.to(self.device)), sides.to(self.device), owners.to(self.device)
+        return to_device((dict(tokens), sides, owners), self.device)
 
 
 def _averaging(members: Tensor) -> Tensor:

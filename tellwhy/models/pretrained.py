@@ -1,6 +1,6 @@
-"""Loading Hugging Face models, and running them over many texts."""
+"""Loading Hugging Face models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,8 @@ from typing import Any
 import torch
 import transformers
 
+from tellwhy.data.places import on_disk
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Report
-
-_CPU_TOKENS_PER_BATCH = 1536
-_GPU_TOKENS_PER_BATCH = 32768
 
 
 def default_device() -> torch.device:
@@ -39,34 +36,17 @@ def loading(name: str | Path) -> Iterator[None]:
 def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, Any]:
     """A model, in fp32 and ready to score, and its tokenizer. No code of theirs is run."""
     with loading(name):
-        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False, **options)
+        model = kind.from_pretrained(
+            on_disk(name), dtype=torch.float32, trust_remote_code=False, **options
+        )
     return model.eval(), load_tokenizer(name)
 
 
 def load_tokenizer(name: str | Path) -> Any:
     with loading(name):
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return transformers.AutoTokenizer.from_pretrained(on_disk(name), trust_remote_code=False)
 
 
 def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-
-
-def by_length(
-    lengths: Sequence[int], device: torch.device, report: Report | None = None
-) -> Iterator[list[int]]:
-    """Positions in batches of like length, each padding to a bounded number of tokens."""
-    budget = _GPU_TOKENS_PER_BATCH if device.type == "cuda" else _CPU_TOKENS_PER_BATCH
-    batch: list[int] = []
-    for done, position in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
-        if batch and (len(batch) + 1) * lengths[position] > budget:
-            yield batch
-            if report:
-                report(done, len(lengths))
-            batch = []
-        batch.append(position)
-    if batch:
-        yield batch
-        if report:
-            report(len(lengths), len(lengths))

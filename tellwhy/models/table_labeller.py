@@ -43,6 +43,13 @@ class TableLabeller:
     def passes_per_row(self) -> int:
         return self.table_task.width
 
+    def verdict(self, table: pa.Table, report: Report | None = None) -> Verdict:
+        read = self.table_task
+        pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
+        scores = self.encoder.score(pairs, report).reshape(table.num_rows, read.width, 4)
+        exact = read.rulebook.exact_truth(table).astype(np.float32)
+        return read.judge(exact, scores, *read.learned_values(self.learned))
+
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         read, rows = self.table_task, table.num_rows
         if read.form.entails and not read.rulebook.active:
@@ -51,10 +58,7 @@ class TableLabeller:
                 np.zeros(rows, bool),
             )
         else:
-            pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
-            scores = self.encoder.score(pairs, report).reshape(rows, read.width, 4)
-            exact = read.rulebook.exact_truth(table).astype(np.float32)
-            verdict = read.judge(exact, scores, *read.learned_values(self.learned))
+            verdict = self.verdict(table, report)
             covered = np.ones(rows, bool)
             if read.form.is_exact:
                 covered = read.rulebook.covered(verdict.entail, verdict.contradict)

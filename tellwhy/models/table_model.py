@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
+from tellwhy.data.places import Place
 from tellwhy.data.targets import without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
@@ -51,7 +51,7 @@ class TableModel:
         return cls(Form(), LazyEncoder(nli_model, Run().max_length), Learned())
 
     @classmethod
-    def from_manifest(cls, folder: Path, manifest: dict[str, Any]) -> Self:
+    def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
         form = Form(**manifest["form"])
         encoder = LazyEncoder(
             str(folder / ENCODER_FOLDER), manifest["max_length"], entails=form.entails

@@ -81,6 +81,7 @@ class Verdict:
     entail: Array = None  # [rows, explanations], as are the next two; None for the baselines
     contradict: Array = None
     pulls: Array = None
+    weights: Array = None  # the same, or [explanations]
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,9 @@ class TableTask:
             logits = logits + (weights * contradict) @ (shares * (directions < 0))
         else:
             logits = label_scores(entail, contradict, strengths, directions, weights)
-        return Verdict(logits, entail, contradict, pull(entail, contradict, strengths, weights))
+        return Verdict(
+            logits, entail, contradict, pull(entail, contradict, strengths, weights), weights
+        )
 
     def _exent_shares(self) -> Array:
         """ExEnt splits the score of the labels that an explanation does not name between them."""

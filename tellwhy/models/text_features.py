@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tellwhy.data.places import on_disk
 from tellwhy.data.task import Task
-from tellwhy.data.texts import Span, describe, read_text, select_columns
+from tellwhy.data.texts import Span, both_ends, cut, describe, read_text, select_columns
 from tellwhy.models.labeller import Report
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pretrained import default_device, load_tokenizer, loading
@@ -62,7 +63,7 @@ class TextFeatures:
 
         assert self.retriever
         with loading(self.retriever):
-            return SentenceEncoder(self.retriever, str(default_device()))
+            return SentenceEncoder(on_disk(self.retriever), str(default_device()))
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -72,8 +73,8 @@ class TextFeatures:
         rows = select_columns(table, self.columns).to_pylist()
         read = [read_text(row, self.task) for row in rows]
         texts = [self._cut(item.text, item.anchors) for item in read]
-        subjects = [self._cut(item.subject, _both_ends(item.subject)) for item in read]
-        focuses = [self._cut(item.focus, _both_ends(item.focus)) for item in read]
+        subjects = [self._cut(item.subject, both_ends(item.subject)) for item in read]
+        focuses = [self._cut(item.focus, both_ends(item.focus)) for item in read]
         columns = {
             "text": texts,
             "subject": subjects,
@@ -108,28 +109,16 @@ class TextFeatures:
         return evidence.reshape(len(texts), -1)
 
     def _cut(self, text: str, anchors: list[Span]) -> str:
-        """At most `max_length` tokens: those nearest an anchor, or else the first."""
-        if len(text) <= self.max_length:
-            return text
-        encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        spans = np.array(encoded["offset_mapping"])
-        if len(spans) <= self.max_length:
-            return text
-        distances = np.min(
-            [np.maximum(a - spans[:, 1], spans[:, 0] - b) for a, b in anchors or [(0, 0)]], axis=0
-        )
-        kept = np.sort(np.argsort(distances, kind="stable")[: self.max_length])
-        runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
-        return " ... ".join(text[spans[run[0], 0] : spans[run[-1], 1]] for run in runs)
+        def spans() -> list[Span]:
+            encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+            return encoded["offset_mapping"]
+
+        return cut(text, anchors, spans, self.max_length)
 
 
 def sentence_digest(text: str) -> str:
     """Equal for the rows of one sentence, whatever their aspects."""
     return hashlib.sha256(" ".join(words(text)).encode()).hexdigest()[:16]
-
-
-def _both_ends(text: str) -> list[Span]:
-    return [(0, 0), (len(text), len(text))]
 
 
 def _lists(values: NDArray[np.float32]) -> pa.Array:

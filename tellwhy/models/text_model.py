@@ -4,17 +4,16 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.data.texts import require_columns
-from tellwhy.errors import TellwhyError
 from tellwhy.models.elv import Elv
-from tellwhy.models.labeller import Labelled, Report, choose
+from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pretrained import default_device
 from tellwhy.models.text_features import TextFeatures, hypotheses
@@ -28,12 +27,12 @@ NLI_MAX_LENGTH = 512  # texts come already cut, and the hypothesis must never be
 
 @dataclass(frozen=True)
 class TextModel:
-    folder: Path
+    folder: Place
     content: dict[str, Any]  # what `Elv.save` returned
     features: TextFeatures
 
     @classmethod
-    def from_manifest(cls, folder: Path, manifest: dict[str, Any]) -> Self:
+    def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
         nli = LazyEncoder(str(folder / NLI_FOLDER), NLI_MAX_LENGTH)
         features = TextFeatures(
             task=load_task(manifest["task"]),
@@ -64,15 +63,7 @@ class TextModel:
         return entailed + max(1, form["neighbours"] * form["paper"])
 
     def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> Self:
-        if (task.classes, task.text, task.target) != (
-            self.task.classes,
-            self.task.text,
-            self.task.target,
-        ):
-            raise TellwhyError(
-                f"{self.folder} was trained for another task, with the labels "
-                f"{', '.join(map(str, self.task.classes))}. Leave out --task to use its own."
-            )
+        require_own_task(task, self.task, str(self.folder))
         require_columns(next(iter(batches())).schema, self.features.columns, "The input")
         return self
 

@@ -24,6 +24,8 @@ def is_ray_dataset(rows: object) -> bool:
 
 def as_source(rows: Any, text_column: str) -> Source:
     """A path, pandas, Arrow, or a list of dicts or of texts."""
+    if isinstance(rows, Source):
+        return rows
     if isinstance(rows, str | Path):
         return open_source(rows)
     table = _as_table(rows, text_column)

@@ -1,18 +1,28 @@
 """Labelling and scoring a source's rows with any model."""
 
+import hashlib
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from tellwhy.data.places import Place
 from tellwhy.data.reading import Source
+from tellwhy.data.splits import digest
+from tellwhy.data.staging import writing_to
 from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.writing import open_output
-from tellwhy.engine.inference import joined, map_source
+from tellwhy.engine.actors import ROWS_PER_PART, joined
+from tellwhy.engine.cluster import is_given
+from tellwhy.engine.inference import map_source
+from tellwhy.engine.locks import Held, hold
+from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller, Report, result_columns
 from tellwhy.models.table_labeller import neural_truth
@@ -28,7 +38,9 @@ class LabelBatch:
     """Rows to their result columns."""
 
     labeller: Labeller
+    models: list[str]
     explain: bool = False
+    min_confidence: float = 0.0
 
     @property
     def passes_per_row(self) -> int:
@@ -37,6 +49,9 @@ class LabelBatch:
     def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
         task = self.labeller.task
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
+        if self.min_confidence:
+            unsure = labelled.probabilities.max(-1).astype(float).round(6) < self.min_confidence
+            labelled = replace(labelled, choices=np.where(unsure, -1, labelled.choices))
         return pa.table(result_columns(task, labelled))
 
 
@@ -44,19 +59,33 @@ def predict_to(
     opened: Opened,
     source: Source,
     output: str,
-    explain: bool,
-    workers: int | None,
-    escape_formulas: bool,
+    *,
+    explain: bool = False,
+    min_confidence: float = 0.0,
+    workers: int | None = None,
+    escape_formulas: bool = True,
 ) -> int:
     """Write every row with its results, and return how many there were."""
+    refuse_if_it_would_vanish(output)
     unlabelled = 0
-    near = None if "://" in output else Path(output).absolute().parent  # all nodes must see it
-    with open_output(output, inputs=source, escape_formulas=escape_formulas) as written:
-        function = LabelBatch(opened.labeller(source.batches), explain)
-        for rows, results in map_source(function, source, workers, near):
-            unlabelled += results["prediction"].null_count
-            written.write(joined(rows, results))
-    if unlabelled:
+    with (
+        ExitStack() as parts,
+        open_output(output, inputs=source, escape_formulas=escape_formulas) as written,
+    ):
+        labeller = opened.labeller(source.batches)
+        function = LabelBatch(labeller, [opened.location], explain, min_confidence)
+        work = None
+        if workers or (function.passes_per_row and (source.num_rows > ROWS_PER_PART or is_given())):
+            rows_digest = digest(source.batches()), source.schema.metadata
+            job = repr([opened.fingerprint(), explain, min_confidence, rows_digest])
+            work = parts.enter_context(_kept_until_done(Place.at(output), job))
+        with writing_to(output):
+            for rows, results in map_source(function, source, workers, work):
+                unlabelled += results["prediction"].null_count
+                written.write(joined(rows, results))
+    if unlabelled and min_confidence:
+        logger.info("%d rows are below --min-confidence, and have no prediction.", unlabelled)
+    elif unlabelled:
         logger.warning(
             "No explanation covers %d of the rows, so their prediction is empty. "
             "Add explanations, or a 'default:' to the task.",
@@ -65,22 +94,57 @@ def predict_to(
     return written.num_rows
 
 
-def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict[str, Any]:
-    from tellwhy.pipelines.scores import summary
+@contextmanager
+def _kept_until_done(output: Place, job: str) -> Iterator[Place]:
+    """A hidden folder beside the output, for the finished parts of this very job."""
+    folder = output.parent / f".{output.name}.unfinished"
+    own = folder / hashlib.sha256(job.encode()).hexdigest()[:16]
+    try:
+        with writing_to(folder), hold(folder):
+            for other in folder.children():
+                if other != own and not other.name.startswith("."):
+                    other.remove()
+            yield own
+    except Held:
+        raise TellwhyError(f"Another job is writing {output} now. Wait for it.") from None
+    except TellwhyError:
+        if not any("/results-" in name for name in folder.sizes()):
+            folder.remove()
+        raise
+    folder.remove()
 
-    task = opened.task
-    truth = true_labels(source, task)
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Arrays are over the source's rows, with -1 for no label."""
+
+    labeller: Labeller
+    source: Source
+    truth: NDArray[np.integer]
+    choices: NDArray[np.integer]
+    confidence: NDArray[np.floating]
+
+    def summary(self) -> dict[str, Any]:
+        from tellwhy.pipelines.scores import summary
+
+        known = self.truth >= 0
+        return summary(self.labeller.task, self.truth[known], self.choices[known])
+
+
+def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict[str, Any]:
+    return examine(opened, source, workers).summary()
+
+
+def examine(opened: Opened, source: Source, workers: int | None = None) -> Evaluation:
+    truth = true_labels(source, opened.task)
     labeller = opened.labeller(source.batches)
-    choices = np.array(
-        [
-            choice
-            for _, result in map_source(LabelBatch(labeller), source, workers)
-            for choice in task.encode(result["prediction"].to_pylist(), "the predictions")
-        ]
-    )
+    choices, confidence = [], []
+    for _, result in map_source(LabelBatch(labeller, [opened.location]), source, workers):
+        choices += opened.task.encode(result["prediction"].to_pylist(), "the predictions")
+        confidence.append(result["confidence"].to_numpy())
     if unlabelled := int((truth < 0).sum()):
         logger.warning("%d rows of %s have no label, and are not scored.", unlabelled, source.name)
-    return summary(task, truth[truth >= 0], choices[truth >= 0])
+    return Evaluation(labeller, source, truth, np.array(choices), np.concatenate(confidence))
 
 
 def check(opened: Opened, source: Source) -> checking.CheckResult:

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task import Label
-from tellwhy.engine.inference import map_dataset, map_source
+from tellwhy.engine.actors import map_dataset
+from tellwhy.engine.inference import map_source
 from tellwhy.pipelines import labelling
 from tellwhy.pipelines.containers import as_source, is_pandas, is_ray_dataset
 from tellwhy.pipelines.labelling import LabelBatch
@@ -72,7 +73,9 @@ class Model:
 
     def _results(self, rows: Any, explain: bool) -> pa.Table:
         source = as_source(rows, self._opened.task.text)
-        function = LabelBatch(self._opened.labeller(source.batches), explain)
+        function = LabelBatch(
+            self._opened.labeller(source.batches), [self._opened.location], explain
+        )
         return pa.concat_tables(results for _, results in map_source(function, source))
 
     def _labels(self, results: pa.Table) -> list[Label | None]:
@@ -86,7 +89,7 @@ class Model:
         labeller = self._opened.labeller(
             lambda: dataset.iter_batches(batch_size=65536, batch_format="pyarrow")
         )
-        function = LabelBatch(labeller, explain)
+        function = LabelBatch(labeller, [self._opened.location], explain)
         return map_dataset(function, dataset)
 
 

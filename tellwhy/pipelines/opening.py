@@ -1,5 +1,6 @@
 """From what a user names, a model and a task, to something that can label."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
+from tellwhy.data.locating import is_uri
+from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller
@@ -15,15 +18,21 @@ from tellwhy.models.saved import MANIFEST, is_saved_model, read_manifest
 from tellwhy.models.table_model import TableModel
 
 if TYPE_CHECKING:
+    from tellwhy.models.student import Student
     from tellwhy.models.text_model import TextModel
 
+    Core = TableModel | TextModel | Student
+
 TaskLike = str | Path | Mapping[str, Any]
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
 class Opened:
-    core: "TableModel | TextModel"
+    core: "Core"
     given_task: Task | None
+    location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
 
     @property
     def task(self) -> Task:
@@ -35,6 +44,12 @@ class Opened:
             )
         return task
 
+    def fingerprint(self) -> str:
+        """Differs between any two that could label a row differently."""
+        is_folder = is_uri(self.location) or Path(self.location).exists()
+        stamp = Place.at(self.location).stamp() if is_folder else self.location
+        return repr([stamp, self.task.to_json(), getattr(self.core, "form", None)])
+
     def labeller(self, batches: Callable[[], Iterable[pa.Table]]) -> Labeller:
         return self.core.labeller(self.task, batches)
 
@@ -43,28 +58,55 @@ def open_model(model: str | Path | None, task: TaskLike | None, reading: str | N
     if reading not in (None, "exact", "neural"):
         raise TellwhyError(f"reading is 'exact' or 'neural', not '{reading}'.")
     given = None if task is None else load_task(task)
-    core: TableModel | TextModel
-    if model is not None and is_saved_model(model):
-        core = _open_saved(Path(model).resolve())
+    core: Core
+    location = _locate(model)
+    if model is not None and is_saved_model(location):
+        core = _open_saved(Place.at(location))
     elif model is not None and given is None:
         raise TellwhyError(
             f"{model} is not a folder that `tellwhy train` wrote. Check the path; "
             "to use an NLI model untrained, give a task as well."
         )
     else:
-        core = TableModel.untrained(str(model or DEFAULT_NLI_MODEL))
+        core = TableModel.untrained(location)
         if model is not None:
             core.encoder.load()  # a wrong name must not pass because no clause needed the model
     if reading and isinstance(core, TableModel):
         core = core.reading(reading)
-    return Opened(core, given)
+    return Opened(core, given, location)
 
 
-def _open_saved(folder: Path) -> "TableModel | TextModel":
+def _locate(model: str | Path | None) -> str:
+    """An absolute path, as workers have other working folders; else a URI or a hub name."""
+    if model is None:
+        return DEFAULT_NLI_MODEL
+    if not is_uri(model) and Path(model).expanduser().exists():
+        return str(Place.at(model))
+    return _from_hub(str(model)) or str(model)
+
+
+def _from_hub(name: str) -> str | None:
+    """The downloaded folder, if `name` is a tellwhy model on the Hugging Face Hub."""
+    if not _HUB_NAME.fullmatch(name) or Path(name).parent.exists():
+        return None
+    import huggingface_hub
+
+    try:
+        huggingface_hub.hf_hub_download(name, MANIFEST)
+    except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
+        return None
+    return huggingface_hub.snapshot_download(name, ignore_patterns="run/*")
+
+
+def _open_saved(folder: Place) -> "Core":
     manifest = read_manifest(folder)
     try:
         if manifest["method"] == "quexent":
             return TableModel.from_manifest(folder, manifest)
+        if manifest["method"] == "student":
+            from tellwhy.models.student import Student
+
+            return Student.from_manifest(folder, manifest)
         from tellwhy.models.text_model import TextModel
 
         return TextModel.from_manifest(folder, manifest)

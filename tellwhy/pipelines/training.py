@@ -1,28 +1,40 @@
 """What training any method involves: check everything, claim the folder, start Ray, train."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+from tellwhy.config.common import Run
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.engine.cluster import Layout, check_gpus, connect, logs_to
+from tellwhy.data.places import Place
+from tellwhy.engine.cluster import check_gpus, connect, is_given, logs_to
+from tellwhy.engine.nodes import refuse_if_it_would_vanish, require_shared
+from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.errors import TellwhyError
+from tellwhy.errors import WorkerError
 from tellwhy.pipelines.model import Model, load
+
+if TYPE_CHECKING:
+    from tellwhy.engine.events import Judge
 
 logger = logging.getLogger(__name__)
 
 # A run may be resumed with other values of these.
-_HARDWARE = ("workers", "gpus", "deepspeed")
+NO_PART_OF_IDENTITY = ("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed", "tune")
 
 
-class _Job(Protocol):
+class Job(Protocol):
+    @property
+    def models(self) -> list[str]:
+        """The folders or names that its workers will load."""
+
     def identity(self) -> dict[str, Any]: ...
 
-    def train(self, layout: Layout, folder: RunFolder) -> None: ...
+    def train(self, layout: Layout, folder: RunFolder, judge: "Judge | None" = None) -> None: ...
 
 
 def train(
@@ -37,28 +49,47 @@ def train(
     Calling it again resumes an unfinished run, and only loads a finished one.
     """
     checked = load_run(run, {**(overrides or {}), **settings})
-    if "://" in str(output):
-        raise TellwhyError(f"Cannot train into {output}. Give a folder that every node can see.")
-    check_gpus(checked.gpus)
-    job = _job_for(checked)
-    identity = {key: value for key, value in job.identity().items() if key not in _HARDWARE}
-    folder = RunFolder(Path(output).expanduser().resolve(), identity)
+    check_start(checked, output)
+    return run_job(job_for(checked), checked, output)
+
+
+def check_start(run: Run, output: str | Path) -> None:
+    refuse_if_it_would_vanish(output)
+    check_gpus(run.gpus)
+
+
+def run_job(job: Job, run: Run, output: str | Path) -> Model:
+    folder = RunFolder(Place.at(output), identity_of(job))
     folder.check()
     if folder.is_finished:
         logger.info("%s already holds this run, finished.", output)
-    else:
-        logger.info("Starting Ray.")
-        with (
-            connect(checked.workers, checked.gpus) as layout,
-            folder.claim(),
-            logs_to(folder.path / "ray.log"),
-        ):
+        return load(output)
+    with failing_clearly(), folder.claim():
+        logger.info("Joining the Ray cluster." if is_given() else "Starting Ray.")
+        with connect(run.workers) as cluster, logs_to(folder.path / "ray.log"):
+            layout = cluster.for_training(run.workers, run.gpus)
+            require_shared(folder.path, job.models)
             logger.info("Training on %s.", layout)
             job.train(layout, folder)
-    return load(folder.model)
+    return load(output)
 
 
-def _job_for(run: QuexentRun | ElvRun) -> _Job:
+def identity_of(job: Job) -> dict[str, Any]:
+    return {key: value for key, value in job.identity().items() if key not in NO_PART_OF_IDENTITY}
+
+
+@contextmanager
+def failing_clearly() -> Iterator[None]:
+    """For a full disk, or storage that stops answering."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkerError(
+            f"{error}\nMend that, and run the same command again to resume."
+        ) from None
+
+
+def job_for(run: QuexentRun | ElvRun) -> Job:
     """Imported late, so that a mistake in the run file is told before transformers has loaded."""
     if isinstance(run, QuexentRun):
         from tellwhy.pipelines.quexent.training import QuexentJob

@@ -2,6 +2,7 @@
 
 import dataclasses
 from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
@@ -9,9 +10,10 @@ from safetensors.torch import load_file, save_file
 
 from tellwhy.config.common import DeepSpeed, Training
 from tellwhy.config.loading import load_run
-from tellwhy.engine.cluster import Layout
+from tellwhy.data.places import Place
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
+from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Lanes, deal
 from tellwhy.models.pairs import PairEncoder
@@ -47,17 +49,17 @@ def fit_every_way(run, tasks, with_dropout, worker):
 
     def train(name, settings, training, model_name=run.model, validate=None):
         model = new_model(model_name, run, tasks).to(worker.device)
+        settings = settings.model_copy(update={"bf16": bool(settings.bf16)})
         # Every fit is called the same, for the same batches, so each gets a folder of its own.
         folder = RunFolder(worker.folder.model / name, {})
-        worker.on_first(lambda: folder.work.mkdir(parents=True, exist_ok=True))
         own = dataclasses.replace(
             worker, run=run.model_copy(update={"deepspeed": settings}), folder=folder
         )
         state = fit(own, "fit", model, lambda: rows, training, validate)
         notes = {"step": str(state.step), "seed": str(own.seed_for("fit"))}
-        worker.on_first(lambda: save_file(model.state_dict(), folder.model / "weights", notes))
+        worker.on_first(lambda: save_file(model.state_dict(), f"{folder.model}/weights", notes))
 
-    def interrupt():
+    def interrupt(step):
         raise Interrupted
 
     for name, (settings, accumulation) in LAYOUTS.items():
@@ -72,7 +74,7 @@ def fit_every_way(run, tasks, with_dropout, worker):
 
     steady = TRAINING.model_copy(update={"warmup": 1.0, "validate_every": 2, "patience": 2})
     scores = iter([0.1, 0.5, 0.4, 0.3, 0.9])
-    train("stopped", DeepSpeed(), steady, validate=lambda: next(scores))
+    train("stopped", DeepSpeed(), steady, validate=lambda step: next(scores))
 
 
 @pytest.fixture(scope="module")
@@ -86,11 +88,11 @@ def job(loans, tiny_nli):
 @pytest.fixture(scope="module")
 def results(cluster, job, tmp_path_factory):
     run, tasks, rows = job
-    folder = RunFolder(tmp_path_factory.mktemp("fits"), {})
+    folder = RunFolder(Place.at(tmp_path_factory.mktemp("fits")), {})
     work = partial(fit_every_way, run, tasks, tiny.nli(tmp_path_factory.mktemp("nli"), 0.1))
     with folder.claim():
         launch(work, {"train": (rows, 7)}, run, Layout(2, 1, use_gpu=False), folder)
-    return folder.model
+    return Path(folder.model.path)
 
 
 def by_plain_torch(job, results, rates):
@@ -132,7 +134,7 @@ def test_a_resumed_fit_equals_a_straight_one(results, stage):
     straight, resumed = (
         load_file(results / f"{k} {stage}/weights") for k in ("straight", "resumed")
     )
-    assert "Resuming fit from step 4" in (results / f"resumed {stage}/run/events.jsonl").read_text()
+    assert (results / "run/events.jsonl").read_text().count("Resuming fit from step 4") == 3
     torch.testing.assert_close(resumed, straight, atol=0, rtol=0)
 
 

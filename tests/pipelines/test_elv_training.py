@@ -31,6 +31,7 @@ def run(tiny_nli, tiny_encoder, tiny_seq2seq):
     return {
         "method": "elv-est",
         "gpus": 0,
+        "deepspeed": {"bf16": False},
         "task": REVIEWS / "task.yaml",
         "explained": REVIEWS / "explained.jsonl",
         "train": REVIEWS / "seeds.jsonl",

@@ -17,6 +17,7 @@ def run(loans, tiny_nli):
         "method": "quexent",
         "model": tiny_nli,
         "reading": "neural",
+        "deepspeed": {"bf16": False},
         "quantifiers": {"values": "ordinal"},
         "training": {"batch_size": 5, "learning_rate": 0.001, "steps": 4},
         "stages": [
@@ -71,7 +72,7 @@ def test_a_moved_model_predicts_the_same_and_holds_no_pickle(trained, loans, tmp
         shutil.move(tmp_path / "moved", trained)
     np.testing.assert_array_equal(before, after)
     endings = {path.suffix for path in trained.rglob("*") if path.is_file()}
-    assert endings <= {"", ".json", ".jsonl", ".log", ".safetensors"}
+    assert endings <= {"", ".json", ".jsonl", ".log", ".md", ".safetensors"}
 
 
 def test_a_finished_run_is_kept_and_another_run_is_refused(trained, run, loans, tmp_path):
@@ -89,7 +90,7 @@ def test_a_finished_run_is_kept_and_another_run_is_refused(trained, run, loans, 
 def test_fine_tuning_exact_readings_finds_the_right_explanation(trained, loans, tmp_path):
     own = {"task": loans / "task.yaml", "train": loans / "rows.jsonl"}
     run = {"method": "quexent", "model": trained, "training": {"epochs": 10}, **own}
-    model = tellwhy.train(run, tmp_path)
+    model = tellwhy.train(run, tmp_path, {"quantifiers.learning_rate": 0.2})
     gains = learned(tmp_path)["gains"]
     assert "income" in max(gains, key=gains.get)
     assert model.evaluate(loans / "rows.jsonl")["accuracy"] > 0.95

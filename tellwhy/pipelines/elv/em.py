@@ -73,6 +73,8 @@ class Em:
             self._m_step(f"{name}, M-step", self.rows)
             result = self._assess(name)
             self.worker.say(f"{name}: validation {self.elv.task.metric} {result:.1%}.")
+            if self.run.method == "elv":  # ELV-EST's milestones are its rounds
+                self.worker.reach(name, result)
             waited += 1
             if best is None or result > max(earlier["score"] for earlier in history):
                 best = self.elv.calibration, [copy.deepcopy(part.state_dict()) for part in trained]

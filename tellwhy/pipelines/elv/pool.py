@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.config.elv import SelfTraining
+from tellwhy.data.places import Place
 from tellwhy.data.task import Task
+from tellwhy.errors import TellwhyError
 from tellwhy.models.elv import Elv
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import Report, require_own_task
 from tellwhy.models.pretrained import default_device
+from tellwhy.models.student import Student
+from tellwhy.pipelines.opening import open_model
 
 
 @dataclass
@@ -23,7 +26,7 @@ class ScorePool:
     """A batch function: prepared pool rows to those above the threshold, with pseudo-labels."""
 
     task: Task
-    folder: Path
+    folder: Place
     content: dict[str, Any]
     threshold: float
     taken: NDArray[np.int64]  # the `_number` of each row that has left the pool
@@ -43,6 +46,30 @@ class ScorePool:
             .append_column("_probabilities", pa.array(list(probabilities), pa.list_(pa.float64())))
             .filter(probabilities.max(-1) > self.threshold)
         )
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A batch function: the pool rows of which a fast model is sure enough that they might pass."""
+
+    student: Student
+    least_confidence: float
+
+    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
+        confidence = self.student.label(table, explain=False).probabilities.max(-1)
+        return table.filter(confidence > self.least_confidence)
+
+
+def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
+    if not settings.screen:
+        return None
+    student = open_model(settings.screen, None, None).core
+    if not isinstance(student, Student):
+        raise TellwhyError(
+            f"self_training.screen: {settings.screen} is not from `tellwhy distill`."
+        )
+    require_own_task(task, student.task, settings.screen)
+    return Screen(student, settings.threshold - settings.screen_margin)
 
 
 def choose(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table:

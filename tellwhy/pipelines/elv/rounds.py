@@ -1,23 +1,20 @@
 """One round on the workers: explain the newly labelled rows, bank them, run EM, keep the result."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 
 from tellwhy.config.elv import ElvRun
+from tellwhy.data.places import Place
 from tellwhy.data.task import Task
-from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
 from tellwhy.models.calibration import Calibration
 from tellwhy.models.elv import Elv, ElvForm, entry_for, gpu_of, vectors_of
 from tellwhy.models.predictor import Predictor
-from tellwhy.models.saved import write_json
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
@@ -28,27 +25,25 @@ class Round:
     """Round 0 is ELV on the user's rows; each later one adds rows from the pool."""
 
     number: int
-    run_folder: RunFolder
-
-    @property
-    def folder(self) -> Path:
-        return self.run_folder.work / f"round-{self.number}"
+    folder: Place
 
     @property
     def is_finished(self) -> bool:
         return (self.folder / "result.json").exists()
 
-    @property
+    @cached_property
     def result(self) -> dict[str, Any]:
         """`content` for `Elv.load`, the `iterations`, the best `score`, and new `explanations`."""
-        return json.loads((self.folder / "result.json").read_text(encoding="utf-8"))
+        return (self.folder / "result.json").read_json()
 
 
-def train_round(run: ElvRun, task: Task, number: int, worker: Worker) -> None:
+def train_round(
+    run: ElvRun, task: Task, current: Round, earlier: Round | None, worker: Worker
+) -> None:
+    number = current.number
     torch.manual_seed(run.seed)
     rows, validation = worker.rows("train"), worker.rows("validation")
-    if number:
-        earlier = Round(number - 1, worker.folder)
+    if earlier:
         elv = Elv.load(earlier.folder, task, earlier.result["content"], worker.device)
     else:
         elv = _untrained(run, task, worker, rows)
@@ -70,15 +65,15 @@ def train_round(run: ElvRun, task: Task, number: int, worker: Worker) -> None:
     history = em.iterate(prefix, run.self_training.iterations if number else run.em.iterations)
 
     def save() -> None:
-        folder = Round(number, worker.folder).folder
-        folder.mkdir(exist_ok=True)
+        with current.folder.writing() as folder:
+            content = elv.save(folder)
         result = {
-            "content": elv.save(folder),
+            "content": content,
             "iterations": history,
             "score": max(iteration["score"] for iteration in history),
             "explanations": written,
         }
-        write_json(folder / "result.json", result)
+        (current.folder / "result.json").write_json(result)
 
     worker.on_first(save)
 

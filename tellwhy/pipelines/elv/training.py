@@ -3,10 +3,8 @@
 import itertools
 import json
 import logging
-import shutil
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,20 +13,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tellwhy.config.elv import ElvRun
+from tellwhy.data.places import Place
 from tellwhy.data.splits import digest
-from tellwhy.engine.cluster import Layout
-from tellwhy.engine.inference import InPrecision, map_parts, read_part, write_parts
+from tellwhy.engine.actors import BatchFunction, InPrecision, map_parts, read_part, write_parts
+from tellwhy.engine.events import Judge, Stopped
 from tellwhy.engine.launch import launch
+from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.generator import Generator
 from tellwhy.models.labeller import label_array
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.predictor import Predictor
-from tellwhy.models.saved import write_json, write_manifest
+from tellwhy.models.saved import write_manifest
 from tellwhy.models.text_features import TextFeatures, suits_entailment
 from tellwhy.models.text_model import NLI_FOLDER, NLI_MAX_LENGTH, RETRIEVER_FOLDER
 from tellwhy.pipelines.elv.inputs import read_inputs
-from tellwhy.pipelines.elv.pool import ScorePool, choose
+from tellwhy.pipelines.elv.pool import ScorePool, choose, screen_for
 from tellwhy.pipelines.elv.rounds import Round, train_round
 
 logger = logging.getLogger(__name__)
@@ -56,6 +56,7 @@ class ElvJob:
             retrieve_by=run.retrieval.by,
             nli=nli if entails else None,
         )
+        self.screen = screen_for(run.self_training, task)
         Predictor(run.predictor.model, len(task.classes), paper)
         if entails:
             nli.load()
@@ -72,56 +73,86 @@ class ElvJob:
             "pool": digest(inputs.pool_batches(_ROWS_PER_PART)),
         }
 
-    def train(self, layout: Layout, folder: RunFolder) -> None:
+    @property
+    def models(self) -> list[str]:
+        run = self.run
+        return [
+            run.predictor.model,
+            run.predictor.nli_model,
+            run.generator.model,
+            run.retrieval.model,
+            *filter(None, [run.self_training.screen]),
+        ]
+
+    def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
         rows, validation, pool = self._prepare(layout, folder)
         settings = self.run.self_training
-        rounds: list[Round] = []
-        for number in range(settings.rounds + 1 if pool else 1):
-            current = Round(number, folder)
-            if number:
-                joining = self._accept(rounds[-1], rows, pool, layout)
-                if not joining.num_rows:
-                    logger.info("Round %d: no row left in the pool passes the threshold.", number)
-                    break
-                logger.info("Round %d: %d rows join from the pool.", number, joining.num_rows)
-                new = _in_round(joining.drop_columns(["_id", "_confidence"]), number)
-                rows = pa.concat_tables([rows, new], promote_options="default")
+
+        def complete(current: Round, earlier: Round | None) -> None:
             if not current.is_finished:
                 tables = {
                     "train": (rows, self.run.predictor.training.batch_size),
                     "validation": (validation, layout.workers),
                 }
-                work = partial(train_round, self.run, self.inputs.task, number)
-                launch(work, tables, self.run, layout, folder)
+                work = partial(train_round, self.run, self.inputs.task, current, earlier)
+                launch(work, tables, self.run, layout, folder, judge)
+
+        with folder.step("round-0", {**folder.identity, "self_training": None}) as place:
+            complete(best := Round(0, place), None)
+        rounds = [best]
+        for number in range(1, settings.rounds + 1) if pool else ():
+            if judge and not judge(f"round {number - 1}", best.result["score"]):
+                raise Stopped
+            current = Round(number, folder.work / f"round-{number}")
+            joining = self._accept(rounds[-1], current, rows, pool, layout)
+            if not joining.num_rows:
+                logger.info("Round %d: no row left in the pool passes the threshold.", number)
+                break
+            logger.info("Round %d: %d rows join from the pool.", number, joining.num_rows)
+            new = _in_round(joining.drop_columns(["_id", "_confidence"]), number)
+            rows = pa.concat_tables([rows, new], promote_options="default")
+            complete(current, rounds[-1])
             rounds.append(current)
-            if number:
-                rows = _with_explanations(rows, current)
-                self._keep_pseudo_labels(joining, current)
+            rows = _with_explanations(rows, current)
+            self._keep_pseudo_labels(joining, current, folder)
             best = max(rounds, key=lambda earlier: earlier.result["score"])
             if number - best.number == settings.patience and number < settings.rounds:
                 logger.info("Stopping: validation has not improved since round %d.", best.number)
                 break
         self._save(best, rounds, folder)
 
-    def _prepare(self, layout: Layout, folder: RunFolder) -> tuple[pa.Table, pa.Table, list[Path]]:
-        """Embed and entail every row once. The pool stays on disk, as parts."""
+    def _prepare(self, layout: Layout, folder: RunFolder) -> tuple[pa.Table, pa.Table, list[Place]]:
+        """Embed and entail every row once. The pool stays in storage, as parts."""
         own = [
             [pa.table(batch) for batch in table.combine_chunks().to_batches(_ROWS_PER_PART)]
             for table in (self.inputs.labelled, self.inputs.validation)
         ]
         pool = (batch for batch in self.inputs.pool_batches(_ROWS_PER_PART) if batch.num_rows)
-        parts = write_parts(_numbered(itertools.chain(*own, pool)), folder.work / "rows")
-        features = InPrecision(self.features, self.run.deepspeed.bf16)
-        parts = map_parts(features, parts, folder.work / "prepared", layout, "reading the rows")
+        first, second = len(own[0]), len(own[0]) + len(own[1])
+        data = folder.identity["rows"], folder.identity["pool"]
+        with folder.step("features", [repr(self.features), repr(self.screen), data]) as place:
+            parts = write_parts(_numbered(itertools.chain(*own, pool)), place / "rows")
+            if self.screen:
+                parts[second:] = self._screened(self.screen, parts[second:], place, layout)
+            parts = self._map(self.features, parts, place / "prepared", layout, "reading the rows")
         if cut := sum(pc.sum(read_part(part)["was_cut"]).as_py() for part in parts):
             logger.warning("%d texts were cut to %d tokens.", cut, self.run.max_length)
-        first, second = len(own[0]), len(own[0]) + len(own[1])
         rows, validation = (
             pa.concat_tables(map(read_part, some)) for some in (parts[:first], parts[first:second])
         )
         return _in_round(rows.drop_columns("_id"), 0), validation, parts[second:]
 
-    def _accept(self, earlier: Round, rows: pa.Table, pool: list[Path], layout: Layout) -> pa.Table:
+    def _screened(
+        self, screen: BatchFunction, pool: list[Place], place: Place, layout: Layout
+    ) -> list[Place]:
+        kept = map_parts(screen, pool, place / "screened", layout, "screening the pool")
+        sizes = [read_part(part).num_rows for part in kept]
+        logger.info("%d rows of the pool pass the screen.", sum(sizes))
+        return list(itertools.compress(kept, sizes))
+
+    def _accept(
+        self, earlier: Round, current: Round, rows: pa.Table, pool: list[Place], layout: Layout
+    ) -> pa.Table:
         settings = self.run.self_training
         scorer = ScorePool(
             self.inputs.task,
@@ -130,12 +161,17 @@ class ElvJob:
             settings.threshold,
             rows["_number"].to_numpy(),
         )
-        name = f"scoring the pool for round {earlier.number + 1}"
-        function = InPrecision(scorer, self.run.deepspeed.bf16)
-        passed = map_parts(function, pool, earlier.folder / "passed", layout, name)
+        name = f"scoring the pool for round {current.number}"
+        passed = self._map(scorer, pool, current.folder / "passed", layout, name)
         return choose(map(read_part, passed), settings)
 
-    def _keep_pseudo_labels(self, joining: pa.Table, done: Round) -> None:
+    def _map(
+        self, function: BatchFunction, parts: list[Place], to: Place, layout: Layout, name: str
+    ) -> list[Place]:
+        function = InPrecision(function, self.run.deepspeed.bf16)
+        return map_parts(function, parts, to, layout.sharing_gpus(self.run.actors_per_gpu), name)
+
+    def _keep_pseudo_labels(self, joining: pa.Table, done: Round, folder: RunFolder) -> None:
         written = done.result["explanations"]
         explanations = [written.get(str(number)) for number in joining["_number"].to_pylist()]
         table = {
@@ -145,21 +181,20 @@ class ElvJob:
             "confidence": joining["_confidence"],
             "explanation": pa.array(explanations, pa.string()),
         }
-        folder = done.run_folder.path / "pseudo-labels"
-        folder.mkdir(exist_ok=True)
-        pq.write_table(pa.table(table), folder / f"round-{done.number}.parquet")
+        with (folder.path / "pseudo-labels").writing() as path:
+            pq.write_table(pa.table(table), path / f"round-{done.number}.parquet")
 
     def _save(self, best: Round, rounds: list[Round], folder: RunFolder) -> None:
         features = self.features
         for part in ("predictor", "generator", "bank"):
-            if (best.folder / part).exists():
-                shutil.copytree(best.folder / part, folder.model / part, dirs_exist_ok=True)
-        if features.nli:
-            features.nli.load().save(folder.model / NLI_FOLDER)
-        if features.retriever:
-            features.sentence_encoder.save(folder.model / RETRIEVER_FOLDER)
+            (best.folder / part).copy_to(folder.model / part)
+        with folder.model.writing() as path:
+            if features.nli:
+                features.nli.load().save(path / NLI_FOLDER)
+            if features.retriever:
+                features.sentence_encoder.save(path / RETRIEVER_FOLDER)
         history = [{"round": r.number, "iterations": r.result["iterations"]} for r in rounds]
-        write_json(folder.path / "metrics.json", {"rounds": history, "kept_round": best.number})
+        metrics = {"score": best.result["score"], "rounds": history, "kept_round": best.number}
         manifest = {
             **best.result["content"],
             "task": features.task.to_json(),
@@ -169,7 +204,7 @@ class ElvJob:
             "entailment": features.nli is not None,
             "threshold": self.run.self_training.threshold,
         }
-        write_manifest(folder.model, self.run.method, manifest)
+        write_manifest(folder.model, self.run.method, manifest, metrics)
 
 
 def _numbered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -6,17 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
 
 from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.places import Place, on_disk
 from tellwhy.data.splits import digest
-from tellwhy.engine.cluster import Layout
+from tellwhy.engine.events import Judge
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
+from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
@@ -24,7 +25,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pairs import PairEncoder
 from tellwhy.models.quexent import Quexent
-from tellwhy.models.saved import is_saved_model, read_manifest, write_json, write_manifest
+from tellwhy.models.saved import is_saved_model, read_manifest, write_manifest
 from tellwhy.models.table_model import ENCODER_FOLDER, TableModel
 from tellwhy.models.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
@@ -49,24 +50,29 @@ class QuexentJob:
             "rows": digest([*self.stage_rows, self.validation]),
         }
 
-    def train(self, layout: Layout, folder: RunFolder) -> None:
+    @property
+    def models(self) -> list[str]:
+        return [self.run.model]
+
+    def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
         tables = {
             f"stage{number}": (rows, self.run.curriculum[number].training.batch_size)
             for number, rows in enumerate(self.stage_rows)
         }
         tables["validation"] = (self.validation, layout.workers)
-        launch(partial(_train_stages, self.run, self.curriculum), tables, self.run, layout, folder)
+        work = partial(_train_stages, self.run, self.curriculum)
+        launch(work, tables, self.run, layout, folder, judge)
 
 
 def _starting_point(run: QuexentRun) -> tuple[PairEncoder, Learned]:
     name, learned = run.model, Learned()
     if is_saved_model(name):
-        manifest = read_manifest(Path(name))
+        manifest = read_manifest(Place.at(name))
         if manifest["method"] != "quexent":
             raise TellwhyError(f"{name} is not a QuExEnt model, so this run cannot start from it.")
-        earlier = TableModel.from_manifest(Path(name), manifest)
+        earlier = TableModel.from_manifest(Place.at(name), manifest)
         name, learned = earlier.encoder.name, earlier.learned
-    return PairEncoder(name, run.max_length, run.nli_labels, run.form.entails), learned
+    return PairEncoder(on_disk(name), run.max_length, run.nli_labels, run.form.entails), learned
 
 
 def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> None:
@@ -83,7 +89,7 @@ def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> No
         model.freeze_quantifiers(stage.freeze_quantifiers)
         validate = None
         if worker.total(len(own_validation)):
-            validate = partial(_log_likelihood, worker, model, own_validation)
+            validate = partial(_validate, worker, name, model, own_validation)
         rows = partial(worker.rows, f"stage{number}")
         state = fit(worker, name, model, rows, stage.training, validate)
         accuracy = worker.once(
@@ -96,11 +102,16 @@ def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> No
                 f"{stage.name}: validation accuracy {fmean(accuracy.values()):.1%}"
                 + (f", over {len(accuracy)} complexities." if len(accuracy) > 1 else ".")
             )
+            if number + 1 < len(run.curriculum):
+                worker.reach(name, fmean(accuracy.values()))
     worker.on_first(partial(_save, run, curriculum, model, history, worker.folder))
 
 
-def _log_likelihood(worker: Worker, model: Quexent, rows: Sequence[Row]) -> float:
-    return -fmean(loss for _, _, loss in worker.gather(model.assess(rows)))
+def _validate(worker: Worker, name: str, model: Quexent, rows: Sequence[Row], step: int) -> float:
+    """The log-likelihood, which picks a checkpoint more steadily than accuracy on few rows."""
+    _, rights, losses = zip(*worker.gather(model.assess(rows)), strict=True)
+    worker.reach(f"{name}, step {step}", fmean(rights))
+    return -fmean(losses)
 
 
 def _accuracy_by_complexity(
@@ -120,8 +131,12 @@ def _save(
     history: list[dict[str, Any]],
     folder: RunFolder,
 ) -> None:
-    model.encoder.save(folder.model / ENCODER_FOLDER)
-    write_json(folder.path / "metrics.json", {"stages": history})
+    with (folder.model / ENCODER_FOLDER).writing() as path:
+        model.encoder.save(path)
+    last = history[-1]["accuracy"]
+    score = fmean(last.values()) if last else None
     encoder = LazyEncoder(ENCODER_FOLDER, run.max_length)
     saved = TableModel(run.form, encoder, model.learned(), *(curriculum.own or ()))
-    write_manifest(folder.model, "quexent", saved.to_manifest())
+    write_manifest(
+        folder.model, "quexent", saved.to_manifest(), {"score": score, "stages": history}
+    )

@@ -5,4 +5,4 @@ reading: neural
 validation_rows: 3
 training: {learning_rate: 2e-5, frozen_layers: 3, batch_size: 8, accumulation: 2}
 stages:
-  - {name: real, tasks: [real/seen], rows_per_task: 16}
+  - {name: real, tasks: [real/seen], rows_per_task: 32}

@@ -7,13 +7,13 @@ training: {learning_rate: 1e-4, frozen_layers: 3, batch_size: 32, accumulation: 
 stages:
   # Without quantifiers the labels are free of noise, which teaches the encoder fastest.
   - name: conditions
-    synthetic: {tasks: 45, rows: 14, classes: binary, negation: [none, clause], quantified: false}
+    synthetic: {tasks: 80, rows: 14, classes: binary, negation: [none, clause], quantified: false}
   # With the encoder held, only a quantifier's value can account for the exceptions to its rule.
   - name: quantifiers
     synthetic: {tasks: 90, rows: 50, classes: binary, negation: none, structure: simple, quantified: true}
     training: {frozen_layers: 6, accumulation: 1}
   - name: every complexity
     tasks: [synthetic/seen]
-    rows_per_task: 12
+    rows_per_task: 20
     freeze_quantifiers: true
     training: {learning_rate: 5e-5, batch_size: 16}

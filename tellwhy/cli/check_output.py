@@ -3,7 +3,6 @@
 import sys
 
 from rich.console import Console
-from rich.markup import escape
 from rich.padding import Padding
 from rich.text import Text
 
@@ -28,7 +27,7 @@ def print_check(result: CheckResult) -> None:
     if examples := result.uncovered_examples[:_SHOWN_ROWS]:
         columns = list(examples[0])[:_SHOWN_COLUMNS]
         print_table(
-            ["row", *(escape(plain(name)) for name in columns)],
+            ["row", *columns],
             (
                 [number, *(plain(row[name])[:_LONGEST_CELL] for name in columns)]
                 for number, row in zip(result.uncovered_rows, examples, strict=False)

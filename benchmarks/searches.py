@@ -1,0 +1,77 @@
+"""One small real search for each method. Its first trial has the defaults.
+
+python -m benchmarks.searches RESTAURANT_DATA WORK_FOLDER [quexent] [elv-est]
+"""
+
+import argparse
+import csv
+import os
+import time
+from pathlib import Path
+
+import tellwhy
+from benchmarks.common import print_table, show_messages
+from tellwhy.data.importers.elv import import_elv
+
+QUEXENT = {
+    "method": "quexent",
+    "reading": "neural",
+    "quantifiers": {"values": "ordinal", "learning_rate": 0.15},
+    "training": {"frozen_layers": 4, "batch_size": 32, "steps": 40, "validate_every": 20},
+    "stages": [
+        {
+            "synthetic": {
+                "tasks": 30,
+                "rows": 60,
+                "classes": "binary",
+                "negation": "none",
+                "structure": "simple",
+                "quantified": True,
+            }
+        }
+    ],
+    "tune": {
+        "trials": 5,
+        "space": {
+            "training.learning_rate": {"low": 5e-6, "high": 2e-4, "log": True},
+            "quantifiers.ranking_weight": {"low": 0.001, "high": 10.0, "log": True},
+        },
+    },
+}
+ELV_EST = {
+    "generator.initial_steps": 20,
+    "em": {"iterations": 1, "e_step": False},
+    "self_training": {"rounds": 1, "cap": 400},
+    "tune.trials": 4,
+    "tune.space": {
+        "predictor.training.learning_rate": [3e-5, 1e-4],
+        "self_training.threshold": {"low": 0.4, "high": 0.98},
+    },
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("methods", nargs="*", default=["quexent", "elv-est"])
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+    show_messages()
+    os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
+    import_elv(arguments.data, work / "data")
+    searches = {"quexent": (QUEXENT, {}), "elv-est": (work / "data/elv-est.yaml", ELV_EST)}
+    for method in arguments.methods:
+        (run, overrides), folder = searches[method], work / f"search-{method}"
+        start = time.monotonic()
+        tellwhy.tune(run, folder, overrides)
+        print(f"{method}: {(time.monotonic() - start) / 60:.0f} minutes\n")
+        header, *rows = csv.reader((folder / "leaderboard.csv").read_text().splitlines())
+        print_table(
+            header[:-1],
+            ([*row[:2], *(f"{float(v or 'nan'):.3g}" for v in row[2:-1])] for row in rows),
+        )
+
+
+if __name__ == "__main__":
+    main()

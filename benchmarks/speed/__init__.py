@@ -1,0 +1,1 @@
+"""Our speed beside each alternative's, on the same rows and threads."""

@@ -1,0 +1,106 @@
+"""What Ray and DeepSpeed cost once they have started."""
+
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import torch
+
+from benchmarks.speed.neural import bare_loop
+from benchmarks.speed.student import distilled
+from benchmarks.speed.timing import Line, line
+from tellwhy.config.common import SENTENCE_BERT, Run, Training
+from tellwhy.data.places import Place
+from tellwhy.data.reading import open_source
+from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, map_parts, read_part, write_parts
+from tellwhy.engine.cluster import connect, logs_to
+from tellwhy.engine.launch import launch
+from tellwhy.engine.loop import fit
+from tellwhy.engine.run_folder import RunFolder
+from tellwhy.engine.sharding import Lanes
+from tellwhy.engine.worker import Worker
+from tellwhy.models.predictor import Predictor
+from tellwhy.pipelines.labelling import LabelBatch
+from tellwhy.pipelines.opening import open_model
+
+TRAINING = Training(batch_size=32, steps=22, frozen_layers=0)
+PARTS = 6
+
+
+class Clocked(Predictor):
+    starts: list[float] = []  # noqa: RUF012  (of the class, as the engine trains a copy)
+
+    def collate(self, rows: Any) -> Any:
+        self.starts.append(time.perf_counter())
+        return super().collate(rows)
+
+
+def both_loops(result: Place, worker: Worker) -> None:
+    """Each twice, in turn, on the same batches."""
+    rows, rates = worker.rows("train"), []
+    for name in ("first", "second"):
+        lanes = Lanes(rows, worker.seed_for(name))
+        bare = Predictor(SENTENCE_BERT, 2, paper=False).to(worker.device)
+        bare.freeze(TRAINING.frozen_layers)
+        theirs, _ = bare_loop(bare, [lanes.batch(0, step) for step in range(21)], 1)
+        Clocked.starts.clear()
+        fit(
+            worker, name, Clocked(SENTENCE_BERT, 2, False).to(worker.device), lambda: rows, TRAINING
+        )
+        rates.append([20 * TRAINING.batch_size / (Clocked.starts[21] - Clocked.starts[1]), theirs])
+    result.write_json(torch.tensor(rates).mean(0).tolist())
+
+
+@dataclass
+class Stamped:
+    function: BatchFunction
+
+    def __call__(self, table: pa.Table, report: Any = None) -> pa.Table:
+        return self.function(table).append_column("done", pa.array([time.time()] * len(table)))
+
+
+def rate_after_the_first(results: list[pa.Table]) -> float:
+    times = sorted(result["done"][0].as_py() for result in results)
+    return ROWS_PER_PART * (len(times) - 1) / (times[-1] - times[0])
+
+
+def of_ray(data: Path, work: Path) -> list[Line]:
+    folder = distilled(data, work)
+    pool = open_source(folder / "data/pool.jsonl")
+    part = pool.table().slice(0, ROWS_PER_PART)
+    function = Stamped(
+        LabelBatch(open_model(folder / "student", None, None).labeller(pool.batches), [])
+    )
+    here = [function(part) for _ in range(PARTS)]
+    examples = [
+        {"text": row["text"], "segments": [row["aspect"]], "target": [1.0, 0.0], "weight": 1.0}
+        for row in part.to_pylist()
+    ]
+    with tempfile.TemporaryDirectory() as scratch, connect() as cluster:
+        place, layout = Place.at(scratch), cluster.for_training(1, None)
+        with logs_to(place / "ray.log"):
+            parts = write_parts([part] * PARTS, place / "rows")
+            there = list(
+                map(read_part, map_parts(function, parts, place / "out", layout, "labelling"))
+            )
+            tables = {"train": (pa.Table.from_pylist(examples), TRAINING.batch_size)}
+            launch(
+                partial(both_loops, place / "rates"), tables, Run(), layout, RunFolder(place, {})
+            )
+        ours, bare = (place / "rates").read_json()
+    same = "The same labels" if here[0]["prediction"] == there[0]["prediction"] else "Labels differ"
+    on_actors, in_process = map(rate_after_the_first, (there, here))
+    return [
+        line(
+            "One worker, Ray Train and DeepSpeed",
+            ours,
+            "A bare torch loop",
+            bare,
+            "The same batches",
+        ),
+        line("Ray Data labelling, the student", on_actors, "In process", in_process, same),
+    ]

@@ -1,0 +1,37 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import logging
+import os
+import signal
+import sys
+
+import typer
+
+from tellwhy.cli import labelling, starting, training
+from tellwhy.errors import TellwhyError, WorkerError
+
+logger = logging.getLogger("tellwhy")
+
+app = typer.Typer(
+    help="Tell it why, and it labels the rest and tells you why.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for commands in (starting.app, labelling.app, training.app):
+    app.add_typer(commands)
+
+
+def main() -> None:
+    from tellwhy.terminal import MessageHandler, plain
+
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logger.handlers, logger.propagate = [MessageHandler()], False
+    logger.setLevel(logging.INFO)
+    # Unwind on `kill` as on Ctrl-C, so that Ray is ended and drafts are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="tellwhy")
+    except (TellwhyError, WorkerError) as error:
+        print(f"Error: {plain(error)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, TellwhyError) else 1)

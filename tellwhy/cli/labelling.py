@@ -1,0 +1,152 @@
+"""Commands that use a model or a task."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tellwhy.cli.options import (
+    AsJson,
+    Input,
+    ModelName,
+    Open,
+    ReadingChoice,
+    Report,
+    TaskFile,
+    Workers,
+    reads_rows,
+)
+from tellwhy.errors import TellwhyError
+
+logger = logging.getLogger(__name__)
+app = typer.Typer()
+
+
+@app.command()
+@reads_rows
+def predict(
+    open_rows: Open,
+    rows: Input,
+    output: Annotated[
+        str, Option("--output", "-o", help=".csv, .jsonl, .parquet, or no ending for a folder.")
+    ],
+    task: TaskFile = None,
+    model: ModelName = None,
+    explain: Annotated[bool, Option("--explain", help="Add each row's reason.")] = False,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Leave the prediction empty below this confidence.")
+    ] = 0.0,
+    reading: ReadingChoice = None,
+    workers: Workers = None,
+    escape_formulas: Annotated[
+        bool, Option(help="In CSV, keep a spreadsheet from running text as a formula.")
+    ] = True,
+) -> None:
+    """Label rows, from a task's explanations or with a trained model."""
+    from tellwhy.pipelines.labelling import predict_to
+    from tellwhy.pipelines.opening import open_model
+
+    count = predict_to(
+        open_model(model, task, reading and reading.value),
+        open_rows(rows),
+        output,
+        explain=explain,
+        min_confidence=min_confidence,
+        workers=workers,
+        escape_formulas=escape_formulas,
+    )
+    print(f"Wrote {count:,} rows to {output}")
+
+
+@app.command()
+@reads_rows
+def evaluate(
+    open_rows: Open,
+    rows: Input,
+    task: TaskFile = None,
+    model: ModelName = None,
+    as_json: AsJson = False,
+    report: Report = None,
+    reading: ReadingChoice = None,
+    workers: Workers = None,
+) -> None:
+    """Score predictions against the rows' own labels."""
+    from tellwhy.pipelines.labelling import examine
+    from tellwhy.pipelines.opening import open_model
+    from tellwhy.terminal import print_scores
+
+    done = examine(open_model(model, task, reading and reading.value), open_rows(rows), workers)
+    if report:
+        from tellwhy.reports.evaluation import of_evaluation
+        from tellwhy.reports.page import write_page
+
+        write_page(report, f"Evaluation on {rows}", of_evaluation(done))
+    if as_json:
+        print(json.dumps(done.summary(), indent=2))
+    else:
+        print_scores(done.summary())
+
+
+@app.command()
+@reads_rows
+def check(
+    open_rows: Open,
+    rows: Input,
+    task: Annotated[Path, Option(help="A task file: labels and explanations.")],
+    model: ModelName = None,
+    as_json: AsJson = False,
+    report: Report = None,
+    write: Annotated[
+        Path | None, Option(help="Write the task here with every reading stated, to correct.")
+    ] = None,
+) -> None:
+    """Show how each explanation was read, and how it fares."""
+    from tellwhy.cli.check_output import print_check
+    from tellwhy.pipelines import labelling
+    from tellwhy.pipelines.opening import open_model
+
+    opened, source = open_model(model, task, None), open_rows(rows)
+    if write and any(write.resolve() == Path(file.path).resolve() for file in source.files):
+        raise TellwhyError(f"--write {write} would overwrite the input. Give another path.")
+    result = labelling.check(opened, source)
+    if write:
+        result.write_task(write)
+        logger.info("Wrote the readings to %s", write)
+    if report:
+        from tellwhy.reports.page import write_page
+        from tellwhy.reports.readings import of_check
+
+        write_page(report, f"{task} on {rows}", of_check(result))
+    if as_json:
+        print(json.dumps(result.to_json(), indent=2))
+    else:
+        print_check(result)
+
+
+@app.command()
+@reads_rows
+def suggest(
+    open_rows: Open,
+    rows: Input,
+    task: TaskFile = None,
+    model: ModelName = None,
+    count: Annotated[int, Option("--count", "-n", min=1, max=2000, help="How many rows.")] = 10,
+    output: Annotated[str | None, Option("--output", "-o", help="Write them to a file.")] = None,
+) -> None:
+    """List the rows most worth explaining next: unsure, and unlike those covered."""
+    from tellwhy.data.writing import open_output
+    from tellwhy.pipelines.opening import open_model
+    from tellwhy.pipelines.suggesting import worth_explaining
+    from tellwhy.terminal import print_table
+
+    opened, source = open_model(model, task, None), open_rows(rows)
+    if output:
+        with open_output(output, inputs=source) as written:
+            written.write(worth_explaining(opened, source, count))
+        print(f"Wrote {written.num_rows} rows to {output}")
+    else:
+        chosen = worth_explaining(opened, source, count)
+        print_table(chosen.column_names, (list(row.values()) for row in chosen.to_pylist()))

@@ -1,0 +1,85 @@
+"""The arguments and options that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from tellwhy.data.reading import Source
+
+
+class Reading(StrEnum):
+    exact = "exact"
+    neural = "neural"
+
+
+def _checked_report(report: str | None) -> str | None:
+    if report is not None:
+        from tellwhy.reports.page import check_destination
+
+        check_destination(report)
+    return report
+
+
+Input = Annotated[str, Argument(metavar="INPUT", help="A file, folder, glob or URI of rows.")]
+RunFile = Annotated[Path, Argument(metavar="RUN.yaml")]
+Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", show_default=False)]
+Folder = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
+Store = Annotated[str, Option("--output", "-o", help="The folder or URI to write.")]
+TaskFile = Annotated[Path | None, Option("--task", help="A task file: labels and explanations.")]
+ModelName = Annotated[
+    str | None, Option("--model", help="A trained model, or an NLI model: a folder, URI or name.")
+]
+ReadingChoice = Annotated[
+    Reading | None,
+    Option(help="Read conditions exactly where possible, or by the NLI model alone."),
+]
+Workers = Annotated[int | None, Option(min=1, help="Label on this many Ray workers.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Report = Annotated[
+    str | None, Option(metavar="FILE.html", help="Write a report.", callback=_checked_report)
+]
+
+Open = Callable[[str], "Source"]
+
+_READ_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "separator": (str, "What separates cells: ';', tab, ..."),
+    "encoding": (str, "The text's encoding: windows-1252, ..."),
+    "decimal": (str, "The decimal mark: ',' or '.'."),
+    "dayfirst": (bool, "How to take 01/02/2024.", "--dayfirst/--monthfirst"),
+    "header_line": (int, "The line that names the columns."),
+    "sheet": (str, "The workbook's sheet."),
+    "rejects": (Path, "Set broken rows aside in this file, and go on."),
+}
+
+
+def reads_rows(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that say how to read a file. The first argument opens one with them."""
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        from tellwhy.data.reading import ReadOptions, open_source
+
+        options = ReadOptions(**{name: given.pop(name) for name in _READ_OPTIONS})
+        command(functools.partial(open_source, options=options), **given)
+
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                kind | None, Option(*flags, help=text, rich_help_panel="If the input is misread")
+            ],
+        )
+        for name, (kind, text, *flags) in _READ_OPTIONS.items()
+    ]
+    parameters = [*list(inspect.signature(command).parameters.values())[1:], *added]
+    vars(with_options)["__signature__"] = inspect.Signature(parameters)
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options

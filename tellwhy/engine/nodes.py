@@ -1,0 +1,75 @@
+"""The cluster's nodes, and whether each can see what a job needs."""
+
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tellwhy.data.locating import is_uri
+from tellwhy.data.places import Place
+from tellwhy.errors import TellwhyError
+
+_MEND = "Use a folder that is mounted on every node, or a URI such as s3://."
+
+
+def alive() -> list[dict[str, Any]]:
+    import ray
+
+    return [node for node in ray.nodes() if node["Alive"]]
+
+
+def on_node(node_id: str) -> dict[str, Any]:
+    """Options for a light task or actor."""
+    return {
+        "num_cpus": 0,
+        "label_selector": {"ray.io/node-id": node_id},
+        "scheduling_strategy": "DEFAULT",  # not in the placement group of a search's trial
+    }
+
+
+def refuse_if_it_would_vanish(output: str | Path) -> None:
+    """Ray unpacks a job's working folder in a place of its own, and deletes it after the job."""
+    if "/runtime_resources/working_dir_files/" in Place.at(output).path:
+        raise TellwhyError(
+            f"{output} is inside the job's working folder, which Ray deletes when the job ends. "
+            + _MEND
+        )
+
+
+def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:
+    """Refuse a folder to write, or a model's folder, that some node cannot see."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    nodes = [node for node in alive() if node["Resources"].get("CPU")]
+    if all(node["NodeID"] == here for node in nodes):
+        return
+    folders = [Place.at(name) for name in models if is_uri(name) or Path(name).exists()]
+    # A file of a new name, as each node may have a folder of its own at the same path.
+    probes = [folder / f".probe-{secrets.token_hex(8)}"] if folder else []
+    for probe in probes:
+        probe.write(b"")
+    try:
+        look = ray.remote(_first_unseen)
+        unseen = ray.get(
+            [look.options(**on_node(node["NodeID"])).remote(probes + folders) for node in nodes]
+        )
+    finally:
+        for probe in probes:
+            probe.remove()
+    for node, place in zip(nodes, unseen, strict=True):
+        if place:
+            raise TellwhyError(
+                f"The node {node['NodeManagerAddress']} cannot see "
+                f"{place.parent if place in probes else place}. {_MEND}"
+            )
+
+
+def _first_unseen(places: list[Place]) -> Place | None:
+    def is_seen(place: Place) -> bool:
+        with suppress(OSError, TellwhyError):
+            return place.exists()
+        return False
+
+    return next((place for place in places if not is_seen(place)), None)

@@ -1,0 +1,67 @@
+"""`tellwhy tune`: check everything, run the trials, and leave the best model and run file."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tellwhy.config.loading import load_run
+from tellwhy.data.places import Place
+from tellwhy.data.yaml_files import write_mapping
+from tellwhy.engine.cluster import connect, logs_to
+from tellwhy.engine.nodes import require_shared
+from tellwhy.engine.run_folder import RunFolder
+from tellwhy.errors import WorkerError
+from tellwhy.pipelines.model import Model, load
+from tellwhy.pipelines.training import check_start, failing_clearly, identity_of, job_for
+from tellwhy.pipelines.tuning.space import as_written, own_settings, space_of
+
+logger = logging.getLogger(__name__)
+
+
+def tune(
+    run: str | Path | Mapping[str, Any],
+    output: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Model:
+    """Search the run's settings on its validation rows, and return the best model.
+
+    The arguments are those of `train`. Calling it again resumes the search.
+    """
+    checked = load_run(run, {**(overrides or {}), **settings})
+    space = space_of(checked)
+    check_start(checked, output)
+    job = job_for(checked)
+    from tellwhy.engine.search import search
+    from tellwhy.pipelines.tuning.ledger import Ledger
+
+    identity = {**identity_of(job), "tune.space": repr(sorted(space.items()))}
+    folder = RunFolder(Place.at(output), identity)
+    folder.check()
+    ledger = Ledger(folder, as_written(checked))
+    with failing_clearly(), folder.claim():
+        earlier = ledger.trials()
+        if len(earlier) < checked.tune.trials or not all(trial.is_settled for trial in earlier):
+            own = own_settings(checked, space)
+            first = [trial.settings for trial in earlier] or ([own] if own else [])
+            most = checked.tune.trials
+            slots = (checked.workers or 1) * (checked.tune.concurrent or 1)
+            with connect(slots) as cluster, logs_to(folder.path / "ray.log"):
+                layout, together = cluster.for_trials(
+                    checked.workers, checked.gpus, most, checked.tune.concurrent
+                )
+                require_shared(folder.path, job.models)
+                logger.info("%d trials, %d at a time, each on %s.", most, together, layout)
+                (logs := folder.model / "tensorboard").remove()  # the records are told again
+                search(replace(ledger, layout=layout), space, first, checked, together, logs)
+        ledger.settle()
+        best = ledger.ranked()[0]
+        if best.status != "finished":
+            cause = next((trial.error for trial in ledger.trials() if trial.error), "unknown")
+            raise WorkerError(f"No trial finished. The first failure: {cause}")
+        with folder.model.writing() as path:
+            write_mapping(as_written(load_run(ledger.base, best.settings)), path / "best.yaml")
+        folder.work.remove()
+    return load(str(folder.model / "best"))

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports: what a command did, as tables and charts."""

@@ -1,0 +1,37 @@
+"""The result of `tellwhy check`."""
+
+from collections.abc import Iterator
+
+from tellwhy.pipelines.checking import CheckResult
+from tellwhy.reports.page import Section, Shaded, percent
+
+
+def of_check(result: CheckResult) -> Iterator[Section]:
+    note = f"Tried on {result.examined:,} of {result.rows:,} rows."
+    if result.accuracy is not None:
+        note += f" Together they have an accuracy of {percent(result.accuracy)}."
+    yield Section(
+        "How each explanation was read",
+        note,
+        header=["", "Explanation", "Reading", "Method", "Coverage", "Conflicts", "Accuracy"],
+        rows=[
+            [
+                rule.number,
+                rule.text,
+                " ".join([f"{rule.reading}.", *rule.warnings]),
+                rule.method,
+                *(
+                    Shaded(percent(share), share or 0)
+                    for share in (rule.coverage, rule.conflicts, rule.accuracy)
+                ),
+            ]
+            for rule in result.explanations
+        ],
+    )
+    examples = zip(result.uncovered_rows, result.uncovered_examples, strict=True)
+    yield Section(
+        "Rows that nothing covers",
+        f"No explanation holds for {result.uncovered:,} rows.",
+        header=["Row", *(result.uncovered_examples or [{}])[0]],
+        rows=[[number, *row.values()] for number, row in examples],
+    )

@@ -1,0 +1,150 @@
+"""What a training run or a search did, from the files that it left."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tellwhy.data.places import Place
+from tellwhy.models.saved import read_manifest
+from tellwhy.reports.charts import Panel, chart
+from tellwhy.reports.page import Section, Shaded, percent
+
+_LOG_SCALE_FROM = 20  # times the smallest value
+
+
+def of_run(folder: Place) -> Iterator[Section]:
+    manifest, metrics = read_manifest(folder), (folder / "run/metrics.json").read_json()
+    if metrics["score"] is not None:
+        yield Section("Result", f"The validation score is {percent(metrics['score'])}.")
+    yield from _learning_curves(folder)
+    if manifest["method"] == "quexent":
+        yield from _quexent(manifest["learned"], metrics["stages"])
+    elif "rounds" in metrics:
+        yield from _elv(folder, manifest, metrics)
+
+
+def of_search(folder: Place) -> Iterator[Section]:
+    records = (place for place in (folder / "trials").children() if place.name.endswith(".json"))
+    trials = [record.read_json() for record in records]
+    keys = list(trials[0]["settings"])
+    yield Section(
+        "Trials",
+        "A stopped trial's score is from part of the way.",
+        chart([_scores_by(key, trials) for key in keys]),
+        ["Trial", "Status", "Score", *keys, ""],
+        [
+            [
+                trial["number"],
+                trial["status"],
+                percent(trial["score"]),
+                *(f"{v:.3g}" if isinstance(v, float) else v for v in trial["settings"].values()),
+                trial["error"],
+            ]
+            for trial in trials
+        ],
+    )
+    yield from of_run(folder / "best")
+
+
+def _scores_by(key: str, trials: list[dict[str, Any]]) -> Panel:
+    values = [trial["settings"][key] for trial in trials]
+    is_numeric = all(type(value) in (int, float) for value in values)
+    series: dict[str, tuple[list[Any], list[float]]] = {"finished": ([], []), "stopped": ([], [])}
+    for trial, value in zip(trials, values, strict=True):
+        if trial["status"] in series and trial["score"] is not None:
+            series[trial["status"]][0].append(value if is_numeric else str(value)[-20:])
+            series[trial["status"]][1].append(trial["score"])
+    is_wide = is_numeric and 0 < _LOG_SCALE_FROM * min(values) < max(values)
+    return Panel(series, key, "score", marks="o", shares="y", log_x=is_wide)
+
+
+def _learning_curves(folder: Place) -> Iterator[Section]:
+    losses: dict[str, dict[int, float]] = defaultdict(dict)  # a resumed step replaces its first try
+    for line in (folder / "run/events.jsonl").read().splitlines():
+        with suppress(ValueError):  # a line that a killed run left half written
+            if "loss" in (event := json.loads(line)):
+                losses[event["name"]][event["done"]] = event["loss"]
+    panels = [
+        Panel({name: (list(steps), list(steps.values()))}, "step", "loss", name)
+        for name, steps in losses.items()
+    ]
+    if panels:
+        yield Section("Learning curves", "The training loss of each batch.", chart(panels))
+
+
+def _quexent(learned: dict[str, Any], stages: list[dict[str, Any]]) -> Iterator[Section]:
+    if complexities := list(stages[0]["accuracy"]):
+        yield Section(
+            "Forgetting",
+            "Validation accuracy on every kind of task, after each stage.",
+            header=["Tasks", *(stage["stage"] for stage in stages)],
+            rows=[
+                [name, *(Shaded(percent(a := stage["accuracy"][name]), a) for stage in stages)]
+                for name in complexities
+            ],
+        )
+    quantifiers = [(*key.rsplit("=", 1), value) for key, value in learned["quantifiers"].items()]
+    if quantifiers:
+        stated, found = [float(p) for _, p, _ in quantifiers], [q for *_, q in quantifiers]
+        panel = Panel(
+            {"": (stated, found)}, "on the scale", "learned", "", "o", "xy", diagonal=True
+        )
+        yield Section(
+            "Learned quantifiers",
+            chart=chart([panel]),
+            header=["Word", "On the scale", "Learned"],
+            rows=[[w, percent(float(p)), percent(q)] for w, p, q in quantifiers],
+        )
+    if gains := learned["gains"]:
+        yield Section(
+            "Weight by explanation",
+            "Each starts at 1, and gains by being right.",
+            header=["Explanation", "Weight"],
+            rows=[
+                [key.partition(": ")[2], Shaded(f"{gain:.2f}", gain / max(gains.values()))]
+                for key, gain in sorted(gains.items(), key=lambda item: -item[1])
+            ],
+        )
+
+
+def _elv(folder: Place, manifest: dict[str, Any], metrics: dict[str, Any]) -> Iterator[Section]:
+    yield Section(
+        "Validation",
+        f"The best iteration of round {metrics['kept_round']} is the model.",
+        header=["Round", "Iteration", "Score"],
+        rows=[
+            [each["round"], step["iteration"], percent(step["score"])]
+            for each in metrics["rounds"]
+            for step in each["iterations"]
+        ],
+    )
+    yield Section(
+        "Evidence",
+        "The weight that the validation rows gave each kind.",
+        header=["Kind", "Weight"],
+        rows=[[kind, f"{w:.2f}"] for kind, w in manifest["calibration"]["weights"].items()],
+    )
+    counts = Counter(
+        (row["label"], row["round"])
+        for part in (folder / "run/pseudo-labels").children()
+        for row in pq.read_table(
+            pa.BufferReader(part.read()), columns=["label", "round"]
+        ).to_pylist()
+    )
+    if counts:
+        labels, rounds = (sorted(set(side)) for side in zip(*counts, strict=True))
+        most = max(counts.values())
+        yield Section(
+            "Pseudo-labels",
+            "Rows that joined from the pool.",
+            header=["Label", *(f"Round {number}" for number in rounds)],
+            rows=[
+                [label, *(Shaded(str(n := counts[label, number]), n / most) for number in rounds)]
+                for label in labels
+            ],
+        )

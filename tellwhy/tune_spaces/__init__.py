@@ -1,0 +1,1 @@
+"""The search space of each method, as data."""

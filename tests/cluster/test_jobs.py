@@ -1,0 +1,128 @@
+"""`ray job submit` against a real head and a second node, with everything in S3-style storage."""
+
+import csv
+import io
+import json
+import shutil
+import urllib.error
+import urllib.request
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+from pyarrow import fs
+
+import tellwhy
+from tellwhy.data.places import Place
+from tellwhy.engine import locks
+from tests.cluster.harness import local_nodes, s3_server
+from tests.tiny import REVIEWS
+
+
+@pytest.fixture(scope="module")
+def store(loans, tmp_path_factory):
+    with s3_server("bucket") as (store, variables), pytest.MonkeyPatch.context() as patch:
+        variables["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        fs.copy_files(str(loans / "rows.jsonl"), "bucket/rows.jsonl", destination_filesystem=store)
+        yield store, variables
+
+
+@pytest.fixture(scope="module")
+def nodes(store, tmp_path_factory):
+    with local_nodes(tmp_path_factory.mktemp("nodes"), 2, store[1]) as nodes:
+        yield nodes
+
+
+@pytest.fixture(scope="module")
+def project(loans, tiny_nli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copy(loans / "task.yaml", folder)
+    run = {
+        "method": "quexent",
+        "model": tiny_nli,
+        "reading": "neural",
+        "task": "task.yaml",
+        "train": "s3://bucket/rows.jsonl",
+        "deepspeed": {"zero_stage": 2},
+        "training": {"steps": 6, "checkpoint_every": 2, "validate_every": 3},
+    }
+    (folder / "run.yaml").write_text(yaml.safe_dump(run))
+    return folder
+
+
+def test_a_job_trains_on_both_nodes_and_another_labels_with_the_model(nodes, project, store):
+    code, log = nodes.submit(project, "train", "run.yaml", "-o", "s3://bucket/model")
+    assert code == 0 and "succeeded" in log and "Training on 2 workers" in log, log
+    own = log[log.index("Joining the Ray cluster") :].partition("The model is in")[0]
+    assert len(own.splitlines()) < 15 and "\x1b" not in own and "\r" not in own, log
+    assert not Place.at("s3://bucket/model/run/work").exists()
+
+    arguments = ["s3://bucket/rows.jsonl", "--model", "s3://bucket/model", "--workers", "2"]
+    code, log = nodes.submit(project, "predict", *arguments, "-o", "s3://bucket/labelled")
+    assert code == 0, log
+    assert [item.name for item in Place.at("s3://bucket").children()] == [
+        "labelled",
+        "model",
+        "rows.jsonl",
+    ]
+    assert Place.at("s3://bucket/labelled/_SUCCESS").exists()
+    labelled = pq.read_table("bucket/labelled", filesystem=store[0])
+    here = tellwhy.predict("s3://bucket/rows.jsonl", model="s3://bucket/model")
+    assert labelled["prediction"].to_pylist() == here and len(here) == 53
+
+
+def test_a_result_that_would_vanish_fails_the_job_at_once(nodes, project):
+    code, log = nodes.submit(project, "train", "run.yaml", "-o", "model")
+    assert code != 0 and "which Ray deletes when the job ends" in log, log
+    assert "exit code 2" in log and "Traceback" not in log, log
+
+
+def test_the_job_server_wants_the_token(nodes):
+    with pytest.raises(urllib.error.HTTPError, match=r"40[13]"):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.open(f"{nodes.environment['RAY_API_SERVER_ADDRESS']}/api/jobs/")
+
+
+def test_a_folder_in_storage_has_one_holder_and_a_dead_ones_hold_lapses(store, monkeypatch):
+    folder = Place.at("s3://bucket/held")
+    with locks.hold(folder), pytest.raises(locks.Held), locks.hold(folder):
+        pass
+    monkeypatch.setattr(locks, "_LAPSE_SECONDS", 1)
+    (folder / ".lock").write(b"of a process that was killed")
+    with locks.hold(folder):
+        assert (folder / ".lock").read() != b"of a process that was killed"
+    folder.remove()
+
+
+@pytest.mark.slow
+def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
+    nodes, tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path
+):
+    shutil.copytree(REVIEWS, tmp_path, dirs_exist_ok=True)
+    run = {
+        "method": "elv-est",
+        "task": "task.yaml",
+        **{key: f"{key}.jsonl" for key in ("explained", "validation", "pool")},
+        "predictor": {"model": tiny_encoder, "nli_model": tiny_nli},
+        "generator": {"model": tiny_seq2seq, "initial_steps": 2, "max_new_tokens": 4},
+        "retrieval": {"model": tiny_encoder},
+        "em": {"iterations": 1},
+        "self_training": {"cap": 10, "rounds": 1, "threshold": 0.2},
+        "tune": {"space": {"self_training.threshold": {"low": 0.1, "high": 0.3}}},
+    }
+    (tmp_path / "run.yaml").write_text(yaml.safe_dump(run))
+    code, log = nodes.submit(tmp_path, "tune", "run.yaml", "-o", "s3://bucket/s", "tune.trials=2")
+    assert code == 0 and "2 at a time" in log, log
+    search = Place.at("s3://bucket/s")
+    board = csv.DictReader(io.StringIO((search / "leaderboard.csv").read().decode()))
+    assert [row["status"] for row in board] == ["finished", "finished"]
+    events = [
+        json.loads(line)
+        for number in (1, 2)
+        for line in (search / f"trials/00{number}/run/events.jsonl").read().splitlines()
+    ]
+    assert sum("started" in event for event in events) == 3  # round 0 once, and round 1 twice
+    [result] = tellwhy.load("s3://bucket/s/best").explain([{"text": "Soft.", "aspect": "bed"}])
+    assert len(result["retrieved"]) == 10

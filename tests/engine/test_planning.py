@@ -1,0 +1,65 @@
+"""Against a real Ray whose second node claims GPUs: Ray only counts them."""
+
+import os
+
+import pyarrow as pa
+import pytest
+import ray
+from ray.cluster_utils import Cluster
+
+from tellwhy.data.reading import Source
+from tellwhy.engine.cluster import connect, environment, quiet_ray
+from tellwhy.engine.inference import map_source
+from tellwhy.errors import TellwhyError
+from tests.cluster.harness import ROOT
+
+
+class WhereItRuns:
+    passes_per_row, models = 1, ()
+
+    def __call__(self, table, report=None):
+        return pa.table({"gpu": [os.environ.get("CUDA_VISIBLE_DEVICES")] * len(table)})
+
+
+@pytest.fixture(scope="module")
+def given():
+    with (
+        quiet_ray() as home,
+        environment({"HOME": str(home), "RAY_TMPDIR": str(home), "PYTHONPATH": str(ROOT)}),
+    ):
+        nodes = Cluster(shutdown_at_exit=False)
+        try:
+            nodes.add_node(num_cpus=4, include_dashboard=False)
+            nodes.add_node(num_cpus=8, num_gpus=2)
+            ray.init(address=nodes.address, log_to_driver=False)
+            with connect() as cluster:
+                yield cluster
+        finally:
+            ray.shutdown()
+            nodes.shutdown()
+
+
+def test_workers_follow_the_gpus_or_else_the_nodes(given):
+    assert str(given.for_training(None, None)) == "2 workers, each with a GPU"
+    assert str(given.for_training(None, 0)) == "2 workers, each with 4 CPU threads"
+    assert given.for_labelling(6, neural=True).gpu_share == pytest.approx(1 / 3)
+    assert not given.for_labelling(2, neural=False).use_gpu
+
+
+@pytest.mark.parametrize(("workers", "gpus"), [(None, 3), (3, None), (13, 0), (1, 2)])
+def test_what_could_never_be_placed_is_refused(given, workers, gpus):
+    with pytest.raises(TellwhyError, match=r"Lower it|Set only one"):
+        given.for_training(workers, gpus)
+
+
+@pytest.mark.parametrize(
+    ("workers", "gpus", "wanted", "together"),
+    [(None, None, None, 2), (None, 2, 5, 1), (None, 0, None, 3), (5, 0, 9, 2)],
+)
+def test_no_more_trials_run_at_once_than_can_be_placed(given, workers, gpus, wanted, together):
+    assert given.for_trials(workers, gpus, 10, wanted)[1] == together
+
+
+def test_a_head_without_a_gpu_leaves_even_a_small_job_to_the_gpu_nodes(given):
+    results = map_source(WhereItRuns(), Source.from_table(pa.table({"text": ["a"]})))
+    assert [result.to_pylist() for _, result in results] in ([[{"gpu": g}]] for g in "01")
