@@ -7,7 +7,7 @@ demo: $(INSTALLED)
 	.venv/bin/tellwhy demo
 
 test: $(INSTALLED)
-	.venv/bin/pytest
+	.venv/bin/pytest -n 2 --dist loadfile
 
 test-slow: $(INSTALLED)
 	.venv/bin/pytest -m slow

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tellwhy import cli
-from tellwhy.engine.cluster import connect
+# Two test processes share the cores: neither's Ray workers should yield to the other, or spin.
+os.environ.setdefault("RAY_worker_niceness", "0")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 LOANS = """\
 labels: [approve, decline]
@@ -43,6 +44,8 @@ def tiny_seq2seq(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster():
     """The product's own embedded Ray, shared by a module's tests."""
+    from tellwhy.engine.cluster import connect
+
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
@@ -71,6 +74,8 @@ def loans(tmp_path_factory):
 @pytest.fixture
 def tellwhy_command(monkeypatch, capsys):
     """Runs the command line in this process, and returns its exit code, stdout and stderr."""
+    from tellwhy import cli
+
     for name in ("handlers", "propagate", "level"):
         monkeypatch.setattr(cli.logger, name, getattr(cli.logger, name))
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)

@@ -11,6 +11,7 @@ import torch
 
 import tellwhy
 from tellwhy.config.loading import load_run
+from tellwhy.data.places import Place
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.saved import MODEL_FORMAT
 
@@ -154,7 +155,7 @@ def test_a_folder_with_other_files_is_left_alone(train):
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    folder = RunFolder(tmp_path, {"seed": 1})
+    folder = RunFolder(Place.at(tmp_path), {"seed": 1})
     with folder.claim(), pytest.raises(tellwhy.TellwhyError, match="Another run"), folder.claim():
         pass
 

@@ -1,6 +1,6 @@
 """python -m benchmarks.speed DATA WORK_FOLDER [PART ...]
 
-DATA holds clues/ and elv/. Finished parts are kept in WORK_FOLDER/speed; delete one to run it again.
+DATA holds clues/ and elv/. Finished parts are kept in WORK_FOLDER/speed: delete one to redo it.
 """
 
 import argparse

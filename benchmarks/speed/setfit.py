@@ -1,4 +1,4 @@
-"""SetFit (Tunstall et al.): a sentence encoder tuned on pairs of seeds, then logistic regression."""
+"""SetFit (Tunstall et al.): an encoder tuned on pairs of seeds, then logistic regression."""
 
 import random
 from collections.abc import Callable

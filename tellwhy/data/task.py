@@ -152,6 +152,8 @@ def load_task(source: str | Path | Mapping[str, Any] | Task) -> Task:
         content, origin, folder = dict(source), "the task", Path()
     else:
         content, origin, folder = read_mapping(Path(source)), str(source), Path(source).parent
+    if content.get("explanations", []) is None:  # the key, with nothing under it yet
+        del content["explanations"]
     if isinstance(content.get("explanations"), str):
         content["explanations"] = _read_explanations(folder / content["explanations"])
     return validate(Task, content, origin)

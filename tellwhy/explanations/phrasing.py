@@ -31,7 +31,7 @@ def next_kind(tokens: Sequence[Token], at: int, skipping: Sequence[str] = ("FILL
 def join_phrases(tokens: Sequence[Token]) -> list[Token]:
     """A CMP or a SUFFIX comes out meaning (operator, measure), and a range gets its TO."""
     tokens = [replace(t, meaning=(t.meaning, None)) if t.kind == "CMP" else t for t in tokens]
-    for rule in (_graded, _compared, _inclusive, _suffixed, _ranged):
+    for rule in (_verbal, _graded, _compared, _inclusive, _suffixed, _ranged):
         joined: list[Token] = []
         at = 0
         while at < len(tokens):
@@ -48,6 +48,21 @@ Joined = tuple[int, str, object] | None
 
 def _window(tokens: Sequence[Token], at: int) -> list[Token]:
     return [*tokens[at : at + 4], _END, _END, _END]
+
+
+def _verbal(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
+    """Verbs that were taken for something else: `late fees mean a`, `rarely earn a`."""
+    one, two, *_ = _window(tokens, at)
+    last = kind_at(before, len(before) - 1)
+    has_subject = last in ("QUANTIFIER", "AMOUNT", "VALUE", "SUFFIX") or (
+        last == "COLUMN" and not any(token.text in ("the", "its") for token in before[-2:])
+    )
+    if one.kind == "STAT" and one.text == "mean" and has_subject and two.kind != "COLUMN":
+        return 1, "CUE", None
+    ends_on_an_article = two.text in ("a", "an") and at + 2 == len(tokens)
+    if one.kind == "COLUMN" and last == "QUANTIFIER" and ends_on_an_article:
+        return 1, "WORD", None
+    return None
 
 
 def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from statistics import fmean, median_low
+from statistics import fmean
 
 from tellwhy.data.columns import as_text, find_column
 from tellwhy.data.locating import is_uri
@@ -110,7 +112,8 @@ def _of_text(text: str) -> str:
 
 def _of_table(columns: Columns, labels: list[str]) -> str:
     labels = labels or ["first", "second"]
-    conditions = [f"{name} is {value}" for name in columns if (value := _typical(columns[name]))]
+    named = (name for name in columns if "id" not in re.split(r"[\W_]", name.casefold()))
+    conditions = [f"{name} is {value}" for name in named if (value := _typical(columns[name]))]
     examples = "".join(
         f"  # - {_quoted(f'If {condition}, it is usually {labels[at % len(labels)]}.')}\n"
         for at, condition in enumerate(conditions[:_EXAMPLES])
@@ -124,12 +127,10 @@ def _of_table(columns: Columns, labels: list[str]) -> str:
 
 def _typical(cells: list[str]) -> str | None:
     counts = Counter(cells)
-    if not cells or (len(counts) == len(cells) and not cells[0].replace(".", "").isdigit()):
-        return None
-    try:
-        return f"above {median_low(map(float, cells)):.10g}"
-    except ValueError:
-        return counts.most_common(1)[0][0][:40]
+    with suppress(ValueError, IndexError):
+        ordered = sorted(cells, key=lambda cell: float(re.sub(r"[%$€£, ]", "", cell)))
+        return f"above {ordered[len(ordered) // 2]}"
+    return counts.most_common(1)[0][0][:40] if len(counts) < len(cells) else None
 
 
 def _table_run(rows: str) -> str:

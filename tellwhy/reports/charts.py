@@ -36,7 +36,7 @@ class Panel:
 def chart(panels: Sequence[Panel]) -> str:
     columns, rows = min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS)
     width, height = (5.5, 3.2) if len(panels) == 1 else (3.3, 2.4)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of letters that its font lacks
         figure = Figure((width * columns, height * rows), layout="constrained")
         for number, panel in enumerate(panels, 1):

@@ -82,7 +82,7 @@ class Nodes:
 
 @contextmanager
 def local_nodes(folder, count, variables=None):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "AWS_"))}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_A", "AWS_"))}
     environment = inherited | (variables or {})
     options = ["--nodes", count, "--port", free_port()]
     nodes = Nodes(None, environment, folder)

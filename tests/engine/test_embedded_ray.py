@@ -51,7 +51,11 @@ def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_lo
     for name in ("home", "no-compiler"):
         (tmp_path / name).mkdir()
     (tmp_path / "no-compiler/bash").symlink_to("/bin/bash")  # Ray starts its workers through it
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "GLOO_"))}
+    inherited = {
+        k: v
+        for k, v in os.environ.items()
+        if not k.startswith(("RAY_A", "RAY_E", "RAY_U", "GLOO_"))
+    }
     environment = inherited | {
         "HOME": str(tmp_path / "home"),
         "PATH": str(tmp_path / "no-compiler"),

@@ -86,6 +86,9 @@ sentences: |
   Students with a cosigner or retired applicants with no debt are approved. | approve | (employment is student and has_cosigner) or (employment is retired and debt = 0)
   Approve applicants with a score over 800 even if they are unemployed. | approve | credit_score > 800
   Both income and debt above 50k: decline. | decline | annual_income > 50000 and debt > 50000
+  Three or more late payments almost always mean a decline. | decline, almost always | late_payments >= 3
+  More than 2 late payments mean that we decline. | decline | late_payments > 2
+  Incomes under 25k rarely earn an approval. | approve, rarely | annual_income < 25000
   Thin files rarely go through. | approve, rarely | vague
   Applicants who seem trustworthy are approved. | approve | vague
   Wealthy applicants with a cosigner are approved. | approve | vague

@@ -1,0 +1,65 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+HOSTILE = "<script>document.title='ran'</script><img src=x> $a_{$"
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Income decides, but for the last row, whose label is wrong."""
+    rows = [
+        {"income": n, "note": HOSTILE, "label": "yes" if n > 50 else "<b>no"} for n in range(99)
+    ]
+    rows.append({"income": 99, "note": HOSTILE, "label": "<b>no"})
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    explanations = [{"text": HOSTILE, "label": "yes", "when": "income > 50"}]
+    task = {"labels": ["yes", "<b>no"], "explanations": explanations}
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    return [tmp_path / "rows.json", "--task", tmp_path / "task.yaml", "--report"]
+
+
+def cells(page, heading):
+    section = page.partition(f"<h2>{heading}</h2>")[2].partition("</section>")[0]
+    return [re.findall(r"<td[^>]*>(.*?)</td>", row, re.S) for row in section.split("<tr>")[2:]]
+
+
+def test_an_evaluation_shows_what_happened(tellwhy_command, files, tmp_path):
+    assert tellwhy_command("evaluate", *files, tmp_path / "report.html")[0] == 0
+    page = (tmp_path / "report.html").read_text()
+    assert cells(page, "Confusion matrix") == [["yes", "48", "0"], ["&lt;b&gt;no", "1", "51"]]
+    assert cells(page, "Precision against coverage")[0] == ["0.0", "100.0%", "99.0%"]
+    [mistake] = cells(page, "The most confident mistakes")
+    assert mistake[0] == "100" and mistake[4].endswith("(income: 99)")
+    assert cells(page, "Attention by explanation")[0][1:] == ["100.0%", "100.0%"]
+
+
+@pytest.mark.parametrize(("command", "charts"), [("evaluate", 2), ("check", 0)])
+def test_in_a_browser_users_text_stays_text_and_nothing_is_fetched(
+    tellwhy_command, files, tmp_path, command, charts
+):
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on PATH")
+    assert tellwhy_command(command, *files, tmp_path / "report.html")[0] == 0
+    quiet = ["background-networking", "component-update", "sync", "gpu", "quic"]
+    options = [f"--disable-{name}" for name in quiet] + ["--no-sandbox"] * (os.geteuid() == 0)
+    options += ["--headless", "--no-first-run", f"--user-data-dir={tmp_path}/profile"]
+    options += ["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
+    shown = subprocess.run(
+        [browser, *options, (tmp_path / "report.html").as_uri()],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    assert "&lt;script&gt;" in shown and "<script" not in shown and "<b>" not in shown
+    assert re.findall(r'<img [^>]*src="(.{5})', shown) == ["data:"] * charts
+
+
+def test_a_report_can_overwrite_no_input(tellwhy_command, files):
+    before = files[0].read_text()
+    code, _, error = tellwhy_command("evaluate", *files, files[0])
+    assert code == 2 and "must end in .html" in error and files[0].read_text() == before
