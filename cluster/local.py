@@ -21,7 +21,6 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8265, help="Of the dashboard and job server.")
     parser.add_argument("--settings", type=Path, default=Path("cluster.env"))
     arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     with quiet_ray() as home, tempfile.TemporaryDirectory(prefix="ray-") as scratch:
@@ -44,6 +43,7 @@ def main() -> None:
                 )
                 for _ in range(arguments.nodes - 1):
                     cluster.add_node(num_cpus=arguments.cpus, dashboard_agent_listen_port=0)
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # in place of Ray's own
             names = ["RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
             settings = {name: os.environ[name] for name in names if name in os.environ} | {
                 "RAY_ADDRESS": cluster.address,

@@ -105,6 +105,18 @@ def test_a_student_labels_without_torch_or_ray(student):
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
+def test_a_model_loads_by_its_hub_name_offline_from_the_cache(student, tmp_path):
+    repository = tmp_path / "models--someone--reviews"
+    shutil.copytree(student.folder.path, repository / "snapshots" / ("a" * 40))
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text("a" * 40)
+    row = {"text": "Soft.", "aspect": "bed"}
+    program = f"import tellwhy; print(tellwhy.predict([{row}], model='someone/reviews'))"
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=offline, text=True)
+    assert printed == f"{tellwhy.predict([row], model=student.folder.path)}\n"
+
+
 def test_a_screen_keeps_the_rows_of_which_the_student_is_sure(student):
     rows = pa.table({"text": ["The bed was soft.", "Rude staff.", ""], "aspect": ["bed"] * 3})
     confidence = student.label(rows, explain=False).probabilities.max(-1)

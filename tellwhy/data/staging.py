@@ -1,7 +1,10 @@
 """Writing beside a destination and moving into place, so that a failure leaves nothing behind."""
 
+import fcntl
+import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,7 +31,13 @@ def staged(destination: Path) -> Iterator[Path]:
         home = destination if destination.is_dir() else destination.parent
         created = [folder for folder in (home, *home.parents) if not folder.exists()]
         home.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".tellwhy-", dir=home))
+        prefix = f".tellwhy-{zlib.crc32(os.fsencode(destination.name)):08x}-"
+        for abandoned in home.glob(f"{prefix}*"):
+            _remove_unless_held(abandoned)
+        scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=home))
+        holder = os.open(scratch, os.O_RDONLY)
+    with suppress(OSError):  # some network disks have no locks
+        fcntl.flock(holder, fcntl.LOCK_EX)
     try:
         yield scratch / "new"
         with writing_to(destination):
@@ -38,9 +47,21 @@ def staged(destination: Path) -> Iterator[Path]:
                 (scratch / "new").replace(destination)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        os.close(holder)
         with suppress(OSError):  # they hold the output, unless it failed
             for folder in created:
                 folder.rmdir()
+
+
+def _remove_unless_held(scratch: Path) -> None:
+    """The draft of a process that was killed while it wrote to the same destination."""
+    with suppress(OSError):
+        handle = os.open(scratch, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(scratch)
+        finally:
+            os.close(handle)
 
 
 def _swap_contents(folder: Path, new: Path, old: Path) -> None:

@@ -30,6 +30,9 @@ class CostedFunction(BatchFunction, Protocol):
     def passes_per_row(self) -> int: ...
 
     @property
+    def can_use_gpu(self) -> bool: ...
+
+    @property
     def models(self) -> list[str]:
         """The folders or names that it will load."""
 
@@ -46,10 +49,10 @@ def map_source(
     size = ROWS_PER_PART if passes else _ROWS_PER_LIGHT_BATCH
     wants_actors = workers is not None or passes >= _PASSES_WORTH_A_CLUSTER
     results: Iterator[pa.Table] | None = None
-    if wants_actors or (passes and is_given()):
+    if wants_actors or (function.can_use_gpu and is_given()):
         with connect(workers) as cluster:
             if wants_actors or _gpus_are_elsewhere():
-                layout = cluster.for_labelling(workers, neural=bool(passes))
+                layout = cluster.for_labelling(workers, function.can_use_gpu)
                 if source.num_rows < size:
                     size = -(-source.num_rows // layout.workers)
                 results = _map_on_actors(function, source, size, layout, work)

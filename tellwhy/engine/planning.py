@@ -59,11 +59,11 @@ class Cluster:
                 )
         return self._spread(workers, use_gpu)
 
-    def for_labelling(self, workers: int | None, neural: bool) -> Layout:
+    def for_labelling(self, workers: int | None, can_use_gpu: bool) -> Layout:
         """More workers than GPUs share them."""
-        if neural:
+        if can_use_gpu:
             _scale_up(1)
-        gpus = gpu_count() * neural
+        gpus = gpu_count() * can_use_gpu
         layout = self._spread(workers or gpus, bool(gpus))
         return replace(layout, gpu_share=1 / -(-layout.workers // gpus)) if gpus else layout
 

@@ -30,8 +30,10 @@ def is_saved_model(location: str | Path) -> bool:
 def read_manifest(folder: Place) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.exists():
+        if (folder / "trials").exists():
+            raise TellwhyError(f"{folder} holds a search. Its model is {folder / 'best'}.")
         raise TellwhyError(
-            f"{folder} holds an unfinished run. Run the same `tellwhy train` again to finish it."
+            f"{folder} holds an unfinished run. Run the same command again to finish it."
         )
     try:
         manifest: dict[str, Any] = path.read_json()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -76,6 +76,7 @@ def whole_tokenizer(content: str) -> Tokenizer:
 class Student:
     folder: Place
     input: StudentInput
+    cpu_only: ClassVar[bool] = True
 
     @classmethod
     def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:

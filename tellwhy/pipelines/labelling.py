@@ -46,6 +46,10 @@ class LabelBatch:
     def passes_per_row(self) -> int:
         return self.labeller.passes_per_row
 
+    @property
+    def can_use_gpu(self) -> bool:
+        return bool(self.passes_per_row) and not getattr(self.labeller, "cpu_only", False)
+
     def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
         task = self.labeller.task
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
@@ -97,7 +101,9 @@ def predict_to(
 @contextmanager
 def _kept_until_done(output: Place, job: str) -> Iterator[Place]:
     """A hidden folder beside the output, for the finished parts of this very job."""
-    folder = output.parent / f".{output.name}.unfinished"
+    # A folder that exists may be a mount or a bucket, beside which nothing can be written.
+    home = output if output.exists() and not output.is_file() else output.parent
+    folder = home / f".{output.name}.unfinished"
     own = folder / hashlib.sha256(job.encode()).hexdigest()[:16]
     try:
         with writing_to(folder), hold(folder):

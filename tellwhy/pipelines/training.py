@@ -75,7 +75,8 @@ def run_job(job: Job, run: Run, output: str | Path) -> Model:
 
 
 def identity_of(job: Job) -> dict[str, Any]:
-    return {key: value for key, value in job.identity().items() if key not in NO_PART_OF_IDENTITY}
+    own = {key: value for key, value in job.identity().items() if key not in NO_PART_OF_IDENTITY}
+    return {"command": "train", **own}
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from tests.cluster.harness import ROOT
 
 
 class WhereItRuns:
-    passes_per_row, models = 1, ()
+    passes_per_row, can_use_gpu, models = 1, True, ()
 
     def __call__(self, table, report=None):
         return pa.table({"gpu": [os.environ.get("CUDA_VISIBLE_DEVICES")] * len(table)})
@@ -42,8 +42,8 @@ def given():
 def test_workers_follow_the_gpus_or_else_the_nodes(given):
     assert str(given.for_training(None, None)) == "2 workers, each with a GPU"
     assert str(given.for_training(None, 0)) == "2 workers, each with 4 CPU threads"
-    assert given.for_labelling(6, neural=True).gpu_share == pytest.approx(1 / 3)
-    assert not given.for_labelling(2, neural=False).use_gpu
+    assert given.for_labelling(6, can_use_gpu=True).gpu_share == pytest.approx(1 / 3)
+    assert not given.for_labelling(2, can_use_gpu=False).use_gpu
 
 
 @pytest.mark.parametrize(("workers", "gpus"), [(None, 3), (3, None), (13, 0), (1, 2)])

@@ -54,6 +54,10 @@ def test_a_search_stops_a_poor_trial_outlives_a_failed_one_and_resumes(
 
     with pytest.raises(tellwhy.TellwhyError, match=r"differs in: tune\.space"):
         tellwhy.tune(run, search)
+    with pytest.raises(tellwhy.TellwhyError, match="differs in: command"):
+        tellwhy.tune(run, search / "best", tune=tune)
+    with pytest.raises(tellwhy.TellwhyError, match="holds a search"):
+        tellwhy.load(search)
 
 
 @pytest.mark.parametrize("method", ["quexent", "elv", "elv-est"])

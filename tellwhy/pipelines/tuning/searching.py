@@ -37,7 +37,7 @@ def tune(
     from tellwhy.engine.search import search
     from tellwhy.pipelines.tuning.ledger import Ledger
 
-    identity = {**identity_of(job), "tune.space": repr(sorted(space.items()))}
+    identity = {**identity_of(job), "command": "tune", "tune.space": repr(sorted(space.items()))}
     folder = RunFolder(Place.at(output), identity)
     folder.check()
     ledger = Ledger(folder, as_written(checked))

@@ -1,0 +1,29 @@
+"""Manifests as each released format wrote them. Never regenerate one: add the next format's."""
+
+from pathlib import Path
+
+import pytest
+
+import tellwhy
+from tellwhy.models.calibration import Calibration
+from tellwhy.models.elv import ElvForm
+
+FIRST = Path(__file__).parent / "1"
+
+
+def test_a_fine_tuned_table_model_labels_as_it_did():
+    row = {"income": 90_000, "debt ratio": "55%", "employment": "student"}
+    [result] = tellwhy.load(FIRST / "quexent").explain([row])
+    assert (result["prediction"], result["confidence"]) == (
+        "decline",
+        pytest.approx(0.736458, abs=1e-5),
+    )
+
+
+def test_text_models_open():
+    """Their weights are not committed, so only the manifests are read."""
+    elv, student = (tellwhy.load(FIRST / name) for name in ("elv-est", "student"))
+    assert elv.classes_ == student.classes_ == ["negative", "neutral", "positive"]
+    content = elv._opened.core.content
+    assert ElvForm(**content["form"]).neighbours == 10
+    assert Calibration(**content["calibration"]).seen == [True, False, True]
