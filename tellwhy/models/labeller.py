@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
@@ -58,6 +59,11 @@ def label_array(task: Task) -> pa.Array:
     kinds = set(map(type, task.classes))
     typed = len(kinds) == 1 or kinds == {int, float}
     return pa.array(task.classes if typed else list(map(str, task.classes)))
+
+
+def choices_in(task: Task, results: pa.Table) -> NDArray[np.integer]:
+    """The positions of the predictions in `result_columns`; -1 for none."""
+    return pc.index_in(results["prediction"], label_array(task)).fill_null(-1).to_numpy()
 
 
 def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:

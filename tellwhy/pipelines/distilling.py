@@ -26,6 +26,7 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.models.export import export_int8
+from tellwhy.models.labeller import choices_in
 from tellwhy.models.predictor import Predictor
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.student import ONNX_FILE, TORCH_FOLDER, Student, StudentInput, whole_tokenizer
@@ -113,7 +114,7 @@ class DistillJob:
         parts = map_parts(teacher, parts, folder.work / "taught", layout, "asking the teacher")
         results = pa.concat_tables(map(read_part, parts))
         targets = np.stack([results[f"p_{label}"].to_numpy() for label in task.classes], -1)
-        choices = np.array(task.encode(results["prediction"].to_pylist(), "the predictions"))
+        choices = choices_in(task, results)
         by_default = (np.ptp(targets, axis=-1) == 0) & (choices >= 0)
         targets[by_default] = np.eye(len(task.classes))[choices[by_default]]
         if (choices >= 0).sum() < _FEWEST_ROWS:

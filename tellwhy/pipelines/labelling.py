@@ -24,7 +24,7 @@ from tellwhy.engine.inference import map_source
 from tellwhy.engine.locks import Held, hold
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Labeller, Report, result_columns
+from tellwhy.models.labeller import Labeller, Report, choices_in, result_columns
 from tellwhy.models.table_labeller import neural_truth
 from tellwhy.models.table_model import TableModel
 from tellwhy.pipelines import checking
@@ -146,11 +146,11 @@ def examine(opened: Opened, source: Source, workers: int | None = None) -> Evalu
     labeller = opened.labeller(source.batches)
     choices, confidence = [], []
     for _, result in map_source(LabelBatch(labeller, [opened.location]), source, workers):
-        choices += opened.task.encode(result["prediction"].to_pylist(), "the predictions")
+        choices.append(choices_in(opened.task, result))
         confidence.append(result["confidence"].to_numpy())
     if unlabelled := int((truth < 0).sum()):
         logger.warning("%d rows of %s have no label, and are not scored.", unlabelled, source.name)
-    return Evaluation(labeller, source, truth, np.array(choices), np.concatenate(confidence))
+    return Evaluation(labeller, source, truth, np.concatenate(choices), np.concatenate(confidence))
 
 
 def check(opened: Opened, source: Source) -> checking.CheckResult:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from tellwhy.data.task import Label
 from tellwhy.engine.actors import map_dataset
 from tellwhy.engine.inference import map_source
+from tellwhy.models.labeller import choices_in
 from tellwhy.pipelines import labelling
 from tellwhy.pipelines.containers import as_source, is_pandas, is_ray_dataset
 from tellwhy.pipelines.labelling import LabelBatch
@@ -80,10 +81,8 @@ class Model:
 
     def _labels(self, results: pa.Table) -> list[Label | None]:
         """As the task typed them, even where Arrow needed one type for all."""
-        positions = self._opened.task.encode(results["prediction"].to_pylist(), "the predictions")
-        return [
-            None if position < 0 else self._opened.task.classes[position] for position in positions
-        ]
+        labels = np.array([*self.classes_, None], dtype=object)
+        return labels[choices_in(self._opened.task, results)].tolist()
 
     def _label_dataset(self, dataset: Any, explain: bool) -> Any:
         labeller = self._opened.labeller(
