@@ -17,11 +17,11 @@ QUEXENT = {
     "method": "quexent",
     "reading": "neural",
     "quantifiers": {"values": "ordinal", "learning_rate": 0.15},
-    "training": {"frozen_layers": 4, "batch_size": 32, "steps": 40, "validate_every": 20},
+    "training": {"frozen_layers": 4, "batch_size": 32, "steps": 30, "validate_every": 15},
     "stages": [
         {
             "synthetic": {
-                "tasks": 30,
+                "tasks": 20,
                 "rows": 60,
                 "classes": "binary",
                 "negation": "none",
@@ -31,7 +31,7 @@ QUEXENT = {
         }
     ],
     "tune": {
-        "trials": 5,
+        "trials": 4,
         "space": {
             "training.learning_rate": {"low": 5e-6, "high": 2e-4, "log": True},
             "quantifiers.ranking_weight": {"low": 0.001, "high": 10.0, "log": True},
@@ -41,8 +41,8 @@ QUEXENT = {
 ELV_EST = {
     "generator.initial_steps": 20,
     "em": {"iterations": 1, "e_step": False},
-    "self_training": {"rounds": 1, "cap": 400},
-    "tune.trials": 4,
+    "self_training": {"rounds": 1, "cap": 300},
+    "tune.trials": 3,
     "tune.space": {
         "predictor.training.learning_rate": [3e-5, 1e-4],
         "self_training.threshold": {"low": 0.4, "high": 0.98},

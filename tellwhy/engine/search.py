@@ -1,10 +1,11 @@
 """Ray Tune: Optuna proposes settings, and ASHA stops the trials that fall behind."""
 
+import io
 import pickle
 import queue
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from typing import Any, Protocol
 
 import optuna
@@ -70,7 +71,8 @@ def search(
     # and stays on this node, which sees the run's files.
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001, "CPU": 0}
     trainable = tune.with_parameters(_Trial, trials=pickle.dumps(trials))
-    with environment(_TUNE_SETTINGS):
+    # Even at its quietest, Tune prints a banner among our results.
+    with environment(_TUNE_SETTINGS), redirect_stdout(io.StringIO()):
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([here])),
             tune_config=tune.TuneConfig(

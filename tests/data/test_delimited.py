@@ -195,7 +195,7 @@ def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):
         ("\n \n", "has no rows"),
         ("", "has no rows"),
         (bytes(range(256)) * 4, "is not text"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:-12], "damaged or cut short"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-12], "damaged or cut short"),
     ],
 )
 def test_a_broken_file_is_named_with_its_line(save, content, message):
@@ -225,7 +225,7 @@ def test_rejects_never_overwrite_the_input(save):
         ("MAX_CELL_LENGTH", 50, "a,b\n1,2\n" + "x" * 51 + ",3\n", "line 3: a cell is over"),
         ("MAX_LINE_LENGTH", 50, "a,b\n1,2\n" + "x," * 51 + "\n", "line 3 is over the limit"),
         ("MAX_COLUMNS", 2, "a,b,c\n1,2,3\n", "over 2 columns"),
-        ("MAX_UNPACKED_BYTES", 99, gzip.compress(b"a,b\n" * 99_999), "unpacks to over"),
+        ("MAX_UNPACKED_BYTES", 99, gzip.compress(b"a,b\n" * 99_999, mtime=0), "unpacks to over"),
     ],
     ids=["cell", "line", "columns", "unpacked"],
 )
