@@ -52,6 +52,7 @@ def project(loans, tiny_nli, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_job_trains_on_both_nodes_and_another_labels_with_the_model(nodes, project, store):
     code, log = nodes.submit(project, "train", "run.yaml", "-o", "s3://bucket/model")
     assert code == 0 and "succeeded" in log and "Training on 2 workers" in log, log

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 import torch
 import yaml
 from safetensors.torch import load_file
@@ -29,6 +30,7 @@ def watch(process, until, addresses, family):
         time.sleep(0.3)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_loopback(
     loans, tmp_path
 ):

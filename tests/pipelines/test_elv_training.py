@@ -132,6 +132,7 @@ def test_a_round_in_which_nothing_passes_ends_cleanly(cluster, run, tmp_path, ca
     np.testing.assert_allclose(model.predict_proba(REVIEWS / "test.jsonl").sum(-1), 1)
 
 
+@pytest.mark.slow
 def test_plain_text_without_explanations_or_a_validation_file(cluster, run, tmp_path, caplog):
     caplog.set_level(logging.INFO, "tellwhy")
     rows = [{"text": r["text"], "label": r["label"]} for r in read_rows(REVIEWS / "seeds.jsonl")]

@@ -23,6 +23,7 @@ def run(loans, tiny_nli):
     }
 
 
+@pytest.mark.slow
 def test_a_search_stops_a_poor_trial_outlives_a_failed_one_and_resumes(
     cluster, run, loans, tmp_path
 ):
