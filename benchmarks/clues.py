@@ -17,6 +17,7 @@ from benchmarks.intervals import RESAMPLES, over_tasks
 from tellwhy.data.importers.clues import import_clues
 from tellwhy.data.quantifier_scale import CLUES_SCALE
 from tellwhy.data.reading import Source, open_source
+from tellwhy.data.splits import spread
 from tellwhy.data.task import load_task
 from tellwhy.pipelines.labelling import evaluate
 from tellwhy.pipelines.opening import Opened, open_model
@@ -29,7 +30,7 @@ def test_rows(task_folder: Path, most: int | None = None) -> pa.Table:
     table = open_source(task_folder / "test.jsonl").table()
     if most is None or table.num_rows <= most:
         return table
-    return table.take(np.arange(most) * table.num_rows // most)
+    return table.take(spread(table.num_rows, most))
 
 
 def score_tasks(model: Path | None, tasks: Path, most: int | None) -> dict[str, dict[str, Any]]:

@@ -17,6 +17,7 @@ from benchmarks.common import kept, minutes_to_train, print_table, show_messages
 from benchmarks.intervals import over_rows
 from tellwhy.data.importers.elv import import_elv
 from tellwhy.data.reading import open_source
+from tellwhy.data.splits import spread
 from tellwhy.data.targets import true_labels
 from tellwhy.data.task import Task, load_task
 from tellwhy.models.elv import entry_for
@@ -42,7 +43,7 @@ def measure(folder: Path, rows: pa.Table, truth: np.ndarray) -> dict[str, Any]:
     result = {"probabilities": probabilities.tolist()}
     if model.elv.bank is None:
         return result
-    chosen = np.arange(EXPLAINED_ROWS) * rows.num_rows // EXPLAINED_ROWS
+    chosen = spread(rows.num_rows, EXPLAINED_ROWS)
     some = model.features(rows.take(chosen)).to_pylist()
     written = model.elv.write(some, probabilities[chosen].argmax(-1).tolist())
     grounded = [

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tellwhy.config.quexent import Form
 from tellwhy.data.columns import find_column
 from tellwhy.data.reading import Source
+from tellwhy.data.splits import spread
 from tellwhy.data.staging import staged, writing_to
 from tellwhy.data.targets import without_target
 from tellwhy.data.task import Explanation, Label, Task, save_task
@@ -113,7 +114,7 @@ def check(source: Source, task: Task, neural: Neural | None) -> CheckResult:
     is_sampled = bool(neural and rulebook.clauses) and source.num_rows > most
     whole = examined = _Tally(rulebook, _numbered(source, task), None if is_sampled else neural)
     if is_sampled:
-        chosen = np.arange(most) * source.num_rows // most
+        chosen = spread(source.num_rows, most)
         examined = _Tally(rulebook, _only(chosen, _numbered(source, task)), neural)
     positions = iter(range(len(rulebook.active)))
     rules = []
