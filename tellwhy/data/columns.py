@@ -27,6 +27,10 @@ def find_column(schema_or_names: pa.Schema | Iterable[str], wanted: str) -> str 
     return next((name for name in names if column_key(name) == key), None)
 
 
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
 def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
     """A type that holds the values of both; text, if no other does."""
     if first == second:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.columns import as_text, value_as_text
+from tellwhy.data.columns import as_text, is_numeric, value_as_text
 
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
 # Signed figures as people write them, and the bare dash that stands for a missing one.
@@ -38,7 +38,7 @@ def json_lines(table: pa.Table) -> bytes:
 
 def _csv_cells(column: pa.ChunkedArray, escape_formulas: bool) -> pa.ChunkedArray:
     cells = as_text(column).fill_null("")
-    if _is_number(column.type):
+    if is_numeric(column.type):
         return cells
     if escape_formulas and pc.any(risky := pc.match_substring_regex(cells, _FORMULA)).as_py():
         risky = pc.and_not(risky, pc.match_substring_regex(cells, _HARMLESS))
@@ -57,7 +57,7 @@ def _json_values(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         return _json_values(column.cast(kind.value_type))
     if pa.types.is_floating(kind):
         return pc.if_else(pc.is_finite(column.cast(pa.float64())), as_text(column), None)
-    if _is_number(kind) or pa.types.is_boolean(kind):
+    if is_numeric(kind) or pa.types.is_boolean(kind):
         return as_text(column)
     if pa.types.is_nested(kind):
         return pa.array([_dump(_finite(value)) for value in column.to_pylist()], pa.string())
@@ -85,10 +85,6 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def _concatenate(*parts: Any) -> pa.ChunkedArray:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.data.columns import is_numeric
 from tellwhy.explanations.amounts import Interval, read_interval
 from tellwhy.explanations.dates import read_date_cell
 from tellwhy.explanations.units import CURRENCY_SIGNS, UNITS, convert
@@ -42,17 +43,12 @@ def flat(column: pa.ChunkedArray | pa.Array) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
-def is_numeric(kind: pa.DataType) -> bool:
-    return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    )
-
-
 def is_dated(kind: pa.DataType) -> bool:
     return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
 
 
 def as_text(cells: pa.Array) -> pa.Array:
+    """For matching words: unlike in an output file, 2.0 becomes `2`."""
     try:
         return cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, structs, bytes

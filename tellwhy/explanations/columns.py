@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.data.columns import is_numeric
+from tellwhy.data.formats.hints import DAYFIRST_HINT, DECIMAL_HINT
 from tellwhy.explanations import cells
 from tellwhy.explanations.amounts import numeral, read_interval
 from tellwhy.explanations.cells import BLANKS, NO, PLACEHOLDERS, YES, cell_key
@@ -71,7 +73,7 @@ def describe_column(
     unit = unit_in_name([*name_words(name), *re.findall(f"[%{CURRENCY_SIGNS}]", name)])
     if cells.is_dated(sample.type):
         return _with_spread(ColumnProfile(name, "date", dayfirst=False), sample)
-    if cells.is_numeric(sample.type) or pa.types.is_duration(sample.type):
+    if is_numeric(sample.type) or pa.types.is_duration(sample.type):
         unit = "sec" if pa.types.is_duration(sample.type) else unit
         return _with_spread(ColumnProfile(name, "number", unit=unit), sample)
     sample = cells.as_text(sample)
@@ -129,7 +131,7 @@ def _decimal_mark(values: list[str], hints: Mapping[bytes, bytes]) -> str:
     numerals = [match[0] for value in values if (match := re.search(r"\d+([.,]\d+)+", value))]
     point, comma = (sum(numeral(text, mark) is not None for text in numerals) for mark in ".,")
     if point == comma:
-        return hints.get(b"tellwhy.decimal", b".").decode()
+        return hints.get(DECIMAL_HINT, b".").decode()
     return "." if point > comma else ","
 
 
@@ -139,8 +141,8 @@ def _dayfirst(values: list[str], hints: Mapping[bytes, bytes]) -> bool | None:
     days_first, days_second = (sum(pair[place] > 12 for pair in pairs) for place in (0, 1))
     if days_first != days_second or not pairs:
         return days_first > days_second
-    if b"tellwhy.dayfirst" in hints:
-        return hints[b"tellwhy.dayfirst"] == b"1"
+    if DAYFIRST_HINT in hints:
+        return hints[DAYFIRST_HINT] == b"1"
     return True if "." in dates[0][0] else None
 
 

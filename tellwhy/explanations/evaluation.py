@@ -50,15 +50,13 @@ class Evaluator:
             case Compare(column, operator, value, part):
                 number = pa.scalar(value, pa.float64())
                 return _compare(self.bounds(column, part), operator, (number, number))
+            case CompareColumns(column, operator, other) if not self._columns[column].is_ordered:
+                words = [self._words(column), self._words(other)]
+                return pc.call_function(_FUNCTIONS[operator], words)
             case CompareColumns(column, operator, other, factor):
-                low, high = sorted_bounds(self.bounds(other), factor)
-                return _compare(self.bounds(column), operator, (low, high))
-            case IsMissing(column) if not pa.types.is_string(self._cells(column).type):
-                if self._columns[column].is_ordered and not pa.types.is_large_string(
-                    self._cells(column).type
-                ):
-                    return self.bounds(column)[0].is_null()
-                return self._by_word(condition)
+                return _compare(self.bounds(column), operator, _times(self.bounds(other), factor))
+            case IsMissing(column) if self._columns[column].is_ordered and self._is_typed(column):
+                return self.bounds(column)[0].is_null()
             case OneOf() | IsYes() | HasText() | IsMissing():
                 return self._by_word(condition)
         return pa.nulls(len(self._table), pa.bool_())
@@ -81,6 +79,16 @@ class Evaluator:
             return pa.nulls(len(self._table), pa.string())
         return cells.flat(self._table[column])
 
+    def _is_typed(self, column: str) -> bool:
+        return self._cells(column).type not in (pa.string(), pa.large_string())
+
+    def _words(self, column: str) -> pa.Array:
+        """Cells as they compare with another column's: `Yes` is `true`, and a blank is unknown."""
+        if self._columns[column].kind == "flag":
+            return self.truth(IsYes(column)).cast(pa.string())
+        keys = cells.as_keys(self._cells(column))
+        return pc.if_else(_among(keys, self._columns[column].blanks), None, keys)
+
     def _by_word(self, test: OneOf | IsYes | HasText | IsMissing) -> pa.Array:
         """Tests the distinct cells, then spreads the answers over the rows."""
         if test.column not in self._keys:
@@ -91,7 +99,7 @@ class Evaluator:
         return truth.fill_null(True) if isinstance(test, IsMissing) else truth
 
 
-def sorted_bounds(bounds: cells.Bounds, factor: float) -> cells.Bounds:
+def _times(bounds: cells.Bounds, factor: float) -> cells.Bounds:
     low, high = (pc.multiply(end, factor) for end in bounds)
     return (low, high) if factor >= 0 else (high, low)
 

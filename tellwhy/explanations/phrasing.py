@@ -58,7 +58,9 @@ def _verbal(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
         last == "COLUMN" and not any(token.text in ("the", "its") for token in before[-2:])
     )
     if one.kind == "STAT" and one.text == "mean" and has_subject and two.kind != "COLUMN":
-        return 1, "CUE", None
+        return 1 + (two.text == "that"), "CUE", None
+    if one.text in ("match", "matches") and last == next_kind(tokens, at + 1) == "COLUMN":
+        return 1, "CMP", ("=", None)
     ends_on_an_article = two.text in ("a", "an") and at + 2 == len(tokens)
     if one.kind == "COLUMN" and last == "QUANTIFIER" and ends_on_an_article:
         return 1, "WORD", None
@@ -150,7 +152,7 @@ def _direction(token: Token) -> tuple[str, str | None] | None:
 def _suffixed(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
     one, two, three, *_ = _window(tokens, at)
     recent = before[-4:]
-    if not any(token.kind in (*QUANTITIES, "VALUE", "LABEL") or token.values for token in recent):
+    if not any(token.kind in (*QUANTITIES, "VALUE") or token.values for token in recent):
         return None
     follows_amount = before[-1].kind in QUANTITIES
     if follows_amount and one.text in ("+", "plus", "onwards", "onward") and two.kind != "AMOUNT":

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.data.columns import is_numeric
 from tellwhy.data.task import Task
 from tellwhy.explanations import cells
 from tellwhy.explanations.columns import MAX_VALUES, ColumnProfile, count_values, describe_column
@@ -104,7 +105,7 @@ def profile_table(batches: Iterable[pa.Table], task: Task) -> TableProfile:
 
 def _count_words(column: pa.ChunkedArray, counts: Counter[str]) -> Counter[str] | None:
     """`counts` with the cells that are not plain numbers added, or None once they are too many."""
-    if cells.is_numeric(column.type) or pa.types.is_temporal(column.type):
+    if is_numeric(column.type) or pa.types.is_temporal(column.type):
         return counts
     text = cells.as_text(cells.flat(column))
     # Look at a few cells first: a column of prose or ids overflows without being hashed whole.

@@ -4,8 +4,6 @@ from tellwhy.data.quantifier_scale import CLUES_SCALE
 from tellwhy.data.task import Task
 from tellwhy.explanations.words import phrases
 
-__all__ = ["CLUES_SCALE", "EVERYDAY_SCALE", "SPELLINGS", "scale_for"]
-
 # Above one half a word speaks for the label, below it against.
 EVERYDAY_SCALE: dict[str, float] = {
     "always": 0.98,

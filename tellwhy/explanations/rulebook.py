@@ -28,8 +28,6 @@ from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.readings import Reading, read_explanations
 from tellwhy.explanations.votes import Array, pull
 
-__all__ = ["Clause", "Reading", "Rulebook", "read_rulebook", "weigh"]
-
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
 FAILING = 1.0  # shared between the explanations that speak for the same labels
 # Short of these the NLI model has not made up its mind. It calls irrelevant text a contradiction.

@@ -28,7 +28,7 @@ _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=",
 @dataclass(frozen=True, slots=True)
 class Token:
     """`kind` is a key of the vocabulary, or one of COLUMN, VALUE, AMOUNT, DATE, CALENDAR, QUOTED,
-    QUANTIFIER, TARGET, LABEL and WORD, the last for a word that is none of these. A COLUMN's
+    QUANTIFIER, TARGET and WORD, the last for a word that is none of these. A COLUMN's
     meaning is whether the first of its columns fits the words better than the others.
     """
 

@@ -7,7 +7,14 @@ so each label is moved by half of it, up or down. The paper's neutral term cance
 
 from typing import Any
 
+import numpy as np
+
 Array = Any  # a numpy array or a torch tensor
+
+
+def softmax(scores: Array, xp: Any = np) -> Array:
+    raised = xp.exp(scores - xp.amax(scores, -1)[..., None])
+    return raised / raised.sum(-1)[..., None]
 
 
 def pull(entail: Array, contradict: Array, strengths: Array, weights: Array) -> Array:

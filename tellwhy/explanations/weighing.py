@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 
 from tellwhy.explanations.conditions import Condition, Vague, columns_of
+from tellwhy.explanations.votes import softmax
 
 Floats = NDArray[np.floating]
 
@@ -56,11 +57,6 @@ def _same_rows(votes: Floats) -> Floats:
     return np.clip(centred.T @ centred, 0, 1) ** 2
 
 
-def _softmax(logits: Floats) -> Floats:
-    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return exponentials / exponentials.sum(axis=-1, keepdims=True)
-
-
 def gains_by_agreement(pulls: Floats, directions: Floats, kin: Floats) -> Floats:
     """[E]: more for an explanation that the others bear out, as in Snorkel's label model.
 
@@ -70,7 +66,7 @@ def gains_by_agreement(pulls: Floats, directions: Floats, kin: Floats) -> Floats
     for _ in range(_AGREEMENT_ROUNDS):
         updated = gains.copy()
         for at, own in enumerate(pulls.T):
-            others = _softmax((pulls * gains * (1 - kin[at])) @ directions) @ directions[at]
+            others = softmax((pulls * gains * (1 - kin[at])) @ directions) @ directions[at]
             lift = own @ (others - directions[at].mean())
             updated[at] = 1 + lift / (np.abs(own).sum() + _PRIOR_ROWS * np.abs(own).max() + 1e-6)
         gains = updated.clip(_LEAST_GAIN, _GREATEST_GAIN)
@@ -85,7 +81,7 @@ def gains_by_accuracy(pulls: Floats, directions: Floats, labels: NDArray[np.inte
     size = np.abs(pulls)
     curvature = size.T @ size.sum(axis=1) + 1.0
     for _ in range(_FITTING_STEPS):
-        errors = wanted - _softmax((pulls * gains) @ directions)
+        errors = wanted - softmax((pulls * gains) @ directions)
         slope = (pulls * (errors @ directions.T)).sum(axis=0) - (gains - 1)
         gains = (gains + slope / curvature).clip(_LEAST_GAIN, _GREATEST_GAIN)
     return gains

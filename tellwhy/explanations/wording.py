@@ -77,8 +77,10 @@ class _Writer:
             subject = f"the {test.part} of {subject}" if self._plain else f"{test.part}({subject})"
             names = _NAMES.get(test.part, []) if self._plain else []
             value = next((n.title() for at, n in enumerate(names, 1) if at == test.value), value)
-        elif self._columns[test.column].kind == "date":
+        elif (column := self._columns[test.column]).kind == "date":
             value = iso_date(test.value)
+        elif self._plain and column.unit == "%" and max(column.quantiles, default=0) > 1:
+            value += "%"
         return f"{subject} {self._operator(test.operator, test.column, test.part)} {value}"
 
     def _bracketed(self, condition: Condition) -> str:

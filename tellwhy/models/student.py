@@ -17,9 +17,10 @@ from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.data.texts import both_ends, cut, read_text, require_columns, select_columns
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations.votes import softmax
 from tellwhy.machine import cores
 from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
-from tellwhy.models.table_task import features_as_text, softmax
+from tellwhy.models.table_task import features_as_text
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,9 @@ import pyarrow as pa
 from tellwhy.config.quexent import Form
 from tellwhy.data.task import Task
 from tellwhy.explanations.profile import TableProfile
-from tellwhy.explanations.rulebook import Clause, Reading, Rulebook, read_rulebook
-from tellwhy.explanations.votes import Array, label_scores, pull
+from tellwhy.explanations.readings import Reading
+from tellwhy.explanations.rulebook import Clause, Rulebook, read_rulebook
+from tellwhy.explanations.votes import Array, label_scores, pull, softmax
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,6 @@ def clause_pairs(table: pa.Table, clauses: Sequence[Clause]) -> list[list[tuple[
         [(cells, clause.text) for cells in features_as_text(table, clause.columns, paper=False)]
         for clause in clauses
     ]
-
-
-def softmax(scores: Array, xp: Any = np) -> Array:
-    raised = xp.exp(scores - xp.amax(scores, -1)[..., None])
-    return raised / raised.sum(-1)[..., None]
 
 
 def clause_truth(scores: Array, xp: Any = np) -> Array:

@@ -20,11 +20,10 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.conditions import Vague, is_exact, leaves
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import HOLDING, SURELY_HOLDS, Clause, Rulebook
-from tellwhy.explanations.votes import label_scores
+from tellwhy.explanations.votes import label_scores, softmax
 from tellwhy.explanations.wording import as_when, in_words
 from tellwhy.models.labeller import choose
 from tellwhy.models.table_model import read_against
-from tellwhy.models.table_task import softmax
 
 Neural = Callable[[pa.Table, Sequence[Clause]], NDArray[np.floating]]
 
@@ -160,6 +159,8 @@ class _Tally:
 
     def __init__(self, rulebook: Rulebook, batches: Iterable[Batch], neural: Neural | None) -> None:
         self._rulebook = rulebook
+        self._favours = (rulebook.sides > 0).astype(np.float32)
+        self._disagree = (self._favours @ self._favours.T == 0).astype(np.float32)
         self.rows = self.labelled = self.right = self.uncovered = self.undecided = 0
         self.uncovered_rows: list[int] = []
         self.uncovered_examples: list[dict[str, Any]] = []
@@ -177,13 +178,11 @@ class _Tally:
             self._count_uncovered(table, positions, np.flatnonzero(~holds.any(axis=1)))
 
     def _count_explanations(self, holds: NDArray[np.bool_], labels: NDArray[np.integer]) -> None:
-        favours = (self._rulebook.sides > 0).astype(np.float32)
-        disagree = (favours @ favours.T == 0).astype(np.float32)
         self._held += holds.sum(axis=0)
-        self._opposed += (holds & (holds @ disagree > 0)).sum(axis=0)
+        self._opposed += (holds & (holds @ self._disagree > 0)).sum(axis=0)
         known = labels >= 0
         self._tested += holds[known].sum(axis=0)
-        self._borne_out += (holds[known] * favours.T[labels[known]]).sum(axis=0)
+        self._borne_out += (holds[known] * self._favours.T[labels[known]]).sum(axis=0)
 
     def _count_predictions(
         self,

@@ -39,6 +39,13 @@ def test_a_known_part_settles_a_condition_where_logic_allows():
     assert both.predict(rows) == [None, "decline", "approve"]
 
 
+def test_two_columns_of_words_compare_whatever_their_case():
+    places = [("Spain", " spain"), ("Spain", "Italy"), ("Italy", ""), ("Peru", "Peru")]
+    rows = [{"billing country": one, "shipping country": other} for one, other in places]
+    rule = model("Decline if the billing country differs from the shipping country.")
+    assert rule.predict(rows) == ["approve", "decline", None, "approve"]
+
+
 def test_a_failing_rule_counts_for_the_other_label_more_weakly():
     holding, failing = model(RICH).predict_proba([{"income": 70}, {"income": 20}])
     assert 0.5 < failing[1] < holding[0]

@@ -42,7 +42,5 @@ def test_a_sentence_is_read_as_meant(trade, name, sentence, outcome, condition):
     else:
         assert reading.condition is not None and is_exact(reading.condition), when
         stated = made_up.read({"text": sentence, "when": condition})
-        same = np.array_equal(
-            rulebook.exact_truth(made_up.table), stated.exact_truth(made_up.table)
-        )
-        assert same, when
+        found, meant = (each.exact_truth(made_up.table) for each in (rulebook, stated))
+        assert np.array_equal(found, meant) and found.any(), when

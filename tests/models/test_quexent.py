@@ -10,12 +10,13 @@ from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
 from tellwhy.data.task import load_task
 from tellwhy.explanations.profile import profile_table
+from tellwhy.explanations.votes import softmax
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pairs import PairEncoder
 from tellwhy.models.quantifiers import ranking_loss
 from tellwhy.models.quexent import Quexent
 from tellwhy.models.table_labeller import TableLabeller
-from tellwhy.models.table_task import Learned, TableTask, softmax
+from tellwhy.models.table_task import Learned, TableTask
 from tests import tiny
 
 ROWS = pa.table({"income": [10, 70, 55], "region": ["north", "south", "north"]})

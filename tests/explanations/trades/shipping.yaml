@@ -37,6 +37,8 @@ sentences: |
   If the destination is Japan, it is late. | late | destination is "Japan"
   Orders from the US are late. | late | origin is United States
   If origin is the same as destination the parcel is on time. | on time | origin = `destination`
+  Parcels whose origin matches the destination are on time. | on time | origin = `destination`
+  A weight above 30 kg will almost certainly mean that it is late. | late, almost always | weight_kg > 30
   Fragile items are not lost. | not lost | fragile
   Fragile parcels that are not insured tend to get lost. | lost, tends to | fragile and not insured
   Uninsured parcels worth more than €1,000 are lost. | lost | not insured and order value > 1000
