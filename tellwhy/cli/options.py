@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -45,7 +46,26 @@ Report = Annotated[
     str | None, Option(metavar="FILE.html", help="Write a report.", callback=_checked_report)
 ]
 
-Open = Callable[[str], "Source"]
+
+@dataclass(frozen=True)
+class Open:
+    """Opens an input with the options that were typed."""
+
+    options: dict[str, Any]
+
+    def __call__(self, location: str) -> "Source":
+        from tellwhy.data.options import ReadOptions
+        from tellwhy.data.reading import open_source
+
+        return open_source(location, ReadOptions(**self.options))
+
+    def as_overrides(self) -> dict[str, Any]:
+        """The same, as the keys of a run file."""
+        return {
+            f"read.{name}": value.absolute() if isinstance(value, Path) else value
+            for name, value in self.options.items()
+        }
+
 
 _READ_OPTIONS: dict[str, tuple[Any, ...]] = {
     "separator": (str, "What separates cells: ';', tab, ..."),
@@ -54,6 +74,7 @@ _READ_OPTIONS: dict[str, tuple[Any, ...]] = {
     "dayfirst": (bool, "How to take 01/02/2024.", "--dayfirst/--monthfirst"),
     "header_line": (int, "The line that names the columns."),
     "sheet": (str, "The workbook's sheet."),
+    "whole_files": (bool, "Each text file is one row, not one a line.", "--whole-files"),
     "rejects": (Path, "Set broken rows aside in this file, and go on."),
 }
 
@@ -63,10 +84,8 @@ def reads_rows(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        from tellwhy.data.reading import ReadOptions, open_source
-
-        options = ReadOptions(**{name: given.pop(name) for name in _READ_OPTIONS})
-        command(functools.partial(open_source, options=options), **given)
+        typed = {name: value for name in _READ_OPTIONS if (value := given.pop(name)) is not None}
+        command(Open(typed), **given)
 
     added = [
         inspect.Parameter(

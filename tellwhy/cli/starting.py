@@ -31,7 +31,7 @@ def init(
     from tellwhy.pipelines.drafting import draft
     from tellwhy.terminal import plain
 
-    notes = draft(open_rows(rows), output, target)
+    notes = draft(open_rows(rows), output, target, open_rows.options)
     print(plain(" ".join([f"Wrote {output / 'task.yaml'} and {output / 'run.yaml'}.", *notes])))
 
 

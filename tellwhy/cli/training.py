@@ -29,13 +29,16 @@ class Benchmark(StrEnum):
 
 
 @app.command()
-def train(run: RunFile, output: Store, settings: Overrides = None, report: Report = None) -> None:
+@reads_rows
+def train(
+    open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
+) -> None:
     """Train a model. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.places import Place
     from tellwhy.pipelines import training
 
-    training.train(run, output, parse_overrides(settings or []))
+    training.train(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
     if report:
         from tellwhy.reports.page import write_page
         from tellwhy.reports.training import of_run
@@ -45,14 +48,17 @@ def train(run: RunFile, output: Store, settings: Overrides = None, report: Repor
 
 
 @app.command()
-def tune(run: RunFile, output: Store, settings: Overrides = None, report: Report = None) -> None:
+@reads_rows
+def tune(
+    open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
+) -> None:
     """Search a run's settings, as in: tune.trials=8. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.places import Place
     from tellwhy.pipelines.tuning import searching
     from tellwhy.terminal import print_leaderboard
 
-    searching.tune(run, output, parse_overrides(settings or []))
+    searching.tune(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
     folder = Place.at(output)
     if report:
         from tellwhy.reports.page import write_page

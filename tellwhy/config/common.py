@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from tellwhy.config.spaces import Space
+from tellwhy.data.options import ReadOptions
 from tellwhy.data.yaml_files import Settings
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -76,6 +77,10 @@ class DeepSpeed(Settings):
         if self.offload and not self.zero_stage:
             raise ValueError("deepspeed.offload needs deepspeed.zero_stage 1, 2 or 3.")
         return self
+
+
+class Read(ReadOptions):
+    rejects: Location | None = None
 
 
 class Tune(Settings):

@@ -4,7 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from tellwhy.config.common import SENTENCE_BERT, Location, ModelName, Run, Share, Trained, Training
+from tellwhy.config.common import (
+    SENTENCE_BERT,
+    Location,
+    ModelName,
+    Read,
+    Run,
+    Share,
+    Trained,
+    Training,
+)
 from tellwhy.data.yaml_files import Settings
 
 
@@ -72,6 +81,7 @@ class ElvRun(Run):
     train: Location | None = None
     validation: Location | None = None
     pool: Location | None = None
+    read: Read = Read()
     actors_per_gpu: PositiveInt = 1
     predictor: Predictor = Predictor()
     generator: Generator = Generator()

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from tellwhy.config.common import DEFAULT_NLI_MODEL, Location, ModelName, Run, Training
+from tellwhy.config.common import DEFAULT_NLI_MODEL, Location, ModelName, Read, Run, Training
 from tellwhy.data.synthetic import SyntheticSettings
 from tellwhy.data.yaml_files import Settings
 
@@ -67,6 +67,7 @@ class QuexentRun(Run, Form):
     task: Location | None = None
     train: Location | None = None
     validation: Location | None = None
+    read: Read = Read()
     stages: list[Stage] = []  # noqa: RUF012
 
     @model_validator(mode="after")

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm")
 TEXT_ENDING = ".txt"
+_DOCUMENT_ENDINGS = (TEXT_ENDING, ".md", ".eml")
 
 _URI = re.compile(r"[A-Za-z][\w+.-]+://")
 _WILDCARD = re.compile(r"[*?[]")
@@ -76,29 +77,30 @@ def resolve(location: str | Path) -> tuple[fs.FileSystem, str]:
     return resolve(path) if isinstance(filesystem, fs.LocalFileSystem) else (filesystem, path)
 
 
-def find_files(location: str | Path) -> list[InputFile]:
+def find_files(location: str | Path, documents: bool = False) -> list[InputFile]:
     """The files at a location, in the order that a person would count them."""
     if not str(location).strip():
         raise TellwhyError("The input's path is empty. Give a file, folder, glob or URI.")
     try:
-        files = _find_remote(str(location)) if is_uri(location) else _find_local(str(location))
+        files = (_find_remote if is_uri(location) else _find_local)(str(location), documents)
     except OSError as error:
         raise TellwhyError(f"Cannot read {location}: {error.strerror or error}.") from None
     if not files:
         raise TellwhyError(
             f"{location} holds no file that can be read. "
-            f"The endings read are {', '.join(TABLE_ENDINGS)} and {TEXT_ENDING}, gzipped or not."
+            f"The endings read are {', '.join(TABLE_ENDINGS)} and {TEXT_ENDING}, gzipped or not. "
+            "With --whole-files, each .txt, .md or .eml file is one text."
         )
     return sorted(files, key=lambda file: _natural_order(file.name))
 
 
-def _find_local(location: str) -> list[InputFile]:
+def _find_local(location: str, documents: bool) -> list[InputFile]:
     path = Path(location).expanduser()
     if path.is_file():
         return [_local_file(path)]
     if path.is_dir():
         found = (item for item in path.rglob("*") if _is_visible(str(item.relative_to(path))))
-        return _data_files([_local_file(item) for item in found if item.is_file()])
+        return _data_files([_local_file(item) for item in found if item.is_file()], documents)
     if path.exists():
         raise TellwhyError(f"{location} is a pipe or a device. Save its rows to a file first.")
     if _WILDCARD.search(location):
@@ -117,10 +119,10 @@ def _local_file(path: Path) -> InputFile:
     return InputFile(str(path), str(path.absolute()), fs.LocalFileSystem(), path.stat().st_size)
 
 
-def _find_remote(uri: str) -> list[InputFile]:
+def _find_remote(uri: str, documents: bool) -> list[InputFile]:
     filesystem, path = resolve(uri)
     if isinstance(filesystem, fs.LocalFileSystem):
-        return _find_local(path)
+        return _find_local(path, documents)
     scheme = uri.partition("://")[0]
     info = filesystem.get_file_info(path)
     if info.is_file:
@@ -136,7 +138,7 @@ def _find_remote(uri: str) -> list[InputFile]:
     ]
     if wildcard:
         return [file for file in files if _matches(file.path, path)]
-    return _data_files(files)
+    return _data_files(files, documents)
 
 
 def _matches(path: str, pattern: str) -> bool:
@@ -145,8 +147,10 @@ def _matches(path: str, pattern: str) -> bool:
     return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)
 
 
-def _data_files(files: list[InputFile]) -> list[InputFile]:
+def _data_files(files: list[InputFile], documents: bool) -> list[InputFile]:
     """A folder's tables, or else its texts: a .txt file beside tables is a note about them."""
+    if documents and (found := [file for file in files if file.ending in _DOCUMENT_ENDINGS]):
+        return found
     tables = [file for file in files if file.ending in TABLE_ENDINGS]
     texts = [file for file in files if file.ending == TEXT_ENDING]
     if tables and texts:

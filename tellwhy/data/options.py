@@ -1,9 +1,12 @@
 """What a user can say about how an input was saved."""
 
 import codecs
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+from pydantic import field_validator, model_validator
+
+from tellwhy.data.yaml_files import Settings
 from tellwhy.errors import TellwhyError
 
 _SEPARATOR_NAMES = {
@@ -16,8 +19,7 @@ _SEPARATOR_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Settings):
     """Whatever is left out is worked out from the file."""
 
     separator: str | None = None
@@ -26,17 +28,21 @@ class ReadOptions:
     dayfirst: bool | None = None
     header_line: int | None = None
     sheet: str | int | None = None
+    whole_files: bool | None = None
     rejects: str | Path | None = None
 
-    def __post_init__(self) -> None:
-        if self.separator is not None:
-            separator = _SEPARATOR_NAMES.get(self.separator.casefold(), self.separator)
-            if len(separator) != 1 or separator in '"\r\n':
-                raise TellwhyError(
-                    f"--separator takes one character, such as ';', or the word tab, "
-                    f"not {self.separator!r}."
-                )
-            object.__setattr__(self, "separator", separator)
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        separator = given and _SEPARATOR_NAMES.get(given.casefold(), given)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise TellwhyError(
+                f"--separator takes one character, such as ';', or the word tab, not {given!r}."
+            )
+        return separator
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
         if self.encoding is not None:
             try:
                 "a".encode(codecs.lookup(self.encoding).name)
@@ -49,3 +55,4 @@ class ReadOptions:
             raise TellwhyError(f"--decimal takes ',' or '.', not {self.decimal!r}.")
         if self.header_line is not None and self.header_line < 1:
             raise TellwhyError(f"--header-line counts from 1, so {self.header_line} is too small.")
+        return self

@@ -1,7 +1,8 @@
 """The one reader behind every command: any input to Arrow tables with one schema."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from tellwhy.data.columns import common_type, conform, find_column
 from tellwhy.data.formats.base import Reader, TableReader
 from tellwhy.data.formats.delimited import DelimitedReader
+from tellwhy.data.formats.documents import DocumentsReader
 from tellwhy.data.formats.header import check_names
 from tellwhy.data.formats.hints import DAYFIRST_HINT, DECIMAL_HINT, stated_hints
 from tellwhy.data.formats.json_rows import open_json
@@ -20,11 +22,10 @@ from tellwhy.data.options import ReadOptions
 from tellwhy.data.rejects import Rejects
 from tellwhy.errors import TellwhyError
 
-__all__ = ["DAYFIRST_HINT", "DECIMAL_HINT", "ReadOptions", "Source", "find_column", "open_source"]
-
 logger = logging.getLogger(__name__)
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_LINES_OF_A_DOCUMENT = 200  # files that are longer, on average, are lists of texts
 
 
 class Source:
@@ -84,31 +85,56 @@ class Source:
 
 def open_source(source: str | Path, options: ReadOptions | None = None) -> Source:
     """Opens a file, folder, glob or URI, and checks its rows before any work is spent on them."""
-    options = options or ReadOptions()
-    files = find_files(source)
-    rejects_path = None if options.rejects is None else Path(options.rejects).expanduser()
-    if rejects_path and any(rejects_path.resolve() == Path(f.path).resolve() for f in files):
-        raise TellwhyError(f"--rejects {rejects_path} is one of the inputs. Give another path.")
-    rejects = Rejects(rejects_path)
-    readers = [_open_file(file, options, rejects) for file in files]
+    return open_sources([str(source)], options or ReadOptions())[str(source)]
+
+
+def open_sources(locations: Iterable[str | None], options: ReadOptions) -> dict[str, Source]:
+    """The inputs of one run, each once. Their broken rows go to one file."""
+    sources = [location for location in dict.fromkeys(locations) if location is not None]
+    found = [find_files(source, bool(options.whole_files)) for source in sources]
+    path = None if options.rejects is None else Path(options.rejects).expanduser()
+    if path and any(path.resolve() == Path(file.path).resolve() for file in chain(*found)):
+        raise TellwhyError(f"--rejects {path} is one of the inputs. Give another path.")
+    rejects = Rejects(path)
+    readers = [_open_files(files, options, rejects) for files in found]
     rejects.save()
-    opened = Source(str(source), readers, files, options)
-    if not opened.num_rows:
-        if rejects.count:
-            raise TellwhyError(f"{source} has no rows but broken ones. See {rejects_path}.")
-        raise TellwhyError(f"{source} is empty: it has no rows. Give a file with data in it.")
-    filled = [file for file, reader in zip(files, readers, strict=True) if reader.num_rows]
-    for file, names in zip(filled, opened._names, strict=True):
-        if len(names) < len(opened.schema):
-            lacking = next(name for name in opened.schema.names if name not in names)
+    opened = {}
+    for source, files, own in zip(sources, found, readers, strict=True):
+        opened[source] = rows = Source(source, own, files, options)
+        if not rows.num_rows and rejects.count:
+            raise TellwhyError(f"{source} has no rows but broken ones. See {path}.")
+        if not rows.num_rows:
+            raise TellwhyError(f"{source} is empty: it has no rows. Give a file with data in it.")
+        if len(own) > 1:
+            _warn_of_unlike_files(rows, own)
+    return opened
+
+
+def _warn_of_unlike_files(source: Source, readers: Sequence[Reader]) -> None:
+    filled = [file for file, reader in zip(source.files, readers, strict=True) if reader.num_rows]
+    for file, names in zip(filled, source._names, strict=True):
+        if lacking := [name for name in source.schema.names if name not in names]:
             logger.warning(
                 "%s lacks the column '%s', which other files of %s have. It is left empty there.",
                 file.name,
-                lacking,
-                source,
+                lacking[0],
+                source.name,
             )
-            break
-    return opened
+            return
+
+
+def _open_files(files: list[InputFile], options: ReadOptions, rejects: Rejects) -> list[Reader]:
+    if options.whole_files and not any(file.ending in TABLE_ENDINGS for file in files):
+        return [DocumentsReader(files, options.encoding, rejects)]
+    readers = [_open_file(file, options, rejects) for file in files]
+    lines = [reader.num_rows for reader in readers if isinstance(reader, LinesReader)]
+    if len(lines) > 2 and len(lines) < sum(lines) < _LINES_OF_A_DOCUMENT * len(lines):
+        logger.warning(
+            "Each line of the %d text files is read as a row. If each file is one text, "
+            "give --whole-files.",
+            len(lines),
+        )
+    return readers
 
 
 def _open_file(file: InputFile, options: ReadOptions, rejects: Rejects) -> Reader:

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from tellwhy.data.columns import as_text, find_column
 from tellwhy.data.locating import is_uri
@@ -26,8 +27,11 @@ _EXAMPLES = 4
 Columns = dict[str, list[str]]  # the cells that are filled in
 
 
-def draft(source: Source, folder: Path, target: str | None) -> list[str]:
-    """Write task.yaml and run.yaml, and return what the user should know of the guesses made."""
+def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]) -> list[str]:
+    """Write task.yaml and run.yaml, and return what the user should know of the guesses made.
+
+    `read` holds the options that the source was opened with.
+    """
     for path in (folder / "task.yaml", folder / "run.yaml"):
         if path.exists():
             raise TellwhyError(f"{path} exists already. Move it, or choose a folder with -o.")
@@ -36,6 +40,8 @@ def draft(source: Source, folder: Path, target: str | None) -> list[str]:
         name: [cell.strip() for cell in as_text(column).to_pylist() if cell and cell.strip()]
         for name, column in zip(table.column_names, table.columns, strict=True)
     }
+    if read.get("whole_files") and 2 <= len(set(columns.get("folder", []))) <= _MOST_LABELS:
+        target = target or "folder"
     target = _find_target(columns, target, source.name)
     labels = _labels(columns.pop(target)) if target else []
     if target and not 2 <= len(labels) <= _MOST_LABELS:
@@ -48,6 +54,8 @@ def draft(source: Source, folder: Path, target: str | None) -> list[str]:
     rows = source.name if is_uri(source.name) else os.path.relpath(source.name, folder)
     task = _head(labels, target) + (_of_text(text) if text else _of_table(columns, labels))
     run = _text_run(rows, explained) if text else _table_run(rows)
+    if read:
+        run += f"read: {json.dumps(read, default=lambda path: os.path.relpath(path, folder))}\n"
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "task.yaml").write_text(task, encoding="utf-8")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # A run may be resumed with other values of these.
-NO_PART_OF_IDENTITY = ("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed", "tune")
+NO_PART_OF_IDENTITY = ("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed", "tune", "read")
 
 
 class Job(Protocol):

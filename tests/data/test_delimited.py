@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from tellwhy.data import limits
 from tellwhy.data.formats import delimited
-from tellwhy.data.reading import ReadOptions, open_source
+from tellwhy.data.options import ReadOptions
+from tellwhy.data.reading import open_source
 from tellwhy.errors import TellwhyError
 
 HEADER = "id,name,score,label\n"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.columns import as_text, find_column
-from tellwhy.data.reading import Source, open_source
+from tellwhy.data.reading import Source, open_sources
 from tellwhy.data.splits import validation_mask
 from tellwhy.data.targets import true_labels
 from tellwhy.data.task import Task, load_task
@@ -42,7 +42,9 @@ class Inputs:
 
 def read_inputs(run: ElvRun) -> Inputs:
     task = load_task(run.task)
-    sources = [open_source(path) for path in (run.explained, run.train) if path]
+    pool_path = run.pool if run.method == "elv-est" else None
+    opened = open_sources([run.explained, run.train, run.validation, pool_path], run.read)
+    sources = [opened[path] for path in (run.explained, run.train) if path]
     columns = input_columns(task, sources[0].schema)
     labelled = pa.concat_tables(_labelled(source, task, columns) for source in sources)
     names = " and ".join(source.name for source in sources)
@@ -56,7 +58,7 @@ def read_inputs(run: ElvRun) -> Inputs:
         )
 
     if run.validation:
-        validation = _labelled(open_source(run.validation), task, columns)
+        validation = _labelled(opened[run.validation], task, columns)
     else:
         labelled, validation = _split_off(labelled, run.seed)
     if not validation.num_rows:
@@ -66,7 +68,7 @@ def read_inputs(run: ElvRun) -> Inputs:
     if absent := [str(label) for index, label in enumerate(task.classes) if index not in known]:
         logger.warning("No row has the label %s, so it will hardly be chosen.", ", ".join(absent))
 
-    pool = open_source(run.pool) if run.method == "elv-est" and run.pool else None
+    pool = opened[pool_path] if pool_path else None
     inputs = Inputs(task, columns, _ablate(labelled, run), validation, pool)
     if pool:
         require_columns(pool.schema, columns, pool.name)

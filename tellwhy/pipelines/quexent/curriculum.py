@@ -4,14 +4,16 @@ import glob
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.quexent import QuexentRun, Stage
 from tellwhy.data.locating import TABLE_ENDINGS
-from tellwhy.data.reading import Source, open_source
+from tellwhy.data.reading import Source, open_sources
 from tellwhy.data.splits import sample, validation_mask
 from tellwhy.data.synthetic import generate_tasks
 from tellwhy.data.targets import true_labels, without_target
@@ -31,6 +33,13 @@ _ROW_TYPES = pa.schema(
         "exact": pa.list_(pa.int8()),
     }
 )
+
+
+class _Stored(NamedTuple):
+    name: str
+    task: Task
+    train: str
+    validation: str | None
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,12 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
     known: dict[str, tuple[int, pa.Table, TableProfile]] = {}
     stage_rows: list[pa.Table] = []
     validation_rows = []
-    for stage in run.curriculum:
+    stored = [list(_stored_tasks(stage)) for stage in run.curriculum]
+    paths = (path for each in chain(*stored) for path in (each.train, each.validation))
+    opened = open_sources(paths, run.read)
+    for stage, own in zip(run.curriculum, stored, strict=True):
         members, rows = [], []
-        for found in _find(stage):
+        for found in _find(stage, own, opened):
             if found.name not in known:
                 train, validation = _labelled_splits(found, run.seed)
                 profile = profile_table([_features(train, found.task)], found.task)
@@ -80,19 +92,18 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
     return curriculum, stage_rows, pa.concat_tables(validation_rows)
 
 
-def _find(stage: Stage) -> Iterator[_Found]:
-    def wanted(task: Task) -> bool:
-        return all(
-            task.tags.get(tag) in ([values] if isinstance(values, str) else values)
-            for tag, values in stage.where.items()
-        )
-
+def _find(stage: Stage, stored: list[_Stored], opened: dict[str, Source]) -> Iterator[_Found]:
     if stage.synthetic:
         drawn = stage.synthetic.model_dump_json(include={"seed", "rows", "coverage"})
         for made in generate_tasks(stage.synthetic):
-            if wanted(made.task):
+            if _is_wanted(made.task, stage):
                 train, held = (Source.from_table(made.splits[s]) for s in ("train", "validation"))
                 yield _Found(f"{made.name} {drawn}", made.task, train, held)
+    for name, task, rows, validation in stored:
+        yield _Found(name, task, opened[rows], opened[validation] if validation else None)
+
+
+def _stored_tasks(stage: Stage) -> Iterator[_Stored]:
     for pattern in stage.tasks:
         folders = [pattern] if Path(pattern).is_dir() else sorted(glob.glob(pattern))  # noqa: PTH207
         files = [
@@ -104,21 +115,27 @@ def _find(stage: Stage) -> Iterator[_Found]:
         if not files:
             raise TellwhyError(f"{stage.name}: no folder with a task.yaml matches {pattern}.")
         for file in files:
-            if not wanted(task := load_task(file)):
+            if not _is_wanted(task := load_task(file), stage):
                 continue
             if rows := _split_in(file.parent, "train"):
-                yield _Found(str(file.parent), task, rows, _split_in(file.parent, "validation"))
+                yield _Stored(str(file.parent), task, rows, _split_in(file.parent, "validation"))
             else:
                 logger.warning("%s has no training rows, and is left out.", file.parent)
     if stage.task and stage.train:
-        validation = open_source(stage.validation) if stage.validation else None
         name = f"{stage.task} on {stage.train}"
-        yield _Found(name, load_task(stage.task), open_source(stage.train), validation)
+        yield _Stored(name, load_task(stage.task), stage.train, stage.validation)
 
 
-def _split_in(folder: Path, split: str) -> Source | None:
+def _is_wanted(task: Task, stage: Stage) -> bool:
+    return all(
+        task.tags.get(tag) in ([values] if isinstance(values, str) else values)
+        for tag, values in stage.where.items()
+    )
+
+
+def _split_in(folder: Path, split: str) -> str | None:
     files = (folder / f"{split}{ending}" for ending in sorted(TABLE_ENDINGS))
-    return next((open_source(file) for file in files if file.exists()), None)
+    return next((str(file) for file in files if file.exists()), None)
 
 
 def _labelled_splits(found: _Found, seed: int) -> tuple[pa.Table, pa.Table]:
