@@ -38,6 +38,9 @@ STEPS, BATCH = 4, 16
 
 
 class PaddedEncoder(PairEncoder):
+    def _skip_unread_tokens(self) -> None:
+        """The paper runs the whole model."""
+
     def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
         options = {"padding": "max_length", "max_length": 128, "return_tensors": "pt"}
         return dict(self.tokenizer.pad(list(tokens), **options).to(self.backbone.device))

@@ -33,7 +33,10 @@ def to_device(content: Content, device: torch.device) -> Content:
     """Every tensor in it. From pinned memory, the copy overlaps with what the GPU is doing."""
     if device.type != "cuda":
         return content
-    return tree_map_only(Tensor, lambda t: t.pin_memory().to(device, non_blocking=True), content)
+    with torch.cuda.device(device):  # a new thread starts on GPU 0, and would take memory there
+        return tree_map_only(
+            Tensor, lambda tensor: tensor.pin_memory().to(device, non_blocking=True), content
+        )
 
 
 def score_by_length(

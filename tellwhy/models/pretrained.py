@@ -35,10 +35,10 @@ def loading(name: str | Path) -> Iterator[None]:
 
 def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, Any]:
     """A model, in fp32 and ready to score, and its tokenizer. No code of theirs is run."""
+    # On a GPU, transformers would otherwise fetch compiled layers from the Hub and run them.
+    options |= {"trust_remote_code": False, "use_kernels": False}
     with loading(name):
-        model = kind.from_pretrained(
-            on_disk(name), dtype=torch.float32, trust_remote_code=False, **options
-        )
+        model = kind.from_pretrained(on_disk(name), dtype=torch.float32, **options)
     return model.eval(), load_tokenizer(name)
 
 

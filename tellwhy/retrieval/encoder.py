@@ -10,7 +10,9 @@ from sentence_transformers import SentenceTransformer
 
 class SentenceEncoder:
     def __init__(self, name: str | Path, device: str) -> None:
-        self._model = SentenceTransformer(str(name), device=device, trust_remote_code=False)
+        self._model = SentenceTransformer(
+            str(name), device=device, trust_remote_code=False, model_kwargs={"use_kernels": False}
+        )
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, width]"""

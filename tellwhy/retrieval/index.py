@@ -25,7 +25,7 @@ class VectorIndex:
     def __init__(self, width: int, gpu: int | None = None, exact_up_to: int = EXACT_UP_TO) -> None:
         self._index = faiss.IndexFlatIP(width)
         self._exact_up_to = exact_up_to
-        self._gpu = gpu if hasattr(faiss, "StandardGpuResources") else None
+        self._gpu = gpu if faiss.get_num_gpus() else None  # none for a CPU build, or its driver
         self._on_gpu: tuple[Any, Any] | None = None
 
     @classmethod
