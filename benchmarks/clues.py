@@ -3,7 +3,6 @@
 python -m benchmarks.clues CLUES_DATA WORK_FOLDER [synthetic] [real]
 """
 
-import argparse
 import json
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import spearmanr
 
-from benchmarks.common import kept, minutes_to_train, print_table, show_messages
+from benchmarks.common import kept, minutes_to_train, print_table, start
 from benchmarks.intervals import RESAMPLES, over_tasks
 from tellwhy.data.importers.clues import import_clues
 from tellwhy.data.quantifier_scale import CLUES_SCALE
@@ -111,15 +110,10 @@ def real(work: Path) -> None:
 
 def main() -> None:
     parts = {"synthetic": synthetic, "real": real}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    arguments = parser.parse_args()
-    show_messages()
-    import_clues(arguments.data, arguments.work / "data")
-    for part in arguments.parts:
-        parts[part](arguments.work.resolve())
+    data, work, chosen = start(__doc__, parts)
+    import_clues(data, work / "data")
+    for part in chosen:
+        parts[part](work)
 
 
 if __name__ == "__main__":

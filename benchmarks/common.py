@@ -1,9 +1,10 @@
 """What the benchmarks share: trainings that resume and are timed, and results that are kept."""
 
+import argparse
 import json
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,10 +14,19 @@ from tellwhy.terminal import MessageHandler
 Result = TypeVar("Result")
 
 
-def show_messages() -> None:
+def start(usage: str | None, parts: Collection[str]) -> tuple[Path, Path, list[str]]:
+    """Reads `DATA WORK [PART ...]` from the command line, and shows tellwhy's messages."""
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"no part is called {min(unknown)}. Choose from: {', '.join(parts)}")
     logger = logging.getLogger("tellwhy")
     logger.addHandler(MessageHandler())
     logger.setLevel(logging.INFO)
+    return arguments.data, arguments.work.resolve(), arguments.parts
 
 
 def kept(path: Path, compute: Callable[[], Result]) -> Result:
@@ -30,9 +40,9 @@ def kept(path: Path, compute: Callable[[], Result]) -> Result:
 
 def minutes_to_train(run: Path, model: Path, overrides: dict[str, Any]) -> float:
     def train() -> float:
-        start = time.monotonic()
+        began = time.monotonic()
         tellwhy.train(run, model, overrides)
-        return (time.monotonic() - start) / 60
+        return (time.monotonic() - began) / 60
 
     return kept(model.with_name(f"{model.name}-minutes.json"), train)
 

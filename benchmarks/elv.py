@@ -3,7 +3,6 @@
 python -m benchmarks.elv DATASET_FOLDER WORK_FOLDER [SYSTEM ...]
 """
 
-import argparse
 import json
 import os
 from functools import partial
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.common import kept, minutes_to_train, print_table, show_messages
+from benchmarks.common import kept, minutes_to_train, print_table, start
 from benchmarks.intervals import over_rows
 from tellwhy.data.importers.elv import import_elv
 from tellwhy.data.reading import open_source
@@ -83,20 +82,14 @@ def metric(task: Task, truth: np.ndarray, choices: np.ndarray, rows: np.ndarray)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("systems", nargs="*", default=list(SYSTEMS))
-    arguments = parser.parse_args()
-    work = arguments.work.resolve()
-    show_messages()
+    data, work, systems = start(__doc__, SYSTEMS)
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
-    import_elv(arguments.data, work / "data")
+    import_elv(data, work / "data")
     task, test = load_task(work / "data/task.yaml"), open_source(work / "data/test.jsonl")
     truth = true_labels(test, task)
 
     scores, explanations, first = [], [], None
-    for name in arguments.systems:
+    for name in systems:
         run, overrides = SYSTEMS[name]
         minutes = minutes_to_train(work / "data" / run, work / name, overrides)
         result = kept(work / f"{name}.json", partial(measure, work / name, test.table(), truth))

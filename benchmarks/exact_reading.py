@@ -3,7 +3,6 @@
 python -m benchmarks.exact_reading CLUES_DATA WORK_FOLDER [synthetic] [real] [readings] [weighing]
 """
 
-import argparse
 import hashlib
 import logging
 import os
@@ -17,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from benchmarks.clues import TEST_ROWS, test_rows
-from benchmarks.common import kept, print_table
+from benchmarks.common import kept, print_table, start
 from benchmarks.intervals import over_rows, over_tasks
 from tellwhy.data.importers.clues import import_clues
 from tellwhy.data.reading import Source, open_source
@@ -204,16 +203,11 @@ def weighing(work: Path) -> None:
 
 def main() -> None:
     parts = {"synthetic": synthetic, "real": real, "readings": readings, "weighing": weighing}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    arguments = parser.parse_args()
-    work = arguments.work.resolve()
+    data, work, chosen = start(__doc__, parts)
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
     logging.getLogger("tellwhy").setLevel(logging.ERROR)  # many sentences name absent columns
-    import_clues(arguments.data, work / "data")
-    for part in arguments.parts:
+    import_clues(data, work / "data")
+    for part in chosen:
         parts[part](work)
 
 

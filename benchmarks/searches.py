@@ -3,14 +3,12 @@
 python -m benchmarks.searches RESTAURANT_DATA WORK_FOLDER [quexent] [elv-est]
 """
 
-import argparse
 import csv
 import os
 import time
-from pathlib import Path
 
 import tellwhy
-from benchmarks.common import print_table, show_messages
+from benchmarks.common import print_table, start
 from tellwhy.data.importers.elv import import_elv
 
 QUEXENT = {
@@ -51,21 +49,15 @@ ELV_EST = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("methods", nargs="*", default=["quexent", "elv-est"])
-    arguments = parser.parse_args()
-    work = arguments.work.resolve()
-    show_messages()
+    data, work, methods = start(__doc__, ["quexent", "elv-est"])
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
-    import_elv(arguments.data, work / "data")
+    import_elv(data, work / "data")
     searches = {"quexent": (QUEXENT, {}), "elv-est": (work / "data/elv-est.yaml", ELV_EST)}
-    for method in arguments.methods:
+    for method in methods:
         (run, overrides), folder = searches[method], work / f"search-{method}"
-        start = time.monotonic()
+        began = time.monotonic()
         tellwhy.tune(run, folder, overrides)
-        print(f"{method}: {(time.monotonic() - start) / 60:.0f} minutes\n")
+        print(f"{method}: {(time.monotonic() - began) / 60:.0f} minutes\n")
         header, *rows = csv.reader((folder / "leaderboard.csv").read_text().splitlines())
         print_table(
             header[:-1],

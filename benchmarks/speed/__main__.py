@@ -3,11 +3,9 @@
 DATA holds clues/ and elv/. Finished parts are kept in WORK_FOLDER/speed: delete one to redo it.
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
-from benchmarks.common import kept, print_table, show_messages
+from benchmarks.common import kept, print_table, start
 from benchmarks.speed import neural, overhead, rules, student
 from benchmarks.speed.timing import HEADER
 
@@ -21,16 +19,7 @@ PARTS = {
     "peak": neural.encoder_beside_peak,
 }
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path)
-parser.add_argument("work", type=Path)
-parser.add_argument("parts", nargs="*", default=list(PARTS))
-arguments = parser.parse_args()
-work = arguments.work.resolve()
+data, work, chosen = start(__doc__, PARTS)
 (work / "speed").mkdir(parents=True, exist_ok=True)
-show_messages()
-lines = [
-    kept(work / f"speed/{name}.json", partial(PARTS[name], arguments.data, work))
-    for name in arguments.parts
-]
+lines = [kept(work / f"speed/{name}.json", partial(PARTS[name], data, work)) for name in chosen]
 print_table(HEADER, (line for some in lines for line in some))
