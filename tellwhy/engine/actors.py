@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from tellwhy.data.places import Place
 from tellwhy.data.writing import append_columns
-from tellwhy.engine.planning import Layout, gpu_count
+from tellwhy.engine.nodes import gpu_count
+from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError, WorkerError, last_line
 from tellwhy.models.labeller import Report
 from tellwhy.progress import bars

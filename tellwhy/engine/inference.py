@@ -13,9 +13,10 @@ from tellwhy.data.places import Place
 from tellwhy.data.reading import Source
 from tellwhy.engine import actors
 from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, read_part, write_part
+from tellwhy.engine.autoscaling import grow_to
 from tellwhy.engine.cluster import connect, is_given, logs_to
-from tellwhy.engine.nodes import require_shared
-from tellwhy.engine.planning import Layout, most_gpus
+from tellwhy.engine.nodes import gpu_count, require_shared
+from tellwhy.engine.planning import Layout
 from tellwhy.progress import bars
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,10 @@ def _gpus_are_elsewhere() -> bool:
     """A head without a GPU leaves even a small job to the nodes that have one."""
     import torch
 
-    return bool(most_gpus()) and not torch.cuda.is_available()
+    if torch.cuda.is_available():
+        return False
+    grow_to(1)
+    return bool(gpu_count())
 
 
 def _results_in(work: Place, size: int) -> tuple[Place, set[Place]]:

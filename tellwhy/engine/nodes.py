@@ -19,6 +19,10 @@ def alive() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 
+def gpu_count() -> int:
+    return int(sum(node["Resources"].get("GPU", 0) for node in alive()))
+
+
 def on_node(node_id: str) -> dict[str, Any]:
     """Options for a light task or actor."""
     return {

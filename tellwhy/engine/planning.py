@@ -1,16 +1,12 @@
 """Fitting workers to the cluster. Ray waits for ever for what it lacks, so we look first."""
 
-import logging
-import time
 from dataclasses import dataclass, replace
 
-from tellwhy.engine import nodes
+from tellwhy.engine.autoscaling import grow_to
+from tellwhy.engine.nodes import alive, gpu_count
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores
 
-logger = logging.getLogger(__name__)
-
-_AUTOSCALING_MINUTES = 20
 _CPUS_WORTH_A_TRIAL = 4
 
 
@@ -47,7 +43,7 @@ class Cluster:
                 "Set only one of them."
             )
         if gpus != 0:
-            _scale_up(gpus or workers or 1)
+            grow_to(gpus or workers or 1)
         present = gpu_count()
         require_gpus(gpus, present, "the cluster")
         if use_gpu := bool(present if gpus is None else gpus):
@@ -62,7 +58,7 @@ class Cluster:
     def for_labelling(self, workers: int | None, can_use_gpu: bool) -> Layout:
         """More workers than GPUs share them."""
         if can_use_gpu:
-            _scale_up(1)
+            grow_to(1)
         gpus = gpu_count() * can_use_gpu
         layout = self._spread(workers or gpus, bool(gpus))
         return replace(layout, gpu_share=1 / -(-layout.workers // gpus)) if gpus else layout
@@ -81,7 +77,7 @@ class Cluster:
         return replace(everyone, workers=each.workers), together
 
     def _slots(self, use_gpu: bool) -> list[int]:
-        resources = [node["Resources"] for node in nodes.alive()]
+        resources = [node["Resources"] for node in alive()]
         return [int(r["CPU"]) for r in resources if r.get("CPU") and (r.get("GPU") or not use_gpu)]
 
     def _spread(self, workers: int | None, use_gpu: bool) -> Layout:
@@ -97,37 +93,8 @@ class Cluster:
         return Layout(workers, threads, use_gpu, 1 if self.private or use_gpu else threads - 1 or 1)
 
 
-def gpu_count() -> int:
-    return int(sum(node["Resources"].get("GPU", 0) for node in nodes.alive()))
-
-
-def most_gpus() -> int:
-    """Counting those that the cluster's autoscaler could add."""
-    from ray._private.state import state
-
-    limits = state.get_max_resources_from_cluster_config() or {}
-    return max(gpu_count(), limits.get("GPU", 0))
-
-
 def require_gpus(wanted: int | None, present: int, place: str) -> None:
     if wanted and wanted > present:
         raise TellwhyError(
             f"gpus={wanted}, but {place} has {present} GPUs. Lower it, or leave it out."
         )
-
-
-def _scale_up(gpus: int) -> None:
-    """Wait for the autoscaler, if it can supply what is missing."""
-    from ray.util.placement_group import placement_group, remove_placement_group
-
-    if gpu_count() < gpus <= most_gpus():
-        logger.info("Waiting for the cluster to grow to %d GPUs.", gpus)
-        # A demand that, unlike `request_resources`, ends with this job.
-        demand = placement_group([{"GPU": 1}] * gpus)
-        deadline = time.monotonic() + 60 * _AUTOSCALING_MINUTES
-        try:
-            while gpu_count() < gpus and time.monotonic() < deadline:
-                time.sleep(1)
-        finally:
-            remove_placement_group(demand)
-        require_gpus(gpus, gpu_count(), f"after {_AUTOSCALING_MINUTES} minutes the cluster")

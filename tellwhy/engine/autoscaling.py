@@ -1,0 +1,47 @@
+"""Asking a cluster's autoscaler for GPUs. It does not tell its limits, so we ask and watch."""
+
+import logging
+import time
+from typing import Any
+
+from tellwhy.engine.nodes import gpu_count
+
+logger = logging.getLogger(__name__)
+
+_MOST_SECONDS = 20 * 60
+_SECONDS_TO_REACT = 30  # an autoscaler looks every five
+
+
+def grow_to(gpus: int) -> None:
+    """Return once the cluster has that many GPUs, or shows no sign of getting them."""
+    from ray.util.placement_group import placement_group, remove_placement_group
+
+    if gpu_count() >= gpus or not _may_grow():
+        return
+    logger.info("Asking the autoscaler for %d GPU%s.", gpus, "s" * (gpus > 1))
+    # A demand that, unlike `request_resources`, ends with this job.
+    demand = placement_group([{"GPU": 1}] * gpus)
+    start = last_sign = now = time.monotonic()
+    try:
+        while now - start < _MOST_SECONDS and now - last_sign < _SECONDS_TO_REACT:
+            time.sleep(1)
+            state, now = _status().autoscaling_state, time.monotonic()
+            refused = (request.details for request in state.infeasible_gang_resource_requests)
+            if gpu_count() >= gpus or any(demand.id.hex() in details for details in refused):
+                return
+            if state.pending_instance_requests or state.pending_instances:
+                last_sign = now
+    finally:
+        remove_placement_group(demand)
+
+
+def _may_grow() -> bool:
+    """`ray up` and KubeRay give each node the id of its VM or pod."""
+    return any(node.instance_id for node in _status().cluster_resource_state.node_states)
+
+
+def _status() -> Any:
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+    from ray.experimental.internal_kv import internal_kv_get_gcs_client
+
+    return GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status())
