@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -13,7 +14,7 @@ from tellwhy.engine.checkpoints import State
 from tellwhy.engine.sharding import Lanes, Row
 from tellwhy.engine.worker import Worker
 from tellwhy.engine.zero import Engine
-from tellwhy.models.trainable import Trainable
+from tellwhy.models.trainable import Batch, Trainable
 
 
 def fit(
@@ -51,12 +52,19 @@ def fit(
             worker.say("The workers changed, so the optimiser starts afresh.", logging.WARNING)
     state.layout = engine.layout
 
+    def batches_for(step: int) -> list[Batch]:
+        given = lanes.batch(*divmod(step, steps_per_epoch))
+        return micro_batches(model, given, training.accumulation)
+
+    batches = batches_for(state.step)
     while not state.finished:
         worker.progress(name, state.step, steps)
         torch.manual_seed(worker.seed_for(name, state.step, worker.rank))
         engine.set_rate(_share_of_peak(state.step, steps, training.warmup))
-        batch = lanes.batch(*divmod(state.step, steps_per_epoch))
-        loss = _step(worker, engine, model, batch, training.accumulation)
+        with ThreadPoolExecutor(1) as helper:  # done before validation needs the same tokenizer
+            coming = helper.submit(batches_for, state.step + 1)
+            loss = _step(worker, engine, batches)
+        batches = coming.result()
         state.step += 1
         state.finished = state.step == steps
         worker.progress(name, state.step, steps, loss=loss)
@@ -87,16 +95,17 @@ def fit(
     return state
 
 
-def _step(
-    worker: Worker, engine: Engine, model: Trainable, rows: list[Row], accumulation: int
-) -> float:
-    """One update on the mean loss over every worker's rows. Returns that mean."""
+def micro_batches(model: Trainable, rows: Sequence[Row], count: int) -> list[Batch]:
     rows = sorted(rows, key=model.length)  # like lengths together, for less padding
-    cuts = [len(rows) * part // accumulation for part in range(accumulation + 1)]
-    batches = [model.collate(rows[start:end]) for start, end in itertools.pairwise(cuts)]
+    cuts = [len(rows) * part // count for part in range(count + 1)]
+    return [model.collate(rows[start:end]) for start, end in itertools.pairwise(cuts)]
+
+
+def _step(worker: Worker, engine: Engine, batches: list[Batch]) -> float:
+    """One update on the mean loss over every worker's rows. Returns that mean."""
     count = max(worker.total(sum(batch.count for batch in batches)), 1e-9)
     # DeepSpeed averages over workers and micro-batches; undo that, as their counts differ.
-    scale = worker.count * accumulation / count
+    scale = worker.count * len(batches) / count
     loss = worker.total(sum(engine.learn(batch, scale) for batch in batches)) / count
     if not math.isfinite(loss):
         raise FloatingPointError("The loss is not finite. Lower the learning rate.")
