@@ -21,6 +21,7 @@ from tellwhy.data.reading import Source
 from tellwhy.data.splits import sample
 from tellwhy.data.task import load_task
 from tellwhy.engine.cluster import environment
+from tellwhy.engine.loop import micro_batches
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pairs import PairEncoder
 from tellwhy.models.precision import VARIABLE, has_bf16, scoring
@@ -38,8 +39,7 @@ STEPS, BATCH = 4, 16
 
 
 class PaddedEncoder(PairEncoder):
-    def _skip_unread_tokens(self) -> None:
-        """The paper runs the whole model."""
+    takes_shortcuts = False
 
     def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
         options = {"padding": "max_length", "max_length": 128, "return_tensors": "pt"}
@@ -80,10 +80,10 @@ def bare_loop(model: Trainable, steps: Sequence[Sequence[Any]], parts: int) -> t
     optimizer = torch.optim.AdamW(model.train().parameter_groups(Training()), fused=True)
 
     def step(rows: Sequence[Any]) -> float:
-        rows, size, total = sorted(rows, key=model.length), len(rows) // parts, 0.0
-        for start in range(0, len(rows), size):
+        total = 0.0
+        for batch in micro_batches(model, rows, parts):
             with torch.autocast(model.device.type, torch.bfloat16, has_bf16(model.device)):
-                loss = model.loss(model.collate(rows[start : start + size])) / len(rows)
+                loss = model.loss(batch) / len(rows)
             loss.backward()
             total += loss.item()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)

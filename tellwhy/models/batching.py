@@ -12,7 +12,7 @@ from tellwhy.models.precision import scoring
 
 Content = TypeVar("Content")
 
-_CPU_TOKENS_PER_BATCH = 1536
+_CPU_TOKENS_PER_BATCH = 768
 _GPU_TOKENS_PER_BATCH = 32768
 
 

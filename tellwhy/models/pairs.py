@@ -18,15 +18,17 @@ from tellwhy.models.labeller import Report
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.score_cache import Pair
+from tellwhy.models.shortcuts import skip_unread_work
 
 _ATTENTION_FILE = "attention.safetensors"
 _ATTENTION_WIDTH = 64
 _IMPOSSIBLE = -1e4
-_CLASSIFY_BY_FIRST_TOKEN = ("bert", "deberta-v2", "electra", "roberta", "xlm-roberta")
 
 
 class PairEncoder(nn.Module):
     """Gives each pair four scores: entailment, neutral, contradiction and attention."""
+
+    takes_shortcuts = True
 
     def __init__(
         self,
@@ -51,15 +53,9 @@ class PairEncoder(nn.Module):
             with loading(name):
                 self.attention.load_state_dict(load_file(saved))
         self.cut_pairs = 0
-        self._skip_unread_tokens()
+        if self.takes_shortcuts:
+            skip_unread_work(self.backbone)
         self.eval()
-
-    def _skip_unread_tokens(self) -> None:
-        """Past its attention, the last layer's work on all but the first token is never read."""
-        config = self.backbone.config
-        if config.model_type in _CLASSIFY_BY_FIRST_TOKEN and config.num_hidden_layers > 1:
-            last = self.backbone.base_model.encoder.layer[-1]
-            last.attention.output.register_forward_pre_hook(_first_token)
 
     def save(self, folder: Path) -> None:
         save_pretrained(self.backbone, self.tokenizer, folder)
@@ -114,10 +110,6 @@ class PairEncoder(nn.Module):
             report,
         )
         return scores.numpy()[positions]
-
-
-def _first_token(module: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return tuple(state[:, :1] for state in states)
 
 
 def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:

@@ -196,16 +196,19 @@ def test_the_score_cache_gives_the_same_scores_and_tells_models_apart(
 
 
 @pytest.mark.parametrize("kind", ["bert", "deberta-v2", "electra", "roberta", "xlm-roberta"])
-def test_skipping_the_last_layers_unread_tokens_changes_no_score(kind, tmp_path):
+def test_skipping_unread_work_changes_no_score(kind, tmp_path):
     words = tiny.tokenizer()
     sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 32}
     sizes |= {"num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": len(words)}
+    if kind == "deberta-v2":  # few enough buckets that the longer pair's distances share them
+        sizes |= {"relative_attention": True, "position_buckets": 12, "pos_att_type": "p2c|c2p"}
     names = dict(enumerate(tiny.NLI_LABELS))
     config = AutoConfig.for_model(kind, id2label=names, initializer_range=0.3, **sizes)
     whole = AutoModelForSequenceClassification.from_config(config).eval()
     whole.save_pretrained(tmp_path)
     words.save_pretrained(tmp_path)
     encoder = PairEncoder(tmp_path, 128)
-    tokens = encoder.pad(encoder.tokenize(PAIRS))
-    torch.testing.assert_close(encoder(tokens)[:, :3], whole(**tokens).logits)
+    for pairs in ([("north", "if")], PAIRS):
+        tokens = encoder.pad(encoder.tokenize(pairs))
+        torch.testing.assert_close(encoder(tokens)[:, :3], whole(**tokens).logits)
     assert encoder.backbone.base_model(**tokens).last_hidden_state.shape[1] == 1
