@@ -13,9 +13,9 @@ import pytest
 
 import tellwhy
 from tellwhy.data.places import Place
-from tellwhy.models.predictor import Predictor
 from tellwhy.models.saved import read_manifest
 from tellwhy.models.student import Student
+from tellwhy.models.student_encoder import StudentEncoder
 from tellwhy.pipelines.elv.pool import Screen
 from tests.tiny import REVIEWS
 
@@ -60,7 +60,7 @@ def text(tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path_factory):
         "train": f"predictor.model={tiny_encoder} predictor.nli_model={tiny_nli} "
         f"generator.model={tiny_seq2seq} generator.max_new_tokens=4 "
         f"retrieval.model={tiny_encoder} self_training.threshold=0",
-        "distill": f"model={tiny_encoder} training.learning_rate=0.01 training.epochs=20",
+        "distill": f"model={tiny_encoder} training.learning_rate=0.01 training.epochs=8",
     }
     return folder / "runs", follow("tutorial-text.md", folder, added).stdout
 
@@ -86,14 +86,12 @@ def test_the_export_gives_the_torch_models_labels_whatever_the_batch(student):
     from tellwhy.data.reading import open_source
 
     rows = open_source(REVIEWS / "test.jsonl").table()
-    pairs, _ = student.input.pairs(rows, student._loaded[1])
-    exported = student.logits(pairs)
-    in_torch = Predictor(f"{student.folder}/predictor", 3, paper=False).score(
-        [{"text": text, "segments": [subject]} for text, subject in pairs]
-    )
+    passages, _ = student.input.passages(rows, student._loaded[1])
+    exported = student.logits(passages)
+    in_torch = StudentEncoder(f"{student.folder}/predictor", student.input).score(passages)
     np.testing.assert_allclose(exported, in_torch, atol=0.1 * np.ptp(in_torch))
     assert np.mean(exported.argmax(-1) == in_torch.argmax(-1)) >= 0.9
-    np.testing.assert_array_equal(student.logits(pairs[5:6]), exported[5:6])
+    np.testing.assert_array_equal(student.logits(passages[5:6]), exported[5:6])
 
 
 def test_a_student_labels_without_torch_or_ray(student):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,6 +99,13 @@ class RunFolder:
         key = hashlib.sha256(json.dumps(depends_on, sort_keys=True).encode()).hexdigest()[:12]
         with hold(place := self.shared / f"{name}-{key}", wait=True):
             yield place
+
+
+def stored_identity(model: Place) -> dict[str, Any]:
+    """Of the run that was started there. Empty if there is none, or `check` would refuse it."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return dict((model / "run/run.json").read_json()["identity"])
+    return {}
 
 
 def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[str]:

@@ -10,16 +10,16 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
-from tellwhy.models.predictor import Predictor
-from tellwhy.models.student import graph_inputs
+from tellwhy.models.student_encoder import StudentEncoder
+from tellwhy.models.student_input import Passage
 
 
 class _OneRow(nn.Module):
-    def __init__(self, predictor: Predictor, takes_types: bool) -> None:
+    def __init__(self, student: StudentEncoder) -> None:
         super().__init__()
-        self.backbone, self.head = copy.deepcopy(predictor.backbone), copy.deepcopy(predictor.head)
+        self.backbone, self.head = copy.deepcopy(student.backbone), copy.deepcopy(student.head)
         self.backbone.set_attn_implementation("eager")
-        self.takes_types = takes_types
+        self.takes_types = student.takes_types
 
     def forward(self, input_ids: Tensor, token_type_ids: Tensor, sides: Tensor) -> Tensor:
         types = {"token_type_ids": token_type_ids} if self.takes_types else {}
@@ -27,10 +27,10 @@ class _OneRow(nn.Module):
         return self.head((sides @ states).flatten(1))
 
 
-def export_int8(predictor: Predictor, path: Path) -> None:
-    sample = predictor.tokenizer("a sample text", "its subject")
-    inputs = graph_inputs(sample.encodings[0])
-    model = _OneRow(predictor, "token_type_ids" in sample).cpu().eval()
+def export_int8(student: StudentEncoder, path: Path) -> None:
+    sample = Passage(text="a sample text", subject="its subject", span=[])
+    inputs = student.input.graph_inputs(sample, student.words)
+    model = _OneRow(student).cpu().eval()
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         whole = Path(scratch, "fp32.onnx")

@@ -37,7 +37,7 @@ def segments(text: str, subject: str, explanations: Sequence[Entry], paper: bool
 
 
 class Predictor(Trainable):
-    def __init__(self, name: str | Path, labels: int, paper: bool) -> None:
+    def __init__(self, name: str | Path, labels: int, paper: bool, pools: int = 2) -> None:
         super().__init__()
         self.backbone, self.tokenizer = load_pretrained(AutoModel, name)
         if getattr(self.backbone, "pooler", None) is not None:
@@ -48,7 +48,7 @@ class Predictor(Trainable):
         if paper:
             self.head = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, labels))
         else:  # starts at zero, so that at first it adds nothing to entailment
-            self.head = nn.Linear(2 * width, labels)
+            self.head = nn.Linear(pools * width, labels)
             for parameter in self.head.parameters():
                 nn.init.zeros_(parameter)
         if (saved := Path(name, _HEAD_FILE)).exists():
@@ -84,7 +84,7 @@ class Predictor(Trainable):
     def score(self, rows: Sequence[Row], report: Report | None = None) -> NDArray[np.float32]:
         """Logits: [rows, labels]."""
         return score_by_length(
-            [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows],
+            [(self.length(row) // 4 + 4) * len(row.get("segments", [""])) for row in rows],
             lambda batch: self._encode([rows[index] for index in batch]),
             lambda encoded: self(*encoded),
             self.device,

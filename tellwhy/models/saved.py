@@ -8,7 +8,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.models.card import model_card
 
 MANIFEST = "tellwhy.json"
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 def write_manifest(
@@ -45,4 +45,6 @@ def read_manifest(folder: Place) -> dict[str, Any]:
             f"{folder} has model format {manifest['format']}, and this tellwhy reads up to "
             f"{MODEL_FORMAT}. Upgrade tellwhy."
         )
+    if manifest["format"] == 1 and manifest.get("method") == "student":
+        manifest["pooling"] = "sides"
     return manifest

@@ -11,25 +11,28 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from tellwhy.config.distill import DistillRun
+from tellwhy.config.distill import DistillRun, FormatOneRun
 from tellwhy.config.loading import load_settings
 from tellwhy.data.columns import as_text, find_column
+from tellwhy.data.places import Place
 from tellwhy.data.reading import Source
 from tellwhy.data.splits import digest, rows_at, spread
 from tellwhy.data.targets import without_target
 from tellwhy.data.texts import input_columns, select_columns
+from tellwhy.data.variants import variants
 from tellwhy.engine.actors import ROWS_PER_PART, InPrecision, map_parts, read_part, write_parts
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.run_folder import RunFolder
+from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.models.export import export_int8
 from tellwhy.models.labeller import choices_in
-from tellwhy.models.predictor import Predictor
 from tellwhy.models.saved import write_manifest
-from tellwhy.models.student import ONNX_FILE, TORCH_FOLDER, Student, StudentInput, whole_tokenizer
+from tellwhy.models.student import ONNX_FILE, TORCH_FOLDER, Student
+from tellwhy.models.student_encoder import StudentEncoder
+from tellwhy.models.student_input import StudentInput
 from tellwhy.pipelines.containers import as_source
 from tellwhy.pipelines.labelling import LabelBatch
 from tellwhy.pipelines.model import Model
@@ -43,6 +46,8 @@ logger = logging.getLogger(__name__)
 
 _FEWEST_ROWS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 2000
+_VARIANTS_OF_A_ROW = 2
+_PASSAGE = pa.schema({"text": pa.string(), "subject": pa.string(), "span": pa.list_(pa.int64())})
 
 
 def distill(
@@ -57,7 +62,9 @@ def distill(
 
     `overrides` takes dotted keys, as in {"training.epochs": 2}. Calling it again resumes.
     """
-    run = load_settings(DistillRun, overrides or {}, "distill")
+    started = stored_identity(Place.at(output))
+    is_format_one = started and started.get("pooling", "sides") == "sides"
+    run = load_settings(FormatOneRun if is_format_one else DistillRun, overrides or {}, "distill")
     check_start(run, output)
     teacher = open_model(model, task, None)
     return run_job(DistillJob(run, teacher, as_source(pool, teacher.task.text)), run, output)
@@ -72,9 +79,8 @@ class DistillJob:
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
         is_text = not task.explanations and bool(find_column(pool.schema, task.text))
         columns = input_columns(task, pool.schema) if is_text else self.rows.column_names
-        self.input = StudentInput(task, columns, is_text, run.max_length)
-        tokenizer = Predictor(run.model, len(task.classes), paper=False).tokenizer
-        self.tokenizer = whole_tokenizer(tokenizer.backend_tokenizer.to_str())
+        self.input = StudentInput(task, columns, is_text, run.max_length, run.pooling)
+        self.tokenizer = StudentEncoder(run.model, self.input).words
 
     @property
     def models(self) -> list[str]:
@@ -84,57 +90,57 @@ class DistillJob:
         inputs = select_columns(self.rows, self.input.columns)
         return {
             **self.run.model_dump(),
+            "pooling": self.run.pooling,
             "teacher": json.dumps(self.teacher.fingerprint()),
             "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
         }
 
     def train(self, layout: Layout, folder: RunFolder, judge: "Judge | None" = None) -> None:
-        examples = self._taught(layout, folder)
+        labelled, examples = self._taught(self.rows, "the pool", layout, folder)
+        if len(examples) < _FEWEST_ROWS:
+            raise TellwhyError(
+                f"The teacher labels only {len(examples)} rows of the pool. Check that "
+                "`tellwhy predict` labels them."
+            )
         order = np.random.default_rng(self.run.seed).permutation(len(examples))
         held, taught = np.split(order, [min(_MOST_HELD_OUT, int(_HELD_OUT_SHARE * len(order)))])
-        tables = {"train": (examples.take(taught), self.run.training.batch_size)}
-        labels = len(self.input.task.classes)
-        launch(partial(_train_student, self.run, labels), tables, self.run, layout, folder)
+        lessons = [examples.take(taught)]
+        if count := min(self.run.variants, _VARIANTS_OF_A_ROW * len(taught)) * self.input.is_text:
+            texts = select_columns(labelled.take(taught), self.input.columns)
+            more = variants(texts, self.input.task, count, self.run.seed)
+            lessons.append(self._taught(more, "variants", layout, folder)[1])
+        tables = {"train": (pa.concat_tables(lessons), self.run.training.batch_size)}
+        launch(partial(_train_student, self.run, self.input), tables, self.run, layout, folder)
 
         rows = examples.take(held).to_pylist()
-        pairs = [(row["text"], *row["segments"]) for row in rows]
-        choices = Student(folder.model, self.input).logits(pairs).argmax(-1)
+        choices = Student(folder.model, self.input).logits(rows).argmax(-1)
         agreement = float(np.mean(choices == np.argmax([row["target"] for row in rows], -1)))
         metrics = {"score": agreement, "held_out_rows": len(rows)}
         write_manifest(folder.model, "student", self.input.to_manifest(), metrics)
 
-    def _taught(self, layout: Layout, folder: RunFolder) -> pa.Table:
-        """The rows that the teacher labels, as the predictor takes them."""
-        task = self.input.task
-        batches = (
-            self.rows.slice(at, ROWS_PER_PART) for at in range(0, len(self.rows), ROWS_PER_PART)
-        )
+    def _taught(
+        self, rows: pa.Table, name: str, layout: Layout, folder: RunFolder
+    ) -> tuple[pa.Table, pa.Table]:
+        """The rows that the teacher labels, and the same as the student takes them."""
+        task, work = self.input.task, folder.work if rows is self.rows else folder.work / name
+        batches = (rows.slice(at, ROWS_PER_PART) for at in range(0, len(rows), ROWS_PER_PART))
         teacher = InPrecision(LabelBatch(self.labeller, self.models), self.run.deepspeed.bf16)
-        parts = write_parts(batches, folder.work / "rows")
-        parts = map_parts(teacher, parts, folder.work / "taught", layout, "asking the teacher")
+        parts = write_parts(batches, work / "rows")
+        parts = map_parts(teacher, parts, work / "taught", layout, f"labelling {name}")
         results = pa.concat_tables(map(read_part, parts))
         targets = np.stack([results[f"p_{label}"].to_numpy() for label in task.classes], -1)
         choices = choices_in(task, results)
         by_default = (np.ptp(targets, axis=-1) == 0) & (choices >= 0)
         targets[by_default] = np.eye(len(task.classes))[choices[by_default]]
-        if (choices >= 0).sum() < _FEWEST_ROWS:
-            raise TellwhyError(
-                f"The teacher labels only {(choices >= 0).sum()} rows of the pool. Check that "
-                "`tellwhy predict` labels them."
-            )
-        pairs, _ = self.input.pairs(self.rows, self.tokenizer)
-        columns = {
-            "text": [text for text, _ in pairs],
-            "segments": [[subject] for _, subject in pairs],
-            "target": targets.tolist(),
-            "weight": np.ones(len(pairs)),
-        }
-        return pa.table(columns).filter(choices >= 0)
+        passages, _ = self.input.passages(rows, self.tokenizer)
+        examples = pa.Table.from_pylist(passages, _PASSAGE)
+        examples = examples.append_column("target", pa.array(targets.tolist()))
+        return rows.filter(choices >= 0), examples.filter(choices >= 0)
 
 
-def _train_student(run: DistillRun, labels: int, worker: Worker) -> None:
+def _train_student(run: DistillRun, given: StudentInput, worker: Worker) -> None:
     torch.manual_seed(run.seed)
-    student = Predictor(run.model, labels, paper=False).to(worker.device)
+    student = StudentEncoder(run.model, given).to(worker.device)
     fit(worker, "the student", student, partial(worker.rows, "train"), run.training)
 
     def save() -> None:

@@ -27,3 +27,9 @@ def test_text_models_open():
     content = elv._opened.core.content
     assert ElvForm(**content["form"]).neighbours == 10
     assert Calibration(**content["calibration"]).seen == [True, False, True]
+
+
+@pytest.mark.parametrize(("number", "pooling"), [("1", "sides"), ("2", "anchors")])
+def test_a_student_is_given_its_rows_as_it_was_trained(number, pooling):
+    student = tellwhy.load(FIRST.with_name(number) / "student")
+    assert student._opened.core.input.pooling == pooling

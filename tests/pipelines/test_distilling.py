@@ -1,0 +1,67 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from tokenizers import Tokenizer
+
+import tellwhy
+from tellwhy.data.task import load_task
+from tellwhy.data.variants import variants
+from tellwhy.models.student_input import StudentInput
+from tests import tiny
+
+TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
+ROWS = [
+    {"text": "we found the bed soft and the room was dirty", "aspect": "bed"},
+    {"text": "breakfast was cold but staff were kind to us", "aspect": "staff"},
+]
+
+
+def test_a_variant_keeps_its_aspect_and_is_cropped_or_spliced():
+    made = variants(pa.Table.from_pylist(ROWS), load_task(TASK), 200, seed=0).to_pylist()
+    assert [row["aspect"] for row in made].count("bed") == 100
+    assert all(row["aspect"] in row["text"].split() for row in made)
+    texts = {row["text"] for row in made}
+    assert {"the bed soft", "bed were kind"} & texts and len(texts) > 80
+    spliced = [row for row in made if not any(row["text"] in own["text"] for own in ROWS)]
+    assert 0.2 < len(spliced) / len(made) < 0.6
+
+
+def inputs_for(row, pooling):
+    given = StudentInput(load_task(TASK), ["text", "aspect"], True, 128, pooling)
+    words = Tokenizer.from_str(tiny.tokenizer().backend_tokenizer.to_str())
+    [passage], _ = given.passages(pa.Table.from_pylist([row]), words)
+    inputs = given.graph_inputs(passage, words)
+    tokens = np.array([words.id_to_token(number) for number in inputs["input_ids"][0]])
+    return tokens, inputs["token_type_ids"][0], inputs["sides"][0]
+
+
+def test_a_student_marks_the_aspect_where_it_stands_and_weighs_near_words_most():
+    tokens, types, (whole, marked, near) = inputs_for(ROWS[0], "anchors")
+    assert list(tokens).count("bed") == 1
+    assert list(tokens[types == 1]) == list(tokens[marked > 0]) == ["bed"]
+    assert tokens[near.argmax()] == "bed" and near[-2] < whole[-2]
+
+
+@pytest.mark.parametrize(("aspect", "pooling"), [("bed", "sides"), ("breakfast", "anchors")])
+def test_the_aspect_follows_the_text_in_format_one_or_if_the_text_lacks_it(aspect, pooling):
+    tokens, _, sides = inputs_for(ROWS[0] | {"aspect": aspect}, pooling)
+    assert list(tokens[-3:]) == ["[SEP]", aspect, "[SEP]"]
+    assert list(tokens[sides[1] > 0]) == [aspect]
+
+
+@pytest.mark.parametrize(("started", "pooling"), [(None, "anchors"), ("1", "sides")])
+def test_descriptions_teach_a_new_student_and_one_begun_in_format_one(
+    cluster, tiny_nli, tiny_encoder, tmp_path, started, pooling
+):
+    folder = tmp_path / "student"
+    if started:  # less the model's path and the digests, which differ between machines
+        shutil.copytree(Path(__file__).parents[1] / "formats/1/unfinished-student", folder)
+    pool = [{"Id": n, "Text": row["text"], "Aspect": row["aspect"]} for n, row in enumerate(ROWS)]
+    student = tellwhy.distill(tiny_nli, pool * 15, folder, {"model": tiny_encoder}, task=TASK)
+    assert json.loads((folder / "tellwhy.json").read_text())["pooling"] == pooling
+    teacher = tellwhy.load(tiny_nli, task=TASK)
+    np.testing.assert_allclose(student.predict_proba(pool), teacher.predict_proba(pool), atol=0.2)
