@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from tellwhy.data.places import Place
 from tellwhy.models.saved import read_manifest
+from tellwhy.pipelines.tuning.ledger import Trial, trials_in
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
 
@@ -29,9 +30,8 @@ def of_run(folder: Place) -> Iterator[Section]:
 
 
 def of_search(folder: Place) -> Iterator[Section]:
-    records = (place for place in (folder / "trials").children() if place.name.endswith(".json"))
-    trials = [record.read_json() for record in records]
-    keys = list(trials[0]["settings"])
+    trials = trials_in(folder)
+    keys = list(trials[0].settings)
     yield Section(
         "Trials",
         "A stopped trial's score is from part of the way.",
@@ -39,11 +39,11 @@ def of_search(folder: Place) -> Iterator[Section]:
         ["Trial", "Status", "Score", *keys, ""],
         [
             [
-                trial["number"],
-                trial["status"],
-                percent(trial["score"]),
-                *(f"{v:.3g}" if isinstance(v, float) else v for v in trial["settings"].values()),
-                trial["error"],
+                trial.number,
+                trial.status,
+                percent(trial.score),
+                *(f"{v:.3g}" if isinstance(v, float) else v for v in trial.settings.values()),
+                trial.error,
             ]
             for trial in trials
         ],
@@ -51,14 +51,14 @@ def of_search(folder: Place) -> Iterator[Section]:
     yield from of_run(folder / "best")
 
 
-def _scores_by(key: str, trials: list[dict[str, Any]]) -> Panel:
-    values = [trial["settings"][key] for trial in trials]
+def _scores_by(key: str, trials: list[Trial]) -> Panel:
+    values = [trial.settings[key] for trial in trials]
     is_numeric = all(type(value) in (int, float) for value in values)
     series: dict[str, tuple[list[Any], list[float]]] = {"finished": ([], []), "stopped": ([], [])}
     for trial, value in zip(trials, values, strict=True):
-        if trial["status"] in series and trial["score"] is not None:
-            series[trial["status"]][0].append(value if is_numeric else str(value)[-20:])
-            series[trial["status"]][1].append(trial["score"])
+        if trial.status in series and trial.score is not None:
+            series[trial.status][0].append(value if is_numeric else str(value)[-20:])
+            series[trial.status][1].append(trial.score)
     is_wide = is_numeric and 0 < _LOG_SCALE_FROM * min(values) < max(values)
     return Panel(series, key, "score", marks="o", shares="y", log_x=is_wide)
 

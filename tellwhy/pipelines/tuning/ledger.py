@@ -37,6 +37,11 @@ class Trial:
         return self.status in ("finished", "stopped")
 
 
+def trials_in(search: Place) -> list[Trial]:
+    places = (search / "trials").children()
+    return [Trial(**place.read_json()) for place in places if place.name.endswith(".json")]
+
+
 @dataclass(frozen=True)
 class Ledger:
     search: RunFolder
@@ -44,8 +49,7 @@ class Ledger:
     layout: Layout = field(default=Layout(1, 1, use_gpu=False))
 
     def trials(self) -> list[Trial]:
-        places = (self.search.model / "trials").children()
-        return [Trial(**place.read_json()) for place in places if place.name.endswith(".json")]
+        return trials_in(self.search.model)
 
     def ranked(self) -> list[Trial]:
         """Finished trials first, as a stopped one's score is from part of the way."""
