@@ -1,5 +1,6 @@
 """The cluster's nodes, and whether each can see what a job needs."""
 
+import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from tellwhy.data.places import Place
 from tellwhy.errors import TellwhyError
 
 _MEND = "Use a folder that is mounted on every node, or a URI such as s3://."
+_JOB_FOLDER = re.compile(r"^/.*/runtime_resources/working_dir_files/[^/]+/?")
 
 
 def alive() -> list[dict[str, Any]]:
@@ -34,11 +36,20 @@ def on_node(node_id: str) -> dict[str, Any]:
 
 def refuse_if_it_would_vanish(output: str | Path) -> None:
     """Ray unpacks a job's working folder in a place of its own, and deletes it after the job."""
-    if "/runtime_resources/working_dir_files/" in Place.at(output).path:
+    if _JOB_FOLDER.match(Place.at(output).path):
         raise TellwhyError(
             f"{output} is inside the job's working folder, which Ray deletes when the job ends. "
             + _MEND
         )
+
+
+def as_submitted(content: Any) -> Any:
+    """With the paths in a job's working folder made relative, so that they outlast the job."""
+    if isinstance(content, dict):
+        return {key: as_submitted(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return list(map(as_submitted, content))
+    return _JOB_FOLDER.sub("./", content) if isinstance(content, str) else content
 
 
 def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:

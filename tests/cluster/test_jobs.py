@@ -125,5 +125,6 @@ def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
         for line in (search / f"trials/00{number}/run/events.jsonl").read().splitlines()
     ]
     assert sum("started" in event for event in events) == 3  # round 0 once, and round 1 twice
+    assert yaml.safe_load((search / "best.yaml").read())["task"] == "./task.yaml"
     [result] = tellwhy.load("s3://bucket/s/best").explain([{"text": "Soft.", "aspect": "bed"}])
     assert len(result["retrieved"]) == 10

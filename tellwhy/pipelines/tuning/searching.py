@@ -10,7 +10,7 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.places import Place
 from tellwhy.data.yaml_files import write_mapping
 from tellwhy.engine.cluster import connect, logs_to
-from tellwhy.engine.nodes import require_shared
+from tellwhy.engine.nodes import as_submitted, require_shared
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import WorkerError
 from tellwhy.pipelines.model import Model, load
@@ -61,7 +61,8 @@ def tune(
         if best.status != "finished":
             cause = next((trial.error for trial in ledger.trials() if trial.error), "unknown")
             raise WorkerError(f"No trial finished. The first failure: {cause}")
+        best_run = as_written(load_run(ledger.base, best.settings))
         with folder.model.writing() as path:
-            write_mapping(as_written(load_run(ledger.base, best.settings)), path / "best.yaml")
+            write_mapping(as_submitted(best_run), path / "best.yaml")
         folder.work.remove()
     return load(str(folder.model / "best"))
