@@ -84,8 +84,19 @@ class Place:
         return self.filesystem.get_file_info(selector)
 
     def read(self) -> bytes:
-        with self.filesystem.open_input_file(self.path) as file:
+        with self._open() as file:
+            if self.is_local:
+                return file.read()
+            # Storage tells the size first, and the file may be replaced or removed after that.
+            with suppress(OSError):
+                content = file.read()
+                if file.size() == self.filesystem.get_file_info(self.path).size:
+                    return content
+        with self._open() as file:
             return file.read()
+
+    def _open(self) -> Any:
+        return self.filesystem.open_input_file(self.path)
 
     def write(self, content: bytes) -> None:
         """In one step, so that the file is never seen half written."""

@@ -97,6 +97,25 @@ def test_a_folder_in_storage_has_one_holder_and_a_dead_ones_hold_lapses(store, m
     folder.remove()
 
 
+def test_a_file_in_storage_that_changes_as_it_is_opened_is_not_read_in_part(store, monkeypatch):
+    file, opened = Place.at("s3://bucket/changing"), Place._open
+
+    def read_across(change):
+        def open_then_change(place):
+            monkeypatch.setattr(Place, "_open", opened)
+            handle = opened(place)
+            change()
+            return handle
+
+        file.write(b"short")
+        monkeypatch.setattr(Place, "_open", open_then_change)
+        return file.read()
+
+    assert read_across(lambda: file.write(b"much longer")) == b"much longer"
+    with pytest.raises(FileNotFoundError):
+        read_across(file.remove)
+
+
 @pytest.mark.slow
 def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
     nodes, tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path
@@ -118,7 +137,7 @@ def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
     assert code == 0 and "2 at a time" in log, log
     search = Place.at("s3://bucket/s")
     board = csv.DictReader(io.StringIO((search / "leaderboard.csv").read().decode()))
-    assert [row["status"] for row in board] == ["finished", "finished"]
+    assert [row["status"] for row in board] == ["finished", "finished"], log
     events = [
         json.loads(line)
         for number in (1, 2)
