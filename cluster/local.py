@@ -41,8 +41,13 @@ def main() -> None:
                     dashboard_port=arguments.port,
                     dashboard_agent_listen_port=0,
                 )
-                for _ in range(arguments.nodes - 1):
-                    cluster.add_node(num_cpus=arguments.cpus, dashboard_agent_listen_port=0)
+                for number in range(1, arguments.nodes):
+                    cluster.add_node(
+                        num_cpus=arguments.cpus,
+                        dashboard_agent_listen_port=0,
+                        # In the head's, it would delete a job's folder to unpack it again.
+                        temp_dir=f"{scratch}/{number}",
+                    )
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # in place of Ray's own
             names = ["RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
             settings = {name: os.environ[name] for name in names if name in os.environ} | {
