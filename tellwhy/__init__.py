@@ -29,6 +29,10 @@ __all__ = [
 _MODULES = {"distill": "distilling", "train": "training", "tune": "tuning.searching"}
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `tellwhy --help` need not."""
     if name not in __all__:

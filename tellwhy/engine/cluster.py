@@ -3,9 +3,11 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -33,12 +35,15 @@ def connect(workers: int | None = None) -> Iterator[Cluster]:
     """Use the Ray that is running or named by RAY_ADDRESS; else start one, and end it after."""
     import ray
 
+    on_kill = signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
         if not is_given():
             stack.enter_context(_private_cluster(workers))
         elif not ray.is_initialized():
             _join(os.environ["RAY_ADDRESS"])
             stack.callback(ray.shutdown)
+        if callable(on_kill) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_kill)  # Ray's own would print a stack dump
         stack.enter_context(_quiet_datasets())
         yield Cluster(private=_PRIVATE_MARK in ray.cluster_resources())
 

@@ -1,11 +1,12 @@
-"""`tellwhy train` as a user runs it: in its own process, starting its own Ray."""
+"""`train` and `tune` as a user runs them: in their own process, starting their own Ray."""
 
 import ipaddress
 import os
 import signal
-import sys
+import subprocess
 import time
 from contextlib import suppress
+from subprocess import PIPE
 
 import psutil
 import pytest
@@ -14,6 +15,7 @@ import yaml
 from safetensors.torch import load_file
 
 from tests import tiny
+from tests.cluster.harness import TELLWHY
 
 
 def watch(process, until, addresses, family):
@@ -28,6 +30,16 @@ def watch(process, until, addresses, family):
                 for connection in member.net_connections("inet"):
                     addresses.update(end.ip for end in (connection.laddr, connection.raddr) if end)
         time.sleep(0.3)
+
+
+def as_on_a_terminal():
+    """A shell's background jobs ignore Ctrl-C, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def survivors(family):
+    _, alive = psutil.wait_procs(family, timeout=20)
+    return [member for member in alive if member.status() != psutil.STATUS_ZOMBIE]
 
 
 @pytest.mark.slow
@@ -65,7 +77,7 @@ def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_lo
     addresses, family = set(), set()
 
     def train(folder, until=lambda: False):
-        command = [sys.executable, "-m", "tellwhy", "train", "run.yaml", "-o", folder]
+        command = [*TELLWHY, "train", "run.yaml", "-o", folder]
         with (tmp_path / "output").open("w") as output:
             process = psutil.Popen(
                 command, cwd=tmp_path, env=environment, stdout=output, stderr=output
@@ -93,5 +105,34 @@ def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_lo
         parsed
     )
     assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
-    _, alive = psutil.wait_procs(family, timeout=20)
-    assert not [member for member in alive if member.status() != psutil.STATUS_ZOMBIE]
+    assert not survivors(family)
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_search_and_all_its_processes_and_it_resumes(loans, tiny_nli, tmp_path):
+    run = {
+        "method": "quexent",
+        "model": tiny_nli,
+        "gpus": 0,
+        "task": str(loans / "task.yaml"),
+        "train": str(loans / "rows.jsonl"),
+        "training": {"steps": 400, "validate_every": 200, "checkpoint_every": 20},
+        "tune": {"trials": 1},
+    }
+    (tmp_path / "run.yaml").write_text(yaml.safe_dump(run))
+    command = [*TELLWHY, "tune", "run.yaml", "-o", "search", "--report", "search.html"]
+    options = {"cwd": tmp_path, "env": os.environ | {"RAY_ADDRESS": "local"}, "text": True}
+    own_group = {"start_new_session": True, "preexec_fn": as_on_a_terminal}
+    process, family = psutil.Popen(command, stderr=PIPE, **own_group, **options), set()
+    watch(process, lambda: any(tmp_path.rglob("state.json")), set(), family)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+    _, said = process.communicate(timeout=60)
+    assert process.returncode == 130 and "Traceback" not in said, said
+    assert not survivors(family)
+
+    done = subprocess.run(command, capture_output=True, check=False, **options)
+    assert done.returncode == 0 and "finished" in done.stdout, done.stderr
+    assert len(done.stdout.strip().splitlines()) < 10, done.stdout
+    assert "Resuming" in (tmp_path / "search/trials/001/run/events.jsonl").read_text()
+    report = (tmp_path / "search.html").read_text()
+    assert "<h2>Trials</h2>" in report and "Learning curves" in report

@@ -53,7 +53,7 @@ def tune(
                     checked.workers, checked.gpus, most, checked.tune.concurrent
                 )
                 require_shared(folder.path, job.models)
-                logger.info("%d trials, %d at a time, each on %s.", most, together, layout)
+                logger.info("Trials: %d, %d at a time, each on %s.", most, together, layout)
                 (logs := folder.model / "tensorboard").remove()  # the records are told again
                 search(replace(ledger, layout=layout), space, first, checked, together, logs)
         ledger.settle()
