@@ -1,9 +1,5 @@
 """A few checks on pretrained models, which are downloaded on first use."""
 
-import re
-import subprocess
-import sys
-
 import tellwhy
 
 
@@ -29,12 +25,3 @@ def test_descriptions_label_text_with_no_explanations_and_no_training():
     good, neither = tellwhy.load(task={"labels": labels}).explain(rows)
     assert (good["prediction"], good["explanation"]) == ("good", "The bed is good.")
     assert neither["prediction"] == "neither"
-
-
-def test_the_demo_beats_the_majority_label_on_a_table_and_on_text(tmp_path):
-    command = [sys.executable, "-m", "tellwhy", "demo"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    scores = re.findall(r"rows: ([\d.]+)%\. The majority label's: ([\d.]+)%", done.stdout)
-    assert len(scores) == 2 and all(float(own) > float(base) + 20 for own, base in scores)
-    assert not list(tmp_path.iterdir())

@@ -6,7 +6,7 @@ DATA holds clues/ and elv/. Finished parts are kept in WORK_FOLDER/speed: delete
 from functools import partial
 
 from benchmarks.common import kept, print_table, start
-from benchmarks.speed import neural, overhead, rules, student
+from benchmarks.speed import neural, overhead, rules, screen, student
 from benchmarks.speed.timing import HEADER
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "neural": neural.labelling,
     "training": neural.training,
     "student": student.beside_others,
+    "screen": screen.beside_none,
     "ray": overhead.of_ray,
     "peak": neural.encoder_beside_peak,
 }

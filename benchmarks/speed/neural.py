@@ -38,9 +38,11 @@ ROWS_PER_TASK = 60
 STEPS, BATCH = 4, 16
 
 
-class PaddedEncoder(PairEncoder):
+class WholeEncoder(PairEncoder):
     takes_shortcuts = False
 
+
+class PaddedEncoder(WholeEncoder):
     def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
         options = {"padding": "max_length", "max_length": 128, "return_tensors": "pt"}
         return dict(self.tokenizer.pad(list(tokens), **options).to(self.backbone.device))
@@ -114,7 +116,7 @@ def training(data: Path, work: Path) -> list[Line]:
 
 def encoder_beside_peak(data: Path, work: Path) -> list[Line]:
     """In GFLOP/s, counting the matrix products of unpadded tokens outside attention."""
-    encoder, device = PairEncoder(DEFAULT_NLI_MODEL, 128), torch.device("cpu")
+    encoder, device = WholeEncoder(DEFAULT_NLI_MODEL, 128), torch.device("cpu")
     pairs = [(f"income is {n}. " * (1 + n % 6), "The income is above 300") for n in range(400)]
     layers = encoder.backbone.base_model.encoder
     weights = sum(p.numel() for p in layers.parameters() if p.ndim == 2)

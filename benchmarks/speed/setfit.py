@@ -1,6 +1,8 @@
 """SetFit (Tunstall et al.): an encoder tuned on pairs of seeds, then logistic regression."""
 
+import copy
 import random
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,45 +16,67 @@ from tellwhy.data.task import Task
 from tellwhy.pipelines.scores import score
 
 Rows = list[dict[str, Any]]
+Labeller = Callable[[Rows], np.ndarray]
 
-PAIRS, BATCH = 1600, 16
+PAIRS_PER_SEED, BATCH = 40, 16  # the paper's R = 20 of each kind
+STEPS_BETWEEN_CHECKS, PATIENCE = 20, 3
 
 
-def train_setfit(task: Task, seeds: Rows, validation: Rows) -> Callable[[Rows], np.ndarray]:
-    """Like ours, it falls back on the label that the seeds lack, below a fitted confidence."""
-
-    def texts(rows: Rows) -> list[str]:
-        return [f"{row['aspect']}: {row['text']}" for row in rows]
-
-    def labels(rows: Rows) -> np.ndarray:
-        return np.array(task.encode([row["label"] for row in rows], "the rows"))
-
+def train_setfit(task: Task, seeds: Rows, validation: Rows) -> Labeller:
+    """Like ours, it keeps its best weights by validation: the seeds' labels are noisy."""
     torch.manual_seed(0)
     encoder, chance = SentenceTransformer(SENTENCE_BERT), random.Random(0)
-    optimizer = torch.optim.AdamW(encoder.train().parameters(), 2e-5)
-    for _ in range(PAIRS // BATCH):
-        left = chance.choices(seeds, k=BATCH)
-        alike = [position % 2 == 0 for position in range(BATCH)]
-        right = [
-            chance.choice([seed for seed in seeds if (seed["label"] == row["label"]) == same])
-            for row, same in zip(left, alike, strict=True)
-        ]
-        tokens = encoder.tokenizer(texts(left + right), padding=True, return_tensors="pt")
-        vectors = encoder(dict(tokens.to(encoder.device)))["sentence_embedding"]
-        cosines = torch.cosine_similarity(*vectors.chunk(2))
+    optimizer = torch.optim.AdamW(encoder.parameters(), 2e-5)
+    by_label = {row["label"]: [s for s in seeds if s["label"] == row["label"]] for row in seeds}
+    checks: list[tuple[float, Labeller]] = []
+    for step in range(PAIRS_PER_SEED * len(seeds) // BATCH):
+        if step % STEPS_BETWEEN_CHECKS == 0:
+            checks.append(_with_head(copy.deepcopy(encoder), task, seeds, validation))
+            best = max(checks, key=lambda check: check[0])
+            if best not in checks[-PATIENCE:]:
+                break
+        labels = chance.choices(list(by_label), k=2 * BATCH)
+        rows = [chance.choice(by_label[label]) for label in labels]
+        cosines = torch.cosine_similarity(*_embed(encoder.train(), _texts(rows)).chunk(2))
+        alike = torch.tensor(np.equal(labels[:BATCH], labels[BATCH:]))
         optimizer.zero_grad()
-        (cosines - torch.tensor(alike).to(cosines)).square().mean().backward()
+        (cosines - alike.to(cosines)).square().mean().backward()
         optimizer.step()
-    head = LogisticRegression().fit(encoder.encode(texts(seeds)), labels(seeds))
+    print("SetFit on validation:", *(f"{100 * own:.1f}" for own, _ in checks), file=sys.stderr)
+    return best[1]
+
+
+def _with_head(
+    encoder: SentenceTransformer, task: Task, seeds: Rows, validation: Rows
+) -> tuple[float, Labeller]:
+    """And its score. Like ours, it falls back on the label that the seeds lack, if unsure."""
+    taught, truth = (
+        np.array(task.encode([row["label"] for row in rows], "the rows"))
+        for rows in (seeds, validation)
+    )
+    head = LogisticRegression(class_weight="balanced").fit(encoder.encode(_texts(seeds)), taught)
     [fallback] = set(range(len(task.classes))) - set(head.classes_)
 
     def chances(rows: Rows) -> np.ndarray:
-        return head.predict_proba(encoder.encode(texts(rows)))
+        return head.predict_proba(encoder.encode(_texts(rows)))
 
     def decide(found: np.ndarray, least: float) -> np.ndarray:
         return np.where(found.max(-1) < least, fallback, head.classes_[found.argmax(-1)])
 
-    held, truth = chances(validation), labels(validation)
+    held = chances(validation)
     cuts = np.quantile(held.max(-1), np.linspace(0, 0.6, 61))
-    least = max(cuts, key=lambda cut: score(task, task.metric, truth, decide(held, cut)))
-    return lambda rows: decide(chances(rows), least)
+    best, least = max((score(task, task.metric, truth, decide(held, cut)), cut) for cut in cuts)
+    return best, lambda rows: decide(chances(rows), least)
+
+
+def _texts(rows: Rows) -> list[str]:
+    return [f"{row['aspect']}: {row['text']}" for row in rows]
+
+
+def _embed(encoder: SentenceTransformer, texts: list[str]) -> torch.Tensor:
+    """With gradients. Like lengths go together, for less padding."""
+    order, vectors = torch.tensor(list(map(len, texts))).argsort(), []
+    for some in order.chunk(3):
+        tokens = encoder.tokenizer([texts[at] for at in some], padding=True, return_tensors="pt")
+        vectors.append(encoder(dict(tokens.to(encoder.device)))["sentence_embedding"])
+    return torch.cat(vectors)[order.argsort()]

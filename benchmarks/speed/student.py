@@ -16,16 +16,18 @@ from tellwhy.data.task import load_task
 from tellwhy.engine.cluster import environment
 from tellwhy.pipelines.scores import score
 
+# One short round, with a threshold high enough for a screen to matter.
+TEACHER: dict[str, Any] = {"self_training": {"threshold": 0.9, "rounds": 1, "cap": 300}}
 PAPER_FORM = {"method": "elv", "predictor.form": "paper", "em": {"iterations": 1, "e_step": False}}
 
 
 def distilled(data: Path, work: Path) -> Path:
-    """In the folder that benchmarks.elv uses, so that its model is the teacher."""
+    """The folder of the data, the teacher and the student. benchmarks.elv shares its cache."""
     folder = work / "restaurants"
     import_elv(data / "elv/restaurants", folder / "data")
     with environment({"TELLWHY_CACHE": str(folder / "cache")}):
-        minutes_to_train(folder / "data/elv-est.yaml", folder / "elv-est", {})
-        tellwhy.distill(folder / "elv-est", folder / "data/pool.jsonl", folder / "student")
+        minutes_to_train(folder / "data/elv-est.yaml", folder / "teacher", TEACHER)
+        tellwhy.distill(folder / "teacher", folder / "data/pool.jsonl", folder / "student")
     return folder
 
 
@@ -55,7 +57,7 @@ def beside_others(data: Path, work: Path) -> list[Line]:
             train_setfit(task, explained + seeds, validation), 3
         ),
         "ELV in the paper's form": measure(ours("paper-form")),
-        "Its teacher": measure(ours("elv-est")),
+        "Its teacher": measure(ours("teacher")),
     }
     return [
         line(
