@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -103,16 +104,29 @@ def test_a_student_labels_without_torch_or_ray(student):
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
-def test_a_model_loads_by_its_hub_name_offline_from_the_cache(student, tmp_path):
-    repository = tmp_path / "models--someone--reviews"
-    shutil.copytree(student.folder.path, repository / "snapshots" / ("a" * 40))
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text("a" * 40)
+def test_cached_models_load_by_their_hub_names_at_once_if_the_hub_is_out_of_reach(
+    student, tiny_nli, tmp_path
+):
+    for name, folder in (("reviews", student.folder.path), ("nli", tiny_nli)):
+        repository = tmp_path / f"models--someone--{name}"
+        shutil.copytree(folder, repository / "snapshots" / ("a" * 40))
+        (repository / "refs").mkdir()
+        (repository / "refs/main").write_text("a" * 40)
     row = {"text": "Soft.", "aspect": "bed"}
-    program = f"import tellwhy; print(tellwhy.predict([{row}], model='someone/reviews'))"
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    printed = subprocess.check_output([sys.executable, "-c", program], env=offline, text=True)
-    assert printed == f"{tellwhy.predict([row], model=student.folder.path)}\n"
+    program = (
+        f"import tellwhy; print(tellwhy.predict([{row}], model='someone/reviews'));"
+        f"tellwhy.predict([{row}], '{REVIEWS}/task.yaml', 'someone/nli');"
+        "from tellwhy.retrieval.encoder import SentenceEncoder as S; S('someone/nli', 'cpu')"
+    )
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "HF_HUB_OFFLINE": "0"}
+        variables = os.environ | hub | {"HF_HUB_CACHE": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+        done = subprocess.run(
+            [sys.executable, "-c", program], env=variables, capture_output=True, text=True
+        )
+    assert done.returncode == 0 and "Retrying" not in done.stderr, done.stderr
+    assert done.stdout == f"{tellwhy.predict([row], model=student.folder.path)}\n"
 
 
 def test_a_screen_keeps_the_rows_of_which_the_student_is_sure(student):

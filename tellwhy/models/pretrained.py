@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from tellwhy.data.hub import only_cached
 from tellwhy.data.places import on_disk
 from tellwhy.errors import TellwhyError
 
@@ -37,14 +38,18 @@ def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, A
     """A model, in fp32 and ready to score, and its tokenizer. No code of theirs is run."""
     # On a GPU, transformers would otherwise fetch compiled layers from the Hub and run them.
     options |= {"trust_remote_code": False, "use_kernels": False}
+    options["local_files_only"] = only_cached(name, "config.json")
     with loading(name):
         model = kind.from_pretrained(on_disk(name), dtype=torch.float32, **options)
     return model.eval(), load_tokenizer(name)
 
 
 def load_tokenizer(name: str | Path) -> Any:
+    offline = only_cached(name, "tokenizer_config.json", "tokenizer.json")
     with loading(name):
-        return transformers.AutoTokenizer.from_pretrained(on_disk(name), trust_remote_code=False)
+        return transformers.AutoTokenizer.from_pretrained(
+            on_disk(name), trust_remote_code=False, local_files_only=offline
+        )
 
 
 def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:

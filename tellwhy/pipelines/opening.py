@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
+from tellwhy.data.hub import only_cached
 from tellwhy.data.locating import is_uri
 from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
@@ -91,11 +92,14 @@ def _from_hub(name: str) -> str | None:
         return None
     import huggingface_hub
 
+    offline = only_cached(name, MANIFEST, "config.json")
     try:
-        huggingface_hub.hf_hub_download(name, MANIFEST)
+        huggingface_hub.hf_hub_download(name, MANIFEST, local_files_only=offline)
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None
-    return huggingface_hub.snapshot_download(name, ignore_patterns="run/*")
+    return huggingface_hub.snapshot_download(
+        name, ignore_patterns="run/*", local_files_only=offline
+    )
 
 
 def _open_saved(folder: Place) -> "Core":

@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
+from tellwhy.data.hub import only_cached
+
 
 class SentenceEncoder:
     def __init__(self, name: str | Path, device: str) -> None:
         self._model = SentenceTransformer(
-            str(name), device=device, trust_remote_code=False, model_kwargs={"use_kernels": False}
+            str(name),
+            device=device,
+            trust_remote_code=False,
+            local_files_only=only_cached(name, "modules.json", "config.json"),
+            model_kwargs={"use_kernels": False},
         )
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:

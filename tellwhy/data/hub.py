@@ -1,0 +1,26 @@
+"""Whether to do without the Hugging Face Hub."""
+
+from pathlib import Path
+
+
+def only_cached(name: str | Path, *files: str) -> bool:
+    """Whether one of the model's `files` is cached, and the Hub is out of reach.
+
+    Left to find that out, its library retries every file that a model might have for half a minute.
+    """
+    if Path(name).exists():
+        return False
+    import huggingface_hub as hub
+
+    try:
+        cached = [
+            file for file in files if type(hub.try_to_load_from_cache(str(name), file)) is str
+        ]
+    except ValueError:  # no name of a model, as its loader will say
+        return False
+    try:
+        if cached:
+            hub.get_hf_file_metadata(hub.hf_hub_url(str(name), cached[0]))
+    except Exception as error:  # its HTTP client's kinds change between releases
+        return not isinstance(error, hub.errors.HfHubHTTPError)
+    return False
