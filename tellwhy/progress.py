@@ -50,7 +50,7 @@ class Bars:
         if self._progress.console.is_terminal:
             if name not in self._bars:
                 self._progress.start()
-                self._bars[name] = self._progress.add_task(name)
+                self._bars[name] = self._progress.add_task(name, total=total, completed=done)
             self._progress.update(self._bars[name], completed=done, total=total)
         elif self._is_line_due(name, now, start, done == total):
             self._printed[name] = now

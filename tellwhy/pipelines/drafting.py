@@ -63,7 +63,7 @@ def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]
     return [
         f"The labels are in '{target}'."
         if target
-        else "No label column was found: list your labels.",
+        else "No label column was found: list your labels, or start again with --target.",
         f"The text is in '{text}'."
         if text
         else "Write your explanations, then run `tellwhy check`.",

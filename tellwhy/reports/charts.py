@@ -53,7 +53,7 @@ def chart(panels: Sequence[Panel]) -> str:
             for axis in panel.shares:
                 getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1))
             if 1 < len(panel.series) <= 12:
-                axes.legend(frameon=False)
+                axes.legend(frameon=panel.marks == "o")  # or its dots would pass for data
         image = io.BytesIO()
         figure.savefig(image, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
