@@ -16,7 +16,8 @@ PARTS = {
     "training": neural.training,
     "student": student.beside_others,
     "screen": screen.beside_none,
-    "ray": overhead.of_ray,
+    "ray-train": overhead.of_ray_train,
+    "ray-data": overhead.of_ray_data,
     "peak": neural.encoder_beside_peak,
 }
 

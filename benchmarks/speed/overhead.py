@@ -68,39 +68,40 @@ def rate_after_the_first(results: list[pa.Table]) -> float:
     return ROWS_PER_PART * (len(times) - 1) / (times[-1] - times[0])
 
 
-def of_ray(data: Path, work: Path) -> list[Line]:
+def of_ray_data(data: Path, work: Path) -> list[Line]:
+    """In process before Ray starts and again after it ends, as a shared machine's speed drifts."""
     folder = distilled(data, work)
     pool = open_source(folder / "data/pool.jsonl")
     part = pool.table().slice(0, ROWS_PER_PART)
     function = Stamped(
         LabelBatch(open_model(folder / "student", None, None).labeller(pool.batches), [])
     )
-    here = [function(part) for _ in range(PARTS)]
+    before = [function(part) for _ in range(PARTS // 2 + 1)]
+    with tempfile.TemporaryDirectory() as scratch, connect() as cluster:
+        place, layout = Place.at(scratch), cluster.for_labelling(1, False)
+        with logs_to(place / "ray.log"):
+            parts = write_parts([part] * (PARTS + 1), place / "rows")
+            results = map_parts(function, parts, place / "out", layout, "labelling")
+        there = list(map(read_part, results))
+    after = [function(part) for _ in range(PARTS // 2 + 1)]
+    here = (rate_after_the_first(before) + rate_after_the_first(after)) / 2
+    same = "The same labels" if after[0]["prediction"] == there[0]["prediction"] else "They differ"
+    name = "Ray Data labelling, the student"
+    return [line(name, rate_after_the_first(there), "In process", here, same)]
+
+
+def of_ray_train(data: Path, work: Path) -> list[Line]:
+    pool = open_source(distilled(data, work) / "data/pool.jsonl").table().slice(0, ROWS_PER_PART)
     examples = [
         {"text": row["text"], "segments": [row["aspect"]], "target": [1.0, 0.0], "weight": 1.0}
-        for row in part.to_pylist()
+        for row in pool.to_pylist()
     ]
+    tables = {"train": (pa.Table.from_pylist(examples), TRAINING.batch_size)}
     with tempfile.TemporaryDirectory() as scratch, connect() as cluster:
         place, layout = Place.at(scratch), cluster.for_training(1, None)
         with logs_to(place / "ray.log"):
-            parts = write_parts([part] * PARTS, place / "rows")
-            there = list(
-                map(read_part, map_parts(function, parts, place / "out", layout, "labelling"))
-            )
-            tables = {"train": (pa.Table.from_pylist(examples), TRAINING.batch_size)}
-            launch(
-                partial(both_loops, place / "rates"), tables, Run(), layout, RunFolder(place, {})
-            )
+            job = partial(both_loops, place / "rates")
+            launch(job, tables, Run(), layout, RunFolder(place, {}))
         ours, bare = (place / "rates").read_json()
-    same = "The same labels" if here[0]["prediction"] == there[0]["prediction"] else "Labels differ"
-    on_actors, in_process = map(rate_after_the_first, (there, here))
-    return [
-        line(
-            "One worker, Ray Train and DeepSpeed",
-            ours,
-            "A bare torch loop",
-            bare,
-            "The same batches",
-        ),
-        line("Ray Data labelling, the student", on_actors, "In process", in_process, same),
-    ]
+    name = "One worker, Ray Train and DeepSpeed"
+    return [line(name, ours, "A bare torch loop", bare, "The same batches")]
