@@ -61,7 +61,7 @@ def text(tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path_factory):
         "train": f"predictor.model={tiny_encoder} predictor.nli_model={tiny_nli} "
         f"generator.model={tiny_seq2seq} generator.max_new_tokens=4 "
         f"retrieval.model={tiny_encoder} self_training.threshold=0",
-        "distill": f"model={tiny_encoder} training.learning_rate=0.01 training.epochs=8",
+        "distill": f"model={tiny_encoder} training.learning_rate=0.01 training.epochs=20",
     }
     return folder / "runs", follow("tutorial-text.md", folder, added).stdout
 
