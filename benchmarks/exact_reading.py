@@ -22,13 +22,13 @@ from tellwhy.data.importers.clues import import_clues
 from tellwhy.data.reading import Source, open_source
 from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.task import Task, load_task
-from tellwhy.explanations.conditions import Condition, is_exact
-from tellwhy.explanations.evaluation import Evaluator
-from tellwhy.explanations.profile import profile_table
+from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook, read_rulebook, weigh
-from tellwhy.explanations.tokens import Lexicon
-from tellwhy.explanations.votes import label_scores
+from tellwhy.explanations.rules.conditions import Condition, is_exact
+from tellwhy.explanations.rules.evaluation import Evaluator
+from tellwhy.explanations.rules.votes import label_scores
+from tellwhy.explanations.table.profile import profile_table
 from tellwhy.explanations.when import parse_when
 from tellwhy.pipelines.labelling import evaluate
 from tellwhy.pipelines.opening import Opened, open_model

@@ -5,8 +5,13 @@ from dataclasses import dataclass, replace
 
 from tellwhy.data.task import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.columns import ColumnProfile
-from tellwhy.explanations.conditions import (
+from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
+from tellwhy.explanations.english.outcome.mentions import LabelFinder
+from tellwhy.explanations.english.outcome.statements import MAX_RULES, Statement, StatementReader
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
+from tellwhy.explanations.language.words import split_words
+from tellwhy.explanations.rules.conditions import (
     Absent,
     AllOf,
     AnyOf,
@@ -20,15 +25,10 @@ from tellwhy.explanations.conditions import (
     leaves,
     negation,
 )
-from tellwhy.explanations.labels import LabelFinder
-from tellwhy.explanations.parsing import ConditionParser, Parsed, own_words
-from tellwhy.explanations.profile import TableProfile
-from tellwhy.explanations.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.statements import MAX_RULES, Statement, StatementReader
-from tellwhy.explanations.tokens import Lexicon
+from tellwhy.explanations.rules.printing import in_words
+from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.explanations.when import WhenError, parse_when
-from tellwhy.explanations.wording import in_words
-from tellwhy.explanations.words import split_words
 
 logger = logging.getLogger(__name__)
 

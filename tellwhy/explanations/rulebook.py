@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
-from tellwhy.explanations import cells, weighing
-from tellwhy.explanations.conditions import (
+from tellwhy.explanations.readings import Reading, read_explanations
+from tellwhy.explanations.rules import weighing
+from tellwhy.explanations.rules.conditions import (
     AllOf,
     AnyOf,
     Condition,
@@ -23,10 +24,10 @@ from tellwhy.explanations.conditions import (
     columns_of,
     is_exact,
 )
-from tellwhy.explanations.evaluation import Evaluator
-from tellwhy.explanations.profile import TableProfile
-from tellwhy.explanations.readings import Reading, read_explanations
-from tellwhy.explanations.votes import Array, pull
+from tellwhy.explanations.rules.evaluation import Evaluator
+from tellwhy.explanations.rules.votes import Array, pull
+from tellwhy.explanations.table import cells
+from tellwhy.explanations.table.profile import TableProfile
 
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
 FAILING = 1.0  # shared between the explanations that speak for the same labels

@@ -10,9 +10,14 @@ from lark import Transformer
 from lark.exceptions import VisitError
 
 from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.amounts import numeral
-from tellwhy.explanations.cells import NO, YES, cell_key
-from tellwhy.explanations.conditions import (
+from tellwhy.explanations.english.condition.meanings import compared
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.phrasing import join_phrases
+from tellwhy.explanations.grammar import parser
+from tellwhy.explanations.language.amounts import numeral
+from tellwhy.explanations.language.dates import MONTHS, WEEKDAYS
+from tellwhy.explanations.language.words import plain, split_words
+from tellwhy.explanations.rules.conditions import (
     AllOf,
     Compare,
     CompareColumns,
@@ -25,12 +30,7 @@ from tellwhy.explanations.conditions import (
     any_of,
     negation,
 )
-from tellwhy.explanations.dates import MONTHS, WEEKDAYS
-from tellwhy.explanations.grammar import parser
-from tellwhy.explanations.meanings import compared
-from tellwhy.explanations.phrasing import join_phrases
-from tellwhy.explanations.tokens import Lexicon
-from tellwhy.explanations.words import plain, split_words
+from tellwhy.explanations.table.cells import NO, YES, cell_key
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 30

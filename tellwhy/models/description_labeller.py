@@ -8,7 +8,7 @@ import pyarrow as pa
 from tellwhy.data.columns import find_column
 from tellwhy.data.task import Task
 from tellwhy.data.texts import describe, described_columns, select_columns
-from tellwhy.explanations.votes import softmax
+from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_task import features_as_text

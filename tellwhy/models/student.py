@@ -17,7 +17,7 @@ from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.data.texts import require_columns
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.votes import softmax
+from tellwhy.explanations.rules.votes import softmax
 from tellwhy.machine import cores
 from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
 from tellwhy.models.student_input import Passage, StudentInput, whole_tokenizer

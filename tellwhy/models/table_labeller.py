@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tellwhy.data.task import Task
 from tellwhy.explanations.rulebook import Clause
-from tellwhy.explanations.votes import softmax
+from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.table_task import (

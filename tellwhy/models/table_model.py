@@ -12,8 +12,8 @@ from tellwhy.data.places import Place
 from tellwhy.data.targets import without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.profile import RowSample, TableProfile, profile_table
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
+from tellwhy.explanations.table.profile import RowSample, TableProfile, profile_table
 from tellwhy.models.description_labeller import DescriptionLabeller
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.lazy_encoder import LazyEncoder

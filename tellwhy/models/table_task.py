@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.task import Task
-from tellwhy.explanations.profile import TableProfile
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Clause, Rulebook, read_rulebook
-from tellwhy.explanations.votes import Array, label_scores, pull, softmax
+from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax
+from tellwhy.explanations.table.profile import TableProfile
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from tellwhy.data.staging import staged, writing_to
 from tellwhy.data.targets import without_target
 from tellwhy.data.task import Explanation, Label, Task, save_task
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.conditions import Vague, is_exact, leaves
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import HOLDING, SURELY_HOLDS, Clause, Rulebook
-from tellwhy.explanations.votes import label_scores, softmax
-from tellwhy.explanations.wording import as_when, in_words
+from tellwhy.explanations.rules.conditions import Vague, is_exact, leaves
+from tellwhy.explanations.rules.printing import as_when, in_words
+from tellwhy.explanations.rules.votes import label_scores, softmax
 from tellwhy.models.labeller import choose
 from tellwhy.models.table_model import read_against
 

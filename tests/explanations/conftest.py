@@ -13,8 +13,8 @@ import pytest
 
 from tellwhy.data.task import Task, load_task
 from tellwhy.data.yaml_files import read_mapping
-from tellwhy.explanations.profile import TableProfile, profile_table
 from tellwhy.explanations.rulebook import Rulebook, read_rulebook
+from tellwhy.explanations.table.profile import TableProfile, profile_table
 
 TRADES = Path(__file__).parent / "trades"
 ROWS = 600

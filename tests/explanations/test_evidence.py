@@ -6,8 +6,8 @@ import pytest
 
 import tellwhy
 from tellwhy.data.task import load_task
-from tellwhy.explanations.profile import profile_table
 from tellwhy.explanations.rulebook import read_rulebook, weigh
+from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.table_model import TableModel
 
 RICH = "Approve if income is above 50."

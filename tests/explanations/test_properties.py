@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from tellwhy.data.task import load_task
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.conditions import is_exact
-from tellwhy.explanations.profile import TableProfile, profile_table
+from tellwhy.explanations.language.function_words import VOCABULARY
 from tellwhy.explanations.rulebook import read_rulebook
-from tellwhy.explanations.vocabulary import VOCABULARY
-from tellwhy.explanations.wording import as_when
+from tellwhy.explanations.rules.conditions import is_exact
+from tellwhy.explanations.rules.printing import as_when
+from tellwhy.explanations.table.profile import TableProfile, profile_table
 
 seeded = settings(
     derandomize=True,

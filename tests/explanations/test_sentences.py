@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from tellwhy.data.yaml_files import read_mapping
-from tellwhy.explanations.conditions import is_exact
-from tellwhy.explanations.wording import as_when
+from tellwhy.explanations.rules.conditions import is_exact
+from tellwhy.explanations.rules.printing import as_when
 
 CASES = [
     pytest.param(path.stem, *line.split(" | "), id=line.split(" | ")[0])

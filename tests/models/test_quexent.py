@@ -9,8 +9,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
 from tellwhy.data.task import load_task
-from tellwhy.explanations.profile import profile_table
-from tellwhy.explanations.votes import softmax
+from tellwhy.explanations.rules.votes import softmax
+from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.lazy_encoder import LazyEncoder
 from tellwhy.models.pairs import PairEncoder
 from tellwhy.models.quantifiers import ranking_loss

@@ -19,8 +19,8 @@ from tellwhy.data.synthetic import generate_tasks
 from tellwhy.data.targets import true_labels, without_target
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.profile import TableProfile, profile_table
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
+from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.models.table_task import TableTask, gain_key
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Reading an English sentence against a table."""

@@ -1,0 +1,1 @@
+"""When a sentence applies: its condition, as a tree."""

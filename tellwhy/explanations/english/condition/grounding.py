@@ -1,0 +1,314 @@
+"""Finding each fact's column, also where the sentence leaves it to be understood."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from tellwhy.explanations.english.condition.abstain import is_plural, names_a_column, unknown_words
+from tellwhy.explanations.english.condition.facts import Fact
+from tellwhy.explanations.english.condition.implied import (
+    by_preposition,
+    implied_columns,
+    measuring,
+    of_kind,
+)
+from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.meanings import comparison_of, meaning
+from tellwhy.explanations.english.condition.thresholds import is_plausible
+from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
+from tellwhy.explanations.language.content_words import PEOPLE, names_rows
+from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.rules.conditions import Compare, Condition, leaves
+
+_HAVING = ("with", "has", "have", "had", "having", "for")
+_OLDEST = 120
+
+
+class Grounder:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._columns = lexicon.columns
+
+    def fits(self, fact: Fact) -> bool:
+        if fact.column is None:
+            return True
+        return any(self._meaning(fact, name) for name in fact.column.columns)
+
+    def ground(self, items: Sequence[Item]) -> None:
+        """Sets the column and the condition of every item whose fact can be understood."""
+        for at, item in enumerate(items):
+            if item.fact and item.fact.column:
+                self._choose(item, item.fact, item.fact.column, items[:at], items[at + 1 :])
+        for at, item in enumerate(items):
+            if item.fact and not item.fact.column:
+                self._understand_column(item, item.fact, items[:at], items[at + 1 :])
+        for at, item in reversed(list(enumerate(items))):
+            if item.fact and item.fact.column and item.is_bare and not item.dropped:
+                self._understand_test(
+                    item, item.fact, item.fact.column, items[:at], items[at + 1 :]
+                )
+
+    def _meaning(self, fact: Fact, name: str) -> Condition | None:
+        return meaning(fact, self._columns[name], self._columns)
+
+    def _is_plausible(self, fact: Fact, name: str) -> bool:
+        condition = self._meaning(fact, name)
+        return condition is not None and all(
+            leaf.part or is_plausible(leaf.value, self._columns[name])
+            for leaf in leaves(condition)
+            if isinstance(leaf, Compare)
+        )
+
+    def _take(self, item: Item, fact: Fact, names: Iterable[str]) -> bool:
+        """Grounds the item if exactly one of the columns fits, or else exactly one plausibly."""
+        fitting = [name for name in dict.fromkeys(names) if self._meaning(fact, name)]
+        if len(fitting) > 1:
+            fitting = [name for name in fitting if self._is_plausible(fact, name)]
+        if len(fitting) == 1:
+            item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
+        return len(fitting) == 1
+
+    def _choose(
+        self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
+    ) -> None:
+        """Among the columns that a mention could name."""
+        names = list(mention.columns)
+        best = names[:1] if mention.meaning else []
+        if item.is_bare:
+            flags = [name for name in names if self._columns[name].is_flag]
+            # `the experiment` does not pick one of three yes/no columns about experiments.
+            sure = best if len(flags) < 2 or not mention.partial else []
+            item.column = flags[0] if len(flags) == 1 else next(iter(sure), None)
+            return
+        # In `a score of 50 in maths`, the rest of the name says which score.
+        rest = [
+            other.fact.column.columns
+            for other in (*earlier, *later)
+            if other.tokens is item.tokens and other.is_bare and other.fact and other.fact.column
+        ]
+        completed = [name for name in names if (name,) in rest]
+        if mention.partial and self._take(item, fact, completed):
+            return
+        dated = set(implied_columns(fact, self._lexicon)) & set(measuring("date", self._lexicon))
+        plausible = any(self._is_plausible(fact, name) for name in names)
+        if dated and mention.text.endswith("ed") and not plausible:  # `played in the 1990s`
+            item.fact = replace(fact, column=None)
+            return
+        # In `heavy orders` and `orders of 1 or 2 items`, `orders` is not the column `order value`.
+        if mention.partial and (is_plural(mention) or names_rows(mention.text)):
+            implied = implied_columns(fact, self._lexicon)
+            counted = not implied and fact.shape == "equal" and _listed_up_to_a_column(later)
+            if counted or (implied and not set(names) & set(implied)):
+                item.fact = replace(fact, column=None)
+                return
+            names = [name for name in names if name in implied or self._is_plausible(fact, name)]
+            best = [name for name in best if name in names]
+        if not self._take(item, fact, names):
+            self._take(item, fact, best)
+
+    def _understand_column(
+        self, item: Item, fact: Fact, earlier: Sequence[Item], later: Sequence[Item]
+    ) -> None:
+        point = (fact.points or fact.test)[0]
+        implied = implied_columns(fact, self._lexicon)
+        if point.kind == "GRADE" and not point.values and _qualifies_another(item, point):
+            return
+        has_noun = point.kind != "VALUE" and names_a_column(item.tokens, opens=item.opens)
+        for lender in self._lenders(item, earlier, later):
+            if has_noun and lender.tokens is not item.tokens:
+                continue
+            if self._can_lend(lender, fact, implied) and self._take(
+                item, fact, [lender.column or ""]
+            ):
+                item.borrowed = True
+                _absorb(lender, item)
+                return
+        if point.values and (point.kind == "VALUE" or (point.kind != "AMOUNT" and not has_noun)):
+            before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
+            pointed = by_preposition(before[-1] if before else "", self._lexicon)
+            if not self._take(item, fact, point.values):
+                self._take(item, fact, [name for name in point.values if name in pointed])
+        elif point.kind == "VALUE":
+            self._take(item, fact, of_kind("text", self._lexicon))
+        elif point.kind == "GRADE" or not has_noun or (comparison_of(fact)[1] and item.opens):
+            self._by_implication(item, fact, implied)
+
+    def _can_lend(self, lender: Item, fact: Fact, implied: list[str]) -> bool:
+        point, name = (fact.points or fact.test)[0], lender.column
+        if name is None or (point.kind == "VALUE" and point.values and name not in point.values):
+            return False
+        # A unit points elsewhere only if this column is known to be in another.
+        by_unit = comparison_of(fact)[1] is None and point.kind == "AMOUNT"
+        named = (
+            lender.fact is not None
+            and lender.fact.column is not None
+            and not lender.fact.column.partial
+        )
+        return (
+            not implied or name in implied or (by_unit and named and not self._columns[name].unit)
+        )
+
+    def _by_implication(self, item: Item, fact: Fact, implied: list[str]) -> None:
+        amounts = [point.meaning for point in fact.points if point.kind == "AMOUNT"]
+        measure = comparison_of(fact)[1]
+        # `over 60` is an age, while `with over 5 years` and `for 5 years` are not.
+        like_an_age = all(a.unit in (None, "year") and a.value <= _OLDEST for a in amounts)
+        like_an_age &= all(a.form in ("number", "decade") for a in amounts) and not measure
+        stated = fact.shape != "equal" or any(amount.form == "decade" for amount in amounts)
+        had = any(token.text in _HAVING for token in item.words_before()[-2:])
+        had |= any(  # `more than 4 people`
+            one.kind == "AMOUNT" and not one.meaning.unit and two.kind == "WORD" and is_plural(two)
+            for one, two in pairwise(item.tokens)
+        )
+        ages, implied = (
+            self._narrowed(names, item) for names in (measuring("age", self._lexicon), implied)
+        )
+        if amounts and like_an_age and stated and not had and self._take(item, fact, ages):
+            return
+        if amounts and any(stem(token.text) == stem("make") for token in item.words_before()):
+            implied = measuring("income", self._lexicon) or implied
+        if implied or measure or any(amount.unit for amount in amounts):
+            # A bare `for 10 minutes` is not about whichever column holds a duration.
+            self._take(item, fact, [n for n in implied if stated or self._is_plausible(fact, n)])
+        elif amounts and stated and not any(stem(token.text) in PEOPLE for token in item.tokens):
+            numeric = of_kind("number", self._lexicon)
+            if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
+                self._take(item, fact, numeric)
+
+    def _narrowed(self, names: list[str], item: Item) -> list[str]:
+        """`drivers over 50`, where there is a driver's age and an owner's."""
+        spoken = {stem(token.text) for token in item.tokens if token.kind == "WORD"}
+        return [n for n in names if spoken & set(map(stem, self._lexicon.names[n].words))] or names
+
+    def _lenders(self, item: Item, earlier: Sequence[Item], later: Sequence[Item]) -> list[Item]:
+        """The neighbours whose column a test may be about, likeliest first."""
+        ahead = _listed_up_to_a_column(later)  # `2 or 3 children`
+        new_subject = item.tokens[0].kind == "WORD" and is_plural(item.tokens[0])
+        behind = [  # `age above 18 and below 65`
+            other
+            for other in earlier[-1:]
+            if other.is_bare or _is_loose(other) or (item.is_coordinated and not new_subject)
+        ]
+        apart = [  # `orders from Spain over $500`
+            other
+            for other in (*earlier[::-1], *later)
+            if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
+        ]
+        near = [*ahead, *behind] if behind and behind[0].test_first else [*behind, *ahead]
+        unflagged = [o for o in apart if o.column and not self._columns[o.column].is_flag]
+        return [*near, *unflagged]
+
+    def _understand_test(
+        self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
+    ) -> None:
+        """A column named alone has a neighbour's test, or is had, or names what the rows are."""
+        others = [other for other in (*earlier, *later) if other.fact and not other.dropped]
+        beside = [other for other in others if other.tokens is item.tokens]
+        following = next((other for other in later if other in beside), None)
+        is_flag = item.column is not None and self._columns[item.column].is_flag
+        repeated = any(other.condition and other.column in mention.columns for other in beside)
+        had = item.negated or any(
+            token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
+        )
+        qualified = bool(later) and "WITH" in later[0].links
+        joined = [other.links for other in (item, *([] if qualified else later[:2]))]
+        listed = not beside and any({"AND", "OR", "NOR"} & set(links) for links in joined)
+        weak = mention.partial or item.column is None or not self._meaning(fact, item.column)
+        priced = following is not None and following.test_first and _has_figure(following)
+        # `no deposit was paid` names its column twice, and `paying over 100` does not name it.
+        incidental = not item.negated and (
+            any(other.negated and other.is_bare and other.column == item.column for other in beside)
+            or (mention.text.endswith("ing") and priced)
+        )
+        if mention.partial and ((names_rows(mention.text) and not had) or incidental):
+            item.dropped = True
+        elif following and weak and not is_flag and mention.text.endswith("ed"):
+            item.dropped = True  # `not shipped by air`
+            following.negated ^= item.negated
+        elif not item.negated and (repeated or (weak and not is_flag and not had and not listed)):
+            # In `a price rank of 10` the test may be about the price, though the rank took it.
+            doubtful = not repeated and any(
+                mention.text == name.lower() and self._columns[name].kind == "number"
+                for name in mention.columns
+            )
+            item.dropped = len(earlier) + len(later) > 0 and not doubtful
+        elif item.column and not self._share_test(item, fact, item.column, earlier, later):
+            definite = [token.text for token in item.words_before()[-1:]] == ["the"]
+            if not definite or is_flag or item.negated:  # `on the final` is no mark above zero
+                self._take(item, fact, [item.column])
+
+    def _share_test(
+        self, item: Item, fact: Fact, name: str, earlier: Sequence[Item], later: Sequence[Item]
+    ) -> bool:
+        """`income and savings above 5,000`; `high pressure and humidity`."""
+        column = self._columns[name]
+        if item.negated or item.tokens[-1].kind == "BE":
+            return False
+        for ahead in later[:1]:
+            if not (
+                ahead.fact and ahead.fact.test and ahead.fact.column_first and ahead.is_coordinated
+            ):
+                continue
+            shared = fact.with_test_of(ahead.fact)
+            paired = ahead.borrowed or bool({"BOTH", "EITHER", "NEITHER"} & set(item.links))
+            paired |= any(token.text in ("are", "were", "both") for token in ahead.tokens)
+            # `children and an income above 5,000` is no such pair.
+            counts = column.is_flag or (column.kind == "number" and column.quantiles[50] < 20)
+            stands_alone = (
+                counts and (item.has_verb or column.is_flag) and self._meaning(fact, name)
+            )
+            fresh = "WITH" in ahead.links or ahead.tokens[0].text in ("a", "an")
+            if (paired or not (stands_alone or fresh)) and self._is_plausible(shared, name):
+                item.fact, item.borrowed, item.negated = shared, True, ahead.fact.negated
+                return self._take(item, shared, [name])
+        for behind in earlier[-1:]:
+            adjective = (
+                behind.fact
+                and behind.test_first
+                and behind.fact.test[0].kind in ("GRADE", "MISSING", "VALUE")
+            )
+            follows = item.is_coordinated and not item.has_verb and item.tokens[0].kind == "COLUMN"
+            if behind.fact and behind.fact.test[:1] and behind.fact.test[0].kind == "VALUE":
+                follows &= name in behind.fact.test[0].values
+            if behind.fact and adjective and follows and not column.is_flag:
+                return self._take(item, fact.with_test_of(behind.fact), [name])
+        return False
+
+
+def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
+    """The item that ends the list in `1, 2 or 3 children`, if the next items are such a list."""
+    for other in later:
+        if not other.fact or not other.is_coordinated or other.has_verb:
+            break
+        if other.fact.column:
+            return [other] if other.test_first else []
+    return []
+
+
+def _is_loose(item: Item) -> bool:
+    points = item.fact.points if item.fact else []
+    return len(points) == 1 and points[0].kind in ("GRADE", "STAT")
+
+
+def _has_figure(item: Item) -> bool:
+    return item.fact is not None and any(point.kind == "AMOUNT" for point in item.fact.points)
+
+
+def _absorb(lender: Item, item: Item) -> None:
+    """`income that is above 5`, `a high income (above 5)`: the second says it all."""
+    sharpens = _is_loose(lender) and not _is_loose(item) and not item.is_coordinated
+    if not lender.dropped and (lender.is_bare or (sharpens and _has_figure(item))):
+        lender.dropped = True
+        item.negated ^= lender.negated
+
+
+def _qualifies_another(item: Item, grade: Token) -> bool:
+    """`heavy smokers` and `heavy rain` are not about the column `weight`. `Heavy parcels` are."""
+    following = item.tokens[item.tokens.index(grade) + 1 :][:2]
+    if not following or names_rows(following[0].text):
+        return False
+    if following[0].kind != "WORD":
+        return following[0].kind == "COLUMN" and not (
+            item.opens and is_plural(following[0]) and following[0].partial
+        )
+    return not (item.opens and any(map(is_plural, following))) and bool(unknown_words(following))

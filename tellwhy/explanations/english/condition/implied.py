@@ -1,0 +1,86 @@
+"""The columns that a test points to without naming one: `older than 5`, `over 5 kg`, `in May`."""
+
+from tellwhy.explanations.english.condition.facts import Fact
+from tellwhy.explanations.english.condition.meanings import comparison_of
+from tellwhy.explanations.english.condition.thresholds import is_calendar, is_rank
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.language.amounts import Amount
+from tellwhy.explanations.language.thesaurus import MEASURE_OF_DIMENSION, MEASURES
+from tellwhy.explanations.language.units import UNITS
+from tellwhy.explanations.language.words import phrases, stem
+
+_MONEY = phrases("amount, amt, price, cost, value, total, income, salary, balance, fee, spend")
+_BY_PREPOSITION = {
+    "from": phrases("from, origin, source, src, departure"),
+    "to": phrases("to, destination, dest, arrival"),
+}
+_OF_TIME = ("before", "after", "since", "until", "prior to")
+
+
+def implied_columns(fact: Fact, lexicon: Lexicon) -> list[str]:
+    if not fact.points:
+        return []
+    point, measure = fact.points[-1], comparison_of(fact)[1]
+    if measure and (measure != "quality" or point.kind == "AMOUNT"):
+        found = measuring(measure, lexicon)
+        if found and measure == "length" and point.kind == "AMOUNT" and point.meaning.unit:
+            found += _in_unit(
+                point.meaning.unit, lexicon
+            )  # `longer than a week` may be any of them
+        found = found or (measuring("date", lexicon) if measure == "age" else [])
+        if found or point.kind != "AMOUNT":
+            return found
+    if point.kind in ("DATE", "CALENDAR"):
+        return of_kind("date", lexicon)
+    if point.kind != "AMOUNT":
+        return []
+    amount: Amount = point.meaning
+    if amount.unit:
+        return _in_unit(amount.unit, lexicon)
+    if amount.form == "clock":
+        return of_kind("date", lexicon) + _named(["time", "hour"], lexicon)
+    could_be_a_year = 1500 < amount.value < 2200 and point.text[:4].isdigit()
+    if could_be_a_year and (fact.shape != "compare" or fact.test[0].text in _OF_TIME):
+        return measuring("date", lexicon)
+    return measuring({"ordinal": "top", "degrees": "temperature"}.get(amount.form, ""), lexicon)
+
+
+def of_kind(kind: str, lexicon: Lexicon) -> list[str]:
+    return [name for name, column in lexicon.columns.items() if column.kind == kind]
+
+
+def measuring(measure: str, lexicon: Lexicon) -> list[str]:
+    """The columns named for a measure, by the first of its words that names any."""
+    ordered = [column for column in lexicon.columns.values() if column.is_ordered]
+    if measure in ("top", "quality"):
+        return [column.name for column in ordered if is_rank(column)]
+    if measure == "date":
+        return [column.name for column in ordered if is_calendar(column)]
+    named = (_named([word], lexicon) for word in MEASURES.get(measure, []))
+    return next((names for names in named if names), [])
+
+
+def by_preposition(preposition: str, lexicon: Lexicon) -> list[str]:
+    """`from Spain`, where Spain is both an origin and a destination."""
+    wanted = set(_BY_PREPOSITION.get(preposition, ()))
+    return [name.name for name in lexicon.names.values() if wanted & set(name.words)]
+
+
+def _named(words: list[str], lexicon: Lexicon) -> list[str]:
+    stems = set(map(stem, words))
+    return [
+        name
+        for name, column in lexicon.columns.items()
+        if column.kind == "number" and not column.is_flag
+        if stems & set(map(stem, lexicon.names[name].words))
+    ]
+
+
+def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
+    dimension = UNITS[unit].dimension
+    units = {name: column.unit for name, column in lexicon.columns.items() if column.unit}
+    alike = [name for name, own in units.items() if UNITS[own].dimension == dimension]
+    if dimension == "money":
+        return alike + [name for name in _named(_MONEY, lexicon) if name not in units]
+    alike = alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
+    return alike or [name for name, own in units.items() if (unit, own) == ("lb", "£")]

@@ -1,0 +1,182 @@
+"""Words that stand for themselves: text to search for, and values that no row has shown."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tellwhy.explanations.english.condition.segments import Segment
+from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
+from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.language.amounts import NUMBER_WORDS
+from tellwhy.explanations.language.thesaurus import ranks
+from tellwhy.explanations.language.words import phrases
+
+_INTRODUCERS = phrases(
+    """the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix,
+    suffix, digit, digits, either"""
+)
+_CHARACTER_CLASSES = phrases("number, digit, letter, vowel, consonant, capital, symbol, space")
+_LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
+# `European` describes values; it is not one.
+_ADJECTIVE_ENDINGS = ("ean", "ian", "ican", "ese", "ish", "ern")
+
+
+def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) -> list[Segment]:
+    """A literal becomes a VALUE token whose meaning is its text."""
+    done: list[Segment] = []
+    for at, segment in enumerate(segments):
+        tokens = [_literal([t], sentence) if t.kind == "QUOTED" else t for t in segment.tokens]
+        listed = bool(done and segment.links) and segment.link_kinds <= _LISTING
+        previous = done[-1].tokens if listed else []
+        searching = next((t for t in previous if t.kind == "TEXT"), None)
+        if searching and tokens and _is_only_words(segment.tokens):
+            tokens = [replace(searching, words=tokens[0].words[:1]), *tokens]
+            tokens = _searched(tokens, sentence, lexicon, continued=True)
+        else:
+            owner = done[-1].tokens[-1:] if done and "WITH" in segment.link_kinds else []
+            is_coded = bool(owner) and any(
+                t.kind == "TEXT" and t.meaning != "contains" for t in tokens
+            )
+            tokens = _searched(tokens, sentence, lexicon, continued=is_coded)
+        following = segments[at + 1] if at + 1 < len(segments) else Segment()
+        if [t.text for t in (*segment.tokens[-2:-1], *following.links)] == ["a", "with"]:
+            # `mentions a problem with logging in`
+            tokens = [replace(t, kind="HEDGE") if t.kind == "TEXT" else t for t in tokens]
+        ahead = following.tokens[:1] if following.link_kinds <= _LISTING - {"AND"} else []
+        tokens = _unseen(tokens, previous[-1:], ahead, sentence, lexicon)
+        done.append(Segment(segment.links, tokens))
+    return done
+
+
+def _literal(tokens: Sequence[Token], sentence: str) -> Token:
+    text = sentence[tokens[0].start : tokens[-1].end]
+    text = (
+        text[1:-1]
+        if len(tokens) == 1 and tokens[0].words[0].text in "\"'`" and len(text) > 2
+        else text
+    )
+    words = tuple(word for token in tokens for word in token.words)
+    return Token("VALUE", words, text, values=tokens[0].values if len(tokens) == 1 else {})
+
+
+def _is_only_words(tokens: Sequence[Token]) -> bool:
+    is_code = len(tokens) == 1 and len(tokens[0].words) == 1 and tokens[0].words[0].raw.isupper()
+    kinds = [token.kind for token in tokens if token.text not in _INTRODUCERS]
+    is_quoted = kinds[:1] == ["QUOTED"] and "TEXT" not in kinds
+    return is_quoted or is_code or kinds in (["WORD"], ["TARGET"], ["AMOUNT"], ["WORD", "WORD"])
+
+
+def _searched(
+    tokens: list[Token], sentence: str, lexicon: Lexicon, *, continued: bool
+) -> list[Token]:
+    """`contains` searches only where there is text to search; `contains nuts` may be a flag."""
+    at = next((at for at, token in enumerate(tokens) if token.kind == "TEXT"), None)
+    if at is None:
+        return tokens
+    verb, rest = tokens[at], tokens[at + 1 :]
+    while len(rest) > 1 and rest[0].text in _INTRODUCERS and rest[0].words[0].raw != "A":
+        rest = rest[1:]
+    is_quoted = bool(rest) and rest[0].words[0].text in "\"'`" and len(rest[0].words) > 2
+    place = next((k for k, t in enumerate(rest) if k and t.text in ("in", "anywhere")), len(rest))
+    wanted, tail = (rest[:1], rest[1:]) if is_quoted else (rest[:place], rest[place:])
+    named = [
+        lexicon.columns[n]
+        for t in (*tokens[:at], *tail)
+        if not t.partial or verb.meaning != "contains" or is_quoted
+        for n in t.columns
+    ]
+    searchable = any(
+        c.kind in ("text", "category", "empty") or verb.meaning != "contains" for c in named
+    )
+    prose = any(column.kind == "text" for column in lexicon.columns.values())
+    grounded = any(t.kind in ("COLUMN", "VALUE", "CMP", "GRADE", *QUANTITIES) for t in wanted)
+    speaks = not verb.text.startswith(("contain", "includ"))
+    measured = any(t.kind == "CMP" for t in wanted) and not is_quoted
+    if (
+        not wanted
+        or measured
+        or not (continued or is_quoted or searchable or (prose and (speaks or not grounded)))
+    ):
+        return [
+            *tokens[:at],
+            replace(verb, kind="FILLER" if verb.meaning == "contains" else "HEDGE"),
+            *tokens[at + 1 :],
+        ]
+    # `mentions a billing problem` is about meaning, not about letters.
+    described = wanted[0].kind == "NOT" and len(wanted) > 1
+    described |= wanted[0].text in _CHARACTER_CLASSES and verb.meaning != "contains"
+    if not is_quoted and (
+        described or len(wanted) > (1 if speaks and verb.meaning == "contains" else 3)
+    ):
+        return [*tokens[:at], replace(verb, kind="HEDGE"), *tokens[at + 1 :]]
+    literal = (
+        wanted[0]
+        if is_quoted and isinstance(wanted[0].meaning, str)
+        else _literal(wanted, sentence)
+    )
+    text = literal.meaning
+    if not is_quoted and verb.meaning != "contains" and text in NUMBER_WORDS:
+        literal = replace(literal, meaning=str(NUMBER_WORDS[text]))  # `ends with zero`
+    if (
+        not is_quoted
+        and verb.meaning == "contains"
+        and text.islower()
+        and len(text) > 4
+        and not text.endswith(("ss", "us", "is", "ies"))
+    ):
+        literal = replace(literal, meaning=text.removesuffix("s"))  # `mentions refunds`
+    return [*tokens[: at + 1], literal, *tail]
+
+
+def _unseen(
+    tokens: list[Token],
+    behind: Sequence[Token],
+    ahead: Sequence[Token],
+    sentence: str,
+    lexicon: Lexicon,
+) -> list[Token]:
+    """Unknown words that end a segment are a value if they are written, and placed, like one."""
+    start = len(tokens)
+    while kind_at(tokens, start - 1) in ("WORD", "TARGET") or (
+        start < len(tokens) and kind_at(tokens, start - 1) == "GRADE"
+    ):
+        start -= 1
+    run, before = tokens[start:], tokens[:start]
+    if not 0 < len(run) <= 4 or any(token.values or token.words[0].is_symbol for token in run):
+        return tokens
+    literal = _literal(run, sentence)
+    is_name = (
+        all(t.words[0].raw[0].isupper() for t in run)
+        and run[0].start > 0
+        and not sentence.isupper()
+    )
+    is_name &= not run[-1].text.endswith(_ADJECTIVE_ENDINGS) or len(run) > 1
+    owner = next(
+        (t for t in before[::-1] if t.kind not in ("BE", "NOT", "FILLER", "PREP", "CMP", "COLON")),
+        None,
+    )
+    if owner is not None and owner.kind == "COLUMN":
+        column = lexicon.columns[owner.columns[0]]
+        linking = before[before.index(owner) + 1 :]
+        equated = any(t.kind == "CMP" and t.meaning[0] in ("=", "!=") for t in linking)
+        on_its_scale = ranks([*column.values, literal.meaning]) is not None
+        likely = (
+            equated
+            or on_its_scale
+            or is_name
+            or (linking and not column.complete and len(run) == 1)
+        )
+        placed = owner.text.endswith("ed") and any(t.text == "in" for t in linking)
+        likely = likely and not (placed and column.complete)  # `developed in Japan`
+        return [*before, literal] if likely and column.kind in ("category", "empty") else tokens
+    alone = all(token.kind in ("FILLER", "PREP") for token in before)
+    neighbours = [
+        t
+        for t in (*(behind if alone else ()), *ahead)
+        if t.kind == "VALUE" and t.text not in ("yes", "no")
+    ]
+    if any(
+        (is_name and t.words[0].raw[0].isupper()) or (alone and len(run) == 1 and t.meaning)
+        for t in neighbours
+    ):
+        return [*before, literal]
+    return tokens

@@ -1,0 +1,271 @@
+"""What a fact says of a given column, or None if it says nothing sensible of it."""
+
+import operator as operators
+from dataclasses import replace
+
+from tellwhy.explanations.english.condition.facts import Fact
+from tellwhy.explanations.english.condition.thresholds import (
+    compare_span,
+    direction,
+    graded,
+    is_count,
+    is_rank,
+    span_for,
+    tail,
+)
+from tellwhy.explanations.english.tokens.lexer import Token
+from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
+from tellwhy.explanations.language.function_words import Grade
+from tellwhy.explanations.language.thesaurus import ranks
+from tellwhy.explanations.language.units import convert
+from tellwhy.explanations.rules.conditions import (
+    MIRRORED,
+    Compare,
+    CompareColumns,
+    Condition,
+    HasText,
+    IsMissing,
+    IsYes,
+    OneOf,
+    all_of,
+    any_of,
+    negation,
+)
+from tellwhy.explanations.table.cells import YES, cell_key
+from tellwhy.explanations.table.columns import ColumnProfile
+
+_ORDER = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
+_NOTHING = frozenset({"none", "no", "nil", "never"})
+
+
+def meaning(
+    fact: Fact, column: ColumnProfile, others: dict[str, ColumnProfile]
+) -> Condition | None:
+    """Before any negation is applied."""
+    if fact.shape == "bare":
+        return _possession(column)
+    if fact.shape in ("missing", "present"):
+        if named := fact.test[0].values.get(column.name):
+            blank = all(cell_key(value) in column.blanks for value in named)
+            return IsMissing(column.name) if blank else OneOf(column.name, named)
+        if fact.shape == "present" and column.is_flag:
+            return IsYes(column.name)
+        return (
+            IsMissing(column.name) if fact.shape == "missing" else negation(IsMissing(column.name))
+        )
+    if fact.shape == "text":
+        literal = fact.test[1].meaning
+        fits = isinstance(literal, str) and not column.is_flag
+        return HasText(column.name, fact.test[0].meaning, literal) if fits else None
+    if fact.shape == "columns":
+        return _between_columns(fact, column, others)
+    if fact.shape == "range":
+        return _range(*fact.points, column=column)
+    operator, measure = comparison_of(fact)
+    return compared(operator, measure, fact.points[-1], column)
+
+
+def comparison_of(fact: Fact) -> tuple[str, str | None]:
+    """A fact's operator, and the measure that its wording implies: `older than` is (>, age)."""
+    for token in reversed(fact.test):
+        if token.kind in ("SUFFIX", "CMP"):
+            return token.meaning
+    grade = fact.test[0].meaning
+    if not isinstance(grade, Grade):
+        return "=", None
+    is_comparison = any(token.kind == "THAN" for token in fact.test)
+    return (">" if grade.sign > 0 else "<") if is_comparison else "=", grade.measure
+
+
+def compared(
+    operator: str, measure: str | None, point: Token, column: ColumnProfile
+) -> Condition | None:
+    if operator == "!=":
+        equal = compared("=", measure, point, column)
+        return equal and negation(equal)
+    named = point.values.get(column.name)
+    if operator == "=" and (answer := _answer(point, column)) is not None:
+        return IsYes(column.name) if answer else negation(IsYes(column.name))
+    if operator == "=" and named and not (column.is_ordered and point.kind == "AMOUNT"):
+        return OneOf(column.name, named)
+    if column.is_ordered:
+        return _on_a_scale(operator, measure, point, column)
+    if column.kind == "flag":
+        return None
+    if operator == "=" and isinstance(point.meaning, str) and point.kind in ("VALUE", "QUOTED"):
+        if column.kind == "text":
+            return HasText(column.name, "contains", point.meaning)
+        return OneOf(column.name, (point.meaning,))
+    if operator == "=" and point.kind == "AMOUNT" and column.kind == "category":
+        numbered = any(character.isdigit() for value in column.values[:50] for character in value)
+        return _numbered(operator, point, column) if numbered else None
+    return _among_ranks(operator, point, column) or _numbered(operator, point, column)
+
+
+def _answer(point: Token, column: ColumnProfile) -> bool | None:
+    if not column.is_flag:
+        return None
+    if isinstance(point.meaning, bool):
+        return point.meaning
+    if column.kind == "flag" and point.kind == "AMOUNT" and point.meaning.value in (0, 1):
+        return bool(point.meaning.value)
+    if point.kind == "GRADE" and point.meaning.degree == "signed":
+        return point.meaning.sign > 0
+    keys = {cell_key(value) for value in point.values.get(column.name, ())}
+    return True if keys & YES else False if keys & column.noes else None
+
+
+def _on_a_scale(
+    operator: str, measure: str | None, point: Token, column: ColumnProfile
+) -> Condition | None:
+    if point.kind == "GRADE":
+        return graded(point.meaning, column) if operator == "=" and column.kind != "flag" else None
+    if measure in ("top", "bottom") and point.kind == "AMOUNT":
+        if point.meaning.unit == "%" or point.meaning.form == "fraction":
+            share = point.meaning.value / (100 if point.meaning.unit else 1)
+            return tail(column, 1 if (measure == "top") != is_rank(column) else -1, share)
+        if measure == "bottom" or not is_rank(column):
+            return None
+    sense = direction(measure, column)
+    beyond_a_flag = column.is_flag and point.kind == "AMOUNT" and point.meaning.unit is not None
+    if sense is None or beyond_a_flag:
+        return None
+    operator = operator if sense > 0 else MIRRORED[operator]
+    if point.kind == "STAT":
+        if operator == "=":
+            return graded(Grade(0), column)
+        middle = column.mean if point.meaning == "mean" else column.quantiles[50]
+        return Compare(column.name, operator, middle // 1 if column.kind == "date" else middle)
+    if point.kind == "CALENDAR" and column.kind == "date":
+        part, numbers = point.meaning
+        return compare_span(column.name, operator, (numbers[0], numbers[-1]), part)
+    if point.kind == "AMOUNT" and point.meaning.form == "clock" and column.kind == "date":
+        return Compare(column.name, operator, point.meaning.value, "hour")
+    span = span_for(point.meaning, column) if point.kind in ("AMOUNT", "DATE") else None
+    # `older than 5` says nothing exact about a column of years.
+    if span is None or (
+        sense < 0 and measure == "age" and column.kind == "number" and span[0] < 1000
+    ):
+        return None
+    return compare_span(column.name, operator, span)
+
+
+def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition | None:
+    if isinstance(first.meaning, Amount) and isinstance(second.meaning, Amount):
+        start = share_multiplier(first.meaning, second.meaning)
+        end = replace(second.meaning, unit=second.meaning.unit or start.unit)
+        if end.unit != second.meaning.unit and end.value < start.value:
+            return None  # `500 ms to 2 s`: the second unit is another, and was not understood
+        first, second = replace(first, meaning=start), replace(second, meaning=end)
+    low, high = compared(">=", None, first, column), compared("<=", None, second, column)
+    if isinstance(low, OneOf) and isinstance(high, OneOf):
+        shared = tuple(value for value in low.values if value in high.values)
+        return OneOf(column.name, shared) if shared else None
+    if not isinstance(low, Compare) or not isinstance(high, Compare):
+        return None
+    if low.value <= high.value:
+        return all_of([low, high])
+    if low.part or getattr(first.meaning, "form", None) == "clock":  # from November to February
+        return any_of([low, high])
+    return all_of([replace(low, value=high.value), replace(high, value=low.value)])
+
+
+def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Condition | None:
+    """`at least medium`, `higher education`: an order among words such as low, medium and high."""
+    values = [value for value in column.values if cell_key(value) not in column.blanks]
+    [named, *_] = point.values.get(column.name) or [point.text]
+    if operator != "=" and (places := ranks([*values, named])):
+        chosen = [value for value in values if _ORDER[operator](places[value], places[named])]
+    elif (
+        operator == "="
+        and point.kind == "GRADE"
+        and point.meaning.sign
+        and (places := ranks(values))
+    ):
+        ordered = sorted(values, key=lambda value: -point.meaning.sign * places[value])
+        if point.meaning.measure not in (None, "quality") or ranks([*values, named]):
+            return OneOf(column.name, (named,)) if ranks([*values, named]) else None
+        chosen = (
+            ordered[: len(ordered) // 2] if direction(point.meaning.measure, column) == 1 else []
+        )
+        if not chosen:
+            return None
+    else:
+        return None
+    return OneOf(column.name, tuple(chosen or [named])) if chosen or "=" in operator else None
+
+
+def _numbered(operator: str, point: Token, column: ColumnProfile) -> Condition | None:
+    """Values such as `Tier 2`, `stage_3` or `two`, compared by their number."""
+    if point.kind not in ("AMOUNT", "VALUE") or not column.complete or column.kind != "category":
+        return None
+    numbers = {
+        value: _number_in(value) for value in column.values if cell_key(value) not in column.blanks
+    }
+    wanted = (
+        point.meaning.value
+        if point.kind == "AMOUNT"
+        else numbers.get(next(iter(point.values.get(column.name, ())), ""))
+    )
+    if wanted is None or not numbers or None in numbers.values():
+        return None
+    passes = _ORDER.get(operator, operators.eq)
+    chosen = tuple(value for value, number in numbers.items() if passes(number or 0, wanted))
+    return OneOf(column.name, chosen) if chosen else None
+
+
+def _number_in(value: str) -> float | None:
+    found = [
+        read[0][0] for word in value.replace("_", " ").split() if (read := read_interval(word))
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _possession(column: ColumnProfile) -> Condition | None:
+    """A column named alone: `smokers`, `has children`, `with insurance`, `has an email`."""
+    if column.is_flag:
+        return IsYes(column.name)
+    if column.kind == "number" and (column.quantiles[0] == 0 or is_count(column)):
+        return Compare(column.name, ">", 0.0)
+    nothing = tuple(
+        value
+        for value in column.values
+        if cell_key(value) in _NOTHING or cell_key(value).startswith("no ")
+    )
+    if nothing and column.kind == "category":
+        return negation(OneOf(column.name, nothing))
+    return negation(IsMissing(column.name)) if column.has_gaps else None
+
+
+def _between_columns(
+    fact: Fact, column: ColumnProfile, others: dict[str, ColumnProfile]
+) -> Condition | None:
+    other = others[fact.test[-1].columns[0]]
+    operator, measure = comparison_of(fact)
+    if (
+        len(fact.test[-1].columns) > 1
+        or other is column
+        or other.kind != column.kind
+        or column.is_flag
+    ):
+        return None
+    factor: float | None = 1.0
+    if amounts := [token for token in fact.test if token.kind == "AMOUNT"]:
+        amount = amounts[0].meaning
+        if amount.unit != "%" and amount.form not in ("fraction", "times"):
+            return None
+        factor = amount.value / (100 if amount.unit else 1)
+    if not column.is_ordered:
+        return (
+            CompareColumns(column.name, operator, other.name)
+            if operator in ("=", "!=") and not amounts
+            else None
+        )
+    if column.unit and other.unit and factor and other.unit != column.unit:
+        factor = convert(factor, other.unit, column.unit)
+    sense = direction(measure, column)
+    if factor is None or sense is None:
+        return None
+    return CompareColumns(
+        column.name, operator if sense > 0 else MIRRORED[operator], other.name, factor
+    )

@@ -1,0 +1,262 @@
+"""A condition's words as a tree: exact where it can be read with confidence, else left vague."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise
+
+from tellwhy.explanations.english.condition.abstain import (
+    is_plural,
+    is_subject,
+    judge,
+    names_a_column,
+    unknown_words,
+)
+from tellwhy.explanations.english.condition.connectives import join_items
+from tellwhy.explanations.english.condition.facts import TERMINALS, find_facts
+from tellwhy.explanations.english.condition.grounding import Grounder
+from tellwhy.explanations.english.condition.implied import measuring
+from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.literals import with_literals
+from tellwhy.explanations.english.condition.segments import Segment, cut_segments
+from tellwhy.explanations.english.outcome.extent import GROUNDED
+from tellwhy.explanations.english.outcome.statements import Statement
+from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
+from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.language.content_words import ATTRIBUTES, names_rows
+from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.rules.conditions import (
+    Absent,
+    AllOf,
+    Condition,
+    Vague,
+    columns_of,
+    exclusive,
+)
+
+MAX_SEGMENTS = 80
+_PRONOUNS = ("anyone", "anybody", "those", "everyone", "anything", "ones")
+
+
+@dataclass
+class Parsed:
+    condition: Condition | None = None
+    ignored: list[str] = field(default_factory=list)  # words that were passed over
+
+
+def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | None:
+    """The whole condition as the user wrote it, less its `if`."""
+    before, after = statement.before, statement.after
+    parts = [_quote(sentence, part[kind_at(part, 0) == "IF" :]) for part in (before, after)]
+    words = " ".join(parts).strip()
+    if before and kind_at(after, 0) == "IF":  # `people` are happy if `they...`
+        words = " and ".join(parts) if not is_subject(before) else parts[1]
+    return lexicon.vague(words) if words else None
+
+
+def _quote(sentence: str, tokens: Sequence[Token]) -> str:
+    return sentence[tokens[0].start : tokens[-1].end] if tokens else ""
+
+
+class ConditionParser:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._grounder = Grounder(lexicon)
+
+    def parse(self, sentence: str, statement: Statement) -> Parsed:
+        tokens = _in_one_row(statement.before, statement.after)
+        segments = with_literals(cut_segments(tokens, self._lexicon), sentence, self._lexicon)
+        parsed = (
+            self._parse(sentence, tokens, segments)
+            if tokens and len(segments) <= MAX_SEGMENTS
+            else None
+        )
+        if parsed is None or isinstance(parsed.condition, Vague):
+            return Parsed(
+                None
+                if statement.otherwise and not parsed
+                else own_words(sentence, statement, self._lexicon)
+            )
+        return parsed
+
+    def _parse(self, sentence: str, tokens: list[Token], segments: list[Segment]) -> Parsed | None:
+        """None if no part of the condition can be told from the rest."""
+        groups = [self._items(segment, opens=at == 0) for at, segment in enumerate(segments)]
+        self._grounder.ground([item for group in groups for item in group])
+        parsed = Parsed()
+        items: list[Item] = []
+        for group, following in zip(groups, [*segments[1:], None], strict=True):
+            if group[0].fact is None and _says_nothing(group[0], items, following):
+                group[0].dropped = True
+                parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
+                items += group
+            else:
+                items += self._exact(group, sentence, parsed) or [
+                    self._inexact(group, sentence, items)
+                ]
+        kept, brackets_after = _without_dropped(items)
+        if not kept:  # `Most applications are approved` has no condition
+            described = unknown_words(tokens) or any(
+                t.kind in GROUNDED and not names_rows(t.text) for t in tokens
+            )
+            return None if described else Parsed()
+        parsed.condition = join_items(kept, brackets_after)
+        return parsed if parsed.condition and not _is_misread(parsed.condition, kept) else None
+
+    def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
+        tokens = self._with_measures(segment.tokens)
+        core = [token for token in tokens if token.kind in TERMINALS]
+        opens = opens and "IF" not in segment.link_kinds
+        facts = find_facts(core, self._grounder.fits) or []
+        items = [Item(tokens, fact, negated=fact.negated, opens=opens) for fact in facts]
+        items = items or [Item(tokens, opens=opens)]
+        items[0].links, items[0].link_words = [token.kind for token in segment.links], segment.links
+        return items
+
+    def _with_measures(self, tokens: list[Token]) -> list[Token]:
+        """In `over 30 years old`, `old` only says which column is meant."""
+        for at, token in enumerate(tokens):
+            is_measure = token.kind == "GRADE" and token.meaning.measure and not token.values
+            if not is_measure or kind_at(tokens, at - 1) not in ("AMOUNT", "SUFFIX"):
+                continue
+            if any(t.kind == "COLUMN" and not t.partial for t in tokens[max(0, at - 5) : at]):
+                return tokens[:at] + tokens[at + 1 :]
+            if names := measuring(token.meaning.measure, self._lexicon):
+                column = Token("COLUMN", token.words, len(names) == 1, tuple(names))
+                return [*tokens[:at], column, *tokens[at + 1 :]]
+        return tokens
+
+    def _exact(self, group: list[Item], sentence: str, parsed: Parsed) -> list[Item] | None:
+        """A segment's items, if they are all understood and no other word of it casts doubt."""
+        if not all(item.condition or item.dropped for item in group):
+            return None
+        facts = [item.fact for item in group if item.fact and not item.dropped]
+        columns = [item.column for item in group if item.column]
+        left = judge(group[0].tokens, facts, columns, self._lexicon)
+        if left.spoil:
+            return None
+        parsed.ignored += [token.text for token in left.ignored]
+        return group + [
+            Item(words, condition=self._lexicon.vague(_quote(sentence, words)))
+            for words in left.clauses
+        ]
+
+    def _inexact(self, group: list[Item], sentence: str, earlier: list[Item]) -> Item:
+        first = group[0]
+        text = _quote(sentence, first.tokens)
+        item = Item(first.tokens, links=first.links, link_words=first.link_words)
+        if _is_about_an_absent_column(group):
+            return replace(item, condition=Absent(text))
+        # The model needs a subject: `seem angry` becomes `customers who seem angry`.
+        if earlier and earlier[-1].dropped and "WITH" in first.links:
+            links = [t.text for t in first.link_words if t.kind == "WITH" and t.meaning is None]
+            text = " ".join([_quote(sentence, earlier[-1].tokens), *links, text]).strip()
+        return replace(item, condition=self._lexicon.vague(text))
+
+
+def _in_one_row(before: list[Token], after: list[Token]) -> list[Token]:
+    """What stands on either side of the outcome must both hold. An opening `unless` goes last."""
+    exception: list[Token] = []
+    if kind_at(before, 0) == "UNLESS":
+        end = max((at for at, t in enumerate(before) if t.kind == "COMMA"), default=len(before))
+        if kind_at(before, end + 1) not in ("AND", "OR"):
+            exception, before = before[:end], before[end + 1 :]
+    seam = [Token("WITH", after[0].words[:1], "seam")] if before and after else []
+    return [*before, *seam, *after, *exception]
+
+
+def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) -> bool:
+    """Whether a segment without facts is only a subject, or an aside."""
+    tokens = item.tokens
+    if any(token.kind in TERMINALS or token.kind == "HEDGE" for token in tokens):
+        return False
+    if "STOP" in item.links and any(not other.dropped for other in earlier):
+        return True  # a further sentence that names nothing in the table
+    words = [token for token in tokens if token.kind == "WORD"]
+    if not words:
+        return True
+    relative = "WITH" in item.links and item.link_words[-1].meaning != "seam"
+    is_predicate = relative or any(t.kind == "BE" and t.start < words[-1].start for t in tokens)
+    introduces = following is not None and bool(following.link_kinds & {"WITH", "IF", "UNLESS"})
+    if not unknown_words(tokens):
+        return introduces or not is_predicate
+    heads = not earlier or (item.is_coordinated and is_plural(tokens[-1]))
+    ends = following is None and (
+        not earlier or ("COMMA" in item.links and tokens[0].text == "the")
+    )
+    return ((introduces and heads) or ends) and not is_predicate and is_subject(tokens)
+
+
+def _is_misread(condition: Condition, items: Sequence[Item]) -> bool:
+    """Tests that no row could pass together, of a column that had to be guessed for one of them."""
+    guessed = {
+        item.column
+        for item in items
+        if item.fact
+        and (
+            item.fact.column.partial
+            if item.fact.column
+            else not (item.borrowed and item.is_coordinated)
+        )
+    }
+    tests = condition.parts if isinstance(condition, AllOf) else ()
+    return any(
+        exclusive(one, other) and set(columns_of(one)) <= guessed
+        for one, other in combinations(tests, 2)
+    )
+
+
+def _is_about_an_absent_column(group: list[Item]) -> bool:
+    tokens = group[0].tokens
+    if any(token.kind == "COLUMN" and not token.partial for token in tokens):
+        return False
+    attribute = any(token.kind == "WORD" and stem(token.text) in ATTRIBUTES for token in tokens)
+    for item in group:
+        if item.fact and not item.fact.column and not item.condition:
+            kinds = {point.kind for point in item.fact.points}
+            measured = kinds & set(QUANTITIES) or (attribute and kinds)
+            if measured and names_a_column(tokens, opens=item.opens):
+                return True
+    if any(token.kind in ("COLUMN", "VALUE", "GRADE") for token in tokens):
+        return False
+    for noun, verb in pairwise(tokens):  # `the colour is red`, `band = c`
+        if verb.kind == "CMP" and verb.meaning[0] in ("=", "!="):
+            return True
+        if verb.text in ("is", "are", "of") and stem(noun.text) in ATTRIBUTES:
+            return True
+        is_named = verb.text == "is" and verb is tokens[-2] and tokens[-1].words[0].raw.istitle()
+        if is_named and unknown_words([noun]):  # `the publisher is Acme`
+            return True
+    return False
+
+
+def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
+    """The items that say something, and how many brackets close after the last.
+
+    Each takes over the connectives of those dropped before it.
+    """
+    kept: list[Item] = []
+    links: list[str] = []
+    has_setting = kind_at(items[0].tokens, 0) == "PREP"  # `For students, A or B`
+    for previous, item in zip([None, *items], items, strict=False):
+        own = item.links + ["BUT"] * any(token.text in ("but", "yet") for token in item.link_words)
+        if has_setting and kept and "COMMA" in own and item.column != kept[-1].column:
+            own, has_setting = [*own, "SETTING"], False
+        # `those with A and those with B` are two groups of rows.
+        if (
+            previous
+            and previous.dropped
+            and previous.tokens
+            and {"AND", "OR"} & set(previous.links)
+        ):
+            noun = previous.tokens[-1]
+            if (
+                "WITH" in own
+                and "IF" not in items[0].links
+                and (is_plural(noun) or noun.text in _PRONOUNS)
+            ):
+                own = [*own, "CASE"]
+        links += own
+        if not item.dropped:
+            kept.append(replace(item, links=links))
+            links = []
+    return kept, links.count("RPAR")

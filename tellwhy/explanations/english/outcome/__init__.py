@@ -1,0 +1,1 @@
+"""What a sentence concludes: its label, polarity and quantifier."""

@@ -1,0 +1,241 @@
+"""Cutting a sentence into what it concludes and the words of its condition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+
+from tellwhy.explanations.english.condition.abstain import is_plural
+from tellwhy.explanations.english.outcome.extent import (
+    GROUNDED,
+    OPENERS,
+    is_negation,
+    outcome_end,
+    outcome_start,
+    verb_group,
+)
+from tellwhy.explanations.english.outcome.hedges import (
+    Quantifier,
+    strongest,
+    take_opening,
+    with_shares,
+)
+from tellwhy.explanations.english.outcome.mentions import LabelFinder, Mention
+from tellwhy.explanations.english.outcome.ranking import Outcome, rank_outcomes
+from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
+from tellwhy.explanations.english.tokens.phrasing import (
+    QUANTITIES,
+    join_phrases,
+    kind_at,
+    next_kind,
+)
+from tellwhy.explanations.language.words import Word
+
+MAX_RULES = 8  # in one explanation
+_LOOSE = ("COMMA", "STOP", "COLON", "THEN", "WHILE")
+_TRAILING = ("!", '"', "'", "=")
+_CLEAR = 1.5  # the least score of a mention that starts a further rule
+
+
+@dataclass(frozen=True)
+class Statement:
+    labels: tuple[int, ...]
+    negated: bool
+    quantifier: Quantifier | None
+    before: list[Token]  # the condition's words on either side of the outcome
+    after: list[Token]
+    otherwise: bool = False  # it applies where the statements before it do not
+    only: bool = False  # without the condition, the outcome is ruled out
+    assumed: bool = False  # no label is named, and yes was taken for granted
+
+
+class StatementReader:
+    def __init__(self, lexicon: Lexicon, finder: LabelFinder, *, assume_yes: bool) -> None:
+        self._lexicon = lexicon
+        self._finder = finder
+        self._assumed = (finder.yes,) if assume_yes and finder.yes is not None else ()
+
+    def read(self, words: Sequence[Word], most: int = MAX_RULES) -> list[Statement]:
+        """One statement, or more from `A if X, and B if Y` and from `A if X, otherwise B`."""
+        tokens = self._tokens(words)
+        outcomes = rank_outcomes(self._finder.find(words, tokens), tokens)
+        if most > 1 and (cut := _cut_between(outcomes, tokens)) is not None:
+            resume = cut.start if cut.kind == "OTHERWISE" else cut.end
+            first = self.read([word for word in words if word.end <= cut.start], 1)
+            others = self.read([word for word in words if word.start >= resume], most - 1)
+            if all(s.labels and (s.otherwise or s.before or s.after) for s in (*first, *others)):
+                setting = _setting(first[0].before)
+                return first + [
+                    replace(
+                        s,
+                        before=setting + _with_column(s.before, first[0]),
+                        after=_with_column(s.after, first[0]),
+                    )
+                    for s in others
+                ]
+        if not outcomes:
+            return [self._unlabelled(tokens)]
+        mention = max(outcomes, key=lambda outcome: outcome.score).mention
+        left = self._tokens([word for word in words if word.end <= mention.start])
+        right = self._tokens([word for word in words if word.start >= mention.end])
+        return [self._around(mention, left, right)]
+
+    def _tokens(self, words: Sequence[Word]) -> list[Token]:
+        return join_phrases(self._lexicon.tokens(words))
+
+    def _unlabelled(self, tokens: list[Token]) -> Statement:
+        """With no label named, the outcome is the last verb phrase that is not about a column."""
+        conditions = [at for at, t in enumerate(tokens) if at and t.kind in ("IF", "UNLESS")]
+        for at in range(min(conditions, default=len(tokens)) - 1, 0, -1):
+            if tokens[at].kind in (*GROUNDED, "COMMA", "THEN"):
+                break
+            if tokens[at].kind in ("WORD", "TARGET") and (start := verb_group(tokens[:at])) < at:
+                # In `the fee is waived` the verb phrase is all the condition there is.
+                subject = [t.kind for t in tokens[:start] if t.kind not in ("FILLER", "TARGET")]
+                hedged = any(token.kind in ("QUANTIFIER", "CUE") for token in tokens)
+                if len(subject) < 2 and not hedged and not conditions:
+                    break
+                mention = Mention(self._assumed, tokens[at].start, tokens[at].end, 0)
+                statement = self._around(
+                    mention, tokens[: at + is_negation(tokens[at])], tokens[at + 1 :]
+                )
+                return replace(statement, assumed=bool(self._assumed))
+        quantifiers, before = take_opening(_trimmed(tokens))
+        return Statement((), False, strongest(quantifiers), before, [])
+
+    def _around(self, mention: Mention, left: list[Token], right: list[Token]) -> Statement:
+        left, right = with_shares(left), with_shares(_without_asides(_without_comment(right)))
+        left = _without_comment(left[::-1])[::-1]
+        start = outcome_start(left)
+        opening, before = take_opening(_trimmed(_without_asides(left[:start])))
+        end = outcome_end(right, opens_sentence=not before)
+        outcome, after = left[start:] + right[:end], _trimmed(right[end:])
+        if not any(t.kind in (*GROUNDED, "GRADE") and not t.partial for t in before):
+            outcome += (moved := self._main_verb_words(after, is_hedged=bool(opening)))
+            after = [token for token in after if token not in moved]
+        if after and after[0].text == "as" and any(" as " in token.text for token in outcome):
+            after = []  # `twice as likely to leave as the others`
+        if after and after[-1].kind == "QUANTIFIER" and not after[-1].values:
+            outcome, after = [*outcome, after[-1]], after[:-1]
+        # `Low attrition` and `the chance of approval is low` deny their label.
+        graded = any(
+            token.kind == "GRADE" and token.meaning.sign < 0 and not token.meaning.measure
+            for token in (outcome if self._finder.yes is not None else right[:end])
+        )
+        negated = (mention.negated + graded + sum(map(is_negation, outcome))) % 2 == 1
+        quantifier = strongest([t.meaning for t in outcome if t.kind == "QUANTIFIER"] + opening)
+        only = [t.text for t in left[:1]] == ["only"] or any(
+            one.text == "only" and two.kind == "IF" for one, two in pairwise(right)
+        )
+        otherwise = any(token.kind == "OTHERWISE" for token in (*before, *outcome, *after))
+        before, after = (
+            _trimmed([t for t in part if t.kind != "OTHERWISE"]) for part in (before, after)
+        )
+        return Statement(mention.labels, negated, quantifier, before, after, otherwise, only)
+
+    def _main_verb_words(self, after: Sequence[Token], *, is_hedged: bool) -> list[Token]:
+        """What belongs to the outcome in `Approved loans usually have...`, where the label leads.
+
+        Among many labels, `Maize does not grow in frost` says what frost rules out. It does not
+        say that every field without frost is maize.
+        """
+        ends = (
+            at
+            for at, t in enumerate(after)
+            if t.kind in (*GROUNDED, *OPENERS, "GRADE") and not t.partial
+        )
+        verb = after[: next(ends, len(after))]
+        is_single = not any(token.kind in ("AND", "NOR", "COMMA") for token in after)
+        rules_out = len(self._finder.names) > 2 and is_single
+        return [
+            token
+            for at, token in enumerate(verb)
+            if (
+                token.kind == "QUANTIFIER"
+                and not token.values
+                and not (is_hedged and token.meaning == "never")
+            )
+            or (rules_out and token.text == "not" and at and verb[at - 1].kind == "BE")
+        ]
+
+
+def _cut_between(outcomes: Sequence[Outcome], tokens: Sequence[Token]) -> Token | None:
+    """The token that parts a sentence's first rule from its second."""
+    free = [outcome.mention for outcome in outcomes if not outcome.bound and outcome.score > _CLEAR]
+    for second in free[1:]:
+        gap = [
+            token for token in tokens if free[0].end <= token.start and token.end <= second.start
+        ]
+        label_first = not any(
+            t.kind in GROUNDED and not t.partial for t in tokens if t.end <= free[0].start
+        )
+        for kind in ("OTHERWISE", "STOP", "WHILE", "AND", "COMMA"):
+            if found := [token for token in gap if token.kind == kind]:
+                return found[-1] if label_first else found[0]
+    return None
+
+
+def _with_column(tokens: list[Token], earlier: Statement) -> list[Token]:
+    """`Scores above 700 pass, while those below 500 fail`: the column goes without saying."""
+    columns = [token for token in (*earlier.before, *earlier.after) if token.kind == "COLUMN"]
+    test = next((at for at, t in enumerate(tokens) if t.kind in ("CMP", "BETWEEN", "AMOUNT")), None)
+    if test is None or not columns or any(token.kind in ("COLUMN", "WORD") for token in tokens):
+        return tokens
+    return [*tokens[:test], replace(columns[-1], words=tokens[test].words[:1]), *tokens[test:]]
+
+
+def _setting(before: list[Token]) -> list[Token]:
+    """An opening such as `Among students,` holds for every rule in its sentence."""
+    comma = next((at for at, token in enumerate(before) if token.kind == "COMMA"), None)
+    if comma is None or before[0].text not in ("for", "among", "amongst", "in", "of"):
+        return []
+    return before[: comma + 1]
+
+
+def _without_comment(tokens: list[Token]) -> list[Token]:
+    """Drops another sentence, if it names nothing in the table: `They can afford it.`"""
+    stop = next((at for at, token in enumerate(tokens) if token.text == "."), len(tokens))
+    ends_a_sentence = (
+        stop < len(tokens) - 1 and abs(tokens[stop + 1].start - tokens[stop].start) > 1
+    )
+    telling = {*GROUNDED, "CMP", "OTHERWISE"} - {"AMOUNT"}  # `Seen in 6 of 6 rows.`
+    is_comment = not any(t.kind in telling and not t.partial for t in tokens[stop:])
+    return tokens[:stop] if ends_a_sentence and is_comment else tokens
+
+
+def _without_asides(tokens: list[Token]) -> list[Token]:
+    """Drops `than the others` and `even if it rains`, which add nothing to the condition."""
+    kept: list[Token] = []
+    ends: tuple[str, ...] = ()
+    for at, token in enumerate(tokens):
+        if token.kind in ends and tokens[at - 1].kind not in ("THAN", "DESPITE"):
+            ends = ()
+        operand = next_kind(tokens, at + 1) in (*QUANTITIES, "STAT", "COLUMN")
+        compares = operand and any(t.kind == "COLUMN" for t in kept)
+        if not ends and token.kind == "THAN" and not compares:
+            if kind_at(tokens, at - 1) == "GRADE" and _is_a_yardstick(tokens[at + 1 : at + 4]):
+                token = replace(token, kind="HEDGE")
+            else:
+                ends = ("COMMA", "STOP", "THEN", "IF")
+        elif not ends and token.kind == "DESPITE":
+            ends = ("COMMA", "STOP")
+        kept += [] if ends else [token]
+    return kept
+
+
+def _is_a_yardstick(tokens: Sequence[Token]) -> bool:
+    """`longer than the notice period` has a threshold, unlike `longer than the others`."""
+    nouns = list(takewhile(lambda token: token.kind in ("FILLER", "WORD"), tokens))
+    words = [token for token in nouns if token.kind == "WORD"]
+    others = any(is_plural(t) or t.text in ("other", "rest", "usual", "normal") for t in words)
+    return bool(words) and nouns[0].kind == "FILLER" and not others
+
+
+def _trimmed(tokens: list[Token]) -> list[Token]:
+    first, last = 0, len(tokens)
+    while first < last and tokens[first].kind in (*_LOOSE, "AND"):
+        first += 1
+    while first < last and (
+        tokens[last - 1].kind in (*_LOOSE, "IF", "WITH") or tokens[last - 1].text in _TRAILING
+    ):
+        last -= 1
+    return tokens[first:last]

@@ -1,0 +1,1 @@
+"""A sentence as tokens, with the columns and cell values that it names."""

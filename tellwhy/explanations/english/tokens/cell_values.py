@@ -1,0 +1,192 @@
+"""Finding the cell values that a sentence names, with or without their column."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tellwhy.explanations.language.content_words import GENERIC, is_describing, names_rows
+from tellwhy.explanations.language.dates import DAY_NAMES, WEEKDAYS
+from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
+from tellwhy.explanations.language.quantifiers import SPELLINGS
+from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
+from tellwhy.explanations.language.words import (
+    Word,
+    likeness,
+    name_words,
+    split_words,
+    squash,
+    stem,
+    without_negation,
+)
+from tellwhy.explanations.table.columns import ColumnProfile
+
+MAX_WORDS = 8
+_FEW_VALUES = 60  # among more than this, a near spelling is as likely to be another value
+_NEGATORS = {"no", "non", "not", "never"}
+
+Values = dict[str, tuple[str, ...]]  # by column
+
+
+@dataclass(frozen=True, slots=True)
+class ValueMatch:
+    values: Values
+    first: int
+    last: int
+    quality: float
+    needs_column: bool = False  # too slight a match to be believed away from its column's name
+    negated: bool = False
+
+
+class ValueIndex:
+    def __init__(self, columns: Iterable[ColumnProfile]) -> None:
+        self._exact: dict[str, Values] = defaultdict(dict)
+        self._inflected: dict[str, Values] = defaultdict(dict)
+        self._initials: dict[str, Values] = defaultdict(dict)
+        self._parts: dict[str, Values] = defaultdict(dict)
+        self._few: dict[str, Values] = defaultdict(dict)
+        for column in columns:
+            # In `private sector` and `public sector`, `sector` says no more than the column's name.
+            stems = [set(map(stem, name_words(value))) for value in column.values[:_FEW_VALUES]]
+            shared = set.intersection(*stems) if len(stems) > 1 else set()
+            untelling = shared | GENERIC | set(map(stem, name_words(column.name)))
+            for value in column.values:
+                self._add(column, value, untelling)
+            for item, values in _listed(column.values).items():
+                self._exact[item][column.name] = values
+
+    def _add(self, column: ColumnProfile, value: str, untelling: set[str]) -> None:
+        def file(index: dict[str, Values], key: str) -> None:
+            if key and value not in index[key].get(column.name, ()):
+                index[key][column.name] = (*index[key].get(column.name, ()), value)
+
+        file(self._exact, squash(word.text for word in split_words(value)))
+        file(self._exact, squash(word.text for word in split_words(value.replace("&", " and "))))
+        words = name_words(value)
+        if not any(word[0].isalpha() for word in words):
+            return
+        file(self._inflected, _inflected(words))
+        if len(column.values) > _FEW_VALUES or column.kind != "category":
+            return
+        file(self._few, squash(words))
+        telling = [word for word in words if stem(word) not in untelling]
+        file(self._inflected, _inflected(telling) if not set(telling) <= STRUCTURAL else "")
+        if len(words) > 1:
+            for pair in pairwise(words if not _NEGATORS & set(words) else []):
+                file(self._parts, "" if set(pair) & STRUCTURAL else _inflected(pair))
+            file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
+            for word in telling if not _NEGATORS & set(words) else []:
+                file(self._parts, "" if word in STRUCTURAL or names_rows(word) else stem(word))
+        for group in ("weekend", "weekday"):
+            if any(
+                squash(words) in (DAY_NAMES[d - 1], DAY_NAMES[d - 1][:3]) for d in WEEKDAYS[group]
+            ):
+                file(self._inflected, stem(group))
+
+    def exactly(self, word: str) -> Values:
+        return self._exact.get(word, {})
+
+    def find(self, words: Sequence[Word]) -> Iterator[ValueMatch]:
+        for first in range(len(words)):
+            for last in range(first + 1, min(first + MAX_WORDS, len(words)) + 1):
+                if match := self._match(words, first, last):
+                    yield match
+
+    def _match(self, words: Sequence[Word], first: int, last: int) -> ValueMatch | None:
+        span, following = words[first:last], words[last].text if last < len(words) else ""
+        texts = [word.text for word in span]
+        exact = self._exact.get(squash(texts), {})
+        if span[0].is_symbol or span[-1].is_symbol or "," in texts:
+            return ValueMatch(exact, first, last, 1.0) if exact else None
+        spelt = [word.text for word in span if not word.is_symbol and word.text != "'s"]
+        inflected = self._inflected.get(_inflected(spelt), {})
+        if exact:
+            return ValueMatch(inflected | exact, first, last, 1.0)
+        if texts[0] in STRUCTURAL - {"non", "no", "not"} or texts[-1] in STRUCTURAL:
+            if not (len(span) == 1 and span[0].raw.isupper() and texts[0] in self._initials):
+                return None
+        elif inflected:
+            return ValueMatch(inflected, first, last, 0.95)
+        if len(span) > 3 or any(word.is_numeral for word in span):
+            return None
+        if near := self._near(span):
+            return ValueMatch(near, first, last, 0.8)
+        if len(span) > 1:
+            part = self._parts.get(_inflected(texts), {})
+            return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
+        if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
+            return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
+        if part := self._parts.get(stem(texts[0]), {}):
+            named = [value for values in part.values() for value in values]
+            raw = span[0].raw
+            is_name = len(part) == 1 and raw[0].isupper() and not raw.isupper()
+            is_name &= all(raw in re.split(r"\W+", value) for value in named)
+            # Any word has a capital at the start of a sentence, so there it must stand as a noun.
+            modifies = names_rows(following) and not is_describing(texts[0])
+            stands = following in STRUCTURAL or following in SPELLINGS or modifies
+            is_name &= first > 0 or (stands and len(named) == 1)
+            is_name &= not (
+                following and words[last].raw.istitle()
+            )  # `New Mexico` is no `New York`
+            return ValueMatch(part, first, last, 0.7, needs_column=not is_name)
+        return None
+
+    def _near(self, span: Sequence[Word]) -> Values:
+        written = squash(word.text for word in span)
+        if (
+            len(span) == 1
+            and span[0].raw.isupper()
+            and len(written) > 1
+            and written in self._initials
+        ):
+            return self._initials[written]
+        is_name = not any(word.text in SPELLINGS or (word.text,) in VOCABULARY for word in span)
+        initials = "".join(word.text[0] for word in span) if is_name else None
+        found: Values = {}
+        for key, values in self._few.items():
+            demonym = len(key) > 3 and written.removesuffix("s") in (
+                f"{key}n",
+                f"{key}an",
+                f"{key}ian",
+            )
+            synonym = len(written) > 2 and stem(key) in VALUE_SYNONYMS.get(stem(written), ())
+            spelt_out = len(span) > 1 and key == initials
+            if synonym or demonym or spelt_out or (len(key) > 3 and likeness(written, key)):
+                for column, named in values.items():
+                    if not spelt_out or not named[0].islower():
+                        found.setdefault(column, named)
+        # `f` is female only beside `m`, and `s` is south only beside `n`.
+        return {
+            column: named
+            for column, named in found.items()
+            if len(named[0]) > 1
+            or any(
+                all(column in self._exact.get(letter, ()) for letter in pair)
+                and named[0].lower() in pair
+                for pair in ("mf", "ns", "ew")
+            )
+        }
+
+
+def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The items of cells such as `red, blue`, each with all the cells that hold it."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for value in values:
+        for item in re.split(r"[,;] | / ", value):
+            if item[:1].isalpha():
+                holders[squash(word.text for word in split_words(item))].append(value)
+    lists = {
+        item: sum(bool(re.search(r"[,;] | / ", v)) for v in of) for item, of in holders.items()
+    }
+    # Beside `Paris` itself, one `Paris, Texas` is another place.
+    return {
+        item: tuple(of)
+        for item, of in holders.items()
+        if lists[item] > 1 or lists[item] == len(of)
+        if item not in STRUCTURAL
+    }
+
+
+def _inflected(words: Sequence[str]) -> str:
+    return squash(stem(ABBREVIATIONS.get(word, word)) for word in words if word != "'s")

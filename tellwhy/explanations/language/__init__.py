@@ -1,0 +1,1 @@
+"""Words, numbers, dates and units, apart from any table or task."""

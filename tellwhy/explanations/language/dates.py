@@ -1,0 +1,103 @@
+"""Dates as people write them. A date is a number of days since 1970, so it compares as one."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from tellwhy.explanations.language.amounts import read_amount
+from tellwhy.explanations.language.words import Word, phrases, split_words
+
+MONTH_NAMES = phrases(
+    """january, february, march, april, may, june, july, august, september, october, november,
+    december"""
+)
+DAY_NAMES = phrases("monday, tuesday, wednesday, thursday, friday, saturday, sunday")
+MONTHS = {
+    spelling: number for number, name in enumerate(MONTH_NAMES, 1) for spelling in (name, name[:3])
+} | {"sept": 9}
+WEEKDAYS: dict[str, tuple[int, ...]] = {
+    spelling: days
+    for name, days in [
+        *((name, (number,)) for number, name in enumerate(DAY_NAMES, 1)),
+        ("weekend", (6, 7)),
+        ("weekday", (1, 2, 3, 4, 5)),
+    ]
+    for spelling in (name, f"{name}s")
+}
+NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})")
+_EPOCH = date(1970, 1, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """A day, a month or a year, from its first day to its last."""
+
+    first: int
+    last: int
+
+
+def day_number(day: date) -> int:
+    return (day - _EPOCH).days
+
+
+def iso_date(days: float) -> str:
+    return (_EPOCH + timedelta(days=int(days))).isoformat()
+
+
+def period(year: int, month: int | None = None, day: int | None = None) -> Period | None:
+    try:
+        first = date(year, 1 if month is None else month, 1 if day is None else day)
+        last = date(year, month or 12, day or calendar.monthrange(year, month or 12)[1])
+    except (ValueError, OverflowError):
+        return None
+    return Period(day_number(first), day_number(last))
+
+
+def read_date(words: Sequence[Word], at: int, dayfirst: bool) -> tuple[Period, int] | None:
+    """The date that starts at word `at`, and the position after it. It must have a year."""
+    if match := NUMERIC_DATE.fullmatch(words[at].text):
+        found = _numeric(*match.groups(), dayfirst=dayfirst)
+        return (found, at + 1) if found else None
+    month = day = None
+    for position in range(at, min(at + 6, len(words))):
+        text = words[position].text
+        if text in MONTHS and month is None:
+            month = MONTHS[text]
+        elif re.fullmatch(r"[0-9]{1,2}", text) and day is None:
+            day = int(text)
+        elif re.fullmatch(r"[0-9]{4}", text) and month is not None:
+            found = period(int(text), month, day)
+            return (found, position + 1) if found else None
+        elif position == at or text not in ("st", "nd", "rd", "th", "of", ",", "."):
+            break
+    return None
+
+
+def _numeric(first: str, second: str, third: str, *, dayfirst: bool) -> Period | None:
+    if len(first) == 4:
+        return period(int(first), int(second), int(third))
+    if len(third) not in (2, 4):
+        return None
+    year = int(third) + (0 if len(third) == 4 else 1900 if int(third) >= 69 else 2000)
+    day, month = (int(first), int(second)) if dayfirst else (int(second), int(first))
+    return period(year, month, day) or period(year, day, month)
+
+
+def read_date_cell(text: str, dayfirst: bool) -> tuple[float, float] | None:
+    """The days that a cell covers. A time of day becomes the fraction."""
+    words = split_words(re.sub(r"(?<=\d)T(?=\d)", " ", text[:60]))
+    while words and (words[0].text == "," or any(d.startswith(words[0].text) for d in DAY_NAMES)):
+        words = words[1:]
+    found = read_date(words, 0, dayfirst) if words else None
+    if found is None:
+        return None
+    days, end = found
+    end += end < len(words) and words[end].text in (",", "at")
+    if end >= len(words):
+        return days.first, days.last
+    time = read_amount(words, end)
+    if time is None or time[0].form != "clock":
+        return None
+    return (days.first + time[0].value / 24,) * 2

@@ -1,0 +1,1 @@
+"""Conditions as trees: evaluating them, printing them and counting their votes."""
