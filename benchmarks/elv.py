@@ -19,9 +19,9 @@ from tellwhy.data.reading import open_source
 from tellwhy.data.splits import spread
 from tellwhy.data.targets import true_labels
 from tellwhy.data.task import Task, load_task
-from tellwhy.models.elv import entry_for
-from tellwhy.models.quotes import occurs, quoted
-from tellwhy.models.text_model import TextModel
+from tellwhy.models.elv.network import entry_for
+from tellwhy.models.elv.quotes import occurs, quoted
+from tellwhy.models.elv.saved import TextModel
 from tellwhy.pipelines.opening import open_model
 from tellwhy.pipelines.scores import score
 from tellwhy.retrieval.bank import Neighbour

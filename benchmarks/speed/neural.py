@@ -22,13 +22,13 @@ from tellwhy.data.splits import sample
 from tellwhy.data.task import load_task
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.loop import micro_batches
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.pairs import PairEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.precision import VARIABLE, has_bf16, scoring
 from tellwhy.models.pretrained import default_device
-from tellwhy.models.quexent import Quexent
-from tellwhy.models.table_model import TableModel
-from tellwhy.models.table_task import Learned
+from tellwhy.models.quexent.network import Quexent
+from tellwhy.models.quexent.saved import TableModel
+from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.trainable import Trainable
 from tellwhy.pipelines.labelling import evaluate
 from tellwhy.pipelines.opening import Opened

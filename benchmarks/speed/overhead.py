@@ -23,7 +23,7 @@ from tellwhy.engine.loop import fit
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Lanes
 from tellwhy.engine.worker import Worker
-from tellwhy.models.predictor import Predictor
+from tellwhy.models.elv.predictor import Predictor
 from tellwhy.pipelines.labelling import LabelBatch
 from tellwhy.pipelines.opening import open_model
 

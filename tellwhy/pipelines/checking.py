@@ -23,7 +23,7 @@ from tellwhy.explanations.rules.conditions import Vague, is_exact, leaves
 from tellwhy.explanations.rules.printing import as_when, in_words
 from tellwhy.explanations.rules.votes import label_scores, softmax
 from tellwhy.models.labeller import choose
-from tellwhy.models.table_model import read_against
+from tellwhy.models.quexent.saved import read_against
 
 Neural = Callable[[pa.Table, Sequence[Clause]], NDArray[np.floating]]
 

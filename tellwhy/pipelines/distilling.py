@@ -27,12 +27,12 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
-from tellwhy.models.export import export_int8
 from tellwhy.models.labeller import choices_in
 from tellwhy.models.saved import write_manifest
-from tellwhy.models.student import ONNX_FILE, TORCH_FOLDER, Student
-from tellwhy.models.student_encoder import StudentEncoder
-from tellwhy.models.student_input import StudentInput
+from tellwhy.models.student.export import export_int8
+from tellwhy.models.student.inputs import StudentInput
+from tellwhy.models.student.network import StudentEncoder
+from tellwhy.models.student.saved import ONNX_FILE, TORCH_FOLDER, Student
 from tellwhy.pipelines.containers import as_source
 from tellwhy.pipelines.labelling import LabelBatch
 from tellwhy.pipelines.model import Model

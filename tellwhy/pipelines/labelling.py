@@ -25,8 +25,8 @@ from tellwhy.engine.locks import Held, hold
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller, Report, choices_in, result_columns
-from tellwhy.models.table_labeller import neural_truth
-from tellwhy.models.table_model import TableModel
+from tellwhy.models.quexent.saved import TableModel
+from tellwhy.models.quexent.table_labeller import neural_truth
 from tellwhy.pipelines import checking
 from tellwhy.pipelines.opening import Opened
 

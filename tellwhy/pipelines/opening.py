@@ -15,12 +15,12 @@ from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller
+from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.saved import MANIFEST, is_saved_model, read_manifest
-from tellwhy.models.table_model import TableModel
 
 if TYPE_CHECKING:
-    from tellwhy.models.student import Student
-    from tellwhy.models.text_model import TextModel
+    from tellwhy.models.elv.saved import TextModel
+    from tellwhy.models.student.saved import Student
 
     Core = TableModel | TextModel | Student
 
@@ -108,10 +108,10 @@ def _open_saved(folder: Place) -> "Core":
         if manifest["method"] == "quexent":
             return TableModel.from_manifest(folder, manifest)
         if manifest["method"] == "student":
-            from tellwhy.models.student import Student
+            from tellwhy.models.student.saved import Student
 
             return Student.from_manifest(folder, manifest)
-        from tellwhy.models.text_model import TextModel
+        from tellwhy.models.elv.saved import TextModel
 
         return TextModel.from_manifest(folder, manifest)
     except (KeyError, TypeError, ValueError):

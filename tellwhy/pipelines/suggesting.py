@@ -14,7 +14,7 @@ from tellwhy.data.targets import without_target
 from tellwhy.data.writing import append_columns
 from tellwhy.engine.actors import joined
 from tellwhy.engine.inference import map_source
-from tellwhy.models.quotes import words
+from tellwhy.models.elv.quotes import words
 from tellwhy.pipelines.labelling import LabelBatch
 from tellwhy.pipelines.opening import Opened
 

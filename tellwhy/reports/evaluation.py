@@ -6,7 +6,7 @@ import numpy as np
 
 from tellwhy.data.splits import rows_at, spread
 from tellwhy.data.targets import without_target
-from tellwhy.models.table_labeller import TableLabeller
+from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.pipelines.labelling import Evaluation
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent

@@ -16,9 +16,9 @@ from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Lanes, deal
-from tellwhy.models.pairs import PairEncoder
-from tellwhy.models.quexent import Quexent
-from tellwhy.models.table_task import Learned
+from tellwhy.models.nli.network import PairEncoder
+from tellwhy.models.quexent.network import Quexent
+from tellwhy.models.quexent.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import prepare
 from tests import tiny
 

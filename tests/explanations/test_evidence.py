@@ -8,7 +8,7 @@ import tellwhy
 from tellwhy.data.task import load_task
 from tellwhy.explanations.rulebook import read_rulebook, weigh
 from tellwhy.explanations.table.profile import profile_table
-from tellwhy.models.table_model import TableModel
+from tellwhy.models.quexent.saved import TableModel
 
 RICH = "Approve if income is above 50."
 INDEBTED = "Decline if debt is above 60."

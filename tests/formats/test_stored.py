@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import tellwhy
-from tellwhy.models.calibration import Calibration
-from tellwhy.models.elv import ElvForm
+from tellwhy.models.elv.calibration import Calibration
+from tellwhy.models.elv.network import ElvForm
 
 FIRST = Path(__file__).parent / "1"
 

@@ -9,9 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from tellwhy.config.loading import load_run
-from tellwhy.models import generator, pairs, predictor
-from tellwhy.models.quexent import Quexent
-from tellwhy.models.table_task import Learned
+from tellwhy.models.elv import generator, predictor
+from tellwhy.models.nli import network as pairs
+from tellwhy.models.quexent.network import Quexent
+from tellwhy.models.quexent.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import prepare
 from tellwhy.retrieval.encoder import SentenceEncoder
 

@@ -5,12 +5,12 @@ import torch
 
 from tellwhy.data.task import load_task
 from tellwhy.data.texts import describe, read_text
-from tellwhy.models.calibration import CHANNELS, Calibration
-from tellwhy.models.elv import posterior
-from tellwhy.models.generator import Generator
-from tellwhy.models.predictor import Predictor, segments
-from tellwhy.models.quotes import cues, occurs, quoted
-from tellwhy.models.text_features import TextFeatures
+from tellwhy.models.elv.calibration import CHANNELS, Calibration
+from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.network import posterior
+from tellwhy.models.elv.predictor import Predictor, segments
+from tellwhy.models.elv.quotes import cues, occurs, quoted
 from tellwhy.retrieval.bank import Entry
 
 TASK = load_task({"labels": {"bad": "The {aspect} is bad.", "neutral": None, "good": "Good."}})

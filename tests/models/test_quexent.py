@@ -11,12 +11,12 @@ from tellwhy.config.quexent import Form, Quantifiers
 from tellwhy.data.task import load_task
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.explanations.table.profile import profile_table
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.pairs import PairEncoder
-from tellwhy.models.quantifiers import ranking_loss
-from tellwhy.models.quexent import Quexent
-from tellwhy.models.table_labeller import TableLabeller
-from tellwhy.models.table_task import Learned, TableTask
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.network import PairEncoder
+from tellwhy.models.quexent.network import Quexent
+from tellwhy.models.quexent.quantifiers import ranking_loss
+from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.quexent.table_task import Learned, TableTask
 from tests import tiny
 
 ROWS = pa.table({"income": [10, 70, 55], "region": ["north", "south", "north"]})

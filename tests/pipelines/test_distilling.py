@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 import tellwhy
 from tellwhy.data.task import load_task
 from tellwhy.data.variants import variants
-from tellwhy.models.student_input import StudentInput
+from tellwhy.models.student.inputs import StudentInput
 from tests import tiny
 
 TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}

@@ -14,9 +14,9 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import LANE, Row
 from tellwhy.engine.worker import Worker
-from tellwhy.models.calibration import Calibration
-from tellwhy.models.elv import Elv, entry_for, posterior
-from tellwhy.models.quotes import occurs
+from tellwhy.models.elv.calibration import Calibration
+from tellwhy.models.elv.network import Elv, entry_for, posterior
+from tellwhy.models.elv.quotes import occurs
 from tellwhy.pipelines.scores import score
 from tellwhy.retrieval.bank import Neighbour
 

@@ -14,10 +14,10 @@ from tellwhy.config.elv import SelfTraining
 from tellwhy.data.places import Place
 from tellwhy.data.task import Task
 from tellwhy.errors import TellwhyError
-from tellwhy.models.elv import Elv
+from tellwhy.models.elv.network import Elv
 from tellwhy.models.labeller import Report, require_own_task
 from tellwhy.models.pretrained import default_device
-from tellwhy.models.student import Student
+from tellwhy.models.student.saved import Student
 from tellwhy.pipelines.opening import open_model
 
 

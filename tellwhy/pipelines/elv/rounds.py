@@ -12,9 +12,9 @@ from tellwhy.data.places import Place
 from tellwhy.data.task import Task
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
-from tellwhy.models.calibration import Calibration
-from tellwhy.models.elv import Elv, ElvForm, entry_for, gpu_of, vectors_of
-from tellwhy.models.predictor import Predictor
+from tellwhy.models.elv.calibration import Calibration
+from tellwhy.models.elv.network import Elv, ElvForm, entry_for, gpu_of, vectors_of
+from tellwhy.models.elv.predictor import Predictor
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex

@@ -20,13 +20,13 @@ from tellwhy.engine.events import Judge, Stopped
 from tellwhy.engine.launch import launch
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.models.generator import Generator
+from tellwhy.models.elv.features import TextFeatures, suits_entailment
+from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.predictor import Predictor
+from tellwhy.models.elv.saved import NLI_FOLDER, NLI_MAX_LENGTH, RETRIEVER_FOLDER
 from tellwhy.models.labeller import label_array
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.predictor import Predictor
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.saved import write_manifest
-from tellwhy.models.text_features import TextFeatures, suits_entailment
-from tellwhy.models.text_model import NLI_FOLDER, NLI_MAX_LENGTH, RETRIEVER_FOLDER
 from tellwhy.pipelines.elv.inputs import read_inputs
 from tellwhy.pipelines.elv.pool import ScorePool, choose, screen_for
 from tellwhy.pipelines.elv.rounds import Round, train_round

@@ -21,7 +21,7 @@ from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
-from tellwhy.models.table_task import TableTask, gain_key
+from tellwhy.models.quexent.table_task import TableTask, gain_key
 
 logger = logging.getLogger(__name__)
 

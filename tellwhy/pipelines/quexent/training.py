@@ -22,12 +22,12 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.pairs import PairEncoder
-from tellwhy.models.quexent import Quexent
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.network import PairEncoder
+from tellwhy.models.quexent.network import Quexent
+from tellwhy.models.quexent.saved import ENCODER_FOLDER, TableModel
+from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.saved import is_saved_model, read_manifest, write_manifest
-from tellwhy.models.table_model import ENCODER_FOLDER, TableModel
-from tellwhy.models.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
 
 _LOCATIONS = {"task", "train", "validation", "tasks"}

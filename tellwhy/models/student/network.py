@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from tellwhy.models.batching import to_device
-from tellwhy.models.predictor import Predictor, Row
-from tellwhy.models.student_input import POOLS, Passage, StudentInput, whole_tokenizer
+from tellwhy.models.elv.predictor import Predictor, Row
+from tellwhy.models.student.inputs import POOLS, Passage, StudentInput, whole_tokenizer
 from tellwhy.models.trainable import Batch
 
 _TEMPERATURE = 2.0  # so that it also learns how sure the teacher is of the easy rows

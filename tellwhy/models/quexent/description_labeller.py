@@ -10,8 +10,8 @@ from tellwhy.data.task import Task
 from tellwhy.data.texts import describe, described_columns, select_columns
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.table_task import features_as_text
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.quexent.table_task import features_as_text
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from tellwhy.data.task import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.explanations.table.profile import RowSample, TableProfile, profile_table
-from tellwhy.models.description_labeller import DescriptionLabeller
 from tellwhy.models.labeller import Labeller
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.table_labeller import TableLabeller
-from tellwhy.models.table_task import Learned, TableTask
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.quexent.description_labeller import DescriptionLabeller
+from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.quexent.table_task import Learned, TableTask
 
 ENCODER_FOLDER = "encoder"
 

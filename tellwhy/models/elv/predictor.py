@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from tellwhy.models.batching import score_by_length, to_device
+from tellwhy.models.elv.quotes import occurs
 from tellwhy.models.labeller import Report
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
-from tellwhy.models.quotes import occurs
 from tellwhy.models.trainable import Batch, Trainable
 from tellwhy.retrieval.bank import Entry
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from tellwhy.data.places import on_disk
 from tellwhy.data.task import Task
 from tellwhy.data.texts import Span, both_ends, cut, describe, read_text, select_columns
+from tellwhy.models.elv.quotes import words
 from tellwhy.models.labeller import Report
-from tellwhy.models.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pretrained import default_device, load_tokenizer, loading
-from tellwhy.models.quotes import words
 
 _MOST_ENTAILED_LABELS = 10  # each costs a pass of the NLI model for every row
 

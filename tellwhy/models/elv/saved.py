@@ -12,11 +12,11 @@ import pyarrow as pa
 from tellwhy.data.places import Place
 from tellwhy.data.task import Task, load_task
 from tellwhy.data.texts import require_columns
-from tellwhy.models.elv import Elv
+from tellwhy.models.elv.features import TextFeatures, hypotheses
+from tellwhy.models.elv.network import Elv
 from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
-from tellwhy.models.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pretrained import default_device
-from tellwhy.models.text_features import TextFeatures, hypotheses
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from tellwhy.data.places import on_disk
 from tellwhy.models.labeller import Report
-from tellwhy.models.score_cache import Pair, cached_scores
+from tellwhy.models.nli.score_cache import Pair, cached_scores
 
 if TYPE_CHECKING:
-    from tellwhy.models.pairs import PairEncoder
+    from tellwhy.models.nli.network import PairEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class LazyEncoder:
 
     def load(self) -> "PairEncoder":
         if self._loaded is None:
-            from tellwhy.models.pairs import PairEncoder
+            from tellwhy.models.nli.network import PairEncoder
             from tellwhy.models.pretrained import default_device
 
             encoder = PairEncoder(

@@ -20,7 +20,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.machine import cores
 from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
-from tellwhy.models.student_input import Passage, StudentInput, whole_tokenizer
+from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
 from tellwhy.models.batching import by_length, to_device
-from tellwhy.models.grounding import QuoteFromText
+from tellwhy.models.elv.grounding import QuoteFromText
+from tellwhy.models.elv.quotes import QUOTED
 from tellwhy.models.labeller import Report
 from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import load_pretrained, save_pretrained
-from tellwhy.models.quotes import QUOTED
 from tellwhy.models.trainable import Batch, Trainable
 
 Row = Mapping[str, Any]  # text, description and, to train, explanation

@@ -11,8 +11,8 @@ from tellwhy.data.task import Task
 from tellwhy.explanations.rulebook import Clause
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose
-from tellwhy.models.lazy_encoder import LazyEncoder
-from tellwhy.models.table_task import (
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.quexent.table_task import (
     Learned,
     TableTask,
     Verdict,

@@ -10,9 +10,9 @@ from torch.nn.functional import cross_entropy
 
 from tellwhy.config.common import Training
 from tellwhy.config.quexent import Quantifiers
-from tellwhy.models.pairs import PairEncoder, distinct_pairs
-from tellwhy.models.quantifiers import QuantifierValues, ranking_loss
-from tellwhy.models.table_task import Learned, TableTask, gain_key, quantifier_key
+from tellwhy.models.nli.network import PairEncoder, distinct_pairs
+from tellwhy.models.quexent.quantifiers import QuantifierValues, ranking_loss
+from tellwhy.models.quexent.table_task import Learned, TableTask, gain_key, quantifier_key
 from tellwhy.models.trainable import Batch, Trainable
 
 Row = Mapping[str, Any]  # task (its position), label, pairs [width][2] and exact [exact parts]

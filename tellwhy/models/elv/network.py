@@ -13,13 +13,13 @@ from scipy.special import log_softmax, softmax
 from tellwhy.data.places import Place
 from tellwhy.data.task import Task
 from tellwhy.data.yaml_files import Settings
-from tellwhy.models.calibration import Calibration, Floats
-from tellwhy.models.generator import Generator
+from tellwhy.models.elv.calibration import Calibration, Floats
+from tellwhy.models.elv.features import describe_label
+from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.predictor import Predictor, segments
+from tellwhy.models.elv.quotes import cues, overlap
 from tellwhy.models.labeller import Report
-from tellwhy.models.predictor import Predictor, segments
 from tellwhy.models.pretrained import loading
-from tellwhy.models.quotes import cues, overlap
-from tellwhy.models.text_features import describe_label
 from tellwhy.retrieval.bank import Bank, Entry, Neighbour
 
 Row = dict[str, Any]  # as `TextFeatures` gives it

@@ -15,10 +15,10 @@ from transformers import AutoModelForSequenceClassification
 from tellwhy.errors import TellwhyError
 from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.labeller import Report
+from tellwhy.models.nli.score_cache import Pair
+from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
-from tellwhy.models.score_cache import Pair
-from tellwhy.models.shortcuts import skip_unread_work
 
 _ATTENTION_FILE = "attention.safetensors"
 _ATTENTION_WIDTH = 64

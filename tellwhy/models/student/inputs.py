@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from tellwhy.data.task import Task
 from tellwhy.data.texts import Span, both_ends, cut, read_text, select_columns
-from tellwhy.models.table_task import features_as_text
+from tellwhy.models.quexent.table_task import features_as_text
 
 # Which means of the tokens' vectors the head gets. `sides` is that of model format 1.
 Pooling = Literal["anchors", "sides"]

@@ -10,8 +10,8 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
-from tellwhy.models.student_encoder import StudentEncoder
-from tellwhy.models.student_input import Passage
+from tellwhy.models.student.inputs import Passage
+from tellwhy.models.student.network import StudentEncoder
 
 
 class _OneRow(nn.Module):

@@ -1,0 +1,1 @@
+"""ELV: a text classifier with an explanation bank and a generator."""

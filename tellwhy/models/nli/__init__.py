@@ -1,0 +1,1 @@
+"""The NLI model that the others score pairs of texts with."""

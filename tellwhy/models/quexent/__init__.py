@@ -1,0 +1,1 @@
+"""QuExEnt: labelling a table from its explanations."""

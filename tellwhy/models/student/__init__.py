@@ -1,0 +1,1 @@
+"""A distilled model, which labels in one pass of an int8 encoder."""
