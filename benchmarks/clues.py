@@ -13,11 +13,11 @@ from scipy.stats import spearmanr
 
 from benchmarks.common import kept, minutes_to_train, print_table, start
 from benchmarks.intervals import RESAMPLES, over_tasks
-from tellwhy.data.importers.clues import import_clues
-from tellwhy.data.quantifier_scale import CLUES_SCALE
-from tellwhy.data.reading import Source, open_source
-from tellwhy.data.splits import spread
-from tellwhy.data.task import load_task
+from tellwhy.data.datasets.importers.clues import import_clues
+from tellwhy.data.datasets.quantifier_scale import CLUES_SCALE
+from tellwhy.data.io.reading import Source, open_source
+from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.splits import spread
 from tellwhy.pipelines.labelling import evaluate
 from tellwhy.pipelines.opening import Opened, open_model
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 
 from benchmarks.common import kept, minutes_to_train, print_table, start
 from benchmarks.intervals import over_rows
-from tellwhy.data.importers.elv import import_elv
-from tellwhy.data.reading import open_source
-from tellwhy.data.splits import spread
-from tellwhy.data.targets import true_labels
-from tellwhy.data.task import Task, load_task
+from tellwhy.data.datasets.importers.elv import import_elv
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.splits import spread
+from tellwhy.data.task.targets import true_labels
 from tellwhy.models.elv.network import entry_for
 from tellwhy.models.elv.quotes import occurs, quoted
 from tellwhy.models.elv.saved import TextModel

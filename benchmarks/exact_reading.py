@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from benchmarks.clues import TEST_ROWS, test_rows
 from benchmarks.common import kept, print_table, start
 from benchmarks.intervals import over_rows, over_tasks
-from tellwhy.data.importers.clues import import_clues
-from tellwhy.data.reading import Source, open_source
-from tellwhy.data.targets import true_labels, without_target
-from tellwhy.data.task import Task, load_task
+from tellwhy.data.datasets.importers.clues import import_clues
+from tellwhy.data.io.reading import Source, open_source
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.targets import true_labels, without_target
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook, read_rulebook, weigh

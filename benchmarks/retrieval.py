@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.intervals import over_rows
 from tellwhy.config.elv import Retrieval
-from tellwhy.data.reading import open_source
+from tellwhy.data.io.reading import open_source
 from tellwhy.retrieval.encoder import SentenceEncoder
 from tellwhy.retrieval.index import VectorIndex
 

@@ -9,7 +9,7 @@ import time
 
 import tellwhy
 from benchmarks.common import print_table, start
-from tellwhy.data.importers.elv import import_elv
+from tellwhy.data.datasets.importers.elv import import_elv
 
 QUEXENT = {
     "method": "quexent",

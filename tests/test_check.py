@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tellwhy.data.yaml_files import read_mapping, write_mapping
+from tellwhy.data.io.yaml_files import read_mapping, write_mapping
 
 ROWS = """\
 income,debt,opened,decision

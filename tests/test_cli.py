@@ -11,7 +11,7 @@ import torch
 
 import tellwhy
 from tellwhy.config.loading import load_run
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.saved import MODEL_FORMAT
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tellwhy.config.loading import load_run
-from tellwhy.data.task import load_task
+from tellwhy.data.task.definition import load_task
 from tests.tiny import REVIEWS
 
 

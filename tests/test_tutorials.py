@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import tellwhy
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.models.saved import read_manifest
 from tellwhy.models.student.network import StudentEncoder
 from tellwhy.models.student.saved import Student
@@ -84,7 +84,7 @@ def student(text):
 
 
 def test_the_export_gives_the_torch_models_labels_whatever_the_batch(student):
-    from tellwhy.data.reading import open_source
+    from tellwhy.data.io.reading import open_source
 
     rows = open_source(REVIEWS / "test.jsonl").table()
     passages, _ = student.input.passages(rows, student._loaded[1])

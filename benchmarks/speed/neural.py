@@ -16,10 +16,10 @@ from benchmarks.speed.timing import Line, line, timed
 from tellwhy.config.common import DEFAULT_NLI_MODEL, Training
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import Form
-from tellwhy.data.importers.clues import import_clues
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import sample
-from tellwhy.data.task import load_task
+from tellwhy.data.datasets.importers.clues import import_clues
+from tellwhy.data.io.reading import Source
+from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.splits import sample
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.loop import micro_batches
 from tellwhy.models.nli.lazy_encoder import LazyEncoder

@@ -14,8 +14,8 @@ from benchmarks.speed.neural import bare_loop
 from benchmarks.speed.student import distilled
 from benchmarks.speed.timing import Line, line
 from tellwhy.config.common import SENTENCE_BERT, Run, Training
-from tellwhy.data.places import Place
-from tellwhy.data.reading import open_source
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, map_parts, read_part, write_parts
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.launch import launch

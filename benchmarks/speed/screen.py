@@ -10,8 +10,8 @@ from benchmarks.common import minutes_to_train
 from benchmarks.speed.student import TEACHER, distilled
 from benchmarks.speed.timing import Line, line, timed
 from tellwhy.config.elv import SelfTraining
-from tellwhy.data.reading import open_source
-from tellwhy.data.task import load_task
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.task.definition import load_task
 from tellwhy.engine.cluster import environment
 from tellwhy.pipelines.elv.pool import screen_for
 

@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 
 from tellwhy.config.common import SENTENCE_BERT
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.pipelines.scores import score
 
 Rows = list[dict[str, Any]]

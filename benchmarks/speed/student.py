@@ -10,9 +10,9 @@ import tellwhy
 from benchmarks.common import minutes_to_train
 from benchmarks.speed.setfit import train_setfit
 from benchmarks.speed.timing import Line, line, timed
-from tellwhy.data.importers.elv import import_elv
-from tellwhy.data.reading import open_source
-from tellwhy.data.task import load_task
+from tellwhy.data.datasets.importers.elv import import_elv
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.task.definition import load_task
 from tellwhy.engine.cluster import environment
 from tellwhy.pipelines.scores import score
 

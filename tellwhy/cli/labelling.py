@@ -137,7 +137,7 @@ def suggest(
     output: Annotated[str | None, Option("--output", "-o", help="Write them to a file.")] = None,
 ) -> None:
     """List the rows most worth explaining next: unsure, and unlike those covered."""
-    from tellwhy.data.writing import open_output
+    from tellwhy.data.io.writing import open_output
     from tellwhy.pipelines.opening import open_model
     from tellwhy.pipelines.suggesting import worth_explaining
     from tellwhy.terminal import print_table

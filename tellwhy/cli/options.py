@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from tellwhy.data.reading import Source
+    from tellwhy.data.io.reading import Source
 
 
 class Reading(StrEnum):
@@ -54,8 +54,8 @@ class Open:
     options: dict[str, Any]
 
     def __call__(self, location: str) -> "Source":
-        from tellwhy.data.options import ReadOptions
-        from tellwhy.data.reading import open_source
+        from tellwhy.data.io.options import ReadOptions
+        from tellwhy.data.io.reading import open_source
 
         return open_source(location, ReadOptions(**self.options))
 

@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Train a model. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
-    from tellwhy.data.places import Place
+    from tellwhy.data.storage.places import Place
     from tellwhy.pipelines import training
 
     training.train(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
@@ -54,7 +54,7 @@ def tune(
 ) -> None:
     """Search a run's settings, as in: tune.trials=8. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
-    from tellwhy.data.places import Place
+    from tellwhy.data.storage.places import Place
     from tellwhy.pipelines.tuning import searching
     from tellwhy.terminal import print_leaderboard
 
@@ -81,7 +81,7 @@ def distill(
 ) -> None:
     """Train a fast student on a model's soft labels. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
-    from tellwhy.data.places import Place
+    from tellwhy.data.storage.places import Place
     from tellwhy.pipelines import distilling
 
     distilling.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
@@ -99,7 +99,7 @@ def import_(
     output: Folder,
 ) -> None:
     """Turn a benchmark's data into task, row and run files."""
-    importer = import_module(f"tellwhy.data.importers.{benchmark.value}")
+    importer = import_module(f"tellwhy.data.datasets.importers.{benchmark.value}")
     getattr(importer, f"import_{benchmark.value}")(source, output)
     print(f"Wrote {output}")
 
@@ -108,8 +108,8 @@ def import_(
 def synth(output: Folder, settings: Overrides = None) -> None:
     """Write synthetic tasks for pre-training, as in: seed=1 tasks=2 rows=500 coverage=[0.3,0.4]"""
     from tellwhy.config.loading import parse_overrides
-    from tellwhy.data.synthetic import SyntheticSettings, write_tasks
-    from tellwhy.data.yaml_files import validate
+    from tellwhy.data.datasets.synthetic import SyntheticSettings, write_tasks
+    from tellwhy.data.io.yaml_files import validate
 
     write_tasks(validate(SyntheticSettings, parse_overrides(settings or []), "synth"), output)
     print(f"Wrote {output}")

@@ -16,8 +16,8 @@ from pydantic import (
 )
 
 from tellwhy.config.spaces import Space
-from tellwhy.data.options import ReadOptions
-from tellwhy.data.yaml_files import Settings
+from tellwhy.data.io.options import ReadOptions
+from tellwhy.data.io.yaml_files import Settings
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"

@@ -14,7 +14,7 @@ from tellwhy.config.common import (
     Trained,
     Training,
 )
-from tellwhy.data.yaml_files import Settings
+from tellwhy.data.io.yaml_files import Settings
 
 
 class Predictor(Trained):

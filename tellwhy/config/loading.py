@@ -7,7 +7,7 @@ from typing import Any
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.yaml_files import SettingsT, parse_yaml, read_mapping, validate
+from tellwhy.data.io.yaml_files import SettingsT, parse_yaml, read_mapping, validate
 from tellwhy.errors import TellwhyError, nearest, suggest
 
 _METHODS: dict[str, Any] = {"quexent": QuexentRun, "elv": ElvRun, "elv-est": ElvRun}

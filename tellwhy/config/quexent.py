@@ -5,8 +5,8 @@ from typing import Literal, Self
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL, Location, ModelName, Read, Run, Training
-from tellwhy.data.synthetic import SyntheticSettings
-from tellwhy.data.yaml_files import Settings
+from tellwhy.data.datasets.synthetic import SyntheticSettings
+from tellwhy.data.io.yaml_files import Settings
 
 
 class Form(Settings):

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from tellwhy.data.yaml_files import Settings
+from tellwhy.data.io.yaml_files import Settings
 
 Value = bool | int | float | str | None
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_wine
 
-from tellwhy.data.reading import open_source
-from tellwhy.data.task import load_task
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.task.definition import load_task
 from tellwhy.engine.cluster import connect
 from tellwhy.pipelines.model import Model
 from tellwhy.pipelines.training import train

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from tellwhy.data.places import Place
-from tellwhy.data.writing import append_columns
+from tellwhy.data.io.writing import append_columns
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.nodes import gpu_count
 from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError, WorkerError, last_line

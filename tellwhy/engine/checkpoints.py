@@ -10,7 +10,7 @@ from typing import Any
 from safetensors.torch import load, save_file
 from torch import Tensor
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.worker import Worker
 from tellwhy.engine.zero import Engine
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.planning import Cluster, require_gpus
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores

@@ -11,7 +11,7 @@ from typing import Any
 
 import ray
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.nodes import on_node
 from tellwhy.progress import bars
 

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from tellwhy.data.places import Place
-from tellwhy.data.reading import Source
+from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
 from tellwhy.engine import actors
 from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, read_part, write_part
 from tellwhy.engine.autoscaling import grow_to

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 
 _RENEWAL_SECONDS = 3
 _LAPSE_SECONDS = 20

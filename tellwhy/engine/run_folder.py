@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.locks import Held, hold
 from tellwhy.errors import TellwhyError
 from tellwhy.models.saved import MANIFEST

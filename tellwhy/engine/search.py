@@ -17,7 +17,7 @@ from ray.tune.search.optuna import OptunaSearch
 
 from tellwhy.config.common import Run
 from tellwhy.config.spaces import Range, Space
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import Judge, Stopped
 

@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 
 from tellwhy.config.common import Run
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.events import Mailbox, Stopped
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
-from tellwhy.data.task import Explanation, Task
+from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.english.outcome.mentions import LabelFinder

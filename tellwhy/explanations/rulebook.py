@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.readings import Reading, read_explanations
 from tellwhy.explanations.rules import weighing
 from tellwhy.explanations.rules.conditions import (

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 
 Report = Callable[[int, int], None]  # how much of a batch is done, out of how much

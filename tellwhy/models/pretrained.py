@@ -8,8 +8,8 @@ from typing import Any
 import torch
 import transformers
 
-from tellwhy.data.hub import only_cached
-from tellwhy.data.places import on_disk
+from tellwhy.data.storage.hub import only_cached
+from tellwhy.data.storage.places import on_disk
 from tellwhy.errors import TellwhyError
 
 

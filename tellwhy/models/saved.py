@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
 from tellwhy.models.card import model_card
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.config.quexent import Form
-from tellwhy.data.columns import find_column
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import spread
-from tellwhy.data.staging import staged, writing_to
-from tellwhy.data.targets import without_target
-from tellwhy.data.task import Explanation, Label, Task, save_task
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.staging import staged, writing_to
+from tellwhy.data.task.definition import Explanation, Label, Task, save_task
+from tellwhy.data.task.splits import spread
+from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import HOLDING, SURELY_HOLDS, Clause, Rulebook

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from tellwhy.data.columns import infer_type, to_array
-from tellwhy.data.reading import Source, open_source
+from tellwhy.data.io.columns import infer_type, to_array
+from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
 
 

@@ -13,13 +13,13 @@ import torch
 
 from tellwhy.config.distill import DistillRun, FormatOneRun
 from tellwhy.config.loading import load_settings
-from tellwhy.data.columns import as_text, find_column
-from tellwhy.data.places import Place
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import digest, rows_at, spread
-from tellwhy.data.targets import without_target
-from tellwhy.data.texts import input_columns, select_columns
-from tellwhy.data.variants import variants
+from tellwhy.data.io.columns import as_text, find_column
+from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.splits import digest, rows_at, spread
+from tellwhy.data.task.targets import without_target
+from tellwhy.data.task.texts import input_columns, select_columns
+from tellwhy.data.task.variants import variants
 from tellwhy.engine.actors import ROWS_PER_PART, InPrecision, map_parts, read_part, write_parts
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit

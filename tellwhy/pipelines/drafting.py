@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tellwhy.data.columns import as_text, find_column
-from tellwhy.data.locating import is_uri
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import rows_at, spread
-from tellwhy.data.staging import writing_to
-from tellwhy.data.task import label_key
+from tellwhy.data.io.columns import as_text, find_column
+from tellwhy.data.io.locating import is_uri
+from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.staging import writing_to
+from tellwhy.data.task.definition import label_key
+from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.errors import TellwhyError, suggest
 from tellwhy.terminal import plain
 

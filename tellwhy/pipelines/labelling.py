@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.places import Place
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import digest
-from tellwhy.data.staging import writing_to
-from tellwhy.data.targets import true_labels, without_target
-from tellwhy.data.writing import open_output
+from tellwhy.data.io.reading import Source
+from tellwhy.data.io.writing import open_output
+from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.staging import writing_to
+from tellwhy.data.task.splits import digest
+from tellwhy.data.task.targets import true_labels, without_target
 from tellwhy.engine.actors import ROWS_PER_PART, joined
 from tellwhy.engine.cluster import is_given
 from tellwhy.engine.inference import map_source

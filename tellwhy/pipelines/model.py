@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task import Label
+from tellwhy.data.task.definition import Label
 from tellwhy.engine.actors import map_dataset
 from tellwhy.engine.inference import map_source
 from tellwhy.models.labeller import choices_in

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
-from tellwhy.data.hub import only_cached
-from tellwhy.data.locating import is_uri
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task, load_task
+from tellwhy.data.io.locating import is_uri
+from tellwhy.data.storage.hub import only_cached
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.saved import TableModel

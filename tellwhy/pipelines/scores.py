@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 
 
 def score(task: Task, metric: str, truth: ArrayLike, choices: ArrayLike) -> float:

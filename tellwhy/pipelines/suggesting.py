@@ -7,11 +7,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tellwhy.data.columns import as_text
-from tellwhy.data.reading import Source
-from tellwhy.data.splits import rows_at, spread
-from tellwhy.data.targets import without_target
-from tellwhy.data.writing import append_columns
+from tellwhy.data.io.columns import as_text
+from tellwhy.data.io.reading import Source
+from tellwhy.data.io.writing import append_columns
+from tellwhy.data.task.splits import rows_at, spread
+from tellwhy.data.task.targets import without_target
 from tellwhy.engine.actors import joined
 from tellwhy.engine.inference import map_source
 from tellwhy.models.elv.quotes import words

@@ -10,7 +10,7 @@ from tellwhy.config.common import Run
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import check_gpus, connect, is_given, logs_to
 from tellwhy.engine.nodes import refuse_if_it_would_vanish, require_shared
 from tellwhy.engine.planning import Layout

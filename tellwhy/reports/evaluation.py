@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tellwhy.data.splits import rows_at, spread
-from tellwhy.data.targets import without_target
+from tellwhy.data.task.splits import rows_at, spread
+from tellwhy.data.task.targets import without_target
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.pipelines.labelling import Evaluation
 from tellwhy.reports.charts import Panel, chart

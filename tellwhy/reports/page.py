@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellwhy.data.places import Place
-from tellwhy.data.staging import writing_to
+from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.staging import writing_to
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.terminal import plain

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.models.saved import read_manifest
 from tellwhy.pipelines.tuning.ledger import Trial, trials_in
 from tellwhy.reports.charts import Panel, chart

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
-from tellwhy.data.hub import only_cached
+from tellwhy.data.storage.hub import only_cached
 
 
 class SentenceEncoder:

@@ -13,7 +13,7 @@ import yaml
 from pyarrow import fs
 
 import tellwhy
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine import locks
 from tests.cluster.harness import local_nodes, s3_server
 from tests.tiny import REVIEWS

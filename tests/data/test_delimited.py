@@ -7,10 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tellwhy.data import limits
-from tellwhy.data.formats import delimited
-from tellwhy.data.options import ReadOptions
-from tellwhy.data.reading import open_source
+from tellwhy.data.io import limits
+from tellwhy.data.io.formats import delimited
+from tellwhy.data.io.options import ReadOptions
+from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
 
 HEADER = "id,name,score,label\n"

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from tellwhy.data.importers import common
-from tellwhy.data.importers.clues import import_clues
-from tellwhy.data.importers.elv import import_elv
-from tellwhy.data.importers.tacred import import_tacred
-from tellwhy.data.task import load_task
+from tellwhy.data.datasets.importers import common
+from tellwhy.data.datasets.importers.clues import import_clues
+from tellwhy.data.datasets.importers.elv import import_elv
+from tellwhy.data.datasets.importers.tacred import import_tacred
+from tellwhy.data.task.definition import load_task
 from tellwhy.errors import TellwhyError
 
 TEXT_FILES = ("explained", "seeds", "train", "pool", "validation", "test")

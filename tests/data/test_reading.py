@@ -12,11 +12,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import fs
 
-from tellwhy.data import limits, locating
-from tellwhy.data.columns import find_column
-from tellwhy.data.formats import json_rows
-from tellwhy.data.options import ReadOptions
-from tellwhy.data.reading import Source, open_source
+from tellwhy.data.io import limits, locating
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.io.formats import json_rows
+from tellwhy.data.io.options import ReadOptions
+from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
 
 ROWS = [{"id": "007", "n": 1, "ok": True}, {"id": "2024-01-02", "n": None, "ok": False}]

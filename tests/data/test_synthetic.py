@@ -6,11 +6,11 @@ import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
-from tellwhy.data.quantifier_scale import CLUES_SCALE
-from tellwhy.data.reading import open_source
-from tellwhy.data.synthetic import SyntheticSettings, generate_tasks, write_tasks
-from tellwhy.data.synthetic.complexity import complexity_of
-from tellwhy.data.task import load_task
+from tellwhy.data.datasets.quantifier_scale import CLUES_SCALE
+from tellwhy.data.datasets.synthetic import SyntheticSettings, generate_tasks, write_tasks
+from tellwhy.data.datasets.synthetic.complexity import complexity_of
+from tellwhy.data.io.reading import open_source
+from tellwhy.data.task.definition import load_task
 from tellwhy.errors import TellwhyError
 
 CLAUSE = re.compile(r"(.+?) (not )?(equal to|(?:greater|lesser) than(?: or equal to)?) (.+)")

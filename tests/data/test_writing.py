@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import fs
 
-from tellwhy.data import writing
-from tellwhy.data.reading import Source, open_source
-from tellwhy.data.writing import append_columns, open_output
+from tellwhy.data.io import writing
+from tellwhy.data.io.reading import Source, open_source
+from tellwhy.data.io.writing import append_columns, open_output
 from tellwhy.errors import TellwhyError
 
 TABLE = pa.table({"id": ["007", "None", "x"], "text": ['a "b", c', "two\nlines", "Zoë"]})

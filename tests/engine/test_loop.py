@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from tellwhy.config.common import DeepSpeed, Training
 from tellwhy.config.loading import load_run
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout

@@ -7,7 +7,7 @@ import pytest
 import ray
 from ray.cluster_utils import Cluster
 
-from tellwhy.data.reading import Source
+from tellwhy.data.io.reading import Source
 from tellwhy.engine.cluster import connect, environment, quiet_ray
 from tellwhy.engine.inference import map_source
 from tellwhy.errors import TellwhyError

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
-from tellwhy.data.task import Task, load_task
-from tellwhy.data.yaml_files import read_mapping
+from tellwhy.data.io.yaml_files import read_mapping
+from tellwhy.data.task.definition import Task, load_task
 from tellwhy.explanations.rulebook import Rulebook, read_rulebook
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import tellwhy
-from tellwhy.data.task import load_task
+from tellwhy.data.task.definition import load_task
 from tellwhy.explanations.rulebook import read_rulebook, weigh
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.quexent.saved import TableModel

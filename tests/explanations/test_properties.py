@@ -7,7 +7,7 @@ import pyarrow as pa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tellwhy.data.task import load_task
+from tellwhy.data.task.definition import load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.language.function_words import VOCABULARY
 from tellwhy.explanations.rulebook import read_rulebook

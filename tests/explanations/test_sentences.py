@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tellwhy.data.yaml_files import read_mapping
+from tellwhy.data.io.yaml_files import read_mapping
 from tellwhy.explanations.rules.conditions import is_exact
 from tellwhy.explanations.rules.printing import as_when
 

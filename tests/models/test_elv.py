@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 import torch
 
-from tellwhy.data.task import load_task
-from tellwhy.data.texts import describe, read_text
+from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.texts import describe, read_text
 from tellwhy.models.elv.calibration import CHANNELS, Calibration
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator

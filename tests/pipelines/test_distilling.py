@@ -8,8 +8,8 @@ import pytest
 from tokenizers import Tokenizer
 
 import tellwhy
-from tellwhy.data.task import load_task
-from tellwhy.data.variants import variants
+from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.variants import variants
 from tellwhy.models.student.inputs import StudentInput
 from tests import tiny
 

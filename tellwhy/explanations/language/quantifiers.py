@@ -1,7 +1,7 @@
 """How sure a sentence sounds: each quantifier's probability that the label follows."""
 
-from tellwhy.data.quantifier_scale import CLUES_SCALE
-from tellwhy.data.task import Task
+from tellwhy.data.datasets.quantifier_scale import CLUES_SCALE
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.language.words import phrases
 
 # Above one half a word speaks for the label, below it against.

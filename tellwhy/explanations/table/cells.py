@@ -9,7 +9,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.columns import is_numeric
+from tellwhy.data.io.columns import is_numeric
 from tellwhy.explanations.language.amounts import Interval, read_interval
 from tellwhy.explanations.language.dates import read_date_cell
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, convert

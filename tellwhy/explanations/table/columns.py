@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.columns import is_numeric
-from tellwhy.data.formats.hints import DAYFIRST_HINT, DECIMAL_HINT
+from tellwhy.data.io.columns import is_numeric
+from tellwhy.data.io.formats.hints import DAYFIRST_HINT, DECIMAL_HINT
 from tellwhy.explanations.language.amounts import numeral, read_interval
 from tellwhy.explanations.language.dates import NUMERIC_DATE, read_date_cell
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, unit_in_name

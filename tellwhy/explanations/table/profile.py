@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.columns import is_numeric
-from tellwhy.data.task import Task
+from tellwhy.data.io.columns import is_numeric
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.columns import (
     MAX_VALUES,

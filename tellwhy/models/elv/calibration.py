@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 
 Floats = NDArray[np.floating]
 

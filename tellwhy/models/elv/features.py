@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.places import on_disk
-from tellwhy.data.task import Task
-from tellwhy.data.texts import Span, both_ends, cut, describe, read_text, select_columns
+from tellwhy.data.storage.places import on_disk
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.texts import Span, both_ends, cut, describe, read_text, select_columns
 from tellwhy.models.elv.quotes import words
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from scipy.special import log_softmax, softmax
 
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task
-from tellwhy.data.yaml_files import Settings
+from tellwhy.data.io.yaml_files import Settings
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task
 from tellwhy.models.elv.calibration import Calibration, Floats
 from tellwhy.models.elv.features import describe_label
 from tellwhy.models.elv.generator import Generator

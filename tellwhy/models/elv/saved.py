@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task, load_task
-from tellwhy.data.texts import require_columns
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.texts import require_columns
 from tellwhy.models.elv.features import TextFeatures, hypotheses
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.labeller import Labelled, Report, choose, require_own_task

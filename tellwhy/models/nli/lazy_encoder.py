@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tellwhy.data.places import on_disk
+from tellwhy.data.storage.places import on_disk
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.score_cache import Pair, cached_scores
 

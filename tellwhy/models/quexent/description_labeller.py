@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.columns import find_column
-from tellwhy.data.task import Task
-from tellwhy.data.texts import describe, described_columns, select_columns
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.texts import describe, described_columns, select_columns
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose
 from tellwhy.models.nli.lazy_encoder import LazyEncoder

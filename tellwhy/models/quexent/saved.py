@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
-from tellwhy.data.places import Place
-from tellwhy.data.targets import without_target
-from tellwhy.data.task import Task, load_task
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.explanations.table.profile import RowSample, TableProfile, profile_table

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.rulebook import Clause
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report, choose

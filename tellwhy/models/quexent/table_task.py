@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.quexent import Form
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Clause, Rulebook, read_rulebook
 from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax

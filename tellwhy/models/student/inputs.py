@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from tellwhy.data.task import Task
-from tellwhy.data.texts import Span, both_ends, cut, read_text, select_columns
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.texts import Span, both_ends, cut, read_text, select_columns
 from tellwhy.models.quexent.table_task import features_as_text
 
 # Which means of the tokens' vectors the head gets. `sides` is that of model format 1.

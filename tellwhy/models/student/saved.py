@@ -13,9 +13,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task, load_task
-from tellwhy.data.texts import require_columns
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.machine import cores

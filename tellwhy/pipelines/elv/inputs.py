@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.config.elv import ElvRun
-from tellwhy.data.columns import as_text, find_column
-from tellwhy.data.reading import Source, open_sources
-from tellwhy.data.splits import validation_mask
-from tellwhy.data.targets import true_labels
-from tellwhy.data.task import Task, load_task
-from tellwhy.data.texts import input_columns, require_columns, select_columns
+from tellwhy.data.io.columns import as_text, find_column
+from tellwhy.data.io.reading import Source, open_sources
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.splits import validation_mask
+from tellwhy.data.task.targets import true_labels
+from tellwhy.data.task.texts import input_columns, require_columns, select_columns
 from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)

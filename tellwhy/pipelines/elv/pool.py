@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.config.elv import SelfTraining
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.labeller import Report, require_own_task

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from tellwhy.config.elv import ElvRun
-from tellwhy.data.places import Place
-from tellwhy.data.task import Task
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task
 from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.calibration import Calibration

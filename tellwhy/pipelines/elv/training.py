@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tellwhy.config.elv import ElvRun
-from tellwhy.data.places import Place
-from tellwhy.data.splits import digest
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.splits import digest
 from tellwhy.engine.actors import BatchFunction, InPrecision, map_parts, read_part, write_parts
 from tellwhy.engine.events import Judge, Stopped
 from tellwhy.engine.launch import launch

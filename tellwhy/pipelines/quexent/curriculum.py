@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.quexent import QuexentRun, Stage
-from tellwhy.data.locating import TABLE_ENDINGS
-from tellwhy.data.reading import Source, open_sources
-from tellwhy.data.splits import sample, validation_mask
-from tellwhy.data.synthetic import generate_tasks
-from tellwhy.data.targets import true_labels, without_target
-from tellwhy.data.task import Task, load_task
+from tellwhy.data.datasets.synthetic import generate_tasks
+from tellwhy.data.io.locating import TABLE_ENDINGS
+from tellwhy.data.io.reading import Source, open_sources
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.splits import sample, validation_mask
+from tellwhy.data.task.targets import true_labels, without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table

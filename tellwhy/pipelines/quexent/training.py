@@ -12,8 +12,8 @@ from typing import Any
 import torch
 
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.places import Place, on_disk
-from tellwhy.data.splits import digest
+from tellwhy.data.storage.places import Place, on_disk
+from tellwhy.data.task.splits import digest
 from tellwhy.engine.events import Judge
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from tellwhy.config.loading import load_run
-from tellwhy.data.places import Place
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.events import Judge, Stopped
 from tellwhy.engine.planning import Layout

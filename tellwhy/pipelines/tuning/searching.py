@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tellwhy.config.loading import load_run
-from tellwhy.data.places import Place
-from tellwhy.data.yaml_files import write_mapping
+from tellwhy.data.io.yaml_files import write_mapping
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.nodes import as_submitted, require_shared
 from tellwhy.engine.run_folder import RunFolder

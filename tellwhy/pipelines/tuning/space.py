@@ -10,7 +10,7 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.config.spaces import Space
-from tellwhy.data.yaml_files import read_mapping, validate
+from tellwhy.data.io.yaml_files import read_mapping, validate
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.training import NO_PART_OF_IDENTITY
 

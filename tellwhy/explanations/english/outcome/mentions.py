@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tellwhy.data.task import Task, label_key
+from tellwhy.data.task.definition import Task, label_key
 from tellwhy.explanations.english.condition.thresholds import RANKS
 from tellwhy.explanations.english.tokens.column_names import Name
 from tellwhy.explanations.english.tokens.lexer import Token

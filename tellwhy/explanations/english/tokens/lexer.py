@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tellwhy.data.task import Task
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.tokens.cell_values import ValueIndex, Values
 from tellwhy.explanations.english.tokens.column_names import Name, NameMatch
 from tellwhy.explanations.language.amounts import Amount, read_amount

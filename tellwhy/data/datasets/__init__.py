@@ -1,0 +1,1 @@
+"""Benchmark importers and synthetic tasks."""

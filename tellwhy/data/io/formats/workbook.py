@@ -1,0 +1,139 @@
+"""Excel workbooks. A sheet holds about a million rows at most, so it is read whole."""
+
+import datetime as dt
+import logging
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import pyarrow as pa
+
+from tellwhy.data.io import limits
+from tellwhy.data.io.columns import infer_type, to_array, value_as_text
+from tellwhy.data.io.formats import header, hints
+from tellwhy.data.io.formats.base import TableReader
+from tellwhy.data.io.formats.text import unpacks_too_far
+from tellwhy.data.io.locating import InputFile
+from tellwhy.data.io.options import ReadOptions
+from tellwhy.errors import TellwhyError, suggest
+
+logger = logging.getLogger(__name__)
+
+_LEADING_ZEROS = re.compile("00+")
+
+
+def read_workbook(file: InputFile, options: ReadOptions) -> TableReader:
+    import openpyxl  # slow to import, and few inputs need it
+
+    with file.open() as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
+        try:
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            if unpacked > limits.unpacked_limit(file.size):
+                raise unpacks_too_far(file)
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            rows = _choose_sheet(book.worksheets, options.sheet, file.name)
+        except (zipfile.BadZipFile, ParseError, KeyError, ValueError, TypeError, IndexError):
+            raise TellwhyError(
+                f"{file.name} is not a whole .xlsx workbook. If it is an archive, unpack it; "
+                "otherwise save it again as .xlsx or CSV."
+            ) from None
+    return TableReader(_to_table(rows, options.header_line, file.name))
+
+
+def _choose_sheet(sheets: Sequence[Any], wanted: str | int | None, name: str) -> list[list[Any]]:
+    """The rows of the sheet asked for, or else of the first visible one that holds a table."""
+    titles = [sheet.title for sheet in sheets]
+    if wanted is not None:
+        by_name = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+        by_name |= {sheet.title.strip().casefold(): sheet for sheet in sheets}
+        if (sheet := by_name.get(str(wanted).strip().casefold())) is None:
+            raise TellwhyError(f"{name} has no --sheet '{wanted}'. {suggest(str(wanted), titles)}")
+        return _read_sheet(sheet)
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    shapes = [_shape(sheet) for sheet in visible]
+    tables = [sheet for sheet, shape in zip(visible, shapes, strict=True) if min(shape) > 1]
+    lists = [sheet for sheet, shape in zip(visible, shapes, strict=True) if shape[0] > 1]
+    if not lists:
+        return []
+    chosen = (tables or lists)[0]
+    if len(lists) > 1:
+        logger.warning(
+            "%s: read the sheet '%s'. Choose among %s with --sheet.",
+            name,
+            chosen.title,
+            ", ".join(titles),
+        )
+    return _read_sheet(chosen)
+
+
+def _shape(sheet: Any) -> tuple[int, int]:
+    """How many of a sheet's first rows are filled, and how many cells of the fullest."""
+    sheet.reset_dimensions()  # some writers state them wrongly
+    rows = sheet.iter_rows(max_row=header.SAMPLE_ROWS, values_only=True)
+    filled = [header.count_filled(_texts(row)) for row in rows]
+    return sum(map(bool, filled)), max(filled, default=0)
+
+
+def _read_sheet(sheet: Any) -> list[list[Any]]:
+    sheet.reset_dimensions()
+    rows = []
+    for cells in sheet.iter_rows():
+        values = [_value(cell) for cell in cells]
+        while values and values[-1] is None:
+            values.pop()
+        rows.append(values)
+    return rows
+
+
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if type(value) is int and _LEADING_ZEROS.fullmatch(cell.number_format):
+        return f"{value:0{len(cell.number_format)}}"  # the 7 that the sheet shows as 007
+    return value
+
+
+def _texts(row: Sequence[Any]) -> list[str]:
+    return ["" if value is None else value_as_text(value) for value in row]
+
+
+def _to_table(rows: list[list[Any]], header_line: int | None, name: str) -> pa.Table:
+    width = max(map(len, rows), default=0)
+
+    def padded(row: list[Any]) -> list[Any]:
+        return row + [None] * (width - len(row))
+
+    sample = [_texts(padded(row)) for row in rows[: header.SAMPLE_ROWS]]
+    index = header_line - 1 if header_line else header.find_header(sample)
+    if index is None:
+        return pa.table({})
+    if index >= len(rows) or not header.count_filled(_texts(rows[index])):
+        raise TellwhyError(f"{name} has no column names in row {index + 1}. Check --header-line.")
+    if not header_line and any(map(header.count_filled, sample[:index])):
+        header.warn_of_preamble(name, index + 1)
+    place = f"{name}, row {index + 1}"
+    names = header.column_names(_texts(padded(rows[index])), place, stated=bool(header_line))
+    filled = [i for i in range(index + 1, len(rows)) if header.count_filled(_texts(rows[i]))]
+    if not filled:
+        return pa.table({})
+    first_rows = [_texts(padded(rows[i])) for i in filled[:5]]
+    header.warn_of_units(name, filled[0] + 1, first_rows)
+    header.warn_of_totals(name, filled[-1] + 1, _texts(padded(rows[filled[-1]])))
+    body = [rows[i] for i in filled]
+    in_use = {i for row in body for i, value in enumerate(row) if value is not None}
+    columns = {
+        column: _to_column([row[position] if position < len(row) else None for row in body])
+        for position, column in header.name_columns(names, in_use).items()
+    }
+    typed_as_text = (v for row in body[: hints.SAMPLE_ROWS] for v in row if isinstance(v, str))
+    return pa.table(columns, metadata=hints.find_hints(typed_as_text))
+
+
+def _to_column(values: list[Any]) -> pa.Array:
+    # Excel stores a date as the midnight that starts it.
+    if all(value.time() == dt.time() for value in values if type(value) is dt.datetime):
+        values = [value.date() if type(value) is dt.datetime else value for value in values]
+    return to_array(values, infer_type(values))

@@ -1,0 +1,204 @@
+"""A file or folder, on a disk or in S3-style storage, with the few operations that both have."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pyarrow import fs
+
+from tellwhy.data.io.locating import is_uri, resolve
+
+_LOCAL = fs.LocalFileSystem()
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str  # absolute on a disk, or `bucket/key`
+    scheme: str = ""  # `s3://`, with any credentials that follow it
+    options: str = ""  # `?endpoint_override=...`
+
+    @classmethod
+    def at(cls, location: "str | Path | Place") -> "Place":
+        if isinstance(location, Place):
+            return location
+        if not is_uri(location) or str(location).startswith("file://"):
+            return cls(resolve(location)[1])
+        address, mark, options = str(location).partition("?")
+        scheme, _, path = address.partition("://")
+        user, at, path = path.rpartition("@") if "@" in path.partition("/")[0] else ("", "", path)
+        return cls(path.rstrip("/"), f"{scheme}://{user}{at}", mark + options)
+
+    def __str__(self) -> str:
+        return f"{self.scheme}{self.path}{self.options}"
+
+    def __truediv__(self, name: str) -> "Place":
+        return Place(f"{self.path.rstrip('/')}/{name}", self.scheme, self.options)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Place":
+        return Place(self.path.rpartition("/")[0] or "/", self.scheme, self.options)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.scheme
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        if self.is_local:
+            return _LOCAL
+        return _store(f"{self.scheme}{self.path.partition('/')[0]}{self.options}")
+
+    def exists(self) -> bool:
+        return self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound
+
+    def is_file(self) -> bool:
+        return self.filesystem.get_file_info(self.path).is_file
+
+    def children(self) -> list["Place"]:
+        return [self / name for name in sorted(item.base_name for item in self._list(False))]
+
+    def sizes(self) -> dict[str, int]:
+        """Of every file below this folder, by its relative path."""
+        files = (item for item in self._list(True) if item.is_file)
+        return {item.path.removeprefix(f"{self.path}/"): item.size for item in files}
+
+    def stamp(self) -> str:
+        """Changes when any file below this folder does."""
+        files = [(item.path, item.size, item.mtime_ns) for item in self._list(True) if item.is_file]
+        return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:16]
+
+    def _list(self, recursive: bool) -> list[fs.FileInfo]:
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
+        return self.filesystem.get_file_info(selector)
+
+    def read(self) -> bytes:
+        with self._open() as file:
+            if self.is_local:
+                return file.read()
+            # Storage tells the size first, and the file may be replaced or removed after that.
+            with suppress(OSError):
+                content = file.read()
+                if file.size() == self.filesystem.get_file_info(self.path).size:
+                    return content
+        with self._open() as file:
+            return file.read()
+
+    def _open(self) -> Any:
+        return self.filesystem.open_input_file(self.path)
+
+    def write(self, content: bytes) -> None:
+        """In one step, so that the file is never seen half written."""
+        if not self.is_local:
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(content)
+            return
+        partial = Path(self.path).with_name(f".{self.name}.{os.getpid()}")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def read_json(self) -> Any:
+        return json.loads(self.read())
+
+    def write_json(self, content: Any) -> None:
+        self.write(json.dumps(content, indent=1, ensure_ascii=False).encode())
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            if self.is_file():
+                self.filesystem.delete_file(self.path)
+            elif self.exists():
+                self.filesystem.delete_dir(self.path)
+
+    def copy_to(self, other: "Place") -> None:
+        """A folder's files, beside any that `other` has."""
+        for name in self.sizes():
+            if other.is_local:
+                Path(other.path, name).parent.mkdir(parents=True, exist_ok=True)
+            fs.copy_files(
+                (self / name).path,
+                (other / name).path,
+                source_filesystem=self.filesystem,
+                destination_filesystem=other.filesystem,
+            )
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """This folder on a disk, while the block runs."""
+        if self.is_local:
+            yield Path(self.path)
+            return
+        with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
+            self.copy_to(Place(scratch))
+            yield Path(scratch)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A folder on a disk, whose files are here once the block has ended."""
+        if self.is_local:
+            Path(self.path).mkdir(parents=True, exist_ok=True)
+            yield Path(self.path)
+            return
+        with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
+            yield Path(scratch)
+            Place(scratch).copy_to(self)
+
+    @contextmanager
+    def appending(self) -> Iterator[Path]:
+        """This file on a disk, for a log. Storage cannot append, so it gets the file at the end."""
+        if self.is_local:
+            Path(self.parent.path).mkdir(parents=True, exist_ok=True)
+            yield Path(self.path)
+            return
+        with tempfile.NamedTemporaryFile(prefix="tellwhy-") as scratch:
+            copy = Path(scratch.name)
+            copy.write_bytes(self.read() if self.exists() else b"")
+            try:
+                yield copy
+            finally:
+                self.write(copy.read_bytes())
+
+    def fetch(self) -> Path:
+        """This folder on a disk for good: its latest version stays in the user's cache."""
+        if self.is_local:
+            return Path(self.path)
+        from filelock import FileLock
+
+        downloads = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tellwhy")
+        versions = downloads / hashlib.sha256(str(self).encode()).hexdigest()[:16]
+        downloads.mkdir(parents=True, exist_ok=True)
+        with FileLock(versions.with_suffix(".lock")):
+            if not (copy := versions / self.stamp()).exists():
+                shutil.rmtree(versions, ignore_errors=True)
+                (versions / "partial").mkdir(parents=True)
+                self.copy_to(Place(str(versions / "partial")))
+                (versions / "partial").rename(copy)
+        return copy
+
+
+def on_disk(name: str | Path) -> str:
+    """A model's folder or hub name as it is, or a copy of the folder that a URI names."""
+    return str(Place.at(name).fetch() if is_uri(name) else name)
+
+
+@cache
+def _store(bucket: str) -> fs.FileSystem:
+    return resolve(bucket)[0]

@@ -1,6 +1,0 @@
-"""Made-up table tasks whose explanations are true by construction, for pre-training."""
-
-from tellwhy.data.synthetic.settings import SyntheticSettings
-from tellwhy.data.synthetic.tasks import SyntheticTask, generate_tasks, write_tasks
-
-__all__ = ["SyntheticSettings", "SyntheticTask", "generate_tasks", "write_tasks"]

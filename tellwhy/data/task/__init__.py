@@ -1,0 +1,1 @@
+"""A task, and its rows' labels and texts."""

@@ -1,0 +1,186 @@
+"""The task file: labels, and the explanations that speak of them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from tellwhy.data.io.yaml_files import Settings, read_mapping, validate, write_mapping
+from tellwhy.errors import TellwhyError, suggest
+
+MAX_EXPLANATIONS = 10_000
+MAX_EXPLANATION_LENGTH = 5_000
+
+Label = bool | int | float | str
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
+
+
+def label_key(value: object) -> str:
+    """What two spellings of one label share: `1`, `"1.0"`; `Yes`, `" yes"`, `True`."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    if _NUMBER.fullmatch(text):
+        return format(Decimal(text).normalize(), "f")
+    return {"true": "yes", "false": "no"}.get(text, text)
+
+
+def _with_description(item: Any) -> tuple[Any, Any]:
+    """An item of a label list: `label`, `label: description` or `[label, description]`."""
+    if isinstance(item, dict) and len(item) == 1:
+        [item] = item.items()
+    return (item[0], item[1]) if isinstance(item, list | tuple) and len(item) == 2 else (item, None)
+
+
+class Explanation(Settings):
+    """A sentence. Any other key states a part of its reading instead of leaving it to be read."""
+
+    text: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_EXPLANATION_LENGTH),
+    ]
+    label: Label | list[Label] | None = None
+    negated: bool | None = None
+    quantifier: Probability | str | None = None
+    when: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_sentence(cls, content: Any) -> Any:
+        return {"text": content} if isinstance(content, str) else content
+
+    @property
+    def stated_labels(self) -> list[Label]:
+        if self.label is None:
+            return []
+        return self.label if isinstance(self.label, list) else [self.label]
+
+
+class Task(Settings):
+    labels: dict[Label, str | None]
+    target: str = "label"
+    default: Label | None = None
+    guess: bool = False
+    quantifiers: Literal["everyday", "clues"] | dict[str, Probability] = "everyday"
+    weighing: Literal["equal", "agreement"] = "equal"
+    explanations: list[Explanation] = Field(default=[], max_length=MAX_EXPLANATIONS)
+    text: str = "text"
+    fallback: Label | None = None
+    metric: Literal["accuracy", "macro-f1", "micro-f1"] = "macro-f1"
+    tags: dict[str, str] = {}  # noqa: RUF012
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _describe_labels(cls, labels: Any) -> Any:
+        if not isinstance(labels, list | tuple | dict):
+            raise ValueError("give a list such as [approve, decline].")
+        if isinstance(labels, dict):
+            pairs = list(labels.items())
+        else:
+            pairs = [_with_description(item) for item in labels]
+        if len(pairs) < 2:
+            raise ValueError("a task needs at least two labels.")
+        seen: dict[str, Any] = {}
+        for label, _ in pairs:
+            if not isinstance(label, Label) or not label_key(label):
+                raise ValueError(f"{label!r} cannot be a label. If it is a word, quote it.")
+            if label_key(label) in seen:
+                raise ValueError(f"'{seen[label_key(label)]}' and '{label}' are the same label.")
+            seen[label_key(label)] = label
+        return dict(pairs)
+
+    @model_validator(mode="after")
+    def _check_named_labels(self) -> Self:
+        named = [("default", self.default), ("fallback", self.fallback)]
+        for number, explanation in enumerate(self.explanations, 1):
+            named += [(f"explanation {number}", label) for label in explanation.stated_labels]
+        for place, label in named:
+            if label is not None and self.index_of(label) is None:
+                raise ValueError(f"{place}: {self._unknown(label)}")
+        return self
+
+    @cached_property
+    def classes(self) -> list[Label]:
+        return list(self.labels)
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {label_key(label): index for index, label in enumerate(self.labels)}
+
+    def index_of(self, value: object) -> int | None:
+        """The position of the label that `value` spells, or None."""
+        return None if value is None else self._indices.get(label_key(value))
+
+    def encode(self, values: Iterable[object], origin: str, first_row: int = 1) -> list[int]:
+        """Label positions for a target column's cells; -1 where a cell is empty."""
+        indices = []
+        for row, value in enumerate(values, first_row):
+            index = self.index_of(value)
+            if index is None and value is not None and label_key(value) not in ("", "nan"):
+                raise TellwhyError(f"{origin}, row {row}: {self._unknown(value)}")
+            indices.append(-1 if index is None else index)
+        return indices
+
+    def _unknown(self, label: object) -> str:
+        return f"'{label}' is not a label of the task. {suggest(str(label), map(str, self.labels))}"
+
+    def to_json(self) -> dict[str, Any]:
+        """The task file's content. Labels go in a list, as JSON keys would lose their type."""
+        content = self.model_dump(exclude_defaults=True)
+        described = any(self.labels.values())
+        if described and not all(isinstance(label, str) for label in self.labels):
+            content["labels"] = [[label, text] for label, text in self.labels.items()]
+        elif not described:
+            content["labels"] = self.classes
+        if self.explanations:
+            content["explanations"] = [
+                item if len(item) > 1 else item["text"] for item in content["explanations"]
+            ]
+        return content
+
+
+def load_task(source: str | Path | Mapping[str, Any] | Task) -> Task:
+    """A task from its file, or from a mapping with the same keys."""
+    if isinstance(source, Task):
+        return source
+    if isinstance(source, Mapping):
+        content, origin, folder = dict(source), "the task", Path()
+    else:
+        content, origin, folder = read_mapping(Path(source)), str(source), Path(source).parent
+    if content.get("explanations", []) is None:  # the key, with nothing under it yet
+        del content["explanations"]
+    if isinstance(content.get("explanations"), str):
+        content["explanations"] = _read_explanations(folder / content["explanations"])
+    return validate(Task, content, origin)
+
+
+def save_task(task: Task, path: Path) -> None:
+    write_mapping(task.to_json(), path)
+
+
+def _read_explanations(path: Path) -> list[dict[str, Any]]:
+    """One sentence a line, or a table whose header names the keys of an explanation."""
+    from tellwhy.data.io.reading import open_source
+
+    try:
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").strip().splitlines()
+    except OSError as error:
+        raise TellwhyError(f"Cannot read the explanations in {path}: {error.strerror}.") from None
+    header = {cell.strip(' "').casefold() for cell in re.split("[,;\t]", "".join(lines[:1]))}
+    if path.suffix in (".csv", ".tsv") and not header & {"text", "explanation"}:
+        sentences = (re.sub(r'^"(.*)"$', r"\1", line.strip()).replace('""', '"') for line in lines)
+        return [{"text": sentence} for sentence in sentences if sentence]
+    keys = {key: key for key in Explanation.model_fields} | {"explanation": "text"}
+    return [
+        {
+            keys[name]: value
+            for column, value in row.items()
+            if (name := column.strip().casefold()) in keys and value not in (None, "")
+        }
+        for row in open_source(path).table().to_pylist()
+    ]

@@ -1,0 +1,54 @@
+"""Repeatable parts of a table."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tellwhy.data.io.reading import Source
+
+VALIDATION_SHARE = 0.2
+
+
+def validation_mask(labels: Sequence[int], seed: int) -> NDArray[np.bool_]:
+    """A fifth of each label's rows. A label keeps at least one row for training."""
+    random = np.random.default_rng(seed)
+    held = np.zeros(len(labels), dtype=bool)
+    for label in sorted(set(labels)):
+        rows = np.flatnonzero(np.asarray(labels) == label)
+        count = min(len(rows) - 1, max(1, round(VALIDATION_SHARE * len(rows))))
+        held[random.choice(rows, count, replace=False)] = True
+    return held
+
+
+def sample(table: pa.Table, rows: int | None, seed: int) -> pa.Table:
+    """At most `rows` rows, in their order."""
+    if rows is None or rows >= table.num_rows:
+        return table
+    return table.take(np.sort(np.random.default_rng(seed).permutation(table.num_rows)[:rows]))
+
+
+def spread(rows: int, most: int) -> NDArray[np.integer]:
+    """At most that many positions, evenly spaced."""
+    return np.arange(count := min(rows, most)) * rows // count
+
+
+def rows_at(source: Source, positions: NDArray[np.integer]) -> pa.Table:
+    """The rows at ascending positions, without holding the others."""
+    first, kept = 0, []
+    for batch in source.batches():
+        start, end = np.searchsorted(positions, [first, first + len(batch)])
+        kept.append(batch.take(positions[start:end] - first))
+        first += len(batch)
+    return pa.concat_tables(kept).combine_chunks()
+
+
+def digest(batches: Iterable[pa.Table]) -> str:
+    """Equal for equal rows, wherever their file lies."""
+    state = hashlib.sha256()
+    for batch in batches:
+        for piece in batch.to_batches(4096):
+            state.update("".join(map(repr, piece.to_pylist())).encode())
+    return state.hexdigest()
