@@ -22,7 +22,7 @@ from tellwhy.data.task.targets import true_labels
 from tellwhy.models.elv.network import entry_for
 from tellwhy.models.elv.quotes import occurs, quoted
 from tellwhy.models.elv.saved import TextModel
-from tellwhy.pipelines.opening import open_model
+from tellwhy.pipelines.labelling.opening import open_model
 from tellwhy.pipelines.scores import score
 from tellwhy.retrieval.bank import Neighbour
 

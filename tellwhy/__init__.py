@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tellwhy.errors import TellwhyError
 
 if TYPE_CHECKING:
-    from tellwhy.pipelines.distilling import distill
+    from tellwhy.pipelines.distill.training import distill
     from tellwhy.pipelines.model import Model, check, evaluate, load, predict
     from tellwhy.pipelines.training import train
     from tellwhy.pipelines.tuning.searching import tune

@@ -24,8 +24,8 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Lanes
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.predictor import Predictor
-from tellwhy.pipelines.labelling import LabelBatch
-from tellwhy.pipelines.opening import open_model
+from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 TRAINING = Training(batch_size=32, steps=22, frozen_layers=0)
 PARTS = 6

@@ -46,8 +46,8 @@ def predict(
     ] = True,
 ) -> None:
     """Label rows, from a task's explanations or with a trained model."""
-    from tellwhy.pipelines.labelling import predict_to
-    from tellwhy.pipelines.opening import open_model
+    from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.pipelines.labelling.predicting import predict_to
 
     count = predict_to(
         open_model(model, task, reading and reading.value),
@@ -74,8 +74,8 @@ def evaluate(
     workers: Workers = None,
 ) -> None:
     """Score predictions against the rows' own labels."""
-    from tellwhy.pipelines.labelling import examine
-    from tellwhy.pipelines.opening import open_model
+    from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.pipelines.labelling.predicting import examine
     from tellwhy.terminal import print_scores
 
     done = examine(open_model(model, task, reading and reading.value), open_rows(rows), workers)
@@ -105,8 +105,8 @@ def check(
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.cli.check_output import print_check
-    from tellwhy.pipelines import labelling
-    from tellwhy.pipelines.opening import open_model
+    from tellwhy.pipelines.labelling import predicting as labelling
+    from tellwhy.pipelines.labelling.opening import open_model
 
     opened, source = open_model(model, task, None), open_rows(rows)
     if write and any(write.resolve() == Path(file.path).resolve() for file in source.files):
@@ -138,8 +138,8 @@ def suggest(
 ) -> None:
     """List the rows most worth explaining next: unsure, and unlike those covered."""
     from tellwhy.data.io.writing import open_output
-    from tellwhy.pipelines.opening import open_model
-    from tellwhy.pipelines.suggesting import worth_explaining
+    from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.pipelines.labelling.suggesting import worth_explaining
     from tellwhy.terminal import print_table
 
     opened, source = open_model(model, task, None), open_rows(rows)

@@ -28,7 +28,7 @@ def init(
     target: Annotated[str | None, Option(help="The label column, if it is not found.")] = None,
 ) -> None:
     """Draft a task file and a run file from your rows."""
-    from tellwhy.pipelines.drafting import draft
+    from tellwhy.cli.drafting import draft
     from tellwhy.terminal import plain
 
     notes = draft(open_rows(rows), output, target, open_rows.options)
@@ -38,7 +38,7 @@ def init(
 @app.command()
 def doctor() -> None:
     """Report versions, devices, and what Ray, DeepSpeed and FAISS can use."""
-    from tellwhy.pipelines.doctor import findings
+    from tellwhy.cli.doctor import findings
 
     healthy = True
     for part, found, works in findings():

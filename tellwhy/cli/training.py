@@ -82,7 +82,7 @@ def distill(
     """Train a fast student on a model's soft labels. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines import distilling
+    from tellwhy.pipelines.distill import training as distilling
 
     distilling.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
     metrics = (Place.at(output) / "run/metrics.json").read_json()

@@ -10,10 +10,10 @@ from tellwhy.data.task.definition import Label
 from tellwhy.engine.actors import map_dataset
 from tellwhy.engine.inference import map_source
 from tellwhy.models.labeller import choices_in
-from tellwhy.pipelines import labelling
-from tellwhy.pipelines.containers import as_source, is_pandas, is_ray_dataset
-from tellwhy.pipelines.labelling import LabelBatch
-from tellwhy.pipelines.opening import Opened, TaskLike, open_model
+from tellwhy.pipelines.labelling import predicting as labelling
+from tellwhy.pipelines.labelling.containers import as_source, is_pandas, is_ray_dataset
+from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
+from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 
 class Model:

@@ -7,7 +7,7 @@ import numpy as np
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.pipelines.labelling import Evaluation
+from tellwhy.pipelines.labelling.predicting import Evaluation
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tellwhy.pipelines.checking import CheckResult
+from tellwhy.pipelines.labelling.checking import CheckResult
 from tellwhy.reports.page import Section, Shaded, percent
 
 

@@ -18,7 +18,7 @@ from tellwhy.models.elv.network import Elv
 from tellwhy.models.labeller import Report, require_own_task
 from tellwhy.models.pretrained import default_device
 from tellwhy.models.student.saved import Student
-from tellwhy.pipelines.opening import open_model
+from tellwhy.pipelines.labelling.opening import open_model
 
 
 @dataclass

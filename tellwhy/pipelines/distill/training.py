@@ -33,10 +33,10 @@ from tellwhy.models.student.export import export_int8
 from tellwhy.models.student.inputs import StudentInput
 from tellwhy.models.student.network import StudentEncoder
 from tellwhy.models.student.saved import ONNX_FILE, TORCH_FOLDER, Student
-from tellwhy.pipelines.containers import as_source
-from tellwhy.pipelines.labelling import LabelBatch
+from tellwhy.pipelines.labelling.containers import as_source
+from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
+from tellwhy.pipelines.labelling.predicting import LabelBatch
 from tellwhy.pipelines.model import Model
-from tellwhy.pipelines.opening import Opened, TaskLike, open_model
 from tellwhy.pipelines.training import check_start, run_job
 
 if TYPE_CHECKING:

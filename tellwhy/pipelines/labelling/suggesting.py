@@ -15,8 +15,8 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.engine.actors import joined
 from tellwhy.engine.inference import map_source
 from tellwhy.models.elv.quotes import words
-from tellwhy.pipelines.labelling import LabelBatch
-from tellwhy.pipelines.opening import Opened
+from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 _CANDIDATES = 2000
 _NUMBER_BINS = (2, 4, 8)  # so that near numbers share more than far ones

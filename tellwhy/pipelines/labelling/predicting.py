@@ -27,8 +27,8 @@ from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller, Report, choices_in, result_columns
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import neural_truth
-from tellwhy.pipelines import checking
-from tellwhy.pipelines.opening import Opened
+from tellwhy.pipelines.labelling import checking
+from tellwhy.pipelines.labelling.opening import Opened
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Training a fast student of any model."""

@@ -1,0 +1,1 @@
+"""Using a model: predicting, scoring, checking and suggesting."""
