@@ -26,7 +26,7 @@ __all__ = [
     "tune",
 ]
 
-_MODULES = {"distill": "distilling", "train": "training", "tune": "tuning.searching"}
+_MODULES = {"distill": "distill.training", "train": "training", "tune": "tuning.searching"}
 
 
 def __dir__() -> list[str]:

@@ -105,13 +105,13 @@ def check(
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.cli.check_output import print_check
-    from tellwhy.pipelines.labelling import predicting as labelling
+    from tellwhy.pipelines.labelling import predicting
     from tellwhy.pipelines.labelling.opening import open_model
 
     opened, source = open_model(model, task, None), open_rows(rows)
     if write and any(write.resolve() == Path(file.path).resolve() for file in source.files):
         raise TellwhyError(f"--write {write} would overwrite the input. Give another path.")
-    result = labelling.check(opened, source)
+    result = predicting.check(opened, source)
     if write:
         result.write_task(write)
         logger.info("Wrote the readings to %s", write)

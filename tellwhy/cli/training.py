@@ -82,9 +82,9 @@ def distill(
     """Train a fast student on a model's soft labels. Run it again to resume."""
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines.distill import training as distilling
+    from tellwhy.pipelines.distill import training
 
-    distilling.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
+    training.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
     metrics = (Place.at(output) / "run/metrics.json").read_json()
     print(
         f"The student is in {output}. It agrees with its teacher on {metrics['score']:.1%} "

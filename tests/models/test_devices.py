@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from tellwhy.config.loading import load_run
 from tellwhy.models.elv import generator, predictor
-from tellwhy.models.nli import network as pairs
+from tellwhy.models.nli import network
 from tellwhy.models.quexent.network import Quexent
 from tellwhy.models.quexent.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import prepare
@@ -34,7 +34,7 @@ def learn_elsewhere(monkeypatch):
     def moved(content, device):
         return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), content)
 
-    for module in (generator, pairs, predictor):
+    for module in (generator, network, predictor):
         monkeypatch.setattr(module, "to_device", moved)
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda _, **options: autocast("cpu", **options))
@@ -57,7 +57,7 @@ def test_quexent_leaves_no_tensor_on_the_cpu(learn_elsewhere, tiny_nli, form):
     stages = [{"synthetic": {"rows": 20, "structure": "nested", "negation": "both"}}]
     run = load_run({"method": "quexent", "model": tiny_nli, "stages": stages}, form)
     curriculum, [rows], _ = prepare(run)
-    model = Quexent(pairs.PairEncoder(tiny_nli, 128), curriculum.tasks, run.quantifiers, Learned())
+    model = Quexent(network.PairEncoder(tiny_nli, 128), curriculum.tasks, run.quantifiers, Learned())
     assert learn_elsewhere(model, rows.to_pylist()[::5])
 
 
