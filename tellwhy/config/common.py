@@ -1,7 +1,7 @@
 """The run file's keys that every method shares."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,7 @@ from pydantic import (
 from tellwhy.config.spaces import Space
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.yaml_files import Settings
+from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
@@ -37,7 +38,6 @@ def _folder_or_hub_name(name: str, info: ValidationInfo) -> str:
 Location = Annotated[str, Field(min_length=1), AfterValidator(_beside_run_file)]
 ModelName = Annotated[str, Field(min_length=1), AfterValidator(_folder_or_hub_name)]
 Share = Annotated[float, Field(ge=0, le=1)]
-NliLabels = list[Literal["entailment", "neutral", "contradiction"]]
 
 
 class Training(Settings):

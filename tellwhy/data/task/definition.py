@@ -18,6 +18,7 @@ MAX_EXPLANATION_LENGTH = 5_000
 
 Label = bool | int | float | str
 Probability = Annotated[float, Field(ge=0, le=1)]
+NliLabels = list[Literal["entailment", "neutral", "contradiction"]]
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
 
@@ -72,6 +73,9 @@ class Task(Settings):
     text: str = "text"
     fallback: Label | None = None
     metric: Literal["accuracy", "macro-f1", "micro-f1"] = "macro-f1"
+    multi_label: bool = False
+    max_length: Annotated[int, Field(ge=16)] | None = None
+    nli_labels: NliLabels | None = None
     tags: dict[str, str] = {}  # noqa: RUF012
 
     @field_validator("labels", mode="before")

@@ -1,0 +1,5 @@
+"""One row, as Python holds it."""
+
+from typing import Any
+
+Row = dict[str, Any]
