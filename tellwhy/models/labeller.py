@@ -1,14 +1,13 @@
 """What every model offers the inference path, and the columns that come of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 
@@ -17,8 +16,8 @@ Report = Callable[[int, int], None]  # how much of a batch is done, out of how m
 
 @dataclass(frozen=True)
 class Labelled:
-    probabilities: NDArray[np.floating]  # [rows, labels]
-    choices: NDArray[np.integer]  # [rows]: a label's position, or -1 for none
+    probabilities: Floats  # [rows, labels]
+    choices: Choices
     reasons: Mapping[str, pa.Array] = field(default_factory=dict)
 
 
@@ -36,42 +35,49 @@ class Labeller(Protocol):
 
 
 def require_own_task(given: Task, own: Task, model: str) -> None:
-    if (given.classes, given.text, given.target) != (own.classes, own.text, own.target):
+    keys = ("classes", "text", "target", "multi_label")
+    if any(getattr(given, key) != getattr(own, key) for key in keys):
         raise TellwhyError(
             f"{model} was trained for another task, with the labels "
             f"{', '.join(map(str, own.classes))}. Leave out --task to use its own."
         )
 
 
-def choose(
-    task: Task, probabilities: NDArray[np.floating], covered: NDArray[np.bool_]
-) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
-    """Probabilities and choices. A row without evidence gets equal ones, and any default."""
-    default = task.index_of(task.default)
-    return (
-        np.where(covered[:, None], probabilities, 1 / len(task.classes)),
-        np.where(covered, probabilities.argmax(-1), -1 if default is None else default),
-    )
+def choose(task: Task, probabilities: Floats, covered: Mask) -> tuple[Floats, Choices]:
+    """Probabilities and answers, where only the `covered` rows have any evidence."""
+    return answers_of(task).choose(probabilities, covered)
 
 
 def label_array(task: Task) -> pa.Array:
-    """The labels in their own type; as text if they have several."""
-    kinds = set(map(type, task.classes))
-    typed = len(kinds) == 1 or kinds == {int, float}
-    return pa.array(task.classes if typed else list(map(str, task.classes)))
+    return answers_of(task).names
 
 
-def choices_in(task: Task, results: pa.Table) -> NDArray[np.integer]:
-    """The positions of the predictions in `result_columns`; -1 for none."""
-    return pc.index_in(results["prediction"], label_array(task)).fill_null(-1).to_numpy()
+def choices_in(task: Task, results: pa.Table) -> Choices:
+    """The predictions in `result_columns`."""
+    return answers_of(task).from_arrow(results["prediction"])
+
+
+def probabilities_in(task: Task, results: pa.Table) -> Floats:
+    """The probabilities in `result_columns`: [rows, labels]."""
+    return np.stack([results[f"p_{label}"].to_numpy() for label in task.classes], -1)
+
+
+def sure_enough(task: Task, labelled: Labelled, min_confidence: float) -> Labelled:
+    """With the rows whose written confidence is lower left unanswered."""
+    kept = _written(task, labelled)[1] >= min_confidence
+    return replace(labelled, choices=answers_of(task).only(labelled.choices, kept))
 
 
 def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:
-    names, classes = label_array(task), task.classes
-    probabilities = labelled.probabilities.astype(np.float64).round(6)
+    probabilities, confidence = _written(task, labelled)
     return {
-        "prediction": names.take(pa.array(labelled.choices, mask=labelled.choices < 0)),
-        "confidence": pa.array(probabilities.max(-1)),
-        **{f"p_{label}": pa.array(probabilities[:, index]) for index, label in enumerate(classes)},
+        "prediction": answers_of(task).to_arrow(labelled.choices),
+        "confidence": pa.array(confidence),
+        **{f"p_{label}": pa.array(probabilities[:, at]) for at, label in enumerate(task.classes)},
         **labelled.reasons,
     }
+
+
+def _written(task: Task, labelled: Labelled) -> tuple[Floats, Floats]:
+    probabilities = labelled.probabilities.astype(np.float64).round(6)
+    return probabilities, answers_of(task).confidence(probabilities).round(6)

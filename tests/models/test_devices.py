@@ -57,7 +57,9 @@ def test_quexent_leaves_no_tensor_on_the_cpu(learn_elsewhere, tiny_nli, form):
     stages = [{"synthetic": {"rows": 20, "structure": "nested", "negation": "both"}}]
     run = load_run({"method": "quexent", "model": tiny_nli, "stages": stages}, form)
     curriculum, [rows], _ = prepare(run)
-    model = Quexent(network.PairEncoder(tiny_nli, 128), curriculum.tasks, run.quantifiers, Learned())
+    model = Quexent(
+        network.PairEncoder(tiny_nli, 128), curriculum.tasks, run.quantifiers, Learned()
+    )
     assert learn_elsewhere(model, rows.to_pylist()[::5])
 
 

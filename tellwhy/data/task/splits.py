@@ -1,23 +1,29 @@
 """Repeatable parts of a table."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tellwhy.data.io.reading import Source
 
 VALIDATION_SHARE = 0.2
 
 
-def validation_mask(labels: Sequence[int], seed: int) -> NDArray[np.bool_]:
-    """A fifth of each label's rows. A label keeps at least one row for training."""
-    random = np.random.default_rng(seed)
+def validation_mask(labels: ArrayLike, seed: int) -> NDArray[np.bool_]:
+    """A fifth of the rows that have these answers. A label keeps at least one row for training."""
+    random, labels = np.random.default_rng(seed), np.asarray(labels)
     held = np.zeros(len(labels), dtype=bool)
-    for label in sorted(set(labels)):
-        rows = np.flatnonzero(np.asarray(labels) == label)
+    if labels.ndim > 1:  # a row counts for several labels, so no label's share can be exact
+        left, wanted = labels.sum(0), max(1, round(VALIDATION_SHARE * len(labels)))
+        for row in random.permutation(len(labels)):
+            if wanted and (left > labels[row])[labels[row] > 0].all():
+                held[row], left, wanted = True, left - labels[row], wanted - 1
+        return held
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
         count = min(len(rows) - 1, max(1, round(VALIDATION_SHARE * len(rows))))
         held[random.choice(rows, count, replace=False)] = True
     return held
