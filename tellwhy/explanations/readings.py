@@ -2,10 +2,12 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
+from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
 from tellwhy.explanations.english.outcome.mentions import LabelFinder
 from tellwhy.explanations.english.outcome.statements import MAX_RULES, Statement, StatementReader
 from tellwhy.explanations.english.tokens.lexer import Lexicon
@@ -48,6 +50,9 @@ class Reading:
     ignored: tuple[str, ...] = ()  # words that were taken to have no bearing on the condition
     assumed: bool = False  # it names no label, and was taken to speak for yes
     remainder: bool = False  # it is about the rows that no other explanation covers
+    unread: tuple[str, ...] = ()  # the words that stopped it from being read
+    partial: Condition | None = None  # of an unread one, the parts that were read
+    notes: tuple[str, ...] = ()  # what was taken for granted, such as a misspelling
     further: tuple["Reading", ...] = ()  # the other rules in the same sentence
 
     @property
@@ -59,7 +64,14 @@ class Reading:
         return (self, *self.further)
 
 
-def read_explanations(task: Task, profile: TableProfile, *, exact: bool) -> list[Reading]:
+# What the NLI model is given: clauses about prose, or any clause that is not read exactly.
+# `released` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
+Nli = Literal["prose", "any", "released"]
+
+
+def read_explanations(
+    task: Task, profile: TableProfile, *, exact: bool, nli: Nli = "prose"
+) -> list[Reading]:
     """One reading for each explanation, in order, with a warning for each that falls short."""
     reader = _Reader(task, profile, exact=exact)
     readings = [reader.read(*item) for item in enumerate(task.explanations)]
@@ -138,6 +150,8 @@ class _Reader:
         # What the user states is about one rule, so such a sentence is never split.
         most = MAX_RULES if self._exact and explanation == Explanation(text=explanation.text) else 1
         statements = self._statements.read(words[:MAX_WORDS], most)
+        if guideline := self._guideline(index, explanation, statements):
+            return guideline
         rules: list[Reading] = []
         for statement in statements:
             if len(words) > MAX_WORDS and explanation.when is None:
@@ -163,6 +177,27 @@ class _Reader:
                     replace(rule, negated=not rule.negated, condition=negation(rule.condition))
                 )
         return replace(rules[0], further=tuple(rules[1:]))
+
+    def _guideline(
+        self, index: int, explanation: Explanation, statements: list[Statement]
+    ) -> Reading | None:
+        """A sentence about what a text means is one clause, whatever commas and labels it holds."""
+        text = explanation.text
+        if not self._lexicon.prose or explanation.when is not None or not self._exact:
+            return None
+        parsed = [self._parser.parse(text, statement) for statement in statements]
+        conditions = [each.condition for each in parsed if each.condition]
+        if any(has_a_firm_test(condition, text, self._lexicon) for condition in conditions):
+            return None
+        is_read = conditions and all(map(is_exact, conditions))
+        if is_read and not any(each.ignored[1:] for each in parsed):
+            return None
+        statement = self._statements.guideline(split_words(text)[:MAX_WORDS])
+        statement = statement or self._statements.read(split_words(text)[:MAX_WORDS], 1)[0]
+        clause = own_words(text, statement, self._lexicon)
+        if clause is None or not (columns := prose_columns(clause.text, self._lexicon)):
+            return None
+        return self._rule(index, explanation, statement, Parsed(Vague(clause.text, columns)))
 
     def _condition(self, index: int, explanation: Explanation, statement: Statement) -> Parsed:
         if explanation.when is None:

@@ -52,6 +52,8 @@ def numeral(text: str, decimal: str = ".") -> float | None:
     """`1,234.5`, or `1.234,5` where the decimal mark is a comma."""
     if len(text) > 40 or not text.isascii() or not _GROUPED[decimal].fullmatch(text):
         return None
+    if not any(map(str.isdigit, text.partition("e")[0])):
+        return None
     return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
 
 

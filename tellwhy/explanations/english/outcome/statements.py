@@ -74,10 +74,27 @@ class StatementReader:
                 ]
         if not outcomes:
             return [self._unlabelled(tokens)]
-        mention = max(outcomes, key=lambda outcome: outcome.score).mention
+        return [self._at(max(outcomes, key=lambda outcome: outcome.score).mention, words)]
+
+    def guideline(self, words: Sequence[Word]) -> Statement | None:
+        """The statement of a sentence whose condition is free prose, and may use a label's words.
+
+        Only a label at either end of the sentence is its outcome.
+        """
+        tokens = self._tokens(words)
+        mentions = [o.mention for o in rank_outcomes(self._finder.find(words, tokens), tokens)]
+        if not mentions:
+            return None
+        last, first = self._at(mentions[-1], words), self._at(mentions[0], words)
+        led = not first.before and kind_at(first.after, 0) in ("IF", "COLON")
+        if led or (last.after and not first.before):
+            return first
+        return last if not last.after or kind_at(last.after, 0) == "IF" else None
+
+    def _at(self, mention: Mention, words: Sequence[Word]) -> Statement:
         left = self._tokens([word for word in words if word.end <= mention.start])
         right = self._tokens([word for word in words if word.start >= mention.end])
-        return [self._around(mention, left, right)]
+        return self._around(mention, left, right)
 
     def _tokens(self, words: Sequence[Word]) -> list[Token]:
         return join_phrases(self._lexicon.tokens(words))

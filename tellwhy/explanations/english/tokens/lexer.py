@@ -79,7 +79,14 @@ class Lexicon:
         self.columns = profile.columns
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
-        self._values = ValueIndex(profile.columns.values())
+        self.prose = tuple(
+            name
+            for name, column in profile.columns.items()
+            if column.kind == "text" or (name == task.text and column.kind == "category")
+        )
+        # The rows are texts, and any other columns only go with them.
+        self.is_text = task.text in self.prose or 0 < len(self.prose) == len(self.columns)
+        self._values = ValueIndex(c for c in profile.columns.values() if c.name not in self.prose)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)
