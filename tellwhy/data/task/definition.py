@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -23,12 +25,22 @@ NliLabels = list[Literal["entailment", "neutral", "contradiction"]]
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
 
 
+def _spelling(value: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+
+
 def label_key(value: object) -> str:
     """What two spellings of one label share: `1`, `"1.0"`; `Yes`, `" yes"`, `True`."""
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    text = _spelling(value)
     if _NUMBER.fullmatch(text):
         return format(Decimal(text).normalize(), "f")
     return {"true": "yes", "false": "no"}.get(text, text)
+
+
+def _are_numbered_apart(one: Label, other: Label) -> bool:
+    """Written as text, `1.1` and `1.10` are two labels, as two sections of a code are."""
+    texts = isinstance(one, str) and isinstance(other, str)
+    return texts and bool(_NUMBER.fullmatch(_spelling(one))) and _spelling(one) != _spelling(other)
 
 
 def _with_description(item: Any) -> tuple[Any, Any]:
@@ -68,12 +80,15 @@ class Task(Settings):
     default: Label | None = None
     guess: bool = False
     quantifiers: Literal["everyday", "clues"] | dict[str, Probability] = "everyday"
+    combine: Literal["vote", "first"] = "vote"
+    today: date | None = None
     weighing: Literal["equal", "agreement"] = "equal"
     explanations: list[Explanation] = Field(default=[], max_length=MAX_EXPLANATIONS)
     text: str = "text"
     fallback: Label | None = None
     metric: Literal["accuracy", "macro-f1", "micro-f1"] = "macro-f1"
     multi_label: bool = False
+    separator: Annotated[str, StringConstraints(min_length=1)] | None = None
     max_length: Annotated[int, Field(ge=16)] | None = None
     nli_labels: NliLabels | None = None
     tags: dict[str, str] = {}  # noqa: RUF012
@@ -87,19 +102,25 @@ class Task(Settings):
             pairs = list(labels.items())
         else:
             pairs = [_with_description(item) for item in labels]
-        if len(pairs) < 2:
-            raise ValueError("a task needs at least two labels.")
-        seen: dict[str, Any] = {}
+        seen: dict[str, list[Label]] = {}
         for label, _ in pairs:
             if not isinstance(label, Label) or not label_key(label):
                 raise ValueError(f"{label!r} cannot be a label. If it is a word, quote it.")
-            if label_key(label) in seen:
-                raise ValueError(f"'{seen[label_key(label)]}' and '{label}' are the same label.")
-            seen[label_key(label)] = label
+            for earlier in (alike := seen.setdefault(label_key(label), [])):
+                if not _are_numbered_apart(earlier, label):
+                    mend = " If they are codes, quote them." * isinstance(label, float)
+                    raise ValueError(f"'{earlier}' and '{label}' are the same label.{mend}")
+            alike.append(label)
         return dict(pairs)
 
     @model_validator(mode="after")
     def _check_named_labels(self) -> Self:
+        if len(self.labels) < (1 if self.multi_label else 2):
+            raise ValueError("labels: a task needs at least two labels.")
+        if self.separator and not self.multi_label:
+            raise ValueError("separator is for cells with several labels. Add multi_label: true.")
+        if self.multi_label and self.combine == "first":
+            raise ValueError("'combine: first' picks one label, so it cannot go with multi_label.")
         named = [("default", self.default), ("fallback", self.fallback)]
         for number, explanation in enumerate(self.explanations, 1):
             named += [(f"explanation {number}", label) for label in explanation.stated_labels]
@@ -114,11 +135,18 @@ class Task(Settings):
 
     @cached_property
     def _indices(self) -> dict[str, int]:
-        return {label_key(label): index for index, label in enumerate(self.labels)}
+        """By `label_key` where that tells the labels apart, and by their own spelling."""
+        keys = [label_key(label) for label in self.labels]
+        uses = Counter(keys)
+        indices = {key: index for index, key in enumerate(keys) if uses[key] == 1}
+        return indices | {_spelling(label): index for index, label in enumerate(self.labels)}
 
     def index_of(self, value: object) -> int | None:
         """The position of the label that `value` spells, or None."""
-        return None if value is None else self._indices.get(label_key(value))
+        if value is None:
+            return None
+        index = self._indices.get(_spelling(value))
+        return self._indices.get(label_key(value)) if index is None else index
 
     def encode(self, values: Iterable[object], origin: str, first_row: int = 1) -> list[int]:
         """Label positions for a target column's cells; -1 where a cell is empty."""
@@ -136,6 +164,8 @@ class Task(Settings):
     def to_json(self) -> dict[str, Any]:
         """The task file's content. Labels go in a list, as JSON keys would lose their type."""
         content = self.model_dump(exclude_defaults=True)
+        if self.today:
+            content["today"] = self.today.isoformat()
         described = any(self.labels.values())
         if described and not all(isinstance(label, str) for label in self.labels):
             content["labels"] = [[label, text] for label, text in self.labels.items()]

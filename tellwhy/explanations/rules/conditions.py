@@ -1,20 +1,31 @@
 """A condition as a tree over a table's columns."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from tellwhy.explanations.rules.terms import Term, columns_in
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+PLACES = ("contains", "starts with", "ends with", "is", "contains word", "contains item", "matches")
 
 
 @dataclass(frozen=True, slots=True)
 class Compare:
-    """A date is compared as days since 1970, or by its `part`: month, weekday or hour."""
+    """A cell, or a `part` of it (see `terms.Cell`), beside a number. A date is days since 1970."""
 
     column: str
     operator: str
-    value: float
+    value: float  # an int keeps all its digits
     part: str | None = None
+    from_rows: bool = field(default=False, compare=False)  # the value is the table's, as of `high`
+
+
+@dataclass(frozen=True, slots=True)
+class CompareTerms:
+    left: Term
+    operator: str
+    right: Term
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +38,8 @@ class CompareColumns:
 
 @dataclass(frozen=True, slots=True)
 class OneOf:
+    """The cell is one of the values. In a column of lists, one of its items is."""
+
     column: str
     values: tuple[str, ...]
 
@@ -38,9 +51,12 @@ class IsYes:
 
 @dataclass(frozen=True, slots=True)
 class HasText:
+    """`place` is one of `PLACES`. In a column of lists, `contains` asks for a whole item."""
+
     column: str
-    place: str  # contains, starts with or ends with
+    place: str
     text: str
+    cased: bool = False  # whether capitals matter
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +94,15 @@ class AnyOf:
     parts: tuple["Condition", ...]
 
 
-Test = Compare | CompareColumns | OneOf | IsYes | HasText | IsMissing
-Condition = Test | Vague | Absent | Not | AllOf | AnyOf
+@dataclass(frozen=True, slots=True)
+class AtLeast:
+    count: int
+    parts: tuple["Condition", ...]
+
+
+Test = Compare | CompareColumns | CompareTerms | OneOf | IsYes | HasText | IsMissing
+Leaf = Test | Vague | Absent
+Condition = Leaf | Not | AllOf | AnyOf | AtLeast
 
 
 def all_of(parts: Iterable[Condition]) -> Condition:
@@ -102,9 +125,8 @@ def any_of(parts: Iterable[Condition]) -> Condition:
 
 
 def negation(condition: Condition) -> Condition:
-    if isinstance(condition, Compare):
-        operator = OPPOSITE[condition.operator]
-        return Compare(condition.column, operator, condition.value, condition.part)
+    if isinstance(condition, Compare | CompareTerms):
+        return replace(condition, operator=OPPOSITE[condition.operator])
     return condition.part if isinstance(condition, Not) else Not(condition)
 
 
@@ -119,14 +141,23 @@ def exclusive(one: Condition, other: Condition) -> bool:
     return one == negation(other)
 
 
-def leaves(condition: Condition) -> Iterator[Test | Vague | Absent]:
+def leaves(condition: Condition) -> Iterator[Leaf]:
     if isinstance(condition, Not):
         yield from leaves(condition.part)
-    elif isinstance(condition, AllOf | AnyOf):
+    elif isinstance(condition, AllOf | AnyOf | AtLeast):
         for part in condition.parts:
             yield from leaves(part)
     else:
         yield condition
+
+
+def with_leaves(condition: Condition, change: Callable[[Leaf], Condition]) -> Condition:
+    """The same tree, with `change` of each leaf in that leaf's place."""
+    if isinstance(condition, Not):
+        return negation(with_leaves(condition.part, change))
+    if isinstance(condition, AllOf | AnyOf | AtLeast):
+        return replace(condition, parts=tuple(with_leaves(p, change) for p in condition.parts))
+    return change(condition)
 
 
 def is_exact(condition: Condition) -> bool:
@@ -138,6 +169,8 @@ def columns_of(condition: Condition) -> tuple[str, ...]:
     for leaf in leaves(condition):
         if isinstance(leaf, Vague):
             names += leaf.columns
+        elif isinstance(leaf, CompareTerms):
+            names += (*columns_in(leaf.left), *columns_in(leaf.right))
         elif not isinstance(leaf, Absent):
             names += (
                 [leaf.column, leaf.other] if isinstance(leaf, CompareColumns) else [leaf.column]

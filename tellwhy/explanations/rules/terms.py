@@ -1,0 +1,83 @@
+"""The numbers that a condition can compare: cells, arithmetic on them, gaps and statistics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+DATE_PARTS = ("year", "half", "quarter", "month", "day", "weekday", "hour")
+SIZES = ("length", "words", "items")  # of a text in characters or words, and of a list
+GAP_UNITS = ("minutes", "hours", "days", "weeks", "months", "years")
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A number, a date as whole days since 1970, or the cell's `part`: a date part or a size."""
+
+    column: str
+    part: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Today:
+    """The task's `today`, as days since 1970."""
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    left: "Term"
+    operator: str  # + - * /
+    right: "Term"
+
+
+@dataclass(frozen=True, slots=True)
+class Absolute:
+    term: "Term"
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """The time from one date to another, which is negative if `end` comes first.
+
+    Months and years follow the calendar, so a gap is exactly 2 years on its second anniversary.
+    Only minutes and hours look at the time of day.
+    """
+
+    unit: str
+    start: "Term"
+    end: "Term"
+
+
+@dataclass(frozen=True, slots=True)
+class Statistic:
+    """A figure of a term over all rows, or over those with the same cell in the column `by`.
+
+    `top` and `bottom` are the last value that is still within that `share` of the rows.
+    """
+
+    function: str  # mean, median, percentile, top or bottom
+    term: "Term"
+    share: float = 0.5
+    by: str | None = None
+    # Filled in by fitting: each group's figure, or the table's under the key "".
+    figures: tuple[tuple[str, float], ...] = field(default=(), compare=False)
+
+
+Term = float | int | Cell | Today | Arithmetic | Absolute | Gap | Statistic
+
+
+def within(term: Term) -> Iterator[Term]:
+    """The term and all that it is made of."""
+    yield term
+    match term:
+        case Arithmetic(first, _, second) | Gap(_, first, second):
+            yield from within(first)
+            yield from within(second)
+        case Absolute(inner) | Statistic(_, inner):
+            yield from within(inner)
+
+
+def columns_in(term: Term) -> Iterator[str]:
+    for part in within(term):
+        if isinstance(part, Cell):
+            yield part.column
+        elif isinstance(part, Statistic) and part.by:
+            yield part.by
