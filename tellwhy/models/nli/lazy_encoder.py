@@ -1,17 +1,19 @@
-"""A pair encoder for scoring only, which costs nothing, not even torch's import, until used."""
+"""A pair encoder for scoring. It imports torch and loads its weights on first use."""
 
 import logging
 import os
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tellwhy.data.storage.places import on_disk
+from tellwhy.data.task.definition import Task
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.score_cache import Pair, cached_scores
 
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from tellwhy.models.nli.network import PairEncoder
 
 logger = logging.getLogger(__name__)
+
+_LOADING = threading.Lock()
 
 
 @dataclass
@@ -32,16 +36,27 @@ class LazyEncoder:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_loaded": None}
 
-    def load(self) -> "PairEncoder":
-        if self._loaded is None:
-            from tellwhy.models.nli.network import PairEncoder
-            from tellwhy.models.pretrained import default_device
+    def for_task(self, task: Task | None) -> Self:
+        """This encoder with the task's `max_length` and `nli_labels`, where it states them."""
+        if task is None:
+            return self
+        max_length = task.max_length or self.max_length
+        nli_labels = task.nli_labels or self.nli_labels
+        if (max_length, nli_labels) == (self.max_length, self.nli_labels):
+            return self
+        return replace(self, max_length=max_length, nli_labels=nli_labels, _loaded=None)
 
-            encoder = PairEncoder(
-                on_disk(self.name), self.max_length, self.nli_labels, self.entails
-            )
-            self._loaded = encoder.to(default_device())
-        return self._loaded
+    def load(self) -> "PairEncoder":
+        with _LOADING:
+            if self._loaded is None:
+                from tellwhy.models.nli.network import PairEncoder
+                from tellwhy.models.pretrained import default_device
+
+                encoder = PairEncoder(
+                    on_disk(self.name), self.max_length, self.nli_labels, self.entails
+                )
+                self._loaded = encoder.to(default_device())
+            return self._loaded
 
     def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         if not pairs:
@@ -55,7 +70,8 @@ class LazyEncoder:
             scores = encoder.score(pairs, report)
         if encoder.cut_pairs and not already_warned:
             logger.warning(
-                "%d pairs of a row and an explanation were cut to %d tokens.",
+                "%d pairs of a row and an explanation were cut to %d tokens. "
+                "'max_length:' in the task sets that limit.",
                 encoder.cut_pairs,
                 encoder.max_length,
             )

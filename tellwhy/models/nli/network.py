@@ -1,6 +1,7 @@
 """An encoder of (premise, hypothesis) pairs: an NLI model, or any encoder with one new output."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 _ATTENTION_FILE = "attention.safetensors"
 _ATTENTION_WIDTH = 64
 _IMPOSSIBLE = -1e4
+# A call sets a tokenizer's truncation, which fails while another thread is using it.
+_TOKENIZING = threading.Lock()
 
 
 class PairEncoder(nn.Module):
@@ -43,7 +46,7 @@ class PairEncoder(nn.Module):
             AutoModelForSequenceClassification, name, **new_head
         )
         config = self.backbone.config
-        self.max_length = min(max_length, self.tokenizer.model_max_length)
+        self.max_length = min(max_length, _longest_input(config, self.tokenizer))
         self._outputs = _output_order(config, nli_labels, name) if entails else [0, None, None]
         hidden = nn.Linear(config.hidden_size, _ATTENTION_WIDTH)
         output = nn.Linear(_ATTENTION_WIDTH, 1, bias=False)
@@ -73,13 +76,14 @@ class PairEncoder(nn.Module):
 
     def tokenize(self, pairs: Sequence[Pair]) -> list[dict[str, list[int]]]:
         separator = self.tokenizer.sep_token or self.tokenizer.eos_token or ";"
-        encoded = self.tokenizer(
-            [premise.replace("[SEP]", separator) for premise, _ in pairs],
-            [hypothesis for _, hypothesis in pairs],
-            truncation="longest_first",
-            max_length=self.max_length,
-        )
-        self.cut_pairs += sum(bool(item.overflowing) for item in encoded.encodings or [])
+        with _TOKENIZING:
+            encoded = self.tokenizer(
+                [premise.replace("[SEP]", separator) for premise, _ in pairs],
+                [hypothesis for _, hypothesis in pairs],
+                truncation="longest_first",
+                max_length=self.max_length,
+            )
+            self.cut_pairs += sum(bool(item.overflowing) for item in encoded.encodings or [])
         return [{key: encoded[key][index] for key in encoded} for index in range(len(pairs))]
 
     def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, Tensor]:
@@ -88,10 +92,12 @@ class PairEncoder(nn.Module):
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
         """[pairs, 4]"""
-        output = self.backbone(**tokens, output_hidden_states=True)
-        states = output.hidden_states[-1] if "hidden_states" in output else None
-        summary = (output.encoder_last_hidden_state if states is None else states)[:, 0]
-        logits = output.logits.float()
+        if self.backbone.config.is_encoder_decoder:
+            logits, summary = _classify_at_last_end_token(self.backbone, tokens)
+        else:
+            output = self.backbone(**tokens, output_hidden_states=True)
+            logits, summary = output.logits, output.hidden_states[-1][:, 0]
+        logits = logits.float()
         absent = torch.full_like(logits[:, 0], _IMPOSSIBLE)
         scores = [absent if index is None else logits[:, index] for index in self._outputs]
         return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
@@ -110,6 +116,36 @@ class PairEncoder(nn.Module):
             report,
         )
         return scores.numpy()[positions]
+
+
+def _classify_at_last_end_token(
+    classifier: Any, tokens: dict[str, Tensor]
+) -> tuple[Tensor, Tensor]:
+    """The logits of a BART or T5 classifier, and its encoder's first state.
+
+    Their own `forward` refuses a batch whose pairs hold unequal numbers of end tokens, and the end
+    token is also their separator.
+    """
+    ids = tokens["input_ids"]
+    shift = getattr(classifier, "_shift_right", None)  # BART does this by itself
+    output = classifier.base_model(
+        input_ids=ids,
+        attention_mask=tokens["attention_mask"],
+        decoder_input_ids=shift(ids) if shift else None,
+        use_cache=False,
+    )
+    last = (ids == classifier.config.eos_token_id).cumsum(1).argmax(1)
+    states = output.last_hidden_state[torch.arange(len(ids), device=ids.device), last]
+    return classifier.classification_head(states), output.encoder_last_hidden_state[:, 0]
+
+
+def _longest_input(config: Any, tokenizer: Any) -> int:
+    """The most tokens that the model takes. Some tokenizers are saved without that limit."""
+    positions = getattr(config, "max_position_embeddings", None)
+    is_relative = positions is None or not getattr(config, "position_biased_input", True)
+    if is_relative or tokenizer.model_max_length <= positions:
+        return tokenizer.model_max_length
+    return positions - 2 if "roberta" in config.model_type else positions  # it reserves two
 
 
 def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:

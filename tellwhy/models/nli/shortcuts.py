@@ -1,9 +1,10 @@
 """Work that a sequence classifier does and nothing reads. Leaving it out changes no score."""
 
-from functools import partial
+import copy
 from typing import Any
 
 from torch import Tensor, nn
+from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfAttention
 
 _CLASSIFY_BY_FIRST_TOKEN = ("bert", "deberta-v2", "electra", "roberta", "xlm-roberta")
 
@@ -16,8 +17,7 @@ def skip_unread_work(classifier: Any) -> None:
     layers[-1].attention.output.register_forward_pre_hook(_first_token)
     if config.model_type == "deberta-v2" and getattr(config, "relative_attention", False):
         for layer in layers:
-            hook = partial(_near_distances, layer.attention.self.pos_ebd_size)
-            layer.attention.self.register_forward_pre_hook(hook, with_kwargs=True)
+            layer.attention.self.__class__ = _NearAttention
 
 
 def _first_token(module: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
@@ -25,10 +25,17 @@ def _first_token(module: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor,
     return tuple(state[:, :1] for state in states)
 
 
-def _near_distances(
-    farthest: int, attention: Any, given: tuple[Any, ...], named: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """DeBERTa scores each token against 512 distances, however short its sequence is."""
-    attention.pos_ebd_size = reach = min(farthest, given[0].shape[1])
-    near = named["rel_embeddings"][farthest - reach : farthest + reach]
-    return given, named | {"rel_embeddings": near}
+class _NearAttention(DisentangledSelfAttention):
+    """Scores each token against the distances that its sequence has, not against all 512."""
+
+    def disentangled_attention_bias(
+        self, queries: Tensor, keys: Tensor, positions: Tensor, distances: Tensor, scale: int
+    ) -> Tensor:
+        farthest = self.pos_ebd_size
+        reach = min(farthest, keys.shape[1])
+        view = copy.copy(self)  # shares the weights; the module itself serves other threads
+        view.pos_ebd_size = reach
+        near = distances[farthest - reach : farthest + reach]
+        return DisentangledSelfAttention.disentangled_attention_bias(
+            view, queries, keys, positions, near, scale
+        )
