@@ -8,6 +8,7 @@ import sys
 import typer
 
 from tellwhy.cli import labelling, starting, training
+from tellwhy.cli.help import SectionedCommand
 from tellwhy.errors import TellwhyError, WorkerError
 
 logger = logging.getLogger("tellwhy")
@@ -17,8 +18,11 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for commands in (starting.app, labelling.app, training.app):
+    for command in commands.registered_commands:
+        command.cls = SectionedCommand
     app.add_typer(commands)
 
 
