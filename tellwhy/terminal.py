@@ -54,12 +54,22 @@ def print_leaderboard(table: str) -> None:
     print_table(header, ([*map(shown, row)] for row in rows))
 
 
-def print_scores(scores: dict[str, Any]) -> None:
-    print(
+def headline(scores: dict[str, Any]) -> str:
+    if scores.get("multi_label"):
+        return (
+            f"Micro-F1 {scores['micro_f1']:.1%} and macro-F1 {scores['macro_f1']:.1%} on "
+            f"{scores['rows']:,} rows. {scores['accuracy']:.1%} of them have every label right "
+            f"(the commonest set of labels: {scores['majority_accuracy']:.1%})."
+        )
+    return (
         f"Accuracy {scores['accuracy']:.1%} on {scores['rows']:,} rows "
         f"(majority label {scores['majority_accuracy']:.1%}). "
         f"Macro-F1 {scores['macro_f1']:.1%}, micro-F1 {scores['micro_f1']:.1%}."
     )
+
+
+def print_scores(scores: dict[str, Any]) -> None:
+    print(headline(scores))
     if scores["coverage"] < 1:
         print(f"{1 - scores['coverage']:.1%} of the rows got no label, and count as wrong.")
     print_table(

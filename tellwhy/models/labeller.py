@@ -19,6 +19,8 @@ class Labelled:
     probabilities: Floats  # [rows, labels]
     choices: Choices
     reasons: Mapping[str, pa.Array] = field(default_factory=dict)
+    # Warnings, each with {} where its count of rows goes, so that a job can add the batches up.
+    doubts: Mapping[str, int] = field(default_factory=dict)
 
 
 class Labeller(Protocol):

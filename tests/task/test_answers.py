@@ -42,6 +42,12 @@ def test_a_cell_holds_a_list_or_one_label(cell, labels):
     assert many().decode(many().encode([cell], "rows")) == [labels]
 
 
+def test_a_stated_separator_parts_the_labels():
+    answers = many(separator=",")
+    choices = answers.encode(["pin , card,", "fee, monthly", '["fee, monthly", "pin"]'], "rows")
+    assert answers.decode(choices) == [["card", "pin"], ["fee, monthly"], ["fee, monthly", "pin"]]
+
+
 def test_a_cell_that_does_not_fit_the_task_names_the_key_to_add():
     with pytest.raises(TellwhyError, match=r"rows, row 2: 'card;pin'.*separator: ';'"):
         many().encode(["card", "card;pin"], "rows")

@@ -225,13 +225,12 @@ class ManyLabels(Answers):
         if labels is None or self.task.index_of(cell) is not None:
             if self._is_empty(cell):
                 return None
-            separator = getattr(self.task, "separator", None)
-            is_several = separator and self.task.index_of(cell) is None
-            labels = str(cell).split(separator) if is_several else [cell]
+            is_several = self.task.separator and self.task.index_of(cell) is None
+            labels = str(cell).split(self.task.separator) if is_several else [cell]
         return [label for label in labels if not self._is_empty(label)]
 
     def _advice(self, label: object) -> str:
-        if getattr(self.task, "separator", None):
+        if self.task.separator:
             return ""
         mark = next((mark for mark in ";|," if mark in str(label)), None)
         return f"If it is several, add separator: '{mark}' to the task." if mark else ""

@@ -1,5 +1,7 @@
 """The true labels of rows."""
 
+import logging
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,6 +10,8 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError, suggest
+
+logger = logging.getLogger(__name__)
 
 
 def true_labels(source: Source, task: Task) -> Choices:
@@ -25,6 +29,12 @@ def true_labels(source: Source, task: Task) -> Choices:
     if not any(answers.answered(part).any() for part in parts):
         raise TellwhyError(f"{source.name} has no labels in its column '{column}'.")
     return np.concatenate(parts)
+
+
+def warn_of_unanswered(truth: Choices, task: Task, origin: str, outcome: str) -> None:
+    if count := int((~answers_of(task).answered(truth)).sum()):
+        advice = " Write [] for a row to which no label applies." if task.multi_label else ""
+        logger.warning("%d rows of %s have no label, and %s.%s", count, origin, outcome, advice)
 
 
 def without_target(table: pa.Table, task: Task) -> pa.Table:
