@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tellwhy.data.io.decoding import read_text
 from tellwhy.errors import TellwhyError, suggest
 
 MAX_BYTES = 10_000_000
@@ -59,7 +60,7 @@ for _tag, _pattern in {
         )
 
 
-def parse_yaml(text: str | bytes, origin: str) -> Any:
+def parse_yaml(text: str, origin: str) -> Any:
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
@@ -74,7 +75,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
             "Check the indentation, and quote text that holds ': ' or starts with a symbol."
         ) from None
     except yaml.YAMLError:
-        raise TellwhyError(f"{origin} is not UTF-8 text. Save it as UTF-8.") from None
+        raise TellwhyError(f"{origin} holds control characters. Is it the right file?") from None
     except RecursionError:
         raise TellwhyError(f"{origin} is nested more than {MAX_DEPTH} levels deep.") from None
 
@@ -98,7 +99,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise TellwhyError(f"{path} is over {MAX_BYTES:,} bytes. Is it the right file?")
-        content = parse_yaml(path.read_bytes(), str(path))
+        content = parse_yaml(read_text(path), str(path))
     except OSError as error:
         raise TellwhyError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if content is None:

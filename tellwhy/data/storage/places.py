@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,11 +13,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from pyarrow import fs
 
-from tellwhy.data.io.locating import is_uri, resolve
+from tellwhy.errors import TellwhyError
 
 _LOCAL = fs.LocalFileSystem()
+_URI = re.compile(r"[A-Za-z][\w+.-]+://")
+
+
+def is_uri(location: str | Path) -> bool:
+    return bool(_URI.match(str(location)))
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,10 @@ class Place:
     def at(cls, location: "str | Path | Place") -> "Place":
         if isinstance(location, Place):
             return location
-        if not is_uri(location) or str(location).startswith("file://"):
-            return cls(resolve(location)[1])
+        if str(location).startswith("file://"):
+            location = _open_uri(str(location))[1]
+        if not is_uri(location):
+            return cls(str(Path(location).expanduser().resolve()))
         address, mark, options = str(location).partition("?")
         scheme, _, path = address.partition("://")
         user, at, path = path.rpartition("@") if "@" in path.partition("/")[0] else ("", "", path)
@@ -83,9 +92,10 @@ class Place:
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         return self.filesystem.get_file_info(selector)
 
-    def read(self) -> bytes:
+    def read(self, final: bool = False) -> bytes:
+        """`final` saves a request, for a file that is never replaced."""
         with self._open() as file:
-            if self.is_local:
+            if self.is_local or final:
                 return file.read()
             # Storage tells the size first, and the file may be replaced or removed after that.
             with suppress(OSError):
@@ -127,6 +137,10 @@ class Place:
                 self.filesystem.delete_file(self.path)
             elif self.exists():
                 self.filesystem.delete_dir(self.path)
+
+    def move_to(self, other: "Place") -> None:
+        """A file, within one disk or store. Its bytes do not pass through this process."""
+        self.filesystem.move(self.path, other.path)
 
     def copy_to(self, other: "Place") -> None:
         """A folder's files, beside any that `other` has."""
@@ -201,4 +215,17 @@ def on_disk(name: str | Path) -> str:
 
 @cache
 def _store(bucket: str) -> fs.FileSystem:
-    return resolve(bucket)[0]
+    if bucket.startswith("s3://"):  # a small file then takes one request to write, not three
+        return _open_uri(bucket, "allow_delayed_open=true")[0]
+    return _open_uri(bucket)[0]
+
+
+def _open_uri(uri: str, option: str = "") -> tuple[fs.FileSystem, str]:
+    if uri.startswith(("http://", "https://")):
+        raise TellwhyError(f"{uri} is a web address. Use a file, or a URI such as s3://.")
+    try:
+        return fs.FileSystem.from_uri(
+            f"{uri}{'&' if '?' in uri else '?'}{option}" if option else uri
+        )
+    except (pa.ArrowException, OSError, ValueError, ImportError) as error:
+        raise TellwhyError(f"Cannot reach {uri}: {error}. Check the URI.") from None

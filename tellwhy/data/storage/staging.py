@@ -1,6 +1,5 @@
 """Writing beside a destination and moving into place, so that a failure leaves nothing behind."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from tellwhy.errors import TellwhyError
 
@@ -35,9 +36,9 @@ def staged(destination: Path) -> Iterator[Path]:
         for abandoned in home.glob(f"{prefix}*"):
             _remove_unless_held(abandoned)
         scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=home))
-        holder = os.open(scratch, os.O_RDONLY)
-    with suppress(OSError):  # some network disks have no locks
-        fcntl.flock(holder, fcntl.LOCK_EX)
+    lock = FileLock(scratch / "lock")
+    with suppress(OSError, NotImplementedError):  # some network disks have no locks
+        lock.acquire()
     try:
         yield scratch / "new"
         with writing_to(destination):
@@ -46,8 +47,8 @@ def staged(destination: Path) -> Iterator[Path]:
             else:
                 (scratch / "new").replace(destination)
     finally:
+        lock.release()
         shutil.rmtree(scratch, ignore_errors=True)
-        os.close(holder)
         with suppress(OSError):  # they hold the output, unless it failed
             for folder in created:
                 folder.rmdir()
@@ -55,13 +56,10 @@ def staged(destination: Path) -> Iterator[Path]:
 
 def _remove_unless_held(scratch: Path) -> None:
     """The draft of a process that was killed while it wrote to the same destination."""
-    with suppress(OSError):
-        handle = os.open(scratch, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(scratch)
-        finally:
-            os.close(handle)
+    with suppress(OSError, NotImplementedError):
+        with FileLock(scratch / "lock", blocking=False):
+            pass
+        shutil.rmtree(scratch)
 
 
 def _swap_contents(folder: Path, new: Path, old: Path) -> None:

@@ -10,6 +10,8 @@ logger = logging.getLogger(__name__)
 
 DECIMAL_HINT = b"tellwhy.decimal"
 DAYFIRST_HINT = b"tellwhy.dayfirst"
+STATED_DECIMAL = b"tellwhy.decimal.stated"
+STATED_DAYFIRST = b"tellwhy.dayfirst.stated"
 
 SAMPLE_ROWS = 1000
 
