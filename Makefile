@@ -1,13 +1,16 @@
 PYTHON ?= python3
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-slow bench lint install
+.PHONY: demo test test-long test-slow bench lint install
 
 demo: $(INSTALLED)
 	.venv/bin/tellwhy demo
 
 test: $(INSTALLED)
-	.venv/bin/pytest -n 2 --dist loadfile
+	.venv/bin/pytest -n 2 --dist loadfile -m 'not long and not slow'
+
+test-long: $(INSTALLED)
+	.venv/bin/pytest -n 2 --dist loadfile -m 'long and not slow' --durations 15
 
 test-slow: $(INSTALLED)
 	.venv/bin/pytest -m slow

@@ -19,6 +19,17 @@ explanations:
   - If region is north, it is rarely approve.
 """
 
+# A test that uses one of these fixtures, or stands in one of these files, is `long`.
+LONG_FIXTURES = {"cluster", "nodes", "without_workers"}
+LONG_FILES = {"test_planning.py", "test_real_models.py", "test_tutorials.py", "test_wheel.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if LONG_FIXTURES.intersection(item.fixturenames) or item.path.name in LONG_FILES:
+            item.add_marker(pytest.mark.long)
+
 
 @pytest.fixture(scope="session")
 def tiny_nli(tmp_path_factory):
