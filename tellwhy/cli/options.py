@@ -79,13 +79,26 @@ _READ_OPTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _note_files(given: dict[str, Any]) -> None:
+    """Before anything is read, so that no input is lost by the time that the clash shows."""
+    from tellwhy.data.io.guarding import note_output
+
+    for option in ("output", "rejects", "report", "write"):
+        if given.get(option):
+            note_output(f"--{option}", given[option])
+
+
 def reads_rows(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that say how to read a file. The first argument opens one with them."""
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
         typed = {name: value for name in _READ_OPTIONS if (value := given.pop(name)) is not None}
-        command(Open(typed), **given)
+        from tellwhy.data.io.guarding import guarded
+
+        with guarded():
+            _note_files(given | typed)
+            command(Open(typed), **given)
 
     added = [
         inspect.Parameter(

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats import delimited
+from tellwhy.data.io.formats import scanning
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
@@ -83,7 +83,8 @@ def test_a_tabbed_table_is_recognised_under_any_ending(save, name):
 )
 @settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 def test_any_cells_survive_in_both_parsers(save, monkeypatch, rows, ending):
-    monkeypatch.setattr(delimited, "_CHUNK", 2)
+    monkeypatch.setattr(scanning, "BLOCK_BYTES", 5)
+    monkeypatch.setattr(scanning, "SPAN_BYTES", 23)
     path = save("rows.csv", written([("a", "b", "c"), *rows, "xyz"]) + ending)
     found = rows_of(path, separator=",", encoding="utf-8", header_line=1)
     expected = [row for row in [*rows, "xyz"] if "".join(row).strip()]
@@ -96,11 +97,11 @@ def test_an_accent_on_the_last_line_settles_the_encoding(save):
     assert table["text"][-1].as_py() == "café"
 
 
-def test_another_script_is_not_taken_for_windows_1252(save):
+def test_an_encoding_that_was_guessed_is_named(save, caplog):
     word = "привет"
     path = save("rows.csv", f"text,n\nhello,1\n{word},2\n".encode("cp1251"))
-    with pytest.raises(TellwhyError, match=r"rows.csv, line 3 .* --encoding"):
-        rows_of(path)
+    rows_of(path)
+    assert "rows.csv is not Unicode" in caplog.text and "--encoding" in caplog.text
     assert rows_of(path, encoding="windows-1251")[1]["text"] == word
 
 
@@ -162,7 +163,8 @@ def test_rows_that_may_not_be_data_are_kept_and_reported(save, caplog, content, 
         (
             "a,b\n1.5,25/02/2024\n",
             {"decimal": ",", "dayfirst": False},
-            {b"tellwhy.decimal": b",", b"tellwhy.dayfirst": b"0"},
+            {b"tellwhy.decimal": b",", b"tellwhy.decimal.stated": b","}
+            | {b"tellwhy.dayfirst": b"0", b"tellwhy.dayfirst.stated": b"0"},
         ),
     ],
 )
@@ -216,7 +218,7 @@ def test_rejects_hold_the_broken_rows_and_no_others(save, tmp_path, caplog):
 
 def test_rejects_never_overwrite_the_input(save):
     path = save("rows.csv", "a,b\n1,2\nx\n")
-    with pytest.raises(TellwhyError, match="is one of the inputs"):
+    with pytest.raises(TellwhyError, match="would overwrite the input"):
         rows_of(path, rejects=path)
 
 

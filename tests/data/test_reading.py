@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pyarrow import fs
 
-from tellwhy.data.io import limits, locating
+from tellwhy.data.io import limits
 from tellwhy.data.io.columns import find_column
-from tellwhy.data.io.formats import json_rows
+from tellwhy.data.io.formats import scanning
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
@@ -73,7 +72,7 @@ def test_json_layouts_keep_their_types(save, name, content):
 )
 @pytest.mark.parametrize("chunk", [2, 100])
 def test_a_type_that_changes_late(save, monkeypatch, chunk, early, late, expected):
-    monkeypatch.setattr(json_rows, "_CHUNK", chunk)
+    monkeypatch.setattr(scanning, "BLOCK_BYTES", 10 * chunk)
     source = open_source(save("rows.jsonl", json_lines([{"v": early}] * 4 + [{"v": late, "w": 1}])))
     batches = list(source.batches(3))
     assert all(batch.schema == source.schema for batch in batches)
@@ -91,7 +90,7 @@ JSON_VALUES = st.recursive(
 @given(st.lists(JSON_VALUES, min_size=1, max_size=5))
 @settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 def test_any_json_values_give_a_row_each(save, monkeypatch, values):
-    monkeypatch.setattr(json_rows, "_CHUNK", 2)
+    monkeypatch.setattr(scanning, "BLOCK_BYTES", 20)
     table = open_source(save("rows.jsonl", json_lines({"v": value} for value in values))).table()
     table.validate(full=True)
     assert table["v"].is_null().to_pylist() == [value is None for value in values]
@@ -231,17 +230,17 @@ def test_globs_uris_and_names_that_look_like_globs(save, tmp_path):
     assert rows_of(f"{tmp_path}/**/*.txt") == rows_of(tmp_path) == rows_of(tmp_path.as_uri())
 
 
-def test_an_object_store_is_read_like_a_disk(save, tmp_path, monkeypatch):
-    save("bucket/in/a.csv", "n,m\n1,x\n")
-    save("bucket/in/_SUCCESS", "")
-    pq.write_table(pa.table({"n": [2], "m": ["y"]}), tmp_path / "bucket/in/b.parquet")
-    store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
-    monkeypatch.setattr(locating, "resolve", lambda uri: (store, uri.removeprefix("store://")))
-    assert [row["n"] for row in rows_of("store://bucket/in")] == ["1", "2"]
-    assert [row["n"] for row in rows_of("store://bucket/*/*.parquet")] == [2]
-    assert [row["n"] for row in rows_of("store://bucket/in/a.csv")] == ["1"]
-    with pytest.raises(TellwhyError, match=r"store://bucket/no\.csv does not exist"):
-        rows_of("store://bucket/no.csv")
+def test_an_object_store_is_read_like_a_disk(s3):
+    (s3 / "in/a.csv").write(b"n,m\n1,x\n")
+    (s3 / "in/_SUCCESS").write(b"")
+    pq.write_table(
+        pa.table({"n": [2], "m": ["y"]}), f"{s3.path}/in/b.parquet", filesystem=s3.filesystem
+    )
+    assert [row["n"] for row in rows_of(str(s3 / "in"))] == ["1", "2"]
+    assert [row["n"] for row in rows_of(str(s3 / "*/*.parquet"))] == [2]
+    assert [row["n"] for row in rows_of(str(s3 / "in/a.csv"))] == ["1"]
+    with pytest.raises(TellwhyError, match=r"s3://tables/\w+/no\.csv does not exist"):
+        rows_of(str(s3 / "no.csv"))
 
 
 @pytest.mark.parametrize(
@@ -282,7 +281,8 @@ def test_find_column_prefers_the_exact_spelling():
 
 
 def test_the_data_layer_loads_no_heavy_library():
-    modules = "writing", "synthetic", "importers.clues", "importers.elv", "importers.tacred"
+    modules = ["io.writing", "datasets.synthetic"]
+    modules += [f"datasets.importers.{name}" for name in ("clues", "elv", "tacred")]
     program = "".join(f"import tellwhy.data.{module};" for module in modules) + (
         "import sys; print({'torch', 'ray', 'pandas', 'openpyxl'} & set(sys.modules))"
     )

@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pyarrow import fs
 
 from tellwhy.data.io import writing
 from tellwhy.data.io.reading import Source, open_source
@@ -122,7 +121,7 @@ def test_the_input_is_never_overwritten(tmp_path):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("out.xlsx", "end the output in .csv"),
+        ("out.xls", "end the output in .csv"),
         ("notes", "holds other files"),
         ("spark", "holds other files"),
         ("folder.csv", "is not an ordinary file"),
@@ -144,14 +143,12 @@ def test_a_bad_path_is_refused_on_entry(save, tmp_path, name, message):
         output.__enter__()
 
 
-def test_output_to_an_object_store(tmp_path, monkeypatch):
-    store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
-    monkeypatch.setattr(writing, "resolve", lambda uri: (store, uri.removeprefix("store://")))
-    write("store://out.csv")
-    write("store://out")
-    write("store://out", TABLE.slice(0, 1))
-    assert open_source(tmp_path / "out.csv").table() == TABLE
-    assert open_source(tmp_path / "out").num_rows == 1
+def test_output_to_an_object_store(s3):
+    write(str(s3 / "out.csv"))
+    write(str(s3 / "out"))
+    write(str(s3 / "out"), TABLE.slice(0, 1))
+    assert open_source(str(s3 / "out.csv")).table() == TABLE
+    assert open_source(str(s3 / "out")).num_rows == 1
 
 
 def test_a_new_column_gives_way_to_the_inputs_with_one_warning(caplog):

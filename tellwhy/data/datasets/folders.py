@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tellwhy.data.io.locating import is_uri
+from tellwhy.data.storage.places import is_uri
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Task, save_task
 from tellwhy.errors import TellwhyError

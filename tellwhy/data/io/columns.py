@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_LARGEST_EXACT_FLOAT = 2**53
+LARGEST_EXACT_FLOAT = 2**53
 _MOST_NESTED_FIELDS = 500
 
 
@@ -62,12 +62,11 @@ def _storable(kind: pa.DataType) -> pa.DataType:
     return pa.string() if unfit else kind
 
 
-def fits_a_float(values: Iterable[Any]) -> bool:
-    return all(abs(value) <= _LARGEST_EXACT_FLOAT for value in values if type(value) is int)
-
-
-def to_array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+def to_array(values: Sequence[Any], kind: pa.DataType, decimal: str = ".") -> pa.Array:
+    """`decimal` is the mark for numbers that become text."""
     if pa.types.is_string(kind):
+        if decimal != ".":
+            values = [str(v).replace(".", decimal) if type(v) is float else v for v in values]
         values = [v if v is None or type(v) is str else value_as_text(v) for v in values]
     return pa.array(values, kind)
 
@@ -102,6 +101,8 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """A table with the schema's columns and types; one that it lacks is all missing."""
+    if table.schema == schema:
+        return table.replace_schema_metadata(schema.metadata)
     present = dict(zip(table.column_names, table.columns, strict=True))
     columns = []
     for field in schema:

@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 # Offered more code pages, chardet reads a short table's `café` as Cyrillic or Hebrew.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ACCENTED_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
+_WORD = re.compile(r"(?:\w|[^\x00-\x7f])+")
 
 
 def detect_encoding(content: bytes) -> str | None:
@@ -28,12 +28,12 @@ def detect_encoding(content: bytes) -> str | None:
     return None if encoding == "ascii" else encoding
 
 
-def guess_note(name: str, encoding: str | None, text: str) -> str | None:
-    """What to tell the user of a detected encoding that is not Unicode."""
-    if encoding != "cp1252":
-        return None
-    example = f", which gives '{word[0]}'" if (word := _ACCENTED_WORD.search(text)) else ""
-    return f"{name} is not Unicode, and was read as Windows-1252{example}."
+def first_accented_word(text: str) -> str:
+    """By which a user can tell whether the right encoding was taken."""
+    if not (accent := re.search(r"[^\x00-\x7f]", text)):
+        return ""
+    around = text[max(0, accent.start() - 20) : accent.end() + 20]
+    return next(word for word in _WORD.findall(around) if not word.isascii())
 
 
 def read_text(path: Path) -> str:
@@ -45,6 +45,11 @@ def read_text(path: Path) -> str:
         text = content.decode(encoding or "utf-8")
     except UnicodeError:
         raise TellwhyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if note := guess_note(str(path), encoding, text):
-        logger.warning("%s If that is wrong, save it as UTF-8.", note)
+    if encoding == "cp1252":
+        logger.warning(
+            "%s is not Unicode, and was read as Windows-1252, which gives '%s'. "
+            "If that is wrong, save it as UTF-8.",
+            path,
+            first_accented_word(text),
+        )
     return text

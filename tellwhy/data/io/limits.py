@@ -1,5 +1,10 @@
 """Bounds on input, set well above real use so that a runaway file is refused quickly."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tellwhy.errors import TellwhyError
+
 MAX_CELL_LENGTH = 1_000_000  # characters
 MAX_LINE_LENGTH = 20_000_000  # characters
 MAX_COLUMNS = 10_000
@@ -13,3 +18,21 @@ MAX_UNPACKED_RATIO = 200
 
 def unpacked_limit(packed_bytes: int) -> int:
     return max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed_bytes)
+
+
+def unpacks_too_far(name: str, packed_bytes: int) -> TellwhyError:
+    return TellwhyError(
+        f"{name} unpacks to over {unpacked_limit(packed_bytes):,} bytes, the limit for a file of "
+        "its size. If that is right, give its rows as uncompressed CSV or JSON Lines."
+    )
+
+
+def long_cell_problem() -> tuple[str, str]:
+    return f"a cell is over the limit of {MAX_CELL_LENGTH:,} characters", "Shorten it"
+
+
+def has_long_cell(column: pa.Array | pa.ChunkedArray) -> bool:
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if not is_text or column.nbytes <= MAX_CELL_LENGTH:
+        return False
+    return (pc.max(pc.utf8_length(column)).as_py() or 0) > MAX_CELL_LENGTH

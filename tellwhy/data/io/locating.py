@@ -1,21 +1,14 @@
 """From a file, folder, glob or URI to the files that it stands for."""
 
 import glob
-import gzip
-import io
 import logging
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, cast
 
-import pyarrow as pa
 from pyarrow import fs
 
+from tellwhy.data.io.files import InputFile
+from tellwhy.data.storage.places import Place, is_uri
 from tellwhy.errors import TellwhyError, nearest
 
 logger = logging.getLogger(__name__)
@@ -24,57 +17,8 @@ TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq"
 TEXT_ENDING = ".txt"
 _DOCUMENT_ENDINGS = (TEXT_ENDING, ".md", ".eml")
 
-_URI = re.compile(r"[A-Za-z][\w+.-]+://")
 _WILDCARD = re.compile(r"[*?[]")
-
-
-@dataclass(frozen=True)
-class InputFile:
-    name: str  # as the user would write it
-    path: str  # as `filesystem` knows it
-    filesystem: fs.FileSystem
-    size: int
-
-    @property
-    def ending(self) -> str:
-        return _ending(self.path)
-
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        """The file's bytes, seekable, and unpacked if they are gzipped."""
-        try:
-            with self._open_stored() as stored:
-                gzipped = stored.read(2) == b"\x1f\x8b"
-                stored.seek(0)
-                yield cast(BinaryIO, gzip.GzipFile(fileobj=stored)) if gzipped else stored
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise TellwhyError(
-                f"{self.name} is damaged or cut short. Copy or compress it again."
-            ) from None
-        except OSError as error:
-            raise TellwhyError(f"Cannot read {self.name}: {error.strerror or error}.") from None
-
-    def _open_stored(self) -> BinaryIO:
-        if isinstance(self.filesystem, fs.LocalFileSystem):
-            return Path(self.path).open("rb")
-        return io.BufferedReader(self.filesystem.open_input_file(self.path), 1 << 22)
-
-
-def is_uri(location: str | Path) -> bool:
-    return bool(_URI.match(str(location)))
-
-
-def resolve(location: str | Path) -> tuple[fs.FileSystem, str]:
-    """The file system that holds a path or URI, and the absolute path within it."""
-    if not is_uri(location):
-        return fs.LocalFileSystem(), str(Path(location).expanduser().resolve())
-    if str(location).startswith(("http://", "https://")):
-        raise TellwhyError(f"{location} is a web address. Use a file, or a URI such as s3://.")
-    try:
-        filesystem, path = fs.FileSystem.from_uri(str(location))
-    except (pa.ArrowException, OSError, ValueError, ImportError) as error:
-        raise TellwhyError(f"Cannot reach {location}: {error}. Check the URI.") from None
-    return resolve(path) if isinstance(filesystem, fs.LocalFileSystem) else (filesystem, path)
+_MOST_NAMED = 20
 
 
 def find_files(location: str | Path, documents: bool = False) -> list[InputFile]:
@@ -82,7 +26,11 @@ def find_files(location: str | Path, documents: bool = False) -> list[InputFile]
     if not str(location).strip():
         raise TellwhyError("The input's path is empty. Give a file, folder, glob or URI.")
     try:
-        files = (_find_remote if is_uri(location) else _find_local)(str(location), documents)
+        place = Place.at(location)
+        if place.is_local:
+            files = _find_local(place.path if is_uri(location) else str(location), documents)
+        else:
+            files = _find_remote(place, documents)
     except OSError as error:
         raise TellwhyError(f"Cannot read {location}: {error.strerror or error}.") from None
     if not files:
@@ -97,16 +45,19 @@ def find_files(location: str | Path, documents: bool = False) -> list[InputFile]
 def _find_local(location: str, documents: bool) -> list[InputFile]:
     path = Path(location).expanduser()
     if path.is_file():
-        return [_local_file(path)]
+        return [InputFile.on_disk(path)]
     if path.is_dir():
-        found = (item for item in path.rglob("*") if _is_visible(str(item.relative_to(path))))
-        return _data_files([_local_file(item) for item in found if item.is_file()], documents)
+        found = [item for item in path.rglob("*") if not _is_hidden(item.relative_to(path).parts)]
+        if linked := [str(item) for item in found if item.is_symlink() and not item.is_file()]:
+            _warn_of_left_out(linked)
+        files = [InputFile.on_disk(item) for item in found if item.is_file()]
+        return _choose(files, str(path.absolute()), documents)
     if path.exists():
         raise TellwhyError(f"{location} is a pipe or a device. Save its rows to a file first.")
     if _WILDCARD.search(location):
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        files = [_local_file(item) for item in matches if item.is_file() and _is_visible(item.name)]
-        if not files:
+        files = [InputFile.on_disk(item) for item in matches if item.is_file()]
+        if not (files := _choose([f for f in files if not _is_hidden((f.place.name,))])):
             raise TellwhyError(f"No file matches {location}. Check the pattern.")
         return files
     siblings = [item.name for item in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -115,61 +66,63 @@ def _find_local(location: str, documents: bool) -> list[InputFile]:
     raise TellwhyError(f"{location} does not exist. {mend}")
 
 
-def _local_file(path: Path) -> InputFile:
-    return InputFile(str(path), str(path.absolute()), fs.LocalFileSystem(), path.stat().st_size)
-
-
-def _find_remote(uri: str, documents: bool) -> list[InputFile]:
-    filesystem, path = resolve(uri)
-    if isinstance(filesystem, fs.LocalFileSystem):
-        return _find_local(path, documents)
-    scheme = uri.partition("://")[0]
-    info = filesystem.get_file_info(path)
+def _find_remote(place: Place, documents: bool) -> list[InputFile]:
+    info = place.filesystem.get_file_info(place.path)
     if info.is_file:
-        return [InputFile(f"{scheme}://{path}", path, filesystem, info.size)]
-    wildcard = _WILDCARD.search(path)
+        return [InputFile.in_store(place, info)]
+    wildcard = _WILDCARD.search(place.path)
     if not wildcard and info.type == fs.FileType.NotFound:
-        raise TellwhyError(f"{uri} does not exist. Check the URI.")
-    folder = path[: wildcard.start()].rpartition("/")[0] if wildcard else path.rstrip("/")
+        raise TellwhyError(f"{InputFile.name_of(place)} does not exist. Check the URI.")
+    folder = place.path[: wildcard.start()].rpartition("/")[0] if wildcard else place.path
     files = [
-        InputFile(f"{scheme}://{item.path}", item.path, filesystem, item.size)
-        for item in filesystem.get_file_info(fs.FileSelector(folder, recursive=True))
-        if item.is_file and _is_visible(item.path.removeprefix(folder))
+        InputFile.in_store(place, item)
+        for item in place.filesystem.get_file_info(fs.FileSelector(folder, recursive=True))
+        if item.is_file and not _is_hidden(PurePosixPath(item.path).relative_to(folder).parts)
     ]
-    if wildcard:
-        return [file for file in files if _matches(file.path, path)]
-    return _data_files(files, documents)
+    if not wildcard:
+        return _choose(files, folder, documents)
+    from fsspec.utils import glob_translate
+
+    pattern = re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", place.path)))
+    return _choose([file for file in files if pattern.match(file.path)], folder, None)
 
 
-def _matches(path: str, pattern: str) -> bool:
-    if "**" in pattern:
-        return fnmatchcase(path, pattern.replace("**/", "*"))
-    return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)
+def _choose(
+    files: list[InputFile], folder: str | None = None, documents: bool | None = None
+) -> list[InputFile]:
+    """A folder's tables, or else its texts; with `documents` None, a glob's files of any kind."""
+
+    def is_private(file: InputFile) -> bool:
+        path = PurePosixPath(file.path)
+        parts = path.relative_to(folder).parts if folder else (path.name,)
+        return any(part.startswith("_") for part in parts)
+
+    chosen = public = [file for file in files if not is_private(file)]
+    if documents is not None:
+        kinds = [_DOCUMENT_ENDINGS] * documents + [TABLE_ENDINGS, (TEXT_ENDING,)]
+        by_kind = ([file for file in public if file.ending in endings] for endings in kinds)
+        chosen = next(filter(None, by_kind), [])
+    left_out = set(files) - set(chosen)
+    # Markers such as _SUCCESS have no ending, and hold no rows.
+    names = [file.name for file in left_out if file.ending or not is_private(file)]
+    if chosen and names:
+        _warn_of_left_out(names)
+    return chosen
 
 
-def _data_files(files: list[InputFile], documents: bool) -> list[InputFile]:
-    """A folder's tables, or else its texts: a .txt file beside tables is a note about them."""
-    if documents and (found := [file for file in files if file.ending in _DOCUMENT_ENDINGS]):
-        return found
-    tables = [file for file in files if file.ending in TABLE_ENDINGS]
-    texts = [file for file in files if file.ending == TEXT_ENDING]
-    if tables and texts:
-        logger.warning(
-            "Left out %d text file(s) that lie beside tables, such as %s. "
-            "To read them, give a glob that ends in *.txt.",
-            len(texts),
-            texts[0].name,
-        )
-    return tables or texts
+def _warn_of_left_out(names: list[str]) -> None:
+    names = sorted(names, key=_natural_order)
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    logger.warning(
+        "Left out %s%s. To read such a file, give its path, or a glob that matches it.",
+        ", ".join(names[:_MOST_NAMED]),
+        more,
+    )
 
 
-def _is_visible(relative_path: str) -> bool:
-    """Hidden files, markers such as _SUCCESS, and Excel's lock files hold no rows."""
-    return not any(part.startswith((".", "_", "~$")) for part in PurePosixPath(relative_path).parts)
-
-
-def _ending(path: str) -> str:
-    return PurePosixPath(path.casefold().removesuffix(".gz")).suffix
+def _is_hidden(parts: tuple[str, ...]) -> bool:
+    """Excel's lock files count as hidden too."""
+    return any(part.startswith((".", "~$")) for part in parts)
 
 
 def _natural_order(name: str) -> list[str | int]:

@@ -1,175 +1,201 @@
 """The one reader behind every command: any input to Arrow tables with one schema."""
 
+import hashlib
 import logging
+import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
 
-from tellwhy.data.io.columns import common_type, conform, find_column
-from tellwhy.data.io.formats.base import Reader, TableReader
-from tellwhy.data.io.formats.delimited import DelimitedReader
-from tellwhy.data.io.formats.documents import DocumentsReader
+from tellwhy.data.io import checking
+from tellwhy.data.io.columns import common_type, find_column
+from tellwhy.data.io.conventions import NamedFile, agree
+from tellwhy.data.io.files import InputFile
+from tellwhy.data.io.formats.base import Contents, TableBlock
 from tellwhy.data.io.formats.header import check_names
-from tellwhy.data.io.formats.hints import DAYFIRST_HINT, DECIMAL_HINT, stated_hints
-from tellwhy.data.io.formats.json_rows import open_json
-from tellwhy.data.io.formats.parquet import ParquetReader
-from tellwhy.data.io.formats.text import LinesReader, TextFile, open_text
-from tellwhy.data.io.formats.workbook import read_workbook
-from tellwhy.data.io.locating import TABLE_ENDINGS, TEXT_ENDING, InputFile, find_files
+from tellwhy.data.io.guarding import guarded, note_input, note_output
+from tellwhy.data.io.locating import find_files
 from tellwhy.data.io.options import ReadOptions
+from tellwhy.data.io.pieces import MAX_BYTES, Piece, Slice, cut
 from tellwhy.data.io.rejects import Rejects
 from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_LINES_OF_A_DOCUMENT = 200  # files that are longer, on average, are lists of texts
+LARGE_BYTES = 1 << 22  # a larger input is not checked on opening, so that workers can do it
 
 
 class Source:
     """Rows that can be streamed any number of times."""
 
     def __init__(
-        self,
-        name: str,
-        readers: Sequence[Reader],
-        files: Sequence[InputFile] = (),
-        options: ReadOptions | None = None,
+        self, name: str, files: Sequence[InputFile], options: ReadOptions, rejects: Rejects
     ) -> None:
         self.name = name
         self.files = list(files)
-        self.num_rows = sum(reader.num_rows for reader in readers)
-        self._readers = [reader for reader in readers if reader.num_rows] or list(readers)
-        types: dict[str, pa.DataType] = {}
-        self._names = [_add_columns(reader.schema, types) for reader in self._readers]
-        check_names(list(types), name)
-        self.schema = pa.schema(types, _hints(self._readers, options or ReadOptions()) or None)
+        self._options = options
+        self._rejects = rejects
+        self._whole: Piece | None = None
 
     @classmethod
     def from_table(
         cls, table: pa.Table, name: str = "the rows", options: ReadOptions | None = None
     ) -> "Source":
         check_names(table.column_names, name)
-        return cls(name, [TableReader(table)], options=options)
+        source = cls(name, [], options or _NO_OPTIONS, Rejects(None))
+        source._whole = source._join([(name, Contents(table.schema, [TableBlock(table)]))])
+        return source
 
-    def batches(self, rows: int = 65536) -> Iterator[pa.Table]:
-        """The rows in order. Every batch but the last has `rows` of them."""
-        pending: list[pa.Table] = []
-        held = 0
-        for reader, names in zip(self._readers, self._names, strict=True):
-            for table in reader.batches(rows):
-                pending.append(self._conform(table.rename_columns(names)))
-                held += len(table)
-                if held >= rows:
-                    joined = pa.concat_tables(pending)
-                    yield joined.slice(0, rows).combine_chunks()
-                    held -= rows
-                    pending = [joined.slice(rows)] if held else []
-        if held:
-            yield pa.concat_tables(pending).combine_chunks()
+    @property
+    def is_checked(self) -> bool:
+        return self._whole is not None
+
+    def check(self, run: checking.Run = checking.run_here) -> Piece:
+        """Finds each file's layout, rows, types and broken rows, once, and gives all the rows.
+
+        Only the jobs that go to `run` read the files. Whatever needs the result calls this.
+        """
+        if self._whole is None:
+            checked = checking.check_files(self.files, self._options, self._rejects, run)
+            checking.log_notes(note for contents in checked for note in contents.notes)
+            self._rejects.save()
+            names = [file.name for file in self.files]
+            whole = self._join(list(zip(names, checked, strict=True)))
+            if not whole.num_rows and any(contents.broken for contents in checked):
+                raise TellwhyError(
+                    f"{self.name} has no rows but broken ones. See {self._rejects.path}."
+                )
+            if not whole.num_rows:
+                raise TellwhyError(
+                    f"{self.name} is empty: it has no rows. Give a file with data in it."
+                )
+            self._whole = whole
+        return self._whole
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.check().schema
+
+    @property
+    def num_rows(self) -> int:
+        return self._starts[-1]
+
+    @property
+    def size(self) -> int:
+        """In bytes, as stored."""
+        return sum(file.size for file in self.files)
+
+    @property
+    def estimated_rows(self) -> int:
+        return self.num_rows if self.is_checked else self._estimate
+
+    def fingerprint(self) -> str | None:
+        """Of the files' names within their folder, their sizes and times, and the read options."""
+        if not self.files:
+            return None
+        folder = os.path.commonprefix([file.place.parent.path for file in self.files])
+        files = [(file.path[len(folder) :], file.size, file.modified) for file in self.files]
+        options = self._options.model_dump(exclude={"rejects"}, exclude_none=True)
+        return hashlib.sha256(repr([files, options]).encode()).hexdigest()
+
+    def check_unchanged(self) -> None:
+        with ThreadPoolExecutor(16) as threads:
+            list(threads.map(InputFile.check_unchanged, self.files))
+
+    def batches(self, rows: int = 65536, max_bytes: int | None = MAX_BYTES) -> Iterator[pa.Table]:
+        """The rows in order. Every batch but the last has `rows`, or is cut at `max_bytes`."""
+        return self.check().batches(rows, max_bytes)
 
     def table(self) -> pa.Table:
         return pa.concat_tables(list(self.batches()) or [self.schema.empty_table()])
 
-    def _conform(self, table: pa.Table) -> pa.Table:
-        try:
-            return conform(table, self.schema)
-        except pa.ArrowException as error:
-            raise TellwhyError(
-                f"The files of {self.name} give a column types that cannot be joined without "
-                f"loss ({error}). Save it with one type in all of them."
-            ) from None
+    def pieces(self, rows: int) -> list[Piece]:
+        """In order, each of at most `rows` rows and about MAX_BYTES."""
+        whole, pieces, first_row = self.check(), [], 0
+        for slices in cut(whole.slices, rows):
+            pieces.append(replace(whole, first_row=first_row, slices=slices))
+            first_row += pieces[-1].num_rows
+        return pieces
+
+    def piece(self, start: int, stop: int) -> Piece:
+        """Exactly those rows."""
+        whole, starts = self.check(), self._starts
+        low, high = bisect_right(starts, start) - 1, bisect_left(starts, stop)
+        slices = tuple(
+            replace(part, start=max(0, start - first), stop=min(len(part), stop - first))
+            for first, part in zip(starts[low:high], whole.slices[low:high], strict=False)
+        )
+        return replace(whole, first_row=start, slices=slices)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate(map(len, self.check().slices), initial=0))
+
+    @cached_property
+    def _estimate(self) -> int:
+        return checking.estimate_rows(self.files, self._options)
+
+    def _join(self, checked: list[tuple[str, Contents]]) -> Piece:
+        """Gives the files one set of columns and one way to write numbers and dates."""
+        types: dict[str, pa.DataType] = {}
+        files = [
+            NamedFile(name, contents, _add_columns(contents.schema, types))
+            for name, contents in [item for item in checked if item[1].num_rows] or checked
+        ]
+        check_names(list(types), self.name)
+        hints, rewrites, notes = agree(files, pa.schema(types), self._options)
+        if not self.files:  # rows that came from a source keep its hints
+            hints = _hints_in(checked[0][1].schema) | hints
+        template = "%s lacks the column '%s', which other files of %s have. It is left empty there."
+        for file in files:
+            if len(file.columns) < len(types) and file.contents.num_rows:
+                lacking = next(name for name in types if name not in file.columns)
+                notes.append((template, file.name, lacking, self.name))
+        checking.log_notes(notes)
+        slices = tuple(
+            Slice(block, 0, block.num_rows, file.columns, own)
+            for file, own in zip(files, rewrites, strict=True)
+            for block in file.contents.blocks
+            if block.num_rows
+        )
+        return Piece(0, slices, pa.schema(types, hints or None), self.name)
+
+
+_NO_OPTIONS = ReadOptions()
 
 
 def open_source(source: str | Path, options: ReadOptions | None = None) -> Source:
-    """Opens a file, folder, glob or URI, and checks its rows before any work is spent on them."""
-    return open_sources([str(source)], options or ReadOptions())[str(source)]
+    """Opens a file, folder, glob or URI."""
+    return open_sources([str(source)], options or _NO_OPTIONS)[str(source)]
 
 
 def open_sources(locations: Iterable[str | None], options: ReadOptions) -> dict[str, Source]:
     """The inputs of one run, each once. Their broken rows go to one file."""
-    sources = [location for location in dict.fromkeys(locations) if location is not None]
-    found = [find_files(source, bool(options.whole_files)) for source in sources]
-    path = None if options.rejects is None else Path(options.rejects).expanduser()
-    if path and any(path.resolve() == Path(file.path).resolve() for file in chain(*found)):
-        raise TellwhyError(f"--rejects {path} is one of the inputs. Give another path.")
-    rejects = Rejects(path)
-    readers = [_open_files(files, options, rejects) for files in found]
-    rejects.save()
-    opened = {}
-    for source, files, own in zip(sources, found, readers, strict=True):
-        opened[source] = rows = Source(source, own, files, options)
-        if not rows.num_rows and rejects.count:
-            raise TellwhyError(f"{source} has no rows but broken ones. See {path}.")
-        if not rows.num_rows:
-            raise TellwhyError(f"{source} is empty: it has no rows. Give a file with data in it.")
-        if len(own) > 1:
-            _warn_of_unlike_files(rows, own)
-    return opened
+    rejects = Rejects(None if options.rejects is None else Path(options.rejects).expanduser())
+    sources = {
+        name: Source(name, find_files(name, bool(options.whole_files)), options, rejects)
+        for name in dict.fromkeys(locations)
+        if name is not None
+    }
+    with guarded():
+        if rejects.path:
+            note_output("--rejects", rejects.path)
+        for file in (file for source in sources.values() for file in source.files):
+            note_input(file.place, file.name)
+    for source in sources.values():
+        if source.size <= LARGE_BYTES:
+            source.check()
+    return sources
 
 
-def _warn_of_unlike_files(source: Source, readers: Sequence[Reader]) -> None:
-    filled = [file for file, reader in zip(source.files, readers, strict=True) if reader.num_rows]
-    for file, names in zip(filled, source._names, strict=True):
-        if lacking := [name for name in source.schema.names if name not in names]:
-            logger.warning(
-                "%s lacks the column '%s', which other files of %s have. It is left empty there.",
-                file.name,
-                lacking[0],
-                source.name,
-            )
-            return
-
-
-def _open_files(files: list[InputFile], options: ReadOptions, rejects: Rejects) -> list[Reader]:
-    if options.whole_files and not any(file.ending in TABLE_ENDINGS for file in files):
-        return [DocumentsReader(files, options.encoding, rejects)]
-    readers = [_open_file(file, options, rejects) for file in files]
-    lines = [reader.num_rows for reader in readers if isinstance(reader, LinesReader)]
-    if len(lines) > 2 and len(lines) < sum(lines) < _LINES_OF_A_DOCUMENT * len(lines):
-        logger.warning(
-            "Each line of the %d text files is read as a row. If each file is one text, "
-            "give --whole-files.",
-            len(lines),
-        )
-    return readers
-
-
-def _open_file(file: InputFile, options: ReadOptions, rejects: Rejects) -> Reader:
-    """What a file starts with counts for more than its ending."""
-    with file.open() as stream:
-        start = stream.read(8)
-    if start.startswith(b"PAR1\x15") or (start and file.ending in (".parquet", ".pq")):
-        return ParquetReader(file)
-    if start.startswith(b"PK\x03\x04"):
-        return read_workbook(file, options)
-    if start.startswith(_OLD_OFFICE):
-        raise TellwhyError(
-            f"{file.name} is an old or password-protected Office file. "
-            "Save it as .xlsx without a password, or as CSV."
-        )
-    text = open_text(file, options.encoding)
-    opening = "".join(text.read(100).split())
-    if file.ending in TABLE_ENDINGS and opening.startswith("```"):
-        raise TellwhyError(
-            f"{file.name} starts with a Markdown code fence. Delete the lines that hold ```."
-        )
-    if file.ending in (".json", ".jsonl", ".ndjson"):
-        return open_json(text, rejects)
-    if file.ending not in TABLE_ENDINGS and opening.startswith(('{"', '[{"')):
-        return open_json(text, rejects)
-    is_table = options.separator or options.header_line
-    if file.ending == TEXT_ENDING and not is_table and not _is_tabbed(text):
-        return LinesReader(text, rejects)
-    return DelimitedReader(text, options, rejects)
-
-
-def _is_tabbed(text: TextFile) -> bool:
-    """Excel's "Text" and "Unicode Text" are tab-separated tables that end in .txt."""
-    tabs = [line.lstrip().count("\t") for line in text.head(20) if line.strip()]
-    return len(tabs) > 1 and tabs[0] > 0 and tabs.count(tabs[0]) > 0.7 * len(tabs)
+def _hints_in(schema: pa.Schema) -> dict[bytes, bytes]:
+    return {k: v for k, v in (schema.metadata or {}).items() if k.startswith(b"tellwhy.")}
 
 
 def _add_columns(schema: pa.Schema, types: dict[str, pa.DataType]) -> list[str]:
@@ -184,14 +210,3 @@ def _add_columns(schema: pa.Schema, types: dict[str, pa.DataType]) -> list[str]:
         types[name] = common_type(types.get(name, field.type), field.type)
         names.append(name)
     return names
-
-
-def _hints(readers: Sequence[Reader], options: ReadOptions) -> dict[bytes, bytes]:
-    """How to take numbers and dates, where an option says so or the files agree."""
-    metadata = [reader.schema.metadata or {} for reader in readers]
-    agreed = {}
-    for key in (DECIMAL_HINT, DAYFIRST_HINT):
-        found = {hints[key] for hints in metadata if key in hints}
-        if len(found) == 1:
-            agreed[key] = found.pop()
-    return agreed | stated_hints(options)

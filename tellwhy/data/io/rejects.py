@@ -2,50 +2,57 @@
 
 import json
 import logging
-import shutil
-import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import NamedTuple
 
+from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 
-_MAX_KEPT_LENGTH = 100_000
+MAX_KEPT_LENGTH = 100_000
+
+
+class BrokenRow(NamedTuple):
+    number: int
+    problem: str
+    mend: str
+    text: str
+    unit: str = "line"
 
 
 class Rejects:
     """Stops at the first broken row or, given a path, sets each aside as a line of JSON."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._pending: IO[str] | None = None
-        self.count = 0
+        self.path = path
+        self._lines: list[str] = []
+        self._saved = 0
 
-    def add(
-        self, file: str, number: int, problem: str, mend: str, content: str, unit: str = "line"
-    ) -> None:
-        if self._path is None:
-            raise TellwhyError(
-                f"{file}, {unit} {number}: {problem}. {mend}, "
-                "or set such rows aside with --rejects FILE."
-            )
-        if self._pending is None:
-            self._pending = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
-        row = {"file": file, unit: number, "problem": problem, "text": content[:_MAX_KEPT_LENGTH]}
-        self._pending.write(json.dumps(row) + "\n")
-        self.count += 1
+    def add(self, file: str, rows: Sequence[BrokenRow]) -> None:
+        for number, problem, mend, text, unit in rows:
+            if self.path is None:
+                raise TellwhyError(
+                    f"{file}, {unit} {number}: {problem}. {mend}, "
+                    "or set such rows aside with --rejects FILE."
+                )
+            row = {"file": file, unit: number, "problem": problem, "text": text[:MAX_KEPT_LENGTH]}
+            self._lines.append(json.dumps(row) + "\n")
 
     def save(self) -> None:
-        if self._path is None or self._pending is None:
+        if self.path is None or len(self._lines) == self._saved:
             return
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._pending as pending, self._path.open("w", encoding="utf-8") as saved:
-                pending.seek(0)
-                shutil.copyfileobj(pending, saved)
+            if self.path.exists() and not self.path.is_file():  # such as /dev/stderr
+                self.path.write_text("".join(self._lines[self._saved :]))
+            else:
+                Place.at(self.path).write("".join(self._lines).encode())
         except OSError as error:
             raise TellwhyError(
-                f"Cannot write {self._path}: {error.strerror}. Give --rejects another path."
+                f"Cannot write {self.path}: {error.strerror}. Give --rejects another path."
             ) from None
-        logger.warning("Set %d broken row(s) aside in %s.", self.count, self._path)
+        logger.warning(
+            "Set %d broken row(s) aside in %s.", len(self._lines) - self._saved, self.path
+        )
+        self._saved = len(self._lines)

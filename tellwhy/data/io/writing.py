@@ -4,20 +4,23 @@ import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from tellwhy.data.io import encoders
+from tellwhy.data.io import encoders, sheets
 from tellwhy.data.io.columns import conform
-from tellwhy.data.io.locating import resolve
+from tellwhy.data.io.guarding import refuse_overwriting
 from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.errors import TellwhyError
 
@@ -25,96 +28,171 @@ logger = logging.getLogger(__name__)
 
 ROWS_PER_PART = 1_000_000
 
-_ENDINGS = (".csv", ".jsonl", ".parquet")
+_ENDINGS = (".csv", ".jsonl", ".parquet", ".xlsx")
 _MARKER = "_SUCCESS"
 _MARKER_TEXT = b"tellwhy\n"  # other programs' markers are empty, so their folders are safe
+_SENDING = ".tellwhy-sending"  # marks the parts of a job that was killed while it sent them
 _PART = re.compile(r"part-\d+\.parquet")
+_REQUESTS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Destination:
+    """An output that has been checked. It pickles, so that workers can prepare its parts."""
+
+    name: str
+    place: Place
+    ending: str  # "" for a folder of Parquet files
+    escape_formulas: bool
+
+    @property
+    def is_text(self) -> bool:
+        return self.ending in (".csv", ".jsonl")
+
+    def encode(self, table: pa.Table, first_row: int) -> bytes:
+        """Rows as a part for `publish` if this is a folder, or else for `Output.write_encoded`."""
+        if self.ending == ".jsonl":
+            return encoders.json_lines(table)
+        if self.ending == ".csv":
+            names = encoders.csv_header(table.column_names, self.escape_formulas)
+            return names * (not first_row) + encoders.csv_lines(table, self.escape_formulas)
+        table, sink = table.replace_schema_metadata(), pa.BufferOutputStream()
+        if self.ending:
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table)
+        else:
+            pq.write_table(_with_row_ids(table, first_row), sink)
+        return sink.getvalue().to_pybytes()
+
+    def publish(self, parts: Sequence[Place]) -> None:
+        """Makes the folder of parts that lie on its disk or store, without reading them.
+
+        They stay where they are too, so that a job that is killed meanwhile has lost nothing.
+        """
+        names = [_part_name(number, len(parts)) for number in range(len(parts))]
+        with writing_to(self.name):
+            if not self.place.is_local:
+                copies = [part.link_to for part in parts]
+                self._replace_in_store(dict(zip(names, copies, strict=True)))
+                return
+            with staged(Path(self.place.path)) as draft:
+                draft.mkdir()
+                for part, name in zip(parts, names, strict=True):
+                    part.link_to(Place(str(draft / name)))
+                (draft / _MARKER).write_bytes(_MARKER_TEXT)
+
+    def _replace_in_store(self, parts: Mapping[str, Callable[[Place], None]]) -> None:
+        """Object stores cannot rename, so the marker leaves first and arrives last."""
+        store, marker = self.place.filesystem, self.place / _MARKER
+        (self.place / _SENDING).write(_MARKER_TEXT)
+        marker.remove()
+        old = [item.path for item in self.place.children() if _PART.fullmatch(item.name)]
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+            list(threads.map(store.delete_file, old))
+            list(threads.map(lambda name: parts[name](self.place / name), parts))
+        marker.write(_MARKER_TEXT)
+        (self.place / _SENDING).remove()
 
 
 class Output:
     """Takes tables with the same columns, in the order of the input's rows."""
 
-    def __init__(self, name: str, path: Path, ending: str, escape_formulas: bool) -> None:
+    def __init__(self, destination: Destination, path: Path) -> None:
         self.num_rows = 0
-        self._name = name
+        self.destination = destination
         self._path = path
-        self._ending = ending
-        self._escape_formulas = escape_formulas
         self._schema: pa.Schema | None = None
-        self._file: BinaryIO | None = None
-        self._parquet: pq.ParquetWriter | None = None
+        self._writer: Any = None
         self._parts = 0
 
     def write(self, table: pa.Table) -> None:
-        if not self._ending:
-            ids = np.arange(self.num_rows, self.num_rows + len(table), dtype=np.int64)
-            table = append_columns(table, {"row_id": pa.array(ids)})
         if self._schema is None:
             self._schema = table.schema.remove_metadata()
+        elif not table:
+            return
         table = conform(table, self._schema)
-        with writing_to(self._name):
-            if self._ending in (".csv", ".jsonl"):
-                self._write_text(table)
-            else:
-                self._write_parquet(table)
+        if self.destination.is_text:
+            is_first = self._writer is None
+            self.write_encoded(self.destination.encode(table, int(not is_first)), len(table))
+            return
+        if not self.destination.ending:
+            table = _with_row_ids(table, self.num_rows)
+        with writing_to(self.destination.name):
+            self._table_writer(table.schema).write_table(table)
         self.num_rows += len(table)
 
-    def _write_text(self, table: pa.Table) -> None:
-        is_csv = self._ending == ".csv"
-        if self._file is None:
-            self._file = self._path.open("wb")
-            if is_csv:
-                self._file.write(encoders.csv_header(table.column_names, self._escape_formulas))
-        if is_csv:
-            self._file.write(encoders.csv_lines(table, self._escape_formulas))
-        else:
-            self._file.write(encoders.json_lines(table))
+    def write_encoded(self, content: bytes, num_rows: int) -> None:
+        """Adds what `Destination.encode` made to a single file."""
+        if not self.destination.is_text:
+            self.write(pa.ipc.open_stream(content).read_all())
+            return
+        with writing_to(self.destination.name):
+            self._writer = self._writer or self._path.open("wb")
+            self._writer.write(content)
+        self.num_rows += num_rows
 
-    def _write_parquet(self, table: pa.Table) -> None:
-        if not self._ending and self.num_rows >= self._parts * ROWS_PER_PART:
+    def _table_writer(self, schema: pa.Schema) -> Any:
+        ending = self.destination.ending
+        if not ending and (not self._parts or self.num_rows >= self._parts * ROWS_PER_PART):
             self._close()
             self._path.mkdir(exist_ok=True)
-            part = self._path / f"part-{self._parts:05}.parquet"
-            self._parquet = pq.ParquetWriter(part, table.schema)
+            self._writer = pq.ParquetWriter(self._path / _part_name(self._parts), schema)
             self._parts += 1
-        elif self._parquet is None:
-            self._parquet = pq.ParquetWriter(self._path, table.schema)
-        self._parquet.write_table(table)
+        elif self._writer is None and ending == ".xlsx":
+            self._writer = sheets.SheetWriter(self.destination.name, self._path, schema.names)
+        elif self._writer is None:
+            self._writer = pq.ParquetWriter(self._path, schema)
+        return self._writer
 
     def _close(self) -> None:
-        with writing_to(self._name):
-            for writer in (self._file, self._parquet):
-                if writer is not None:
-                    writer.close()
+        if self._writer is not None:
+            with writing_to(self.destination.name):
+                self._writer.close()
 
 
-@contextmanager
-def open_output(
-    path: str | Path, *, inputs: Source, escape_formulas: bool = True
-) -> Iterator[Output]:
-    """The ending picks the format; with none, `path` becomes a folder of Parquet files."""
-    name = str(path)
-    filesystem, location = resolve(path)
-    ending = "" if name.endswith("/") else PurePosixPath(name).suffix.casefold()
+def check_output(
+    path: str | Path, *, inputs: Source, escape_formulas: bool = True, every_row: bool = True
+) -> Destination:
+    """Makes every refusal before any work. `every_row` is whether all the inputs' rows go there.
+
+    The ending picks the format; with none, `path` becomes a folder of Parquet files.
+    """
+    name, place = str(path), Place.at(path)
+    address = name if place.is_local else name.partition("?")[0]
+    ending = "" if address.endswith("/") else PurePosixPath(address).suffix.casefold()
     if ending and ending not in _ENDINGS:
         raise TellwhyError(
             f"Cannot write {name}: end the output in {', '.join(_ENDINGS)}, "
             "or give no ending for a folder of Parquet files."
         )
+    for file in inputs.files:
+        refuse_overwriting(f"Writing {name}", place, file.name, file.place)
     with writing_to(name):
-        _check_destination(name, filesystem, location, bool(ending), inputs)
-    is_local = isinstance(filesystem, fs.LocalFileSystem)
+        _check_replaceable(name, place, bool(ending))
+    if ending == ".xlsx" and every_row:
+        sheets.check_fit(name, inputs.num_rows, inputs.batches())
+    return Destination(name, place, ending, escape_formulas)
+
+
+@contextmanager
+def open_output(
+    path: str | Path, *, inputs: Source, escape_formulas: bool = True, every_row: bool = True
+) -> Iterator[Output]:
+    destination = check_output(
+        path, inputs=inputs, escape_formulas=escape_formulas, every_row=every_row
+    )
+    place = destination.place
     with ExitStack() as stack:
         draft = stack.enter_context(
-            staged(Path(location)) if is_local else _uploaded(name, filesystem, location)
+            staged(Path(place.path)) if place.is_local else _uploaded(destination)
         )
-        output = Output(name, draft, ending, escape_formulas)
+        output = Output(destination, draft)
         stack.callback(output._close)
         yield output
-        if not draft.exists():
+        if output._writer is None:
             output.write(inputs.schema.empty_table())
-        if not ending:
-            with writing_to(name):
+        if not destination.ending and place.is_local:
+            with writing_to(destination.name):
                 (draft / _MARKER).write_bytes(_MARKER_TEXT)
 
 
@@ -143,54 +221,50 @@ def _warn_of_clashes(renamed: Sequence[tuple[str, str]], columns: frozenset[str]
     )
 
 
-def _check_destination(
-    name: str, filesystem: fs.FileSystem, location: str, is_file: bool, inputs: Source
-) -> None:
-    real: Callable[[str], Path] = Path
-    if isinstance(filesystem, fs.LocalFileSystem):
-        real = lambda path: Path(path).resolve()  # noqa: E731
-    for file in inputs.files:
-        same_store = file.filesystem.type_name == filesystem.type_name
-        if same_store and real(file.path).is_relative_to(location):
-            raise TellwhyError(
-                f"Writing {name} would overwrite the input {file.name}. Choose another output path."
-            )
-    kind = filesystem.get_file_info(location).type
+def _with_row_ids(table: pa.Table, first_row: int) -> pa.Table:
+    ids = np.arange(first_row, first_row + len(table), dtype=np.int64)
+    return append_columns(table, {"row_id": pa.array(ids)})
+
+
+def _part_name(number: int, count: int = 0) -> str:
+    return f"part-{number:0{max(5, len(str(count)))}}.parquet"
+
+
+def _check_replaceable(name: str, place: Place, is_file: bool) -> None:
+    kind = place.filesystem.get_file_info(place.path).type
     if kind == fs.FileType.NotFound or (is_file and kind == fs.FileType.File):
         return
     if is_file or kind != fs.FileType.Directory:
         wanted = "an ordinary file" if is_file else "a folder"
         raise TellwhyError(f"{name} exists and is not {wanted}. Choose another output path.")
-    items = filesystem.get_file_info(fs.FileSelector(location))
-    names = [item.base_name for item in items if not item.base_name.startswith(".")]
-    if names and not _is_earlier_output(filesystem, location, names):
-        raise TellwhyError(
-            f"{name} is a folder that holds other files than an earlier output's. "
-            "Choose a new folder, or end the output in .csv, .jsonl or .parquet."
-        )
-
-
-def _is_earlier_output(filesystem: fs.FileSystem, folder: str, names: list[str]) -> bool:
-    if _MARKER not in names or not all(_PART.fullmatch(n) or n == _MARKER for n in names):
-        return False
-    with filesystem.open_input_stream(f"{folder}/{_MARKER}") as marker:
-        return marker.read(100) == _MARKER_TEXT
+    every_name = [item.name for item in place.children()]
+    names = [item for item in every_name if not item.startswith(".")]
+    if not names:
+        return
+    if all(_PART.fullmatch(item) or item == _MARKER for item in names):
+        if _MARKER not in names and _SENDING in every_name:
+            return
+        if _MARKER in names and (place / _MARKER).read() == _MARKER_TEXT:
+            return
+    raise TellwhyError(
+        f"{name} is a folder that holds other files than an earlier output's. "
+        "Choose a new folder, or end the output in .csv, .jsonl or .parquet."
+    )
 
 
 @contextmanager
-def _uploaded(name: str, filesystem: fs.FileSystem, location: str) -> Iterator[Path]:
-    """Object stores cannot rename, so the output is finished on disk and the marker sent last."""
+def _uploaded(destination: Destination) -> Iterator[Path]:
+    """The output is finished on a disk, and then sent."""
+
+    def send(local: Path, remote: Place) -> None:
+        fs.copy_files(str(local), remote.path, destination_filesystem=remote.filesystem)
+
     with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
         draft = Path(scratch) / "new"
         yield draft
-        with writing_to(name):
-            copies = {draft: location}
-            if draft.is_dir():
-                filesystem.create_dir(location)
-                for old in filesystem.get_file_info(fs.FileSelector(location)):
-                    if old.base_name == _MARKER or _PART.fullmatch(old.base_name):
-                        filesystem.delete_file(old.path)
-                parts = sorted(draft.iterdir(), key=lambda part: part.name == _MARKER)
-                copies = {part: f"{location}/{part.name}" for part in parts}
-            for local, remote in copies.items():
-                fs.copy_files(str(local), remote, destination_filesystem=filesystem)
+        with writing_to(destination.name):
+            if destination.ending:
+                send(draft, destination.place)
+            else:
+                parts = {part.name: partial(send, part) for part in draft.iterdir()}
+                destination._replace_in_store(parts)

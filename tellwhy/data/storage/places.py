@@ -138,9 +138,13 @@ class Place:
             elif self.exists():
                 self.filesystem.delete_dir(self.path)
 
-    def move_to(self, other: "Place") -> None:
-        """A file, within one disk or store. Its bytes do not pass through this process."""
-        self.filesystem.move(self.path, other.path)
+    def link_to(self, other: "Place") -> None:
+        """Copies a file within one disk or store. Its bytes do not pass through this process."""
+        if self.is_local:
+            with suppress(OSError):  # not every disk has hard links
+                os.link(self.path, other.path)
+                return
+        self.filesystem.copy_file(self.path, other.path)
 
     def copy_to(self, other: "Place") -> None:
         """A folder's files, beside any that `other` has."""

@@ -1,36 +1,66 @@
-"""What every format's reader offers."""
+"""What checking a file gives, whatever its format."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import Protocol, TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 
-T = TypeVar("T")
+from tellwhy.data.io.formats.hints import Evidence
+from tellwhy.data.io.rejects import BrokenRow
+
+# A warning's template and values. Workers hand theirs to the driver, which logs them.
+Note = tuple[Any, ...]
 
 
-class Reader(Protocol):
+class Block(Protocol):
+    """Rows of one file that any process can read without reading those before them."""
+
+    @property
+    def num_rows(self) -> int: ...
+
+    @property
+    def size(self) -> int:
+        """About how many bytes its rows take in memory."""
+
+    def tables(self, start: int, stop: int) -> Iterator[pa.Table]:
+        """Those of its rows, in order."""
+
+
+@dataclass
+class Contents:
+    """One file, checked."""
+
     schema: pa.Schema
-    num_rows: int
+    blocks: list[Block]
+    evidence: Evidence = field(default_factory=Evidence)
+    notes: list[Note] = field(default_factory=list)
+    broken: list[BrokenRow] = field(default_factory=list)
+    kind: str = ""  # the separator of a table in text, or "lines" for one text a line
 
-    def batches(self, rows: int) -> Iterator[pa.Table]:
-        """The rows in order, at most `rows` at a time."""
+    @property
+    def num_rows(self) -> int:
+        return sum(block.num_rows for block in self.blocks)
 
 
-class TableReader:
+@dataclass(frozen=True)
+class TableBlock:
     """Rows that are in memory already."""
 
-    def __init__(self, table: pa.Table) -> None:
-        self._table = table
-        self.schema = table.schema
-        self.num_rows: int = table.num_rows
+    table: pa.Table
 
-    def batches(self, rows: int) -> Iterator[pa.Table]:
-        for start in range(0, self.num_rows, rows):
-            yield self._table.slice(start, rows)
+    @property
+    def num_rows(self) -> int:
+        return self.table.num_rows
 
+    @property
+    def size(self) -> int:
+        return self.table.nbytes
 
-def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
+    def tables(self, start: int, stop: int) -> Iterator[pa.Table]:
+        yield self.table.slice(start, stop - start)
+
+    def copy(self, start: int, stop: int) -> "TableBlock":
+        """Pickling a slice would take the whole table along."""
+        return TableBlock(self.table.take(np.arange(start, stop)))

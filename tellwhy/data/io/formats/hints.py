@@ -1,64 +1,102 @@
-"""How a table writes numbers and dates, so that one column can settle a doubt in another."""
+"""How a file writes numbers and dates, from the cells that can be read in only one way."""
 
-import logging
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tellwhy.data.io.options import ReadOptions
 
-logger = logging.getLogger(__name__)
-
+# Keys of a schema's metadata. A hint settles a doubt; what was stated overrules the cells.
 DECIMAL_HINT = b"tellwhy.decimal"
 DAYFIRST_HINT = b"tellwhy.dayfirst"
 STATED_DECIMAL = b"tellwhy.decimal.stated"
 STATED_DAYFIRST = b"tellwhy.dayfirst.stated"
 
-SAMPLE_ROWS = 1000
+_SAMPLE_ROWS = 1000  # of each block
+_SAMPLE_CELLS = 20_000
+_LONGEST_FIGURE = 40
 
-# Numbers whose mark cannot be a thousands separator, as that of 1,234 could.
-_DECIMAL_MARKS = {
-    b",": re.compile(r"[-+]?(\d+,(\d\d?|\d{4,})|(0|\d{4,}),\d+|\d{1,3}([. \xa0\u202f]\d{3})+,\d+)"),
-    b".": re.compile(r"[-+]?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+)"),
+GROUPING = r" '\x{a0}\x{202f}\x{2019}"
+_AMOUNT = r"^[-+]?(\p{{Sc}} ?)?({})([ \x{{a0}}]?[%\p{{Sc}}]| \pL{{1,3}})?$".format
+_DECIMALS = r"\d+{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}){0}\d+|\d{{1,3}}([{1}]\d{{3}})+{0}\d+".format
+_DATE = r"^({0}[/.-]{1}[/.-](19|20)\d\d|{0}/{1}/\d\d)([ T,].*)?$".format
+_DAY, _MONTH = r"(1[3-9]|2\d|3[01])", r"(0?[1-9]|1[0-2])"
+_PROOFS = {
+    (DECIMAL_HINT, b","): _AMOUNT(_DECIMALS(",", "." + GROUPING)),
+    (DECIMAL_HINT, b"."): _AMOUNT(_DECIMALS(r"\.", "," + GROUPING)),
+    (DAYFIRST_HINT, b"1"): _DATE(_DAY, _MONTH),
+    (DAYFIRST_HINT, b"0"): _DATE(_MONTH, _DAY),
 }
-_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_DAY_ORDERS = {
-    b"1": re.compile(r"(1[3-9]|2\d|3[01])([/.-])(0?[1-9]|1[0-2])\2(19|20)\d\d( .*)?"),
-    b"0": re.compile(r"(0?[1-9]|1[0-2])([/.-])(1[3-9]|2\d|3[01])\2(19|20)\d\d( .*)?"),
+_DOUBTS = {
+    DECIMAL_HINT: _AMOUNT(r"[1-9]\d{0,2}[.,]\d{3}"),
+    DAYFIRST_HINT: rf"^{_MONTH}[/-]{_MONTH}[/-](19|20)?\d\d([ T,].*)?$",
 }
+
+
+@dataclass
+class Evidence:
+    proofs: set[tuple[str, bytes, bytes]] = field(default_factory=set)  # column, hint, value
+    doubts: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
+
+    def add(self, other: "Evidence") -> None:
+        self.proofs |= other.proofs
+        self.doubts = other.doubts | self.doubts
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        self.proofs = {(names.get(name, name), key, value) for name, key, value in self.proofs}
+
+    def values(self, key: bytes, column: str | None = None) -> set[bytes]:
+        """Those that the column's cells prove, or any column's."""
+        return {value for name, of, value in self.proofs if of == key and column in (None, name)}
+
+    def mark_for_numbers(self, column: str, stated: str | None) -> str:
+        """The decimal mark for typed numbers in a column of text: that of the text around them.
+
+        It counts as proved from then on, so that those numbers are read back as they were.
+        """
+        proved = self.values(DECIMAL_HINT, column) or self.values(DECIMAL_HINT)
+        mark = stated or ("," if proved == {b","} else ".")
+        self.proofs.add((column, DECIMAL_HINT, mark.encode()))
+        return mark
 
 
 def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
     hints = {}
     if options.decimal:
-        hints[DECIMAL_HINT] = options.decimal.encode()
+        hints[DECIMAL_HINT] = hints[STATED_DECIMAL] = options.decimal.encode()
     if options.dayfirst is not None:
-        hints[DAYFIRST_HINT] = b"1" if options.dayfirst else b"0"
+        hints[DAYFIRST_HINT] = hints[STATED_DAYFIRST] = b"1" if options.dayfirst else b"0"
     return hints
 
 
-def find_hints(cells: Iterable[str]) -> dict[bytes, bytes]:
-    """What the cells that can be read in only one way agree on."""
-    figures = {cell.strip() for cell in cells if cell.rstrip()[-1:].isdigit()}
-    hints = {}
-    for key, patterns in ((DECIMAL_HINT, _DECIMAL_MARKS), (DAYFIRST_HINT, _DAY_ORDERS)):
-        found = [hint for hint, form in patterns.items() if any(map(form.fullmatch, figures))]
-        if len(found) == 1:
-            hints[key] = found[0]
-    return hints
+def find_evidence(table: pa.Table) -> Evidence:
+    """From rows spread evenly over the table."""
+    names = [item.name for item in table.schema if pa.types.is_string(item.type)]
+    rows = min(len(table), _SAMPLE_ROWS, max(20, _SAMPLE_CELLS // (len(names) or 1)))
+    if not names or not rows:
+        return Evidence()
+    sample = table.select(names).take(np.arange(rows) * len(table) // rows)
+    cells = pa.concat_arrays([column.combine_chunks() for column in sample.columns])
+    places = pc.indices_nonzero(pc.less(pc.binary_length(cells), _LONGEST_FIGURE))
+    cells, evidence = pc.utf8_trim_whitespace(cells.take(places)), Evidence()
+    for hint, pattern in _PROOFS.items():
+        found = places.filter(pc.match_substring_regex(cells, pattern))
+        columns = pc.unique(pc.divide(found.cast(pa.int64()), rows)).to_pylist()
+        evidence.proofs |= {(names[column], *hint) for column in columns}
+    for key, pattern in _DOUBTS.items():
+        if doubtful := cells.filter(pc.match_substring_regex(cells, pattern)):
+            evidence.doubts[key] = doubtful[0].as_py()
+    return evidence
 
 
-def guess_decimal(cells: Iterable[str], file: str) -> Mapping[bytes, bytes]:
-    """Semicolons suggest a decimal comma, so 1,250 and 1.250 are in real doubt among them."""
-    doubtful = next((cell.strip() for cell in cells if _EITHER_MARK.fullmatch(cell.strip())), None)
-    if doubtful is None:
-        return {}
-    mark, other = (",", ".") if "," in doubtful else (".", ",")
-    logger.warning(
-        "%s: the '%s' in %s could mark decimals or thousands, and is taken for decimals. "
-        "If it marks thousands, give --decimal '%s'.",
-        file,
-        mark,
-        doubtful,
-        other,
-    )
-    return {DECIMAL_HINT: mark.encode()}
+def evidence_in_texts(columns: Mapping[str, Sequence[Any]]) -> Evidence:
+    """Of Python values, only those that are text."""
+    texts = {
+        name: pa.array([value if type(value) is str else None for value in values], pa.string())
+        for name, values in columns.items()
+    }
+    return find_evidence(pa.table(texts))

@@ -2,37 +2,41 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.json
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.columns import common_type, fits_a_float, infer_type, to_array
-from tellwhy.data.io.formats.base import Reader, TableReader, chunked
-from tellwhy.data.io.formats.header import check_names
-from tellwhy.data.io.formats.text import TextFile, long_cell_problem
-from tellwhy.data.io.rejects import Rejects
+from tellwhy.data.io.formats.base import Contents, Note, TableBlock
+from tellwhy.data.io.formats.hints import Evidence, find_evidence
+from tellwhy.data.io.formats.json_columns import Columns, Keys
+from tellwhy.data.io.formats.scanning import Findings, Scan
+from tellwhy.data.io.formats.text import TextFile, split_lines
+from tellwhy.data.io.options import ReadOptions
+from tellwhy.data.io.rejects import MAX_KEPT_LENGTH, BrokenRow
+from tellwhy.data.rows import Row
 from tellwhy.errors import TellwhyError
 
-_CHUNK = 4096  # rows held as Python objects at once
+_TYPED_BY_PYTHON = 100  # lines of a block, after which Arrow tries the rest with their types
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_A_ROW = ("the row is not an object", 'Write it as {"column": value}')
 
-Row = dict[str, Any]
 
-
-def open_json(text: TextFile, rejects: Rejects) -> Reader:
+def open_json(text: TextFile, options: ReadOptions) -> Contents | Scan:
     """Goes by content, as people give either layout either ending."""
-    opening = text.read(limits.MAX_LINE_LENGTH if text.file.ending == ".json" else 4096).strip()
-    first_line, _, rest = opening.partition("\n")
+    opening = text.head(lines=2)[2].strip()
+    first_line, _, rest = opening.replace("\r", "\n").partition("\n")
     if text.file.ending == ".json" and opening:
         is_document = not (rest and _is_json(first_line))
     else:
         is_document = opening.startswith("[") or first_line.strip() == "{"
-    return _read_document(text, rejects) if is_document else JsonLinesReader(text, rejects)
+    if is_document:
+        return _read_document(text, options.decimal)
+    return Scan(text, JsonLines(text.name, options.decimal), options.rejects is None)
 
 
 def _is_json(line: str) -> bool:
@@ -43,47 +47,90 @@ def _is_json(line: str) -> bool:
     return True
 
 
-class JsonLinesReader:
-    def __init__(self, text: TextFile, rejects: Rejects) -> None:
-        self._text = text
-        self._broken_lines: set[int] = set()
-        self.schema, self.num_rows = _survey(self._checked_rows(rejects), text.name)
+@dataclass(frozen=True)
+class JsonLines:
+    """Arrow is quick, but takes no column of mixed types and names no broken line. Python does."""
 
-    def batches(self, rows: int) -> Iterator[pa.Table]:
-        sound = (line for number, line in self._lines() if number not in self._broken_lines)
-        for lines in chunked(sound, min(rows, _CHUNK)):
-            content = "".join(lines).encode()
-            try:
-                yield pyarrow.json.read_json(
-                    pa.BufferReader(content),
-                    pyarrow.json.ReadOptions(block_size=len(content) + 1),
-                    pyarrow.json.ParseOptions(self.schema, unexpected_field_behavior="error"),
-                )
-            except pa.ArrowException:  # Arrow is quick, but takes no column of mixed types
-                yield _to_table([_as_row(json.loads(line)) for line in lines], self.schema)
+    name: str
+    decimal: str | None
+    columns: Columns = field(default_factory=Columns)
+    kind = "json"
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        return ((n, line) for n, line in enumerate(self._text.lines(), 1) if line.strip())
+    @property
+    def schema(self) -> pa.Schema:
+        return self.columns.schema
 
-    def _checked_rows(self, rejects: Rejects) -> Iterator[Row]:
-        for number, line in self._lines():
-            problem: tuple[str, str] | None
-            try:
-                row = _as_row(json.loads(line))
-                problem = _find_problem(row) if _needs_a_look(row, line) else None
-            except ValueError as error:
-                problem = f"not valid JSON ({_describe(error)})", "Put one whole object on a line"
-            except RecursionError:
-                problem = _too_deep()
-            if problem is None:
-                yield row
-            else:
-                self._broken_lines.add(number)
-                rejects.add(self._text.name, number, *problem, line.rstrip("\r\n"))
+    def survey(self, lines: str, ahead: Iterator[str]) -> Findings:
+        split = split_lines(lines)
+        rows, broken = _parse_with_python(split[:_TYPED_BY_PYTHON])
+        keys, evidence = Keys.of_rows(rows, self.name)
+        if len(split) > _TYPED_BY_PYTHON:
+            table = None if broken else _parse_with_arrow(split, pa.schema(keys.types))
+            if table is not None and keys.add_table(table):
+                return Findings(len(table), [], keys, find_evidence(table))
+            rows, broken = _parse_with_python(split)
+            keys, evidence = Keys.of_rows(rows, self.name)
+        return Findings(len(rows), broken, keys, evidence)
+
+    def settle(
+        self, name: str, details: Sequence[tuple[int, Keys]], evidence: Evidence
+    ) -> tuple[Self, list[Note]]:
+        columns = Columns.of([keys for _, keys in details], evidence, self.decimal, name)
+        return replace(self, columns=columns), []
+
+    def parse(self, lines: str) -> pa.Table:
+        split = split_lines(lines)
+        table = _parse_with_arrow(split, self.columns.by_key)
+        if table is None:
+            return self.columns.from_rows(_parse_with_python(split)[0])
+        return self.columns.from_keys(table)
 
 
-def _read_document(text: TextFile, rejects: Rejects) -> Reader:
-    content = text.read(limits.MAX_JSON_DOCUMENT + 1)
+def _parse_with_arrow(lines: list[str], schema: pa.Schema) -> pa.Table | None:
+    """None unless each line is one object whose values fit `schema`."""
+    lines = [line for line in lines if not line.isspace()]
+    if not schema or not all(
+        line[0] == "{" and len(line) <= limits.MAX_CELL_LENGTH for line in lines
+    ):
+        return None
+    content = "".join(lines).encode()
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(content),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+    except pa.ArrowException:
+        return None
+    return table if len(table) == len(lines) else None
+
+
+def _parse_with_python(lines: list[str]) -> tuple[list[Row], list[BrokenRow]]:
+    rows, broken = [], []
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        problem: tuple[str, str] | None
+        try:
+            row = _as_row(json.loads(line))
+            problem = _find_problem(row) if _needs_a_look(row, line) else None
+        except ValueError as error:
+            problem = f"not valid JSON ({_describe(error)})", "Put one whole object on a line"
+        except RecursionError:
+            problem = _too_deep()
+        if problem:
+            broken.append(BrokenRow(number, *problem, line[:MAX_KEPT_LENGTH].rstrip("\r\n")))
+        else:
+            rows.append(row)
+    return rows, broken
+
+
+def _read_document(text: TextFile, decimal: str | None) -> Contents:
+    text, stored, content = text.head(limits.MAX_JSON_DOCUMENT + 1)
+    if len(stored) > limits.MAX_JSON_DOCUMENT >= len(content):  # in characters, it may yet fit
+        text, stored, content = text.head(4 * limits.MAX_JSON_DOCUMENT)
+    del stored
     if len(content) > limits.MAX_JSON_DOCUMENT:
         raise TellwhyError(
             f"{text.name} is over {limits.MAX_JSON_DOCUMENT:,} characters, the limit for one "
@@ -98,14 +145,17 @@ def _read_document(text: TextFile, rejects: Rejects) -> Reader:
         ) from None
     except RecursionError:
         raise TellwhyError("{}: {}. {}.".format(text.name, *_too_deep())) from None
-    rows = []
+    rows, broken = [], []
     for number, item in enumerate(_find_rows(document, text.name), 1):
         row = _as_row(item)
         if problem := _find_problem(row):
-            rejects.add(text.name, number, *problem, json.dumps(item), unit="row")
+            broken.append(BrokenRow(number, *problem, json.dumps(item), unit="row"))
         else:
             rows.append(row)
-    return TableReader(_to_table(rows, _survey(rows, text.name)[0]))
+    keys, evidence = Keys.of_rows(rows, text.name)
+    table = Columns.of([keys], evidence, decimal, text.name).from_rows(rows)
+    notes = [text.note] if text.note else []
+    return Contents(table.schema, [TableBlock(table)], evidence, notes, broken, JsonLines.kind)
 
 
 def _find_rows(document: Any, name: str) -> list[Any]:
@@ -160,7 +210,7 @@ def _find_problem(row: Any) -> tuple[str, str] | None:
             elif type(value) is list:
                 below += value
             elif type(value) is str and len(value) > limits.MAX_CELL_LENGTH:
-                return long_cell_problem()
+                return limits.long_cell_problem()
             elif type(value) is str and not value.isascii() and re.search("[\ud800-\udfff]", value):
                 return "a text holds half of an escaped character", "Remove the lone \\ud… escape"
         if not below:
@@ -177,32 +227,3 @@ def _describe(error: ValueError) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"{error.msg.removesuffix(' at')} at character {error.colno}"
     return "a number is too long"
-
-
-def _survey(rows: Iterable[Row], name: str) -> tuple[pa.Schema, int]:
-    """The schema that holds every row, and their number."""
-    types: dict[str, pa.DataType] = {}
-    beyond_floats = set()
-    count = 0
-    for chunk in chunked(rows, _CHUNK):
-        count += len(chunk)
-        keys = dict.fromkeys(chain.from_iterable(chunk))
-        check_names(list(types | keys), name)
-        for key in keys:
-            values = [row.get(key) for row in chunk]
-            kind = infer_type(values)
-            if pa.types.is_integer(kind) and not fits_a_float(values):
-                beyond_floats.add(key)
-            types[key] = common_type(types.get(key, kind), kind)
-    for key in beyond_floats:
-        if pa.types.is_floating(types[key]):
-            types[key] = pa.string()
-    return pa.schema(types), count if types else 0
-
-
-def _to_table(rows: list[Row], schema: pa.Schema) -> pa.Table:
-    columns = [
-        to_array([row.get(name) for row in rows], kind)
-        for name, kind in zip(schema.names, schema.types, strict=True)
-    ]
-    return pa.table(columns, schema=schema)

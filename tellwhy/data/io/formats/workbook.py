@@ -1,7 +1,7 @@
 """Excel workbooks. A sheet holds about a million rows at most, so it is read whole."""
 
 import datetime as dt
-import logging
+import io
 import re
 import warnings
 import zipfile
@@ -13,38 +13,46 @@ import pyarrow as pa
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.columns import infer_type, to_array, value_as_text
+from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats import header, hints
-from tellwhy.data.io.formats.base import TableReader
-from tellwhy.data.io.formats.text import unpacks_too_far
-from tellwhy.data.io.locating import InputFile
+from tellwhy.data.io.formats.base import Contents, Note, TableBlock
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.errors import TellwhyError, suggest
 
-logger = logging.getLogger(__name__)
-
 _LEADING_ZEROS = re.compile("00+")
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")
 
 
-def read_workbook(file: InputFile, options: ReadOptions) -> TableReader:
+def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
     import openpyxl  # slow to import, and few inputs need it
 
-    with file.open() as stream, warnings.catch_warnings():
+    with file.open() as stored:
+        stream = io.BytesIO(stored.read(limits.unpacked_limit(file.size) if file.gzipped else None))
+    notes: list[Note] = []
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
         try:
             unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
             if unpacked > limits.unpacked_limit(file.size):
-                raise unpacks_too_far(file)
+                raise limits.unpacks_too_far(file.name, file.size)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            rows = _choose_sheet(book.worksheets, options.sheet, file.name)
+            rows = _choose_sheet(book.worksheets, options.sheet, file.name, notes)
         except (zipfile.BadZipFile, ParseError, KeyError, ValueError, TypeError, IndexError):
             raise TellwhyError(
                 f"{file.name} is not a whole .xlsx workbook. If it is an archive, unpack it; "
                 "otherwise save it again as .xlsx or CSV."
             ) from None
-    return TableReader(_to_table(rows, options.header_line, file.name))
+    columns = _find_columns(rows, options.header_line, file.name, notes)
+    evidence = hints.evidence_in_texts(columns)
+    table = pa.table(
+        {name: _to_array(name, values, evidence, options) for name, values in columns.items()}
+    )
+    return Contents(table.schema, [TableBlock(table)], evidence, notes, kind="workbook")
 
 
-def _choose_sheet(sheets: Sequence[Any], wanted: str | int | None, name: str) -> list[list[Any]]:
+def _choose_sheet(
+    sheets: Sequence[Any], wanted: str | int | None, name: str, notes: list[Note]
+) -> list[list[Any]]:
     """The rows of the sheet asked for, or else of the first visible one that holds a table."""
     titles = [sheet.title for sheet in sheets]
     if wanted is not None:
@@ -61,12 +69,8 @@ def _choose_sheet(sheets: Sequence[Any], wanted: str | int | None, name: str) ->
         return []
     chosen = (tables or lists)[0]
     if len(lists) > 1:
-        logger.warning(
-            "%s: read the sheet '%s'. Choose among %s with --sheet.",
-            name,
-            chosen.title,
-            ", ".join(titles),
-        )
+        template = "%s: read the sheet '%s'. Choose among %s with --sheet."
+        notes.append((template, name, chosen.title, ", ".join(titles)))
     return _read_sheet(chosen)
 
 
@@ -93,6 +97,8 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if type(value) is int and _LEADING_ZEROS.fullmatch(cell.number_format):
         return f"{value:0{len(cell.number_format)}}"  # the 7 that the sheet shows as 007
+    if type(value) is str and "_x00" in value:  # how a sheet holds a carriage return, for one
+        return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), value)
     return value
 
 
@@ -100,7 +106,9 @@ def _texts(row: Sequence[Any]) -> list[str]:
     return ["" if value is None else value_as_text(value) for value in row]
 
 
-def _to_table(rows: list[list[Any]], header_line: int | None, name: str) -> pa.Table:
+def _find_columns(
+    rows: list[list[Any]], header_line: int | None, name: str, notes: list[Note]
+) -> dict[str, list[Any]]:
     width = max(map(len, rows), default=0)
 
     def padded(row: list[Any]) -> list[Any]:
@@ -109,31 +117,34 @@ def _to_table(rows: list[list[Any]], header_line: int | None, name: str) -> pa.T
     sample = [_texts(padded(row)) for row in rows[: header.SAMPLE_ROWS]]
     index = header_line - 1 if header_line else header.find_header(sample)
     if index is None:
-        return pa.table({})
+        return {}
     if index >= len(rows) or not header.count_filled(_texts(rows[index])):
         raise TellwhyError(f"{name} has no column names in row {index + 1}. Check --header-line.")
     if not header_line and any(map(header.count_filled, sample[:index])):
-        header.warn_of_preamble(name, index + 1)
+        notes.append(header.note_preamble(name, index + 1))
     place = f"{name}, row {index + 1}"
     names = header.column_names(_texts(padded(rows[index])), place, stated=bool(header_line))
     filled = [i for i in range(index + 1, len(rows)) if header.count_filled(_texts(rows[i]))]
     if not filled:
-        return pa.table({})
+        return {}
     first_rows = [_texts(padded(rows[i])) for i in filled[:5]]
-    header.warn_of_units(name, filled[0] + 1, first_rows)
-    header.warn_of_totals(name, filled[-1] + 1, _texts(padded(rows[filled[-1]])))
+    last_row = _texts(padded(rows[filled[-1]]))
+    notes += header.note_units_and_totals(name, filled[0] + 1, first_rows, filled[-1] + 1, last_row)
     body = [rows[i] for i in filled]
     in_use = {i for row in body for i, value in enumerate(row) if value is not None}
-    columns = {
-        column: _to_column([row[position] if position < len(row) else None for row in body])
+    return {
+        column: [row[position] if position < len(row) else None for row in body]
         for position, column in header.name_columns(names, in_use).items()
     }
-    typed_as_text = (v for row in body[: hints.SAMPLE_ROWS] for v in row if isinstance(v, str))
-    return pa.table(columns, metadata=hints.find_hints(typed_as_text))
 
 
-def _to_column(values: list[Any]) -> pa.Array:
+def _to_array(
+    name: str, values: list[Any], evidence: hints.Evidence, options: ReadOptions
+) -> pa.Array:
     # Excel stores a date as the midnight that starts it.
     if all(value.time() == dt.time() for value in values if type(value) is dt.datetime):
         values = [value.date() if type(value) is dt.datetime else value for value in values]
-    return to_array(values, infer_type(values))
+    kind = infer_type(values)
+    if pa.types.is_string(kind) and any(type(value) is float for value in values):
+        return to_array(values, kind, evidence.mark_for_numbers(name, options.decimal))
+    return to_array(values, kind)
