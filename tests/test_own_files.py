@@ -26,7 +26,9 @@ def test_documents_are_rows_once_the_hint_is_followed(tellwhy_command, letters, 
     code, printed, warned = tellwhy_command(*command)
     assert code == 0 and "20 rows" in printed and "give --whole-files" in warned
 
-    assert tellwhy_command(*command, "--whole-files")[::2] == (0, "")
+    status, _, said = tellwhy_command(*command, "--whole-files")
+    assert status == 0 and "--whole-files" not in said
+    assert "0.txt is not Unicode" in said and "café" in said
     rows = list(csv.DictReader((tmp_path / "out.csv").open(encoding="utf-8")))
     assert [row["prediction"] for row in rows] == ["bad"] * 5 + ["fine"] * 5
     assert (rows[-1]["file"], rows[-1]["folder"]) == (str(letters / "praise/4.txt"), "praise")

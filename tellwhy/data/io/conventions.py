@@ -79,7 +79,7 @@ def _was_typed(file: NamedFile, column: str) -> bool:
 def _of_each_column(
     file: NamedFile, schema: pa.Schema, key: bytes, of_file: bytes | None, is_stated: bool
 ) -> dict[str, bytes]:
-    """What each column that is text in the whole input follows in this file, where that is known."""
+    """The convention of each text column in this file, where it is known."""
     followed = {}
     for name, own in zip(file.columns, file.contents.schema, strict=True):
         value = None

@@ -99,7 +99,7 @@ class Source:
         """Of the files' names within their folder, their sizes and times, and the read options."""
         if not self.files:
             return None
-        folder = os.path.commonprefix([file.place.parent.path for file in self.files])
+        folder = os.path.commonpath([file.place.parent.path for file in self.files])
         files = [(file.path[len(folder) :], file.size, file.modified) for file in self.files]
         options = self._options.model_dump(exclude={"rejects"}, exclude_none=True)
         return hashlib.sha256(repr([files, options]).encode()).hexdigest()

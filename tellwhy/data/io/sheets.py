@@ -41,7 +41,7 @@ def check_fit(name: str, num_rows: int, tables: Iterable[pa.Table], first_row: i
                 # Excel counts a character such as an emoji twice.
                 if len(texts[row.as_py()].as_py().encode("utf-16-le")) > 2 * MAX_CELL_LENGTH:
                     raise TellwhyError(
-                        f"Cannot write {name}: a sheet's cell holds {MAX_CELL_LENGTH:,} characters, "
+                        f"Cannot write {name}: a cell holds {MAX_CELL_LENGTH:,} characters, "
                         f"and '{column}' in row {first_row + row.as_py() + 1:,} has more. "
                         f"{_OTHER_FORMATS}"
                     )

@@ -139,7 +139,7 @@ class Delimited:
             template = "%s, line %d: a quote runs over %d lines that look like whole rows. " + (
                 "They are read as rows, and the quotes as text."
                 if is_split
-                else 'They are read as one row. If that is wrong, quote the cell and write its " as "".'
+                else 'They are read as one row. If they are not, write the " in that cell as "".'
             )
             notes.append((template, name, start + line - 1, count))
         return replace(self, kept=kept), notes
