@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from tellwhy.cli import labelling, starting, training
+from tellwhy.cli import labelling, shipping, starting, training
 from tellwhy.cli.help import SectionedCommand
 from tellwhy.errors import TellwhyError, WorkerError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (starting.app, labelling.app, training.app):
+for commands in (starting.app, labelling.app, shipping.app, training.app):
     for command in commands.registered_commands:
         command.cls = SectionedCommand
     app.add_typer(commands)
