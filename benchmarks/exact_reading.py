@@ -22,13 +22,12 @@ from tellwhy.data.datasets.importers.clues import import_clues
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.targets import true_labels, without_target
-from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook, read_rulebook, weigh
 from tellwhy.explanations.rules.conditions import Condition, is_exact
 from tellwhy.explanations.rules.evaluation import Evaluator
 from tellwhy.explanations.rules.votes import label_scores
-from tellwhy.explanations.table.profile import profile_table
+from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.explanations.when import parse_when
 from tellwhy.pipelines.labelling.opening import Opened, open_model
 from tellwhy.pipelines.labelling.predicting import evaluate
@@ -107,14 +106,14 @@ def favoured(rule: Reading, task: Task) -> frozenset[int]:
 
 
 def stated_rules(
-    line: str, task: Task, lexicon: Lexicon
+    line: str, task: Task, profile: TableProfile
 ) -> Iterator[tuple[frozenset[int], Condition]]:
     for rule in line.split(" ; ") if line != "-" else []:
         outcome, when = rule.split(": ", 1)
         against = outcome.startswith("not ") and task.index_of(outcome) is None
         named = {task.index_of(label) for label in outcome[4 * against :].split(" + ")}
         labels = frozenset(k for k in range(len(task.classes)) if (k in named) != against)
-        yield labels, parse_when(when, lexicon)
+        yield labels, parse_when(when, profile)
 
 
 def judged_readings(folder: Path, references: dict[str, str]) -> Iterator[tuple[bool, bool]]:
@@ -122,13 +121,13 @@ def judged_readings(folder: Path, references: dict[str, str]) -> Iterator[tuple[
     task = load_task(folder / "task.yaml")
     table, _ = development_rows(folder, task)
     profile = profile_table([table], task)
-    evaluator, lexicon = Evaluator(table, profile), Lexicon(task, profile)
+    evaluator = Evaluator(table, profile)
     for reading in read_rulebook(task, profile).readings:
         read = [(favoured(r, task), r.condition) for r in reading.rules if r.labels and r.condition]
         line = references[reference_key(folder, reading.index, reading.text)]
         ours, theirs = (
-            {(labels, tuple(evaluator.truth(when).to_pylist())) for labels, when in rules}
-            for rules in (read, stated_rules(line, task, lexicon))
+            {(labels, tuple(evaluator.truth(when).tolist())) for labels, when in rules}
+            for rules in (read, stated_rules(line, task, profile))
         )
         yield bool(read) and all(is_exact(when) for _, when in read), ours == theirs
 

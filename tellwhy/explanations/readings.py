@@ -206,7 +206,7 @@ class _Reader:
                 return parsed
             return Parsed(own_words(explanation.text, statement, self._lexicon))
         try:
-            condition = parse_when(explanation.when, self._lexicon)
+            condition = parse_when(explanation.when, self._profile, self._lexicon.vague)
         except WhenError as error:
             line = " ".join(explanation.when[max(0, error.position - 40) :][:80].splitlines())
             marker = " " * min(error.position, 40) + "^"

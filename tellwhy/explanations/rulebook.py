@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from tellwhy.explanations.rules.conditions import (
     is_exact,
 )
 from tellwhy.explanations.rules.evaluation import Evaluator
+from tellwhy.explanations.rules.statistics import Statistician, TooFewRows
 from tellwhy.explanations.rules.votes import Array, pull
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.profile import TableProfile
@@ -95,11 +97,10 @@ class Rulebook:
 
     def exact_truth(self, table: pa.Table) -> NDArray[np.int8]:
         """[R, X]: +1 where a subtree holds, -1 where it fails, 0 where a cell is missing."""
-        evaluator = Evaluator(table, self.profile)
+        evaluator = Evaluator(table, self.profile, self.task.today)
         truth = np.empty((len(self._subtrees), len(table)), np.int8)
         for row, subtree in zip(truth, self._subtrees, strict=True):
-            known = evaluator.truth(subtree).cast(pa.int8())
-            row[:] = (2 * known.fill_null(0).to_numpy() - 1) * known.is_valid().to_numpy(False)
+            row[:] = evaluator.truth(subtree)
         return truth.T
 
     def truth(self, exact: Array, neural: Array, xp: Any = np) -> Array:
@@ -170,7 +171,19 @@ class Rulebook:
 
 
 def read_rulebook(task: Task, profile: TableProfile, *, exact: bool = True) -> Rulebook:
-    return Rulebook(task, profile, read_explanations(task, profile, exact=exact))
+    today = task.today or date.today()
+    statistician = Statistician(profile, today)
+    readings = read_explanations(task.model_copy(update={"today": today}), profile, exact=exact)
+    return Rulebook(task, profile, [_settled(reading, statistician) for reading in readings])
+
+
+def _settled(reading: Reading, statistician: Statistician) -> Reading:
+    further = tuple(_settled(rule, statistician) for rule in reading.further)
+    try:
+        condition = reading.condition and statistician.settled(reading.condition)
+    except TooFewRows:
+        condition = None
+    return replace(reading, condition=condition, further=further)
 
 
 def weigh(rulebook: Rulebook, table: pa.Table, labels: NDArray[np.integer] | None) -> Rulebook:

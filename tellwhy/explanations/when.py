@@ -2,35 +2,47 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
-from lark import Token as LarkToken
-from lark import Transformer
+import pyarrow as pa
+import pyarrow.compute as pc
+from lark import Token, Transformer
 from lark.exceptions import VisitError
 
-from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.english.condition.meanings import compared
-from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.english.tokens.phrasing import join_phrases
-from tellwhy.explanations.grammar import parser
-from tellwhy.explanations.language.amounts import numeral
-from tellwhy.explanations.language.dates import MONTHS, WEEKDAYS
-from tellwhy.explanations.language.words import plain, split_words
+from tellwhy.explanations.grammar import accepted_by, parser
+from tellwhy.explanations.language.amounts import NUMBER_WORDS
+from tellwhy.explanations.language.words import plain
 from tellwhy.explanations.rules.conditions import (
     AllOf,
-    Compare,
+    AtLeast,
     CompareColumns,
+    CompareTerms,
     Condition,
     HasText,
     IsMissing,
     IsYes,
-    OneOf,
+    Vague,
     all_of,
     any_of,
     negation,
 )
-from tellwhy.explanations.table.cells import NO, YES, cell_key
+from tellwhy.explanations.rules.terms import (
+    Arithmetic,
+    Cell,
+    Term,
+    Today,
+    columns_in,
+    is_date,
+    within,
+)
+from tellwhy.explanations.stating.formulas import FormulaReader, NoFormula
+from tellwhy.explanations.stating.names import QUOTED, Names, WhenError
+from tellwhy.explanations.stating.values import ValueReader
+from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.profile import TableProfile
+
+__all__ = ["WhenError", "parse_when"]
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 30
@@ -44,13 +56,15 @@ _OPERATORS = {
 }
 # In the order in which they are tried.
 _TERMINALS = {
-    "MISSING": r"is (not )?(missing|empty|blank|null)\b(?= *($|\)|and\b|or\b))",
+    "MISSING": r"is (not )?(missing|empty|blank|null)\b(?= *($|[),]|and\b|or\b))",
     "BETWEEN": r"(is )?(not )?between\b",
     "IN": r"(is )?(not )?(in|one of)(?= *[\[({])",
-    "TEXT": r"(does not |not )?(contains?|starts? ?with|ends? ?with)\b",
+    "TEXT": (
+        r"(does not |not )?(contains?|starts? ?with|ends? ?with|match(es)?)\b"
+        r"(( the)?( word| item)?( exactly)?(?= *[\"']))?|is (not )?exactly(?= *[\"'])"
+    ),
+    "COUNT": r"(at least|at most|exactly) \w+ of(?= *[\[({])",
     "OPERATOR": "|".join(_OPERATORS.values()),
-    "FACTOR": r"-?[\d.]+(e[-+]?\d+)? *\*",
-    "PART": r"(month|weekday|hour)(?=\()",
     "_MODEL": r"model(?=\()",
     "_ALWAYS": r"always\b",
     "_AND": r"and\b|&&?",
@@ -60,124 +74,155 @@ _TERMINALS = {
     "_CLOSE": r"[)\]}]",
     "_COMMA": r",",
 }
-_QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
+_KEYWORDS = "|".join(_TERMINALS.values())
+_PLACES = {
+    "word": "contains word", "item": "contains item", "contain": "contains", "start": "starts with",
+    "end": "ends with", "match": "matches", "is": "is",
+}  # fmt: skip
 _END_OF_VALUE = r"\s*(?:$|[)\]}]|,(?!\d{3}\b)|&|\||(?<=\s)(?:and|or)\b)"
+_BARE_VALUE = rf"[^<>=\"'`,()\[\]&|][^<>=]*?(?={_END_OF_VALUE})"
 _EXAMPLE = 'Write it like: income > 50000 and region in ["north", "east"]'
 
 
-class WhenError(TellwhyError):
-    def __init__(self, position: int, problem: str) -> None:
-        super().__init__(f"position {position + 1}: {problem}")
-        self.position = position
-
-
-def parse_when(text: str, lexicon: Lexicon) -> Condition:
+def parse_when(
+    text: str,
+    profile: TableProfile,
+    vague: Callable[[str], Vague] = Vague,
+    notes: list[str] | None = None,
+) -> Condition:
+    """`vague` makes the clause for `model("...")`. `notes` gains what was taken for granted."""
     if len(text) > MAX_LENGTH:
         raise WhenError(MAX_LENGTH, "the condition is too long. Split it between explanations.")
-    scanner = _Scanner(text, lexicon)
+    scanner = _Scanner(text, profile.columns)
     state = parser("when").parse_interactive("", start="condition")
     while scanner.skip_spaces():
-        state.feed_token(scanner.next_token(state.accepts()))
-    if "$END" not in (accepted := state.accepts()):
+        state.feed_token(scanner.next_token(accepted_by(state)))
+    if "$END" not in (accepted := accepted_by(state)):
         scanner.fail(accepted)
+    builder = _Builder(profile.columns, scanner.terms, vague, [] if notes is None else notes)
     try:
-        return _Builder(lexicon).transform(state.feed_eof())
+        return builder.transform(state.feed_eof())
     except VisitError as error:
         raise error.orig_exc from None
+    except RecursionError:
+        raise WhenError(0, "the condition has too many parts. Use a list, as in [1, 2].") from None
 
 
 class _Scanner:
-    def __init__(self, text: str, lexicon: Lexicon) -> None:
-        self._written = text
-        self._text = re.sub(r"\s", " ", plain(text))
-        self._columns = lexicon.columns
+    def __init__(self, text: str, columns: Mapping[str, ColumnProfile]) -> None:
+        self._names = Names(text, columns)
+        self._text = self._names.text
+        self._columns = columns
         self._at = 0
         self._depth = 0
         self._kinds: list[str] = []
-        self._subject: str | None = None
+        self._subject: ColumnProfile | None = None  # None if it is a formula
+        self._subject_text = ""
+        self._in_formula: WhenError | None = None  # what stopped the last try at one
+        self.terms: dict[int, Term] = {}  # by position
 
     def skip_spaces(self) -> bool:
-        self._at += len(self._text[self._at :]) - len(self._text[self._at :].lstrip())
+        while self._text[self._at : self._at + 1] == " ":
+            self._at += 1
         return self._at < len(self._text)
 
-    def next_token(self, accepted: Collection[str]) -> LarkToken:
-        start = self._at
-        kind, value, self._at = self._scan(accepted)
+    def next_token(self, accepted: Collection[str]) -> Token:
+        start, self._in_formula = self._at, None
+        kind, self._at = self._scan(accepted)
         self._kinds.append(kind)
         self._depth += (kind == "_OPEN") - (kind == "_CLOSE")
-        if (
-            self._depth > MAX_DEPTH
-            or self._kinds[-MAX_DEPTH:] == ["_NOT"] * MAX_DEPTH
-            or len(self._kinds) > 2000
-        ):
-            raise WhenError(start, "the condition is nested too deeply, or too long. Simplify it.")
-        return LarkToken(kind, value, start_pos=start)
+        if self._depth > MAX_DEPTH or self._kinds[-MAX_DEPTH:] == ["_NOT"] * MAX_DEPTH:
+            raise WhenError(start, "the condition is nested too deeply. Simplify it.")
+        text = self._text[start : self._at]
+        if kind == "VALUE" and text[0] in "\"'":
+            text = self._names.written[start : self._at]
+        return Token(kind, text if kind in ("VALUE", "TERM") else text.lower(), start_pos=start)
 
-    def _match(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern, re.IGNORECASE).match(self._text, self._at)
+    def _match(self, pattern: str, at: int | None = None) -> re.Match[str] | None:
+        return re.compile(pattern, re.IGNORECASE).match(self._text, self._at if at is None else at)
 
-    def _scan(self, accepted: Collection[str]) -> tuple[str, str, int]:
-        compares = "VALUE" in accepted  # then a name is a column only between two numbers or dates
-        if "COLUMN" in accepted and (found := self._column(as_operand=compares)):
-            self._subject = found[0]
-            if compares or not self._match(_TERMINALS["PART"] + "|" + _TERMINALS["_MODEL"]):
-                return "COLUMN", *found
+    def _scan(self, accepted: Collection[str]) -> tuple[str, int]:
+        compares = "VALUE" in accepted
+        if "TERM" in accepted and (found := self._operand() if compares else self._subject_term()):
+            self.terms[self._at] = found[0]
+            return "TERM", found[1]
         for kind, pattern in _TERMINALS.items():
             if kind in accepted and (match := self._match(pattern)):
-                return kind, match[0].lower(), match.end()
-        if compares and (match := self._match(_QUOTED)):
-            return "VALUE", self._written[match.start() : match.end()], match.end()
-        bare = rf"[^<>=\"'`,()\[\]&|][^<>=]*?(?={_END_OF_VALUE})"
-        match = self._match(self._known_values() + bare) if compares else None
+                return kind, match.end()
+        if compares and (match := self._match(QUOTED)):
+            return "VALUE", match.end()
+        match = self._match(self._known_values() + _BARE_VALUE) if compares else None
         if match and (len(match[0]) < 4 or not re.match(r"(?i)(and|or)\b", match[0])):
-            return "VALUE", match[0], match.end()
+            return "VALUE", match.end()
         self.fail(accepted)
 
     def _known_values(self) -> str:
         """Values that hold `and`, a comma or a symbol can still be written bare."""
-        values = self._columns[self._subject].values if self._subject else ()
+        values = self._subject.values if self._subject else ()
         awkward = sorted((v for v in values[:200] if re.search(r"[^\w ]| and | or ", v)), key=len)
         return "".join(f"{re.escape(value)}(?={_END_OF_VALUE})|" for value in reversed(awkward))
 
-    def _column(self, *, as_operand: bool) -> tuple[str, int] | None:
-        if match := self._match(r"`((?:[^`]|``)*)`" + ("" if as_operand else f"|{_QUOTED}")):
-            written = self._written[match.start() + 1 : match.end() - 1].replace("``", "`")
-            names = [written] if written in self._columns else []
-            names += [name for name in self._columns if re.fullmatch(_name_pattern(name), written)]
-            if not names:
-                raise WhenError(self._at, self._unknown(written))
-            return names[0], match.end()
-        if as_operand and not (self._subject and self._columns[self._subject].is_ordered):
+    def _formula(self) -> tuple[Term, int] | None:
+        reader = FormulaReader(self._names, self._columns, self._at)
+        try:
+            return reader.formula(), reader.at
+        except NoFormula as failure:
+            self._in_formula = failure.error
             return None
-        ends = rf"(?={_END_OF_VALUE})" if as_operand else r"(?!\w)"
-        found = [
-            (m.end(), m[0] == name, name)
-            for name in self._columns
-            if (m := self._match(_name_pattern(name) + ends))
-        ]
-        if not found:
-            return None
-        end, _, name = max(found)
-        # In `income tax > 5` the name goes on, so it is not the column `income`.
-        rest = self._text[end:].lstrip()
-        goes_on = rest[:1].isalpha() and not re.match("(?i)" + "|".join(_TERMINALS.values()), rest)
-        return None if goes_on and not re.match(r"(?i)\w+ +[\d\"']|\w+ *$", rest) else (name, end)
 
-    def _unknown(self, name: str) -> str:
-        return f"the table has no column '{name}'. {suggest(name, self._columns)}"
+    def _subject_term(self) -> tuple[Term, int] | None:
+        if self._match(f"{_TERMINALS['_MODEL']}|{_TERMINALS['COUNT']}"):
+            return None
+        quoted = self._names.quoted(self._at, any_quotes=True) if self._match(QUOTED) else None
+        found = (Cell(quoted[0]), quoted[1]) if quoted else self._formula()
+        if found is None or not _varies(found[0]):
+            return None
+        # In `income tax > 5` the name goes on, so it is not the column `income`.
+        term, end = found
+        rest = self._text[end:].lstrip()
+        goes_on = rest[:1].isalpha() and not re.match(f"(?i){_KEYWORDS}", rest)
+        if (
+            goes_on
+            and self._text[end - 1] not in "`\"')"
+            and not re.match(r"\w+ +[\d\"']|\w+ *$", rest)
+        ):
+            return None
+        is_column = isinstance(term, Cell) and not term.part
+        self._subject = self._columns[next(columns_in(term))] if is_column else None
+        self._subject_text = self._subject.name if self._subject else self._text[self._at : end]
+        return found
+
+    def _operand(self) -> tuple[Term, int] | None:
+        """Beside words a bare name is a value. Beside numbers and dates it is a column."""
+        if self._subject and not self._subject.is_ordered and self._subject.kind != "empty":
+            quoted = self._names.quoted(self._at, any_quotes=False)
+            return quoted and (Cell(quoted[0]), quoted[1])
+        if self._match(rf"[\d./-]+(?={_END_OF_VALUE})"):  # a date, or a band such as 10-19
+            return None
+        found = self._formula()
+        if found and (self._match(_END_OF_VALUE, found[1]) or self._match("`")):
+            return found if _varies(found[0]) or isinstance(found[0], Arithmetic) else None
+        is_calculation = self._match(r"[^,&|]*?( [-+*/] |\w\()")
+        value = self._match(_BARE_VALUE)
+        if self._in_formula and value and is_calculation and is_calculation.end() <= value.end():
+            raise self._in_formula
+        return None
 
     def fail(self, accepted: Collection[str]) -> NoReturn:
         rest = self._text[self._at :]
         found = f"'{rest[:20]}'" if rest else "the end"
-        if "COLUMN" in accepted and "VALUE" not in accepted:
-            keywords = "|".join(_TERMINALS.values())
-            if name := re.split(rf"(?i)(?<!\w)(?:{keywords})|[<>=!]", rest)[0].strip():
-                raise WhenError(self._at, self._unknown(name))
+        if "TERM" in accepted and "VALUE" not in accepted:
+            if self._in_formula and self._in_formula.position > self._at:
+                raise self._in_formula
+            if name := re.split(rf"(?i)(?<!\w)(?:{_KEYWORDS})|[<>=!]| [-+*/] ", rest)[0].strip():
+                raise self._names.unknown(self._at, name)
             expected = "a column's name"
         elif "VALUE" in accepted:
-            expected = f"a value for '{self._subject}'" if self._subject else "quoted text"
+            expected = (
+                f"a value for '{self._subject_text}'" if self._subject_text else "quoted text"
+            )
         elif "OPERATOR" in accepted and (rest or "_CLOSE" not in accepted):
-            expected = f"a comparison such as >, =, in or contains after '{self._subject}'"
+            expected = f"a comparison such as >, =, in or contains after '{self._subject_text}'"
         else:
             expected = (
                 "a closing bracket" if "_CLOSE" in accepted and self._depth else "'and' or 'or'"
@@ -185,25 +230,40 @@ class _Scanner:
         raise WhenError(self._at, f"expected {expected}, but found {found}. {_EXAMPLE}")
 
 
-def _name_pattern(name: str) -> str:
-    return "(?i:" + "[ _-]*".join(map(re.escape, re.split(r"[\s_-]+", plain(name).strip()))) + ")"
+def _varies(term: Term) -> bool:
+    return any(isinstance(part, Cell | Today) for part in within(term))
 
 
-def _unquoted(token: LarkToken) -> str:
-    if not re.fullmatch(_QUOTED, plain(token), re.DOTALL):
+def _unquoted(token: Token) -> str:
+    if not re.fullmatch(QUOTED, plain(token), re.DOTALL):
         return str(token)
     try:
-        return json.loads(token)
+        text: str = json.loads(token)
+        text.encode()  # JSON can escape half of a character
     except ValueError:
         return token[1:-1]
+    return text
 
 
-class _Builder(Transformer[LarkToken, Any]):
+def _error(token: Token, problem: str) -> WhenError:
+    return WhenError(token.start_pos or 0, problem)
+
+
+class _Builder(Transformer[Token, Any]):
     """One method for each rule of when.lark."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(
+        self,
+        columns: Mapping[str, ColumnProfile],
+        terms: Mapping[int, Term],
+        vague: Callable[[str], Vague],
+        notes: list[str],
+    ) -> None:
         super().__init__()
-        self._lexicon = lexicon
+        self._columns = columns
+        self._terms = terms
+        self._vague = vague
+        self._values = ValueReader(columns, notes)
 
     def either(self, parts: list[Condition]) -> Condition:
         return any_of(parts)
@@ -217,103 +277,107 @@ class _Builder(Transformer[LarkToken, Any]):
     def always(self, _: list[Any]) -> Condition:
         return AllOf(())
 
-    def vague(self, parts: list[LarkToken]) -> Condition:
-        return self._lexicon.vague(_unquoted(parts[0]))
+    def counted(self, parts: list[Any]) -> Condition:
+        words, *listed = parts
+        *bound, written, _ = words.split()
+        count = int(written) if re.fullmatch("[0-9]{1,4}", written) else NUMBER_WORDS.get(written)
+        if count is None or count > len(listed):
+            raise _error(words, f"'{written}' is not a number from 0 to {len(listed)}.")
+        enough, too_many = (AtLeast(least, tuple(listed)) for least in (count, count + 1))
+        if bound[-1] == "exactly":
+            return all_of([enough, negation(too_many)])
+        return enough if bound[-1] == "least" else negation(too_many)
 
-    def values(self, parts: list[LarkToken]) -> list[LarkToken]:
+    def vague(self, parts: list[Token]) -> Condition:
+        return self._vague(_unquoted(parts[0]))
+
+    def values(self, parts: list[Token]) -> list[Token]:
         return parts
 
-    def subject(self, parts: list[LarkToken]) -> tuple[LarkToken, str | None]:
-        if len(parts) == 2 and self._lexicon.columns[parts[1]].kind != "date":
-            raise WhenError(parts[1].start_pos or 0, f"'{parts[1]}' does not hold dates.")
-        return parts[-1], str(parts[0]) if len(parts) == 2 else None
+    def answer(self, parts: list[Token]) -> Condition:
+        column = self._column(parts[0], "a yes/no test")
+        if not column.is_flag and column.kind != "empty":
+            problem = f"'{column.name}' is not a yes/no column, so compare it with something."
+            raise _error(parts[0], f"{problem} {_EXAMPLE}")
+        return IsYes(column.name)
 
-    def answer(self, parts: list[Any]) -> Condition:
-        column = parts[0][0]
-        if not self._lexicon.columns[column].is_flag:
-            raise WhenError(
-                column.start_pos,
-                f"'{column}' is not a yes/no column, so compare it with something. {_EXAMPLE}",
-            )
-        return IsYes(str(column))
+    def compare(self, parts: list[Token]) -> Condition:
+        subject, written, operand = parts
+        operator = next(name for name, form in _OPERATORS.items() if re.fullmatch(form, written))
+        return self._compare(subject, operator, operand)
 
-    def compare(self, parts: list[Any]) -> Condition:
-        return self._compare(parts[0], _operator(parts[1]), parts[2])
-
-    def columns(self, parts: list[Any]) -> Condition:
-        (column, _), operator, *factor, other = parts
-        one, two = self._lexicon.columns[column], self._lexicon.columns[other]
-        times = numeral(factor[0].rstrip("* ")) if factor else 1.0
-        unordered = not one.is_ordered and (factor or _operator(operator) not in ("=", "!="))
-        if (
-            times is None
-            or unordered
-            or (one.kind != two.kind and "empty" not in (one.kind, two.kind))
-        ):
-            raise WhenError(
-                other.start_pos, f"'{column}' cannot be compared with '{other}' in this way."
-            )
-        return CompareColumns(str(column), _operator(operator), str(other), times)
-
-    def between(self, parts: list[Any]) -> Condition:
+    def between(self, parts: list[Token]) -> Condition:
         subject, word, low, high = parts
-        return _unless_not(
-            word, all_of([self._compare(subject, ">=", low), self._compare(subject, "<=", high)])
-        )
+        ends = [self._compare(subject, ">=", low), self._compare(subject, "<=", high)]
+        return _unless_not(word, all_of(ends))
 
     def among(self, parts: list[Any]) -> Condition:
-        return _unless_not(
-            parts[1], any_of(self._compare(parts[0], "=", value) for value in parts[2])
-        )
+        subject, word, values = parts
+        return _unless_not(word, any_of(self._compare(subject, "=", value) for value in values))
 
-    def text(self, parts: list[Any]) -> Condition:
-        place = (
-            "contains"
-            if "contain" in parts[1]
-            else "starts with"
-            if "start" in parts[1]
-            else "ends with"
-        )
-        return _unless_not(parts[1], HasText(str(parts[0][0]), place, _unquoted(parts[2])))
+    def text(self, parts: list[Token]) -> Condition:
+        subject, words, value = parts
+        place = next(place for word, place in _PLACES.items() if word in words)
+        text = _regular_expression(value) if place == "matches" else _unquoted(value)
+        cased = "exactly" in words and place != "matches"
+        return _unless_not(words, HasText(self._column(subject, words).name, place, text, cased))
 
-    def missing(self, parts: list[Any]) -> Condition:
-        return _unless_not(parts[1], IsMissing(str(parts[0][0])))
+    def missing(self, parts: list[Token]) -> Condition:
+        return _unless_not(parts[1], IsMissing(self._column(*parts).name))
 
-    def _compare(
-        self, subject: tuple[LarkToken, str | None], operator: str, value: LarkToken
-    ) -> Condition:
+    def _term(self, token: Token) -> Term:
+        return self._terms[token.start_pos or 0]
+
+    def _column(self, token: Token, test: str) -> ColumnProfile:
+        if not isinstance(term := self._term(token), Cell) or term.part:
+            raise _error(token, f"'{test}' takes a column, and '{token}' is a formula.")
+        return self._columns[term.column]
+
+    def _compare(self, subject: Token, operator: str, operand: Token) -> Condition:
+        term = self._term(subject)
+        if operand.type == "TERM":
+            if found := self._between_terms(term, operator, self._term(operand)):
+                return found
+            raise _error(operand, f"'{subject}' cannot be compared with '{operand}' in this way.")
         if operator == "!=":
-            return negation(self._compare(subject, "=", value))
-        column, part, text = self._lexicon.columns[subject[0]], subject[1], _unquoted(value)
-        key, is_quoted = cell_key(text), text != value
-        number = numeral(text.replace("e+", "e"))
-        if part and (number is not None or key in MONTHS or len(WEEKDAYS.get(key, ())) == 1):
-            place = number if number is not None else MONTHS.get(key) or WEEKDAYS[key][0]
-            return Compare(column.name, operator, float(place), part)
-        if number is not None and column.kind in ("number", "empty"):
-            return Compare(column.name, operator, number)
-        if operator == "=" and (column.is_flag or column.kind == "empty") and key in YES | NO:
-            return IsYes(column.name) if key in YES else negation(IsYes(column.name))
-        spelt = [known for known in column.values if cell_key(known) == key]
-        if operator == "=" and not part and (spelt or not column.is_ordered):
-            return OneOf(column.name, (text if is_quoted or not spelt else spelt[0],))
-        tokens = join_phrases(self._lexicon.tokens(split_words(text)))
-        found = (
-            compared(operator, None, tokens[0], column) if len(tokens) == 1 and not part else None
-        )
-        if found is None:
-            holds = {"number": "numbers", "date": "dates"}.get(
-                column.kind, "words that have no known order"
-            )
-            raise WhenError(
-                value.start_pos or 0,
-                f"'{column.name}' holds {holds}, and cannot be compared with '{text}'.",
-            )
-        return found
+            return negation(self._compare(subject, "=", operand))
+        text = _unquoted(operand)
+        if found := self._values.compared(term, operator, text, text != operand):
+            return found
+        kind = "date" if is_date(term, self._columns) else "number"
+        name = str(subject)
+        if isinstance(term, Cell) and not term.part:
+            name, kind = term.column, self._columns[term.column].kind
+        holds = {"number": "numbers", "date": "dates"}.get(kind, "words that have no known order")
+        raise _error(operand, f"'{name}' holds {holds}, and cannot be compared with '{text}'.")
+
+    def _between_terms(self, left: Term, operator: str, right: Term) -> Condition | None:
+        kinds = {self._kind(left), self._kind(right)} - {"empty"}
+        if len(kinds) > 1 or (kinds - {"number", "date"} and operator not in ("=", "!=")):
+            return None
+        match left, right:
+            case Cell(column, None), Cell(other, None):
+                return CompareColumns(column, operator, other)
+            case Cell(column, None), Arithmetic(float(factor), "*", Cell(other, None)):
+                return CompareColumns(column, operator, other, factor)
+        return CompareTerms(left, operator, right)
+
+    def _kind(self, term: Term) -> str:
+        if isinstance(term, Cell) and not term.part:
+            return self._columns[term.column].kind
+        if not _varies(term) or "empty" in (self._columns[name].kind for name in columns_in(term)):
+            return "empty"  # it could be of either kind
+        return "date" if is_date(term, self._columns) else "number"
 
 
-def _operator(written: str) -> str:
-    return next(name for name, pattern in _OPERATORS.items() if re.fullmatch(pattern, written))
+def _regular_expression(value: Token) -> str:
+    """As it is written: a backslash belongs to the pattern."""
+    pattern = value[1:-1] if _unquoted(value) != value else str(value)
+    try:
+        pc.match_substring_regex(pa.array(["a"]), pattern)
+    except pa.ArrowInvalid as error:
+        raise _error(value, f"{error}. Patterns are RE2, which has no look-around.") from None
+    return pattern
 
 
 def _unless_not(word: str, condition: Condition) -> Condition:

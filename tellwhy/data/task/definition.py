@@ -16,7 +16,7 @@ from tellwhy.data.io.yaml_files import Settings, read_mapping, validate, write_m
 from tellwhy.errors import TellwhyError, suggest
 
 MAX_EXPLANATIONS = 10_000
-MAX_EXPLANATION_LENGTH = 5_000
+MAX_EXPLANATION_LENGTH = 20_000
 
 Label = bool | int | float | str
 Probability = Annotated[float, Field(ge=0, le=1)]

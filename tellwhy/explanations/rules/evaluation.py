@@ -1,16 +1,23 @@
-"""Evaluating exact conditions on a table with Arrow. Null means unknown throughout."""
+"""Evaluating exact conditions on a table: +1 where one holds, -1 where it fails, 0 if unknown."""
 
-import re
-from functools import reduce
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from tellwhy.explanations.rules.calculation import Calculator
 from tellwhy.explanations.rules.conditions import (
     AllOf,
     AnyOf,
+    AtLeast,
     Compare,
     CompareColumns,
+    CompareTerms,
     Condition,
     HasText,
     IsMissing,
@@ -18,138 +25,151 @@ from tellwhy.explanations.rules.conditions import (
     Not,
     OneOf,
 )
+from tellwhy.explanations.rules.terms import Arithmetic, Cell
 from tellwhy.explanations.table import cells
-from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.numbers import is_too_long_for_a_float, long_integers
 from tellwhy.explanations.table.profile import TableProfile
+from tellwhy.explanations.table.view import Mask, TableView, Words
+
+Truth = NDArray[np.int8]
 
 _FUNCTIONS = {
     "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal", "=": "equal",
     "!=": "not_equal",
 }  # fmt: skip
+_NOT_IN_A_WORD = r"[^\pL\pN_]"  # RE2's own \b knows only ASCII letters
+_PATTERNS = {
+    "contains": "{}",
+    "starts with": "^{}",
+    "ends with": "{}$",
+    "is": "^{}$",
+    "contains item": "^{}$",
+    "contains word": f"(^|{_NOT_IN_A_WORD}){{}}($|{_NOT_IN_A_WORD})",
+}
 
 
 class Evaluator:
-    """Converts each column of one table once, however many conditions use it."""
-
-    def __init__(self, table: pa.Table, profile: TableProfile) -> None:
-        self._table = table
+    def __init__(self, table: pa.Table, profile: TableProfile, today: date | None = None) -> None:
+        self.view = TableView(table, profile)
+        self.calculator = Calculator(self.view, today or date.today())
         self._columns = profile.columns
-        self._bounds: dict[tuple[str, str | None], cells.Bounds] = {}
-        self._keys: dict[str, tuple[pa.Array, pa.Array]] = {}
+        self._rows = len(table)
 
-    def truth(self, condition: Condition) -> pa.Array:
+    def truth(self, condition: Condition) -> Truth:
         match condition:
-            case AllOf(parts):
-                return reduce(
-                    pc.and_kleene, map(self.truth, parts), pa.repeat(True, len(self._table))
-                )
-            case AnyOf(parts):
-                return reduce(pc.or_kleene, map(self.truth, parts))
-            case Not(part):
-                return pc.invert(self.truth(part))
+            case Compare(column, operator, value, None) if is_too_long_for_a_float(value):
+                return self._by_digits(column, operator, int(value))
             case Compare(column, operator, value, part):
-                number = pa.scalar(value, pa.float64())
-                return _compare(self.bounds(column, part), operator, (number, number))
+                number = np.array(float(value))
+                return _compare(self.view.bounds(column, part), operator, (number, number))
+            case AllOf(parts):
+                return reduce(np.minimum, map(self.truth, parts), np.ones(self._rows, np.int8))
+            case AnyOf(parts):
+                return self._any_of(parts)
+            case AtLeast(count, parts):
+                truths = np.array([self.truth(part) for part in parts])
+                return _signs((truths > 0).sum(0) >= count, (truths >= 0).sum(0) < count)
+            case Not(part):
+                return -self.truth(part)
             case CompareColumns(column, operator, other) if not self._columns[column].is_ordered:
-                words = [self._words(column), self._words(other)]
-                return pc.call_function(_FUNCTIONS[operator], words)
+                return self._same_words(column, other) * np.int8(1 if operator == "=" else -1)
             case CompareColumns(column, operator, other, factor):
-                return _compare(self.bounds(column), operator, _times(self.bounds(other), factor))
-            case IsMissing(column) if self._columns[column].is_ordered and self._is_typed(column):
-                return self.bounds(column)[0].is_null()
-            case OneOf() | IsYes() | HasText() | IsMissing():
-                return self._by_word(condition)
-        return pa.nulls(len(self._table), pa.bool_())
-
-    def bounds(self, column: str, part: str | None = None) -> cells.Bounds:
-        if (column, part) not in self._bounds:
-            profile = self._columns[column]
-            low, high = profile.bounds(self._cells(column))
-            if profile.kind == "date":
-                low, high = (
-                    (_date_part(low, part),) * 2
-                    if low is high
-                    else (_date_part(low, part), _date_part(high, part))
+                times = Cell(other) if factor == 1 else Arithmetic(factor, "*", Cell(other))
+                return self.truth(CompareTerms(Cell(column), operator, times))
+            case CompareTerms(left, operator, right):
+                return _compare(
+                    self.calculator.bounds(left), operator, self.calculator.bounds(right)
                 )
-            self._bounds[column, part] = low, high
-        return self._bounds[column, part]
+            case IsMissing(column):
+                return _signs(self.view.missing(column), ~self.view.missing(column))
+            case OneOf() | IsYes() | HasText():
+                return self._by_words(condition)
+        return np.zeros(self._rows, np.int8)
 
-    def _cells(self, column: str) -> pa.Array:
-        if column not in self._table.column_names:
-            return pa.nulls(len(self._table), pa.string())
-        return cells.flat(self._table[column])
+    def _any_of(self, parts: tuple[Condition, ...]) -> Truth:
+        """A list of numbers is looked up at once, however long it is."""
+        listed: dict[tuple[str, str | None], list[float]] = defaultdict(list)
+        truth = np.full(self._rows, -1, np.int8)
+        for part in parts:
+            if isinstance(part, Compare) and part.operator == "=" and self._is_plain(part):
+                listed[part.column, part.part].append(part.value)
+            else:
+                truth = np.maximum(truth, self.truth(part))
+        for subject, values in listed.items():
+            numbers = self.view.bounds(*subject)[0]
+            among = np.isin(numbers, np.array(values, np.float64))
+            truth = np.maximum(truth, _signs(among, ~among & ~np.isnan(numbers)))
+        return truth
 
-    def _is_typed(self, column: str) -> bool:
-        return self._cells(column).type not in (pa.string(), pa.large_string())
+    def _is_plain(self, test: Compare) -> bool:
+        low, high = self.view.bounds(test.column, test.part)
+        return low is high and not is_too_long_for_a_float(test.value)
 
-    def _words(self, column: str) -> pa.Array:
-        """Cells as they compare with another column's: `Yes` is `true`, and a blank is unknown."""
+    def _by_digits(self, column: str, operator: str, value: int) -> Truth:
+        whole = long_integers(self.view.cells(column))
+        passes = pc.call_function(_FUNCTIONS[operator], [whole, pa.scalar(Decimal(value))])
+        rounded = self.truth(Compare(column, operator, float(value)))
+        # Where a float has already lost the last digits, a close cell cannot be told.
+        rounded[self.view.bounds(column)[0] == float(value)] = 0
+        exact = _signs(_mask(passes), _mask(pc.invert(passes)))
+        return np.where(exact != 0, exact, rounded)
+
+    def _same_words(self, column: str, other: str) -> Truth:
         if self._columns[column].kind == "flag":
-            return self.truth(IsYes(column)).cast(pa.string())
-        keys = cells.as_keys(self._cells(column))
-        return pc.if_else(_among(keys, self._columns[column].blanks), None, keys)
+            return self.truth(IsYes(column)) * self.truth(IsYes(other))
+        same = _mask(pc.equal(*(cells.as_keys(self.view.cells(name)) for name in (column, other))))
+        return _signs(same, ~same) * ~(self.view.missing(column) | self.view.missing(other))
 
-    def _by_word(self, test: OneOf | IsYes | HasText | IsMissing) -> pa.Array:
+    def _by_words(self, test: OneOf | IsYes | HasText) -> Truth:
         """Tests the distinct cells, then spreads the answers over the rows."""
-        if test.column not in self._keys:
-            encoded = cells.as_text(self._cells(test.column)).dictionary_encode()
-            self._keys[test.column] = cells.as_keys(encoded.dictionary), encoded.indices
-        keys, indices = self._keys[test.column]
-        truth = _test_words(test, keys, self._columns[test.column]).take(indices)
-        return truth.fill_null(True) if isinstance(test, IsMissing) else truth
+        column, words = self._columns[test.column], self.view.words(test.column)
+        if isinstance(test, IsYes):
+            return words.spread(_signs(words.among(cells.YES), words.among(column.noes)), 0)
+        place = test.place if isinstance(test, HasText) else "is"
+        if place == "contains item" or column.kind == "list":
+            if isinstance(test, HasText) and place == "contains":
+                test = HasText(test.column, "is", test.text, test.cased)
+            items, rows = self.view.items(test.column)
+            passes = items.spread(_passes(test, items), False)
+            holds = np.bincount(rows[passes], minlength=self._rows) > 0
+            return _signs(holds, ~holds & ~words.spread(words.among(column.blanks), True))
+        holds = _passes(test, words)
+        known = ~words.among(column.blanks)
+        return words.spread(_signs(holds & (known | isinstance(test, OneOf)), ~holds & known), 0)
 
 
-def _times(bounds: cells.Bounds, factor: float) -> cells.Bounds:
-    low, high = (pc.multiply(end, factor) for end in bounds)
-    return (low, high) if factor >= 0 else (high, low)
-
-
-def _among(keys: pa.Array, wanted: frozenset[str] | list[str]) -> pa.Array:
-    return pc.is_in(keys, cells.as_keys(pa.array(list(wanted), pa.string())))
-
-
-def _test_words(
-    test: OneOf | IsYes | HasText | IsMissing, keys: pa.Array, column: ColumnProfile
-) -> pa.Array:
-    blank = _among(keys, column.blanks)
-    if isinstance(test, IsMissing):
-        return blank
-    if isinstance(test, IsYes):
-        return _decided(_among(keys, cells.YES), _among(keys, column.noes))
+def _passes(test: OneOf | HasText, words: Words) -> Mask:
     if isinstance(test, OneOf):
-        return _decided(_among(keys, list(test.values)), pc.invert(blank))
-    text = re.sub(
-        r"([^\w\s])", lambda m: m[0] if ord(m[0]) > 127 else f"\\{m[0]}", test.text.lower()
-    )
-    pattern = {"contains": text, "starts with": f"^{text}", "ends with": f"{text}$"}[test.place]
-    return pc.if_else(blank, None, pc.match_substring_regex(keys, pattern))
+        return words.among(test.values)
+    if test.place == "matches":
+        return _mask(pc.match_substring_regex(words.written, test.text))
+    pattern = _pattern(test.place, test.text, test.cased)
+    return _mask(pc.match_substring_regex(words.written if test.cased else words.keys, pattern))
 
 
-def _decided(holds: pa.Array, fails: pa.Array) -> pa.Array:
-    return pc.if_else(pc.or_(holds, fails), holds, None)
+@lru_cache(maxsize=4096)
+def _pattern(place: str, text: str, cased: bool) -> str:
+    literal = pc.utf8_normalize(text, "NFC")
+    literal = (literal if cased else pc.utf8_lower(literal)).as_py()
+    escaped = "".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in literal)
+    return _PATTERNS[place].format(escaped)
 
 
-def _compare(left: cells.Bounds, operator: str, right: cells.Bounds) -> pa.Array:
-    """For a cell such as `10-19`: true if all of it passes, false if none does, else unknown."""
+def _mask(passes: pa.Array) -> Mask:
+    return (passes.fill_null(False) if passes.null_count else passes).to_numpy(zero_copy_only=False)
+
+
+def _signs(holds: Mask, fails: Mask) -> Truth:
+    return holds.view(np.int8) - fails.view(np.int8)
+
+
+def _compare(left: cells.Bounds, operator: str, right: cells.Bounds) -> Truth:
+    """For a cell such as `10-19`: holds if all of it passes, fails if none does, else unknown."""
     (low, high), (other_low, other_high) = left, right
-    if low is high and other_low is other_high:
-        return pc.call_function(_FUNCTIONS[operator], [low, other_low])
-    if operator in ("=", "!="):
-        equal = pc.and_kleene(_compare(left, ">=", right), _compare(left, "<=", right))
-        return equal if operator == "=" else pc.invert(equal)
-    one, other = (
-        pc.call_function(_FUNCTIONS[operator], pair)
-        for pair in ([low, other_high], [high, other_low])
-    )
-    return pc.if_else(pc.equal(one, other), one, None)
-
-
-def _date_part(days: pa.Array, part: str | None) -> pa.Array:
-    whole = pc.floor(days)
-    if part is None:
-        return whole
-    if part == "hour":
-        return pc.divide(pc.round(pc.multiply(pc.subtract(days, whole), 86_400.0)), 3600.0)
-    dates = whole.cast(pa.int32(), safe=False).cast(pa.date32())
-    found = pc.month(dates) if part == "month" else pc.day_of_week(dates, count_from_zero=False)
-    return found.cast(pa.float64())
+    if operator in (">", "<="):
+        truth = _signs(low > other_high, high <= other_low)
+    elif operator in (">=", "<"):
+        truth = _signs(low >= other_high, high < other_low)
+    else:
+        truth = np.minimum(_compare(left, ">=", right), _compare(left, "<=", right))
+    return truth if operator in (">", ">=", "=") else -truth

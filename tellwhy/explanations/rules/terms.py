@@ -1,10 +1,11 @@
 """The numbers that a condition can compare: cells, arithmetic on them, gaps and statistics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from tellwhy.explanations.table.columns import ColumnProfile
+
 DATE_PARTS = ("year", "half", "quarter", "month", "day", "weekday", "hour")
-SIZES = ("length", "words", "items")  # of a text in characters or words, and of a list
 GAP_UNITS = ("minutes", "hours", "days", "weeks", "months", "years")
 
 
@@ -81,3 +82,15 @@ def columns_in(term: Term) -> Iterator[str]:
             yield part.column
         elif isinstance(part, Statistic) and part.by:
             yield part.by
+
+
+def is_date(term: Term, columns: Mapping[str, ColumnProfile]) -> bool:
+    """Whether its value is a day, rather than a number of days or of anything else."""
+    match term:
+        case Cell(column, None):
+            return columns[column].kind == "date"
+        case Arithmetic(left, "+" | "-", right):
+            return is_date(left, columns) != is_date(right, columns)
+        case Statistic(_, inner):
+            return is_date(inner, columns)
+    return isinstance(term, Today)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,19 +12,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.data.io.columns import is_numeric
-from tellwhy.data.io.formats.hints import DAYFIRST_HINT, DECIMAL_HINT
-from tellwhy.explanations.language.amounts import numeral, read_interval
-from tellwhy.explanations.language.dates import NUMERIC_DATE, read_date_cell
+from tellwhy.data.io.formats.hints import (
+    DAYFIRST_HINT,
+    DECIMAL_HINT,
+    STATED_DAYFIRST,
+    STATED_DECIMAL,
+)
+from tellwhy.explanations.language.amounts import numeral
+from tellwhy.explanations.language.dates import NUMERIC_DATE
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, unit_in_name
 from tellwhy.explanations.language.words import name_words
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import BLANKS, NO, PLACEHOLDERS, YES, cell_key
+from tellwhy.explanations.table.days import (
+    as_days,
+    could_be_other_numbers,
+    days_of,
+    is_dated,
+    own_order,
+)
+from tellwhy.explanations.table.nesting import is_list_type, is_written_list, list_items
+from tellwhy.explanations.table.numbers import (
+    MARKED_NUMERAL,
+    NumberStyle,
+    as_numbers,
+    read_number_cell,
+)
 
 MAX_VALUES = 2000
 MAX_VALUE_LENGTH = 60
 _PROBED_VALUES = 200  # distinct values tried in Python to tell a column's kind
 
-Kind = Literal["number", "date", "flag", "category", "text", "empty"]
+Kind = Literal["number", "date", "flag", "category", "text", "list", "empty"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,8 @@ class ColumnProfile:
     dayfirst: bool | None = None  # None where the cells do not settle it
     has_gaps: bool = False  # whether a column of words has empty cells
     unreadable: int = 0  # cells of a number or date column that are neither that nor empty
+    filled: int = 0  # the cells that the quantiles come from; 0 in a model of format 1 or 2
+    caveats: tuple[str, ...] = ()  # warnings for whoever uses the column
 
     @property
     def is_ordered(self) -> bool:
@@ -48,7 +70,23 @@ class ColumnProfile:
     def is_flag(self) -> bool:
         return self.kind == "flag" or (self.kind == "number" and set(self.quantiles) <= {0.0, 1.0})
 
-    @property
+    @cached_property
+    def typical(self) -> float:
+        """The usual size of its numbers, zeros aside."""
+        sizes = [abs(value) for value in self.quantiles if value]
+        return float(np.median(sizes)) if sizes else 0.0
+
+    @cached_property
+    def in_fractions(self) -> bool:
+        """Whether it would write 40% as 0.4. A few outliers do not change that."""
+        if self.unit == "%" or not self.quantiles:
+            return False
+        if not self.filled:
+            return abs(self.quantiles[50]) <= 1 and self.quantiles[-1] <= 5
+        large = np.mean(np.abs(self.quantiles) > 5)
+        return bool(self.typical <= 1 and large <= max(1 / self.filled, 0.05) + 0.02)
+
+    @cached_property
     def blanks(self) -> frozenset[str]:
         """The spellings of "no value". `NA` is one, except among other two-letter codes."""
         if self.is_ordered:
@@ -60,10 +98,17 @@ class ColumnProfile:
     def noes(self) -> frozenset[str]:
         return NO | ({"na"} - self.blanks)
 
-    def bounds(self, column: pa.Array) -> cells.Bounds:
-        if self.kind == "date" or cells.is_dated(column.type):
-            return cells.as_days(column, bool(self.dayfirst))
-        return cells.as_numbers(column, self.decimal, self.unit)
+    def bounds(self, column: pa.Array, hints: Mapping[bytes, bytes]) -> cells.Bounds:
+        """The cells as numbers or days. An option that the user stated beats this profile."""
+        if self.kind == "date" or is_dated(column.type):
+            stated = hints.get(STATED_DAYFIRST)
+            dayfirst = stated == b"1" if stated else bool(self.dayfirst)
+            return as_days(column, dayfirst, is_stated=bool(stated))
+        mark = hints.get(STATED_DECIMAL, b"").decode()
+        in_fractions = self.in_fractions and self.unit is None
+        return as_numbers(
+            column, NumberStyle(mark or self.decimal, self.unit, bool(mark), in_fractions)
+        )
 
 
 def describe_column(
@@ -71,23 +116,27 @@ def describe_column(
 ) -> ColumnProfile:
     """`words` counts the cells of the whole column that are not plain numbers, if they were few."""
     unit = unit_in_name([*name_words(name), *re.findall(f"[%{CURRENCY_SIGNS}]", name)])
-    if cells.is_dated(sample.type):
-        return _with_spread(ColumnProfile(name, "date", dayfirst=False), sample)
+    if is_dated(sample.type) or _holds_compact_dates(sample):
+        return _with_spread(ColumnProfile(name, "date", dayfirst=False), sample, hints)
+    if is_list_type(sample.type):
+        return _listed(name, sample)
     if is_numeric(sample.type) or pa.types.is_duration(sample.type):
         unit = "sec" if pa.types.is_duration(sample.type) else unit
-        return _with_spread(ColumnProfile(name, "number", unit=unit), sample)
+        return _with_spread(ColumnProfile(name, "number", unit=unit), sample, hints)
     sample = cells.as_text(sample)
     sampled = count_values(sample)
     counts = Counter(sampled | dict(words or {}))
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     filled = [value for value in sampled if cell_key(value) not in PLACEHOLDERS]
+    if filled and all(map(is_written_list, filled[:_PROBED_VALUES])):
+        return _listed(name, sample)
     column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints)
     if column is None:
         column = _worded(name, ranked, complete=words is not None)
         gaps = sample.null_count > 0 or any(cell_key(value) in column.blanks for value in ranked)
         return replace(column, has_gaps=gaps)
-    low, _ = column.bounds(pa.array(ranked, pa.string()))
-    odd = [ranked[at] for at in np.flatnonzero(low.is_null().to_numpy(zero_copy_only=False))]
+    low, _ = column.bounds(pa.array(ranked, pa.string()), hints)
+    odd = [ranked[at] for at in np.flatnonzero(np.isnan(low))]
     odd = [value for value in odd if cell_key(value) not in PLACEHOLDERS]
     unreadable = sum(counts[value] for value in odd)
     # Bands such as `10-19` can be named as they are written, like the odd words.
@@ -95,12 +144,30 @@ def describe_column(
         v for v in ranked[:30] if re.search(r"\d ?(-|to) ?\d|^[<>]|\+$", v) and len(ranked) < 30
     ]
     named = [value[:MAX_VALUE_LENGTH] for value in odd[:20]] + bands * (column.kind == "number")
-    return _with_spread(replace(column, values=tuple(named), unreadable=unreadable), sample)
+    return _with_spread(replace(column, values=tuple(named), unreadable=unreadable), sample, hints)
 
 
 def count_values(text: pa.Array) -> dict[str, int]:
     counted = pc.value_counts(text.drop_null())
     return dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True))
+
+
+def _holds_compact_dates(sample: pa.Array) -> bool:
+    """Whether a column of numbers has only such ones as 20240725."""
+    if not is_numeric(sample.type) or sample.null_count == len(sample):
+        return False
+    values = cells.as_floats(sample.cast(pa.float64(), safe=False))
+    values = values[~np.isnan(values)]
+    if not len(values) or values.min() < 19_000_101 or values.max() > 20_991_231:
+        return False
+    return all(days_of(f"{value:.12g}", False) for value in np.unique(values))
+
+
+def _listed(name: str, sample: pa.Array) -> ColumnProfile:
+    counts = count_values(list_items(sample)[0])
+    ranked = sorted(counts, key=lambda value: (-counts[value], value))
+    values = [value for value in ranked if 0 < len(value) <= MAX_VALUE_LENGTH]
+    return ColumnProfile(name, "list", tuple(values[:MAX_VALUES]), complete=False, has_gaps=True)
 
 
 def _ordered(
@@ -114,36 +181,60 @@ def _ordered(
     if not any(character.isdigit() for value in probed for character in value[:30]):
         return None
     half = sum(counts[value] for value in probed) / 2
-    if sum(counts[value] for value in probed if read_date_cell(value, False)) >= half:
-        return ColumnProfile(name, "date", dayfirst=_dayfirst(list(counts), hints))
+    dates = {value for value in probed if days_of(value, False)}
+    lookalikes = set(filter(could_be_other_numbers, probed))
+    if (
+        len(lookalikes - dates) > len(lookalikes) / 10
+    ):  # ids or seasons, of which some fit by chance
+        dates -= lookalikes
+    if sum(counts[value] for value in dates) >= half:
+        return _dated(name, list(counts), hints)
     decimal = _decimal_mark(probed, hints)
-    numbers = {value: found for value in probed if (found := read_interval(value, decimal))}
+    numbers = {value: found for value in probed if (found := read_number_cell(value, decimal))}
     if sum(counts[value] for value in numbers) < half:
         return None
-    units = Counter(written for _, written in numbers.values() if written)
+    units: Counter[str] = Counter()
+    for value, (_, written) in numbers.items():
+        units.update({written: counts[value]} if written else {})
     if units and (unit is None or UNITS[unit].dimension != UNITS[min(units)].dimension):
         unit = units.most_common(1)[0][0]
-    return ColumnProfile(name, "number", unit=unit, decimal=decimal)
+    bare = [value for value, ((low, _), written) in numbers.items() if low and not written]
+    is_unclear = bare and (len(units) > 1 or "%" in units)
+    caveats = [
+        f"Some cells of '{name}' have a unit and some have none (such as '{value}'). "
+        f"Those are taken to be in {unit}."
+        for value in bare[: bool(is_unclear)]
+    ]
+    return ColumnProfile(name, "number", unit=unit, decimal=decimal, caveats=tuple(caveats))
 
 
 def _decimal_mark(values: list[str], hints: Mapping[bytes, bytes]) -> str:
     """The mark that more cells can be read with; where they all can with both, the file's."""
-    numerals = [match[0] for value in values if (match := re.search(r"\d+([.,]\d+)+", value))]
+    numerals = [match[0] for value in values if (match := MARKED_NUMERAL.search(value))]
     point, comma = (sum(numeral(text, mark) is not None for text in numerals) for mark in ".,")
-    if point == comma:
-        return hints.get(DECIMAL_HINT, b".").decode()
+    if point == comma or STATED_DECIMAL in hints:
+        return (hints.get(STATED_DECIMAL) or hints.get(DECIMAL_HINT, b".")).decode()
     return "." if point > comma else ","
 
 
-def _dayfirst(values: list[str], hints: Mapping[bytes, bytes]) -> bool | None:
-    dates = [match for value in values if (match := NUMERIC_DATE.search(value))]
-    pairs = [(int(match[1]), int(match[2])) for match in dates if len(match[1]) < 4]
-    days_first, days_second = (sum(pair[place] > 12 for pair in pairs) for place in (0, 1))
-    if days_first != days_second or not pairs:
-        return days_first > days_second
-    if DAYFIRST_HINT in hints:
-        return hints[DAYFIRST_HINT] == b"1"
-    return True if "." in dates[0][0] else None
+def _dated(name: str, values: list[str], hints: Mapping[bytes, bytes]) -> ColumnProfile:
+    if STATED_DAYFIRST in hints:
+        return ColumnProfile(name, "date", dayfirst=hints[STATED_DAYFIRST] == b"1")
+    dates = [m[0] for value in values if (m := NUMERIC_DATE.search(value)) and len(m[1]) < 4]
+    orders = Counter(map(own_order, dates))
+    if orders[True] != orders[False] or not dates:
+        dayfirst: bool | None = orders[True] > orders[False]
+    elif DAYFIRST_HINT in hints:
+        dayfirst = hints[DAYFIRST_HINT] == b"1"
+    else:
+        dayfirst = True if "." in dates[0] else None
+    caveats = []
+    if orders[True] and orders[False] and orders[None]:
+        caveats.append(
+            f"Some dates in '{name}' have the day first and some the month. Those that could have "
+            f"either are read {'day' if dayfirst else 'month'} first."
+        )
+    return ColumnProfile(name, "date", dayfirst=dayfirst, caveats=tuple(caveats))
 
 
 def _worded(name: str, ranked: list[str], *, complete: bool) -> ColumnProfile:
@@ -164,15 +255,19 @@ def _worded(name: str, ranked: list[str], *, complete: bool) -> ColumnProfile:
     return ColumnProfile(name, "category", tuple(values[:MAX_VALUES]), complete)
 
 
-def _with_spread(column: ColumnProfile, sample: pa.Array) -> ColumnProfile:
-    low, high = (end.to_numpy(zero_copy_only=False) for end in column.bounds(sample))
+def _with_spread(
+    column: ColumnProfile, sample: pa.Array, hints: Mapping[bytes, bytes]
+) -> ColumnProfile:
+    low, high = column.bounds(sample, hints)
     points = np.where(np.isfinite(low), low, high)
-    points = points[np.isfinite(points)]
+    points = np.sort(points[np.isfinite(points)])
     points = np.floor(points) if column.kind == "date" else points  # dates compare by the day
     if not len(points):
         return ColumnProfile(column.name, "empty")
     quantiles = np.quantile(points, np.linspace(0, 1, 101), method="inverted_cdf")
     if column.kind == "number" and len(set(quantiles)) > 2:
-        quantiles[50] = np.median(points)
+        quantiles[50] = points[len(points) // 2] / 2 + points[(len(points) - 1) // 2] / 2
     mean = float((points / len(points)).sum())
-    return replace(column, quantiles=tuple(quantiles.tolist()), mean=float(f"{mean:.12g}"))
+    return replace(
+        column, quantiles=tuple(quantiles.tolist()), mean=float(f"{mean:.12g}"), filled=len(points)
+    )

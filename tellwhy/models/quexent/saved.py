@@ -1,6 +1,6 @@
 """A QuExEnt model, trained or not, and its place in the saved format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -10,10 +10,10 @@ from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
-from tellwhy.explanations.table.profile import RowSample, TableProfile, profile_table
+from tellwhy.explanations.table.profile import TableProfile, profile_table
+from tellwhy.explanations.table.sampling import Batches
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.quexent.description_labeller import DescriptionLabeller
@@ -23,19 +23,13 @@ from tellwhy.models.quexent.table_task import Learned, TableTask
 ENCODER_FOLDER = "encoder"
 
 
-def read_against(task: Task, batches: Iterable[pa.Table], form: Form) -> TableTask:
-    """The task as read and weighed on these rows, in one pass that never sees their labels."""
-    sample = RowSample(WEIGHING_ROWS)
-
-    def sampled() -> Iterator[pa.Table]:
-        for batch in batches:
-            sample.add(features := without_target(batch, task))
-            yield features
-
-    read = TableTask.read(task, profile_table(sampled(), task), form)
+def read_against(task: Task, batches: Batches, form: Form) -> TableTask:
+    """The task as read and weighed on these rows, never seeing their labels."""
+    profile = profile_table(batches, task)
+    read = TableTask.read(task, profile, form)
     if not form.is_exact:
         return read
-    return replace(read, rulebook=weigh(read.rulebook, sample.table(), None))
+    return replace(read, rulebook=weigh(read.rulebook, profile.sample[:WEIGHING_ROWS], None))
 
 
 @dataclass(frozen=True)
@@ -89,5 +83,5 @@ class TableModel:
         if self.profile and self.task and task.to_json() == self.task.to_json():
             read = TableTask.read(task, self.profile, self.form)
         else:
-            read = read_against(task, batches(), self.form)
+            read = read_against(task, batches, self.form)
         return TableLabeller(read, self.learned, self.encoder)

@@ -108,7 +108,7 @@ def check(source: Source, task: Task, neural: Neural | None) -> CheckResult:
     """Without `neural`, the clauses that need the NLI model count as unknown."""
     if not task.explanations:
         raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
-    rulebook = read_against(task, source.batches(), Form()).rulebook
+    rulebook = read_against(task, source.batches, Form()).rulebook
     most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
     is_sampled = bool(neural and rulebook.clauses) and source.num_rows > most
     whole = examined = _Tally(rulebook, _numbered(source, task), None if is_sampled else neural)

@@ -14,11 +14,11 @@ from tellwhy.explanations.english.condition.implied import (
 )
 from tellwhy.explanations.english.condition.items import Item
 from tellwhy.explanations.english.condition.meanings import comparison_of, meaning
-from tellwhy.explanations.english.condition.thresholds import is_plausible
 from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
 from tellwhy.explanations.language.content_words import PEOPLE, names_rows
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import Compare, Condition, leaves
+from tellwhy.explanations.rules.thresholds import is_plausible
 
 _HAVING = ("with", "has", "have", "had", "having", "for")
 _OLDEST = 120

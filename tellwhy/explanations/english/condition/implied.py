@@ -2,12 +2,12 @@
 
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.meanings import comparison_of
-from tellwhy.explanations.english.condition.thresholds import is_calendar, is_rank
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.thesaurus import MEASURE_OF_DIMENSION, MEASURES
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import phrases, stem
+from tellwhy.explanations.rules.thresholds import is_calendar, is_rank
 
 _MONEY = phrases("amount, amt, price, cost, value, total, income, salary, balance, fee, spend")
 _BY_PREPOSITION = {

@@ -4,15 +4,6 @@ import operator as operators
 from dataclasses import replace
 
 from tellwhy.explanations.english.condition.facts import Fact
-from tellwhy.explanations.english.condition.thresholds import (
-    compare_span,
-    direction,
-    graded,
-    is_count,
-    is_rank,
-    span_for,
-    tail,
-)
 from tellwhy.explanations.english.tokens.lexer import Token
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
 from tellwhy.explanations.language.function_words import Grade
@@ -30,6 +21,15 @@ from tellwhy.explanations.rules.conditions import (
     all_of,
     any_of,
     negation,
+)
+from tellwhy.explanations.rules.thresholds import (
+    compare_span,
+    direction,
+    graded,
+    is_count,
+    is_rank,
+    span_for,
+    tail,
 )
 from tellwhy.explanations.table.cells import YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile

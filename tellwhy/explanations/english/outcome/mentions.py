@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tellwhy.data.task.definition import Task, label_key
-from tellwhy.explanations.english.condition.thresholds import RANKS
 from tellwhy.explanations.english.tokens.column_names import Name
 from tellwhy.explanations.english.tokens.lexer import Token
 from tellwhy.explanations.english.tokens.phrasing import kind_at
@@ -25,6 +24,7 @@ from tellwhy.explanations.language.words import (
     without_negation,
 )
 from tellwhy.explanations.rules.conditions import MIRRORED
+from tellwhy.explanations.rules.thresholds import RANKS
 
 _YES_AND_NO = [("yes", "no"), ("y", "n"), ("1", "0"), ("t", "f")]
 

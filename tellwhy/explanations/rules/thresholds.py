@@ -10,7 +10,13 @@ from tellwhy.explanations.language.function_words import Grade
 from tellwhy.explanations.language.units import UNITS, convert
 from tellwhy.explanations.language.words import name_words, phrases, stem
 from tellwhy.explanations.rules.conditions import Compare, Condition, all_of, negation
+from tellwhy.explanations.table.cells import Numbers
 from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.days import days_of
+
+LEAST_ROWS = 3  # for any cut-off or average
+BY_SIZE = "judging by the size of its numbers."
+_MOST_YEARS = 60  # a column of durations that goes further is likelier to hold months or days
 
 # The share of the rows that count as high, or as low.
 SHARES = {"comparative": 0.5, "plain": 0.4, "very": 0.2, "extreme": 0.1}
@@ -54,31 +60,18 @@ def direction(measure: str | None, column: ColumnProfile) -> int | None:
 
 
 def number_for(amount: Amount, column: ColumnProfile) -> float | None:
-    """The amount in the column's unit. None if it is of another dimension."""
-    value, unit = amount.value, amount.unit
-    own = UNITS[column.unit].dimension if column.unit else None
-    typical = abs(column.quantiles[50]) if column.quantiles else 0.0
-    if unit == "m" and own != "length":
-        if own == "time":
-            unit = "min"
-        elif own == "money" or typical > 1e4:
-            value, unit = value * 1e6, None
+    """The amount in the column's unit. None if it cannot be put in that."""
+    value, unit = _unabbreviated(amount, column)
     if unit and column.unit:
         if (converted := convert(value, unit, column.unit)) is None:
             return None
         value = converted
-    in_fractions = column.unit != "%" and typical <= 1 and max(column.quantiles, default=0) <= 5
-    if unit == "%" and in_fractions:
+    if unit == "%" and column.in_fractions:
         return float(f"{value / 100:.12g}")
-    if amount.form == "fraction" and column.unit == "%" and not in_fractions:
+    if amount.form == "fraction" and column.unit == "%":
         return value * 100
-    if (
-        unit
-        and not column.unit
-        and UNITS[unit].dimension == "time"
-        and "age" in name_words(column.name)
-    ):
-        return convert(value, unit, "year") if typical < 120 else None
+    if unit and _is_age_in_years(unit, column):
+        return convert(value, unit, "year") if column.typical < 120 else None
     # `income (thousands)` above 50,000
     scales = [
         MULTIPLIERS.get(word) or MULTIPLIERS.get(word[:-1]) for word in name_words(column.name)
@@ -87,7 +80,65 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
     outsized = value > 10 * max(column.quantiles, default=0)
     if scale and (amount.multiplier > 1 or (outsized and value >= scale / 10)):
         return value / scale
+    if unit and _is_assumed(unit, column) and not _could_be_in(unit, value, column):
+        return None
     return value
+
+
+def _unabbreviated(amount: Amount, column: ColumnProfile) -> tuple[float, str | None]:
+    """Its value and unit, once the column has told whether `m` is metres, minutes or millions."""
+    own = UNITS[column.unit].dimension if column.unit else None
+    if amount.unit != "m" or own == "length":
+        return amount.value, amount.unit
+    if own == "time":
+        return amount.value, "min"
+    if own == "money" or (column.quantiles and abs(column.quantiles[50]) > 1e4):
+        return amount.value * 1e6, None
+    return amount.value, "m"
+
+
+def _is_age_in_years(unit: str, column: ColumnProfile) -> bool:
+    is_time = UNITS[unit].dimension == "time"
+    return is_time and not column.unit and "age" in name_words(column.name)
+
+
+def _is_assumed(unit: str, column: ColumnProfile) -> bool:
+    """Whether nothing says that the column is in this unit, though it could be in a like one."""
+    named = any(UNITS[w].name == unit for w in name_words(column.name) if w in UNITS)
+    is_plain = UNITS[unit].dimension in ("money", "share") or _is_age_in_years(unit, column)
+    return bool(column.filled) and not (column.unit or named or is_plain)
+
+
+def _could_be_in(unit: str, value: float, column: ColumnProfile) -> bool:
+    """Whether the column's numbers are of the size that they would be in this unit."""
+    if unit == "year" and column.quantiles[95] > _MOST_YEARS:
+        return False
+    reach = 6 if UNITS[unit].dimension == "time" else 20  # less than the step to the next unit
+    is_near = column.typical / reach <= abs(value) <= column.typical * reach
+    return is_near or not value or column.quantiles[10] < value <= column.quantiles[-1]
+
+
+def scale_note(amount: Amount, column: ColumnProfile) -> str | None:
+    """What `number_for` took the column's unit to be, where only the size of its cells told it."""
+    _, unit = _unabbreviated(amount, column)
+    if unit is None or column.unit or column.kind != "number" or not column.filled:
+        return None
+    if unit != "%":
+        return (
+            f"takes '{column.name}' to be in {unit}, {BY_SIZE}"
+            if _is_assumed(unit, column)
+            else None
+        )
+    if column.in_fractions:
+        is_clear = column.quantiles[-1] <= 1 and column.filled >= LEAST_ROWS
+    else:
+        is_clear = column.typical > 5
+    written = amount.value / 100 if column.in_fractions else amount.value
+    return (
+        None
+        if is_clear
+        else f"takes {amount.value:g}% to be {written:g} in '{column.name}', {BY_SIZE}"
+    )
 
 
 def span_for(point: Amount | Period, column: ColumnProfile) -> tuple[float, float] | None:
@@ -98,12 +149,14 @@ def span_for(point: Amount | Period, column: ColumnProfile) -> tuple[float, floa
     if width and point.value < 100 and is_calendar(column):  # `the 80s`
         point = replace(point, value=point.value + (1900 if point.value > 20 else 2000))
     if column.kind == "date":
+        if 19_000_101 <= point.value <= 20_991_231:  # written as the cells may be: 20240725
+            return days_of(f"{point.value:.12g}", False)
         if point.unit or not 1000 <= point.value < 3000 or point.value % 1:
             return None
         first, last = period(int(point.value)), period(int(point.value + width))
         return (first.first, last.last) if first and last else None
     value = number_for(point, column)
-    return None if value is None else (value, value + width)
+    return None if value is None else (value, value + width if width else value)
 
 
 def compare_span(
@@ -130,21 +183,35 @@ def is_plausible(value: float, column: ColumnProfile) -> bool:
     )
 
 
-def tail(column: ColumnProfile, sign: int, share: float) -> Compare:
-    """The top or bottom `share` of the rows, or as near to it as ties allow."""
-    values = sign * np.array(column.quantiles)
-    cuts = np.unique(values)[1:]  # the least value would let every row in
-    if not len(cuts):
-        return Compare(column.name, ">" if sign > 0 else "<", column.quantiles[50])
-    shares = (values >= cuts[:, None]).mean(axis=1)
-    cut = float(sign * cuts[::-1][np.abs(shares - share)[::-1].argmin()])
-    return Compare(column.name, ">=" if sign > 0 else "<=", cut + 0.0)
+def has_spread(column: ColumnProfile) -> bool:
+    """Whether it has rows enough, and unlike enough, to tell high from low."""
+    is_varied = column.filled >= LEAST_ROWS and column.quantiles[0] < column.quantiles[-1]
+    return is_varied or not column.filled
+
+
+def cut_off(values: Numbers, share: float) -> float:
+    """The least value in the top `share` of these, or as near to that share as ties allow."""
+    cuts, counts = np.unique(values, return_counts=True)
+    shares = counts[::-1].cumsum() / len(values)
+    nearest = np.abs(shares[: max(len(cuts) - 1, 1)] - share).argmin()  # the last would let all in
+    return float(cuts[::-1][nearest])
+
+
+def tail(column: ColumnProfile, sign: int, share: float) -> Compare | None:
+    """The top or bottom `share` of the rows. None if there are too few to tell."""
+    if not has_spread(column):
+        return None
+    if column.quantiles[0] == column.quantiles[-1]:
+        return Compare(column.name, ">" if sign > 0 else "<", column.quantiles[50], from_rows=True)
+    cut = sign * cut_off(sign * np.array(column.quantiles), share)
+    return Compare(column.name, ">=" if sign > 0 else "<=", cut + 0.0, from_rows=True)
 
 
 def graded(grade: Grade, column: ColumnProfile) -> Condition | None:
     if grade.sign == 0:
-        low, high = column.quantiles[30], column.quantiles[70]
-        return all_of([Compare(column.name, ">=", low), Compare(column.name, "<=", high)])
+        ends = ((">=", column.quantiles[30]), ("<=", column.quantiles[70]))
+        middle = all_of(Compare(column.name, *end, from_rows=True) for end in ends)
+        return middle if has_spread(column) else None
     if grade.degree == "signed":  # a `positive review` is not a rating above zero
         has_sign = column.quantiles[0] < 0 or not _named(column, _MERITS)
         return Compare(column.name, ">" if grade.sign > 0 else "<", 0.0) if has_sign else None
