@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats import scanning
+from tellwhy.data.io.formats import base
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
@@ -83,8 +83,7 @@ def test_a_tabbed_table_is_recognised_under_any_ending(save, name):
 )
 @settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 def test_any_cells_survive_in_both_parsers(save, monkeypatch, rows, ending):
-    monkeypatch.setattr(scanning, "BLOCK_BYTES", 5)
-    monkeypatch.setattr(scanning, "SPAN_BYTES", 23)
+    monkeypatch.setattr(base, "BLOCK_SIZE", 5)
     path = save("rows.csv", written([("a", "b", "c"), *rows, "xyz"]) + ending)
     found = rows_of(path, separator=",", encoding="utf-8", header_line=1)
     expected = [row for row in [*rows, "xyz"] if "".join(row).strip()]

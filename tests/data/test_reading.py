@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.columns import find_column
-from tellwhy.data.io.formats import scanning
+from tellwhy.data.io.formats import base
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
@@ -72,7 +72,7 @@ def test_json_layouts_keep_their_types(save, name, content):
 )
 @pytest.mark.parametrize("chunk", [2, 100])
 def test_a_type_that_changes_late(save, monkeypatch, chunk, early, late, expected):
-    monkeypatch.setattr(scanning, "BLOCK_BYTES", 10 * chunk)
+    monkeypatch.setattr(base, "BLOCK_SIZE", 10 * chunk)
     source = open_source(save("rows.jsonl", json_lines([{"v": early}] * 4 + [{"v": late, "w": 1}])))
     batches = list(source.batches(3))
     assert all(batch.schema == source.schema for batch in batches)
@@ -90,7 +90,7 @@ JSON_VALUES = st.recursive(
 @given(st.lists(JSON_VALUES, min_size=1, max_size=5))
 @settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 def test_any_json_values_give_a_row_each(save, monkeypatch, values):
-    monkeypatch.setattr(scanning, "BLOCK_BYTES", 20)
+    monkeypatch.setattr(base, "BLOCK_SIZE", 20)
     table = open_source(save("rows.jsonl", json_lines({"v": value} for value in values))).table()
     table.validate(full=True)
     assert table["v"].is_null().to_pylist() == [value is None for value in values]

@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-LARGEST_EXACT_FLOAT = 2**53
 _MOST_NESTED_FIELDS = 500
 
 
@@ -29,6 +28,10 @@ def find_column(schema_or_names: pa.Schema | Iterable[str], wanted: str) -> str 
 
 def is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
 def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
@@ -111,7 +114,6 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
             continue
         column = present[field.name]
         if column.type != field.type:
-            is_text = pa.types.is_string(field.type)
-            column = as_text(column) if is_text else column.cast(field.type)
+            column = as_text(column) if pa.types.is_string(field.type) else column.cast(field.type)
         columns.append(column)
     return pa.table(columns, schema=schema)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.io.columns import is_numeric
+from tellwhy.data.io.columns import is_numeric, is_text
 from tellwhy.data.io.formats.base import Contents, Note
 from tellwhy.data.io.formats.hints import (
     DAYFIRST_HINT,
@@ -83,7 +83,7 @@ def _of_each_column(
     followed = {}
     for name, own in zip(file.columns, file.contents.schema, strict=True):
         value = None
-        if pa.types.is_string(own.type) or pa.types.is_large_string(own.type):
+        if is_text(own.type):
             proved = set() if is_stated else file.contents.evidence.values(key, own.name)
             value = _only(proved) if proved else of_file
         elif key == DECIMAL_HINT and (

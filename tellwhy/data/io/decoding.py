@@ -1,4 +1,4 @@
-"""Bytes to text. chardet names the encoding."""
+"""Bytes to text: chardet names the encoding, and the user hears of it unless it is Unicode."""
 
 import logging
 import re
@@ -9,31 +9,26 @@ from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 
-# Offered more code pages, chardet reads a short table's `café` as Cyrillic or Hebrew.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_WORD = re.compile(r"(?:\w|[^\x00-\x7f])+")
+# Offered more code pages, chardet takes a short table's `Núñez` for Japanese and `£5` for Russian.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def detect_encoding(content: bytes) -> str | None:
-    """None for bytes that decide nothing, such as plain ASCII."""
+def detect_encoding(content: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(
-        content,
-        include_encodings=_ENCODINGS,
-        max_bytes=len(content) + 1,
-        compat_names=False,
-        no_match_encoding=None,
-    )["encoding"]
-    return None if encoding == "ascii" else encoding
+    found = chardet.detect(
+        content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1, compat_names=False
+    )
+    return found["encoding"] or "utf-8"  # none is named for binary data
 
 
-def first_accented_word(text: str) -> str:
-    """By which a user can tell whether the right encoding was taken."""
-    if not (accent := re.search(r"[^\x00-\x7f]", text)):
-        return ""
-    around = text[max(0, accent.start() - 20) : accent.end() + 20]
-    return next(word for word in _WORD.findall(around) if not word.isascii())
+def describe_guess(content: bytes, encoding: str) -> str | None:
+    """Names a word by which the user can tell whether the encoding is the right one."""
+    if encoding.startswith("utf"):
+        return None
+    word = re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", content)
+    shown = f", which gives '{word[0].decode(encoding, 'replace')}'" if word else ""
+    return f"is not Unicode, and was read as Windows-1252{shown}"
 
 
 def read_text(path: Path) -> str:
@@ -41,15 +36,9 @@ def read_text(path: Path) -> str:
     note_input(path)
     content = path.read_bytes()
     encoding = detect_encoding(content)
+    if guess := describe_guess(content, encoding):
+        logger.warning("%s %s. If that is wrong, save it as UTF-8.", path, guess)
     try:
-        text = content.decode(encoding or "utf-8")
+        return content.decode(encoding)
     except UnicodeError:
         raise TellwhyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if encoding == "cp1252":
-        logger.warning(
-            "%s is not Unicode, and was read as Windows-1252, which gives '%s'. "
-            "If that is wrong, save it as UTF-8.",
-            path,
-            first_accented_word(text),
-        )
-    return text

@@ -3,11 +3,11 @@
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO, Protocol, Self, TypeVar, cast
+from typing import BinaryIO, Self, cast
 
 from pyarrow import fs
 
@@ -47,20 +47,12 @@ class InputFile:
     def ending(self) -> str:
         return PurePosixPath(self.path.casefold().removesuffix(".gz")).suffix
 
-    def stream(self) -> BinaryIO:
-        """Its bytes, unpacked if they are gzipped. Use them within `reading`."""
-        if self.place.is_local:
-            return cast(BinaryIO, (gzip.open if self.gzipped else open)(self.path, "rb"))
-        stored = self.place.filesystem.open_input_file(self.path)
-        if self.gzipped:
-            return cast(BinaryIO, gzip.GzipFile(fileobj=io.BufferedReader(stored, 1 << 20)))
-        return stored
-
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turns failures into messages. A change to the file explains any of them."""
+    def open(self) -> Iterator[BinaryIO]:
+        """Its bytes, unpacked if they are gzipped. A change to the file explains any failure."""
         try:
-            yield
+            with closing(self._stream()) as stream:
+                yield stream
         except Exception as error:
             self.check_unchanged()
             if isinstance(error, EOFError | zlib.error | gzip.BadGzipFile):
@@ -70,20 +62,22 @@ class InputFile:
             if isinstance(error, OSError):
                 raise self._unreadable(error) from None
             raise
-        self.check_unchanged()
 
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        with self.reading(), closing(self.stream()) as stream:
-            yield stream
+    def _stream(self) -> BinaryIO:
+        if self.place.is_local:
+            return cast(BinaryIO, (gzip.open if self.gzipped else open)(self.path, "rb"))
+        stored = self.place.filesystem.open_input_file(self.path)
+        if self.gzipped:
+            return cast(BinaryIO, gzip.GzipFile(fileobj=io.BufferedReader(stored, 1 << 20)))
+        return stored
 
-    def check_unchanged(self) -> None:
+    def check_unchanged(self, has_every_row: bool = True) -> None:
         try:
             if self.place.is_local:
                 now = self.on_disk(Path(self.path))
             else:
                 now = self.in_store(self.place, self.place.filesystem.get_file_info(self.path))
-            if (now.size, now.modified) == (self.size, self.modified):
+            if has_every_row and (now.size, now.modified) == (self.size, self.modified):
                 return
         except FileNotFoundError:
             pass
@@ -96,46 +90,3 @@ class InputFile:
 
     def _unreadable(self, error: OSError) -> TellwhyError:
         return TellwhyError(f"Cannot read {self.name}: {error.strerror or error}.")
-
-
-class Cursor(Protocol):
-    """Reads a file forwards."""
-
-    position: int
-
-    @property
-    def is_spent(self) -> bool:
-        """Whether there is nothing to gain by keeping it open."""
-
-    def close(self) -> None: ...
-
-
-CursorT = TypeVar("CursorT", bound=Cursor)
-
-_left_open: dict[Hashable, Any] = {}
-
-
-@contextmanager
-def resumed(key: Hashable, position: int, new: Callable[[], CursorT]) -> Iterator[CursorT]:
-    """The cursor that this process used last, if it is for `key` and is not past `position`.
-
-    A gzip file or a Parquet row group can only be read from its start. This way a process that
-    takes its pieces in order unpacks it once.
-    """
-    cursor = _left_open.pop(key, None)
-    if cursor is not None and cursor.position > position:
-        cursor.close()
-        cursor = None
-    cursor = cursor or new()
-    try:
-        yield cursor
-    except BaseException:
-        cursor.close()
-        raise
-    if cursor.is_spent:
-        cursor.close()
-        return
-    for other in list(_left_open):
-        if (abandoned := _left_open.pop(other, None)) is not None:
-            abandoned.close()
-    _left_open[key] = cursor

@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.data.io.columns import is_text
 from tellwhy.errors import TellwhyError
 
 MAX_CELL_LENGTH = 1_000_000  # characters
@@ -32,7 +33,6 @@ def long_cell_problem() -> tuple[str, str]:
 
 
 def has_long_cell(column: pa.Array | pa.ChunkedArray) -> bool:
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    if not is_text or column.nbytes <= MAX_CELL_LENGTH:
+    if not is_text(column.type) or column.nbytes <= MAX_CELL_LENGTH:
         return False
     return (pc.max(pc.utf8_length(column)).as_py() or 0) > MAX_CELL_LENGTH

@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io.columns import conform
 from tellwhy.data.io.conventions import Rewrite, rewrite
-from tellwhy.data.io.formats.base import Block, TableBlock
+from tellwhy.data.io.formats.base import Block
 from tellwhy.errors import TellwhyError
 
 MAX_BYTES = 1 << 24  # of a batch or a piece
+
+# The block that this process left half read: a row's position, the table from there, and the rest.
+# Pieces that are taken in order then unpack a gzip file or a large row group only once.
+_left_open: dict[UUID, tuple[int, pa.Table, Iterator[pa.Table]]] = {}
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,32 @@ class Slice:
         return self.stop - self.start
 
     def __getstate__(self) -> dict[str, Any]:
-        if isinstance(self.block, TableBlock) and len(self) < self.block.num_rows:
-            own = self.block.copy(self.start, self.stop)
+        """Pickling a slice of a table would take the whole table along."""
+        if isinstance(self.block.rows, pa.Table) and len(self) < self.block.num_rows:
+            own = Block.of(self.block.rows.take(np.arange(self.start, self.stop)))
             return vars(replace(self, block=own, start=0, stop=len(self)))
         return vars(self)
+
+    def tables(self) -> Iterator[pa.Table]:
+        block, start = self.block, self.start
+        if not callable(block.rows):
+            yield block.rows.slice(start, len(self))
+            return
+        left = _left_open.pop(block.key, None)
+        if left is None or left[0] > start:
+            left = 0, pa.table({}), iter(block.rows())
+        position, held, rest = left
+        while start < self.stop:
+            while start >= position + len(held):
+                position, held = position + len(held), next(rest, None)
+                if block.file:
+                    block.file.check_unchanged(has_every_row=held is not None)
+            taken = held.slice(start - position, self.stop - start)
+            start += len(taken)
+            if start == self.stop < block.num_rows:
+                _left_open.clear()
+                _left_open[block.key] = position, held, rest
+            yield taken
 
 
 @dataclass(frozen=True)
@@ -78,7 +106,7 @@ class Piece:
 
     def _tables(self, rewritten: bool = True) -> Iterator[pa.Table]:
         for part in self.slices:
-            for table in part.block.tables(part.start, part.stop):
+            for table in part.tables():
                 try:
                     table = conform(table.rename_columns(part.columns), self.schema)
                 except pa.ArrowException as error:

@@ -17,7 +17,7 @@ from tellwhy.data.io import checking
 from tellwhy.data.io.columns import common_type, find_column
 from tellwhy.data.io.conventions import NamedFile, agree
 from tellwhy.data.io.files import InputFile
-from tellwhy.data.io.formats.base import Contents, TableBlock
+from tellwhy.data.io.formats.base import Block, Contents
 from tellwhy.data.io.formats.header import check_names
 from tellwhy.data.io.guarding import guarded, note_input, note_output
 from tellwhy.data.io.locating import find_files
@@ -49,7 +49,7 @@ class Source:
     ) -> "Source":
         check_names(table.column_names, name)
         source = cls(name, [], options or _NO_OPTIONS, Rejects(None))
-        source._whole = source._join([(name, Contents(table.schema, [TableBlock(table)]))])
+        source._whole = source._join([(name, Contents(table.schema, [Block.of(table)]))])
         return source
 
     @property

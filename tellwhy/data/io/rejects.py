@@ -4,14 +4,14 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 
-MAX_KEPT_LENGTH = 100_000
+_MAX_KEPT_LENGTH = 100_000
 
 
 class BrokenRow(NamedTuple):
@@ -20,6 +20,10 @@ class BrokenRow(NamedTuple):
     mend: str
     text: str
     unit: str = "line"
+
+    @classmethod
+    def of(cls, number: int, problem: tuple[str, str], text: str, unit: str = "line") -> Self:
+        return cls(number, *problem, text[:_MAX_KEPT_LENGTH].rstrip("\r\n"), unit)
 
 
 class Rejects:
@@ -37,7 +41,7 @@ class Rejects:
                     f"{file}, {unit} {number}: {problem}. {mend}, "
                     "or set such rows aside with --rejects FILE."
                 )
-            row = {"file": file, unit: number, "problem": problem, "text": text[:MAX_KEPT_LENGTH]}
+            row = {"file": file, unit: number, "problem": problem, "text": text}
             self._lines.append(json.dumps(row) + "\n")
 
     def save(self) -> None:

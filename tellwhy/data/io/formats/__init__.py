@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each checks its whole file on opening, then streams it."""
+"""A module for each kind of file. Each checks a file once, and gives blocks that read its rows."""

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.data.io.columns import is_text
 from tellwhy.data.io.options import ReadOptions
 
 # Keys of a schema's metadata. A hint settles a doubt; what was stated overrules the cells.
@@ -18,7 +19,7 @@ STATED_DAYFIRST = b"tellwhy.dayfirst.stated"
 
 _SAMPLE_ROWS = 1000  # of each block
 _SAMPLE_CELLS = 20_000
-_LONGEST_FIGURE = 40
+MAY_TELL = r"^.{0,20}\d[/.,-]\d.{0,30}$"
 
 GROUPING = r" '\x{a0}\x{202f}\x{2019}"
 _AMOUNT = r"^[-+]?(\p{{Sc}} ?)?({})([ \x{{a0}}]?[%\p{{Sc}}]| \pL{{1,3}})?$".format
@@ -42,9 +43,33 @@ class Evidence:
     proofs: set[tuple[str, bytes, bytes]] = field(default_factory=set)  # column, hint, value
     doubts: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
 
-    def add(self, other: "Evidence") -> None:
-        self.proofs |= other.proofs
-        self.doubts = other.doubts | self.doubts
+    def add_table(self, table: pa.Table) -> None:
+        """Looks at the text in rows that are spread evenly over the table."""
+        names = [item.name for item in table.schema if is_text(item.type)]
+        rows = min(len(table), _SAMPLE_ROWS, max(20, _SAMPLE_CELLS // (len(names) or 1)))
+        if not names or not rows:
+            return
+        sample = table.select(names).take(np.arange(rows) * len(table) // rows)
+        cells = pa.concat_arrays([each.cast(pa.string()).combine_chunks() for each in sample])
+        places = pc.indices_nonzero(pc.match_substring_regex(cells, MAY_TELL))
+        if not (cells := pc.utf8_trim_whitespace(cells.take(places))):
+            return
+        for hint, pattern in _PROOFS.items():
+            found = places.filter(pc.match_substring_regex(cells, pattern))
+            columns = pc.unique(pc.divide(found.cast(pa.int64()), rows)).to_pylist()
+            self.proofs |= {(names[column], *hint) for column in columns}
+        for key, pattern in _DOUBTS.items():
+            if doubtful := cells.filter(pc.match_substring_regex(cells, pattern)):
+                self.doubts.setdefault(key, doubtful[0].as_py())
+
+    def add_values(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        """Of Python values, only those that are text count."""
+        texts = {
+            name: pa.array([value if type(value) is str else None for value in values], pa.string())
+            for name, values in columns.items()
+            if str in map(type, values)
+        }
+        self.add_table(pa.table(texts))
 
     def rename(self, names: Mapping[str, str]) -> None:
         self.proofs = {(names.get(name, name), key, value) for name, key, value in self.proofs}
@@ -71,32 +96,3 @@ def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
     if options.dayfirst is not None:
         hints[DAYFIRST_HINT] = hints[STATED_DAYFIRST] = b"1" if options.dayfirst else b"0"
     return hints
-
-
-def find_evidence(table: pa.Table) -> Evidence:
-    """From rows spread evenly over the table."""
-    names = [item.name for item in table.schema if pa.types.is_string(item.type)]
-    rows = min(len(table), _SAMPLE_ROWS, max(20, _SAMPLE_CELLS // (len(names) or 1)))
-    if not names or not rows:
-        return Evidence()
-    sample = table.select(names).take(np.arange(rows) * len(table) // rows)
-    cells = pa.concat_arrays([column.combine_chunks() for column in sample.columns])
-    places = pc.indices_nonzero(pc.less(pc.binary_length(cells), _LONGEST_FIGURE))
-    cells, evidence = pc.utf8_trim_whitespace(cells.take(places)), Evidence()
-    for hint, pattern in _PROOFS.items():
-        found = places.filter(pc.match_substring_regex(cells, pattern))
-        columns = pc.unique(pc.divide(found.cast(pa.int64()), rows)).to_pylist()
-        evidence.proofs |= {(names[column], *hint) for column in columns}
-    for key, pattern in _DOUBTS.items():
-        if doubtful := cells.filter(pc.match_substring_regex(cells, pattern)):
-            evidence.doubts[key] = doubtful[0].as_py()
-    return evidence
-
-
-def evidence_in_texts(columns: Mapping[str, Sequence[Any]]) -> Evidence:
-    """Of Python values, only those that are text."""
-    texts = {
-        name: pa.array([value if type(value) is str else None for value in values], pa.string())
-        for name, values in columns.items()
-    }
-    return find_evidence(pa.table(texts))

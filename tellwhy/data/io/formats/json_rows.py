@@ -2,41 +2,35 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats.base import Contents, Note, TableBlock
-from tellwhy.data.io.formats.hints import Evidence, find_evidence
+from tellwhy.data.io.formats.base import Block, Contents
 from tellwhy.data.io.formats.json_columns import Columns, Keys
-from tellwhy.data.io.formats.scanning import Findings, Scan
-from tellwhy.data.io.formats.text import TextFile, split_lines
+from tellwhy.data.io.formats.text import Lines, Scan, TextFile, split_lines
 from tellwhy.data.io.options import ReadOptions
-from tellwhy.data.io.rejects import MAX_KEPT_LENGTH, BrokenRow
+from tellwhy.data.io.rejects import BrokenRow
 from tellwhy.data.rows import Row
 from tellwhy.errors import TellwhyError
 
-_TYPED_BY_PYTHON = 100  # lines of a block, after which Arrow tries the rest with their types
+_TYPED_BY_PYTHON = 100  # lines, after which Arrow tries the rest with their types
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_A_ROW = ("the row is not an object", 'Write it as {"column": value}')
 
 
-def open_json(text: TextFile, options: ReadOptions) -> Contents | Scan:
+def check_json(text: TextFile, head: list[str], options: ReadOptions) -> Contents:
     """Goes by content, as people give either layout either ending."""
-    opening = text.head(lines=2)[2].strip()
-    first_line, _, rest = opening.replace("\r", "\n").partition("\n")
-    if text.file.ending == ".json" and opening:
-        is_document = not (rest and _is_json(first_line))
+    first, *rest = [line.strip() for line in head if line.strip()] or [""]
+    if text.file.ending == ".json" and first:
+        is_document = not (rest and _is_json(first))
     else:
-        is_document = opening.startswith("[") or first_line.strip() == "{"
-    if is_document:
-        return _read_document(text, options.decimal)
-    return Scan(text, JsonLines(text.name, options.decimal), options.rejects is None)
+        is_document = first.startswith("[") or first == "{"
+    return _read_document(text, options.decimal) if is_document else _check_lines(text, options)
 
 
 def _is_json(line: str) -> bool:
@@ -47,51 +41,32 @@ def _is_json(line: str) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class JsonLines:
+def _check_lines(text: TextFile, options: ReadOptions) -> Contents:
     """Arrow is quick, but takes no column of mixed types and names no broken line. Python does."""
-
-    name: str
-    decimal: str | None
-    columns: Columns = field(default_factory=Columns)
-    kind = "json"
-
-    @property
-    def schema(self) -> pa.Schema:
-        return self.columns.schema
-
-    def survey(self, lines: str, ahead: Iterator[str]) -> Findings:
-        split = split_lines(lines)
-        rows, broken = _parse_with_python(split[:_TYPED_BY_PYTHON])
-        keys, evidence = Keys.of_rows(rows, self.name)
-        if len(split) > _TYPED_BY_PYTHON:
-            table = None if broken else _parse_with_arrow(split, pa.schema(keys.types))
-            if table is not None and keys.add_table(table):
-                return Findings(len(table), [], keys, find_evidence(table))
-            rows, broken = _parse_with_python(split)
-            keys, evidence = Keys.of_rows(rows, self.name)
-        return Findings(len(rows), broken, keys, evidence)
-
-    def settle(
-        self, name: str, details: Sequence[tuple[int, Keys]], evidence: Evidence
-    ) -> tuple[Self, list[Note]]:
-        columns = Columns.of([keys for _, keys in details], evidence, self.decimal, name)
-        return replace(self, columns=columns), []
-
-    def parse(self, lines: str) -> pa.Table:
-        split = split_lines(lines)
-        table = _parse_with_arrow(split, self.columns.by_key)
-        if table is None:
-            return self.columns.from_rows(_parse_with_python(split)[0])
-        return self.columns.from_keys(table)
+    scan, keys = Scan(text, not options.rejects), Keys(text.name)
+    for lines in scan:
+        if not keys.types:
+            first = "".join(split_lines(lines.text)[:_TYPED_BY_PYTHON])
+            keys.add_rows(_parse_with_python(Lines(first)))
+        rows = _parse_with_arrow(lines, pa.schema(keys.types))
+        if rows is None or not keys.add_table(rows):
+            keys.add_rows(rows := _parse_with_python(lines))
+        lines.num_rows = len(rows)
+    columns = keys.columns(options.decimal)
+    return scan.contents(
+        columns.schema, partial(_parse, columns), evidence=keys.evidence, kind="json"
+    )
 
 
-def _parse_with_arrow(lines: list[str], schema: pa.Schema) -> pa.Table | None:
+def _parse(columns: Columns, lines: Lines) -> pa.Table:
+    table = _parse_with_arrow(lines, columns.by_key)
+    return columns.from_keys(table) if table else columns.from_rows(_parse_with_python(lines))
+
+
+def _parse_with_arrow(block: Lines, schema: pa.Schema) -> pa.Table | None:
     """None unless each line is one object whose values fit `schema`."""
-    lines = [line for line in lines if not line.isspace()]
-    if not schema or not all(
-        line[0] == "{" and len(line) <= limits.MAX_CELL_LENGTH for line in lines
-    ):
+    lines = [line for line in split_lines(block.text) if not line.isspace()]
+    if not all(line[0] == "{" and len(line) <= limits.MAX_CELL_LENGTH for line in lines):
         return None
     content = "".join(lines).encode()
     try:
@@ -106,9 +81,9 @@ def _parse_with_arrow(lines: list[str], schema: pa.Schema) -> pa.Table | None:
     return table if len(table) == len(lines) else None
 
 
-def _parse_with_python(lines: list[str]) -> tuple[list[Row], list[BrokenRow]]:
-    rows, broken = [], []
-    for number, line in enumerate(lines, 1):
+def _parse_with_python(lines: Lines) -> list[Row]:
+    rows = []
+    for number, line in enumerate(split_lines(lines.text), lines.first):
         if line.isspace():
             continue
         problem: tuple[str, str] | None
@@ -120,17 +95,14 @@ def _parse_with_python(lines: list[str]) -> tuple[list[Row], list[BrokenRow]]:
         except RecursionError:
             problem = _too_deep()
         if problem:
-            broken.append(BrokenRow(number, *problem, line[:MAX_KEPT_LENGTH].rstrip("\r\n")))
+            lines.broken.append(BrokenRow.of(number, problem, line))
         else:
             rows.append(row)
-    return rows, broken
+    return rows
 
 
 def _read_document(text: TextFile, decimal: str | None) -> Contents:
-    text, stored, content = text.head(limits.MAX_JSON_DOCUMENT + 1)
-    if len(stored) > limits.MAX_JSON_DOCUMENT >= len(content):  # in characters, it may yet fit
-        text, stored, content = text.head(4 * limits.MAX_JSON_DOCUMENT)
-    del stored
+    content = text.read(limits.MAX_JSON_DOCUMENT + 1)
     if len(content) > limits.MAX_JSON_DOCUMENT:
         raise TellwhyError(
             f"{text.name} is over {limits.MAX_JSON_DOCUMENT:,} characters, the limit for one "
@@ -149,13 +121,13 @@ def _read_document(text: TextFile, decimal: str | None) -> Contents:
     for number, item in enumerate(_find_rows(document, text.name), 1):
         row = _as_row(item)
         if problem := _find_problem(row):
-            broken.append(BrokenRow(number, *problem, json.dumps(item), unit="row"))
+            broken.append(BrokenRow.of(number, problem, json.dumps(item), unit="row"))
         else:
             rows.append(row)
-    keys, evidence = Keys.of_rows(rows, text.name)
-    table = Columns.of([keys], evidence, decimal, text.name).from_rows(rows)
-    notes = [text.note] if text.note else []
-    return Contents(table.schema, [TableBlock(table)], evidence, notes, broken, JsonLines.kind)
+    keys = Keys(text.name)
+    keys.add_rows(rows)
+    table = keys.columns(decimal).from_rows(rows)
+    return Contents(table.schema, [Block.of(table)], keys.evidence, broken=broken, kind="json")
 
 
 def _find_rows(document: Any, name: str) -> list[Any]:

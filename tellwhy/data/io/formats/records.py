@@ -9,26 +9,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from tellwhy.data.io import limits
+from tellwhy.data.io.formats.base import Note
 from tellwhy.data.io.formats.separators import NO_SEPARATOR
-from tellwhy.data.io.formats.text import split_lines
-from tellwhy.data.io.rejects import MAX_KEPT_LENGTH, BrokenRow
+from tellwhy.data.io.formats.text import Lines, split_lines
+from tellwhy.data.io.rejects import BrokenRow
 
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
-
-
-class Parsed(NamedTuple):
-    table: pa.Table  # its columns are named by their positions
-    broken: list[BrokenRow]
-    # Quotes that run over lines like whole rows: the line, how many, and whether they were split.
-    swallowed: list[tuple[int, int, bool]]
-    lines_ahead: int
+_SWALLOWED = "%s, line %d: a quote runs over %d lines that look like whole rows. They are read as "
+_AS_ROWS = _SWALLOWED + "rows, and the quotes as text."
+_AS_ONE_ROW = _SWALLOWED + 'one row. If that is wrong, quote the cell and write its own " as "".'
 
 
 @dataclass(frozen=True)
@@ -41,20 +36,21 @@ class Dialect:
     def _schema(self) -> pa.Schema:
         return pa.schema({str(position): pa.string() for position in range(len(self.names))})
 
-    def parse(self, lines: str, ahead: Iterator[str]) -> Parsed:
-        """The rows that begin in `lines`. The last of them may run on into `ahead`."""
-        table = self._parse_with_arrow(lines.encode())
-        parsed = Parsed(table, [], [], 0) if table else self._parse_with_python(lines, ahead)
-        return parsed._replace(table=_without_blank_rows(parsed.table))
+    def parse(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
+        """The rows that begin in `lines` and are not blank, with their positions for names."""
+        table = self._parse_with_arrow(lines.text.encode())
+        table = table or self._parse_with_python(lines, swallowed)
+        if not table or pc.all(is_filled(table[0])).as_py():
+            return table
+        return table.filter(reduce(pc.or_, map(is_filled, table.columns)))
 
     def _parse_with_arrow(self, content: bytes) -> pa.Table | None:
         if self.padded or not self.separator.isascii() or not self.names:
             return None
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
-        has_quotes = b'"' in content
-        whole = pa.array([content], pa.binary())
-        if has_quotes and not _any_match(whole, rf"^(?:{cell}[{mark}\r\n])*{cell}$"):
+        has_quotes, well_quoted = b'"' in content, rf"^(?:{cell}[{mark}\r\n])*{cell}$"
+        if has_quotes and not pc.match_substring_regex(content, well_quoted).as_py():
             return None
         schema = self._schema
         try:
@@ -87,28 +83,24 @@ class Dialect:
         """Whether the separator, with a space after it, is likelier to be part of a sentence."""
         return self.separator in ",;" and not self.padded
 
-    def _parse_with_python(self, lines: str, ahead: Iterator[str]) -> Parsed:
-        split = split_lines(lines)
+    def _parse_with_python(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
         rows: list[list[str]] = []
-        broken, swallowed, end = [], [], len(split)
-        for line, cells, raw in self._records(split, ahead):
-            end = max(end, line + len(raw) - 1)
+        for line, cells, raw in self._records(lines):
             if len(raw) > 1 and self._look_like_rows(raw):
                 # Programs that write tabs seldom quote, so there the rows are the likelier.
                 apart = [self._split_unquoted(each) for each in raw if each.strip()]
-                swallowed.append(
-                    (line, len(raw), is_split := self.separator == "\t" and all(apart))
-                )
-                if is_split:
+                are_rows = self.separator == "\t" and all(apart)
+                swallowed.append((_AS_ROWS if are_rows else _AS_ONE_ROW, line, len(raw)))
+                if are_rows:
                     rows += filter(None, apart)
                     continue
             row = _explain(cells) if isinstance(cells, csv.Error) else self._fit(cells)
             if isinstance(row, list):
                 rows.append(row)
             else:
-                broken.append(BrokenRow(line, *row, "".join(raw).rstrip("\r\n")[:MAX_KEPT_LENGTH]))
+                lines.broken.append(BrokenRow.of(line, row, "".join(raw)))
         columns = list(zip(*rows, strict=True)) or [()] * len(self.names)
-        return Parsed(pa.table(columns, schema=self._schema), broken, swallowed, end - len(split))
+        return pa.table(columns, schema=self._schema)
 
     def _fit(self, cells: list[str]) -> list[str] | tuple[str, str]:
         """The cells at the header's width, if that loses nothing; else the problem and its mend."""
@@ -124,26 +116,24 @@ class Dialect:
             "check --separator and --header-line",
         )
 
-    def _records(
-        self, lines: list[str], ahead: Iterator[str]
-    ) -> Iterator[tuple[int, list[str] | csv.Error, list[str]]]:
+    def _records(self, lines: Lines) -> Iterator[tuple[int, list[str] | csv.Error, list[str]]]:
         """Each record's first line, its cells or what stopped them, and its lines as written."""
-        count, pending = len(lines), lines[::-1]
+        pending = split_lines(lines.text)[::-1]
+        number, end = lines.first, lines.first + len(pending)
         raw: list[str] = []
 
         def feed() -> Iterator[str]:
-            while line := pending.pop() if pending else next(ahead, ""):
+            while line := pending.pop() if pending else next(lines.following, ""):
                 raw.append(line)
                 yield line
 
         csv.field_size_limit(limits.MAX_CELL_LENGTH)
-        number = 1
-        while number <= count:
+        while number < end:
             reader = csv.reader(
                 feed(), delimiter=self.separator, skipinitialspace=self.padded, strict=True
             )
             try:
-                while number <= count:
+                while number < end:
                     yield number, next(reader), raw
                     number += len(raw)
                     raw.clear()
@@ -153,6 +143,7 @@ class Dialect:
                 yield number, self._split_unquoted(raw[0]) or error, raw[:1]
                 number += 1
                 raw.clear()
+        lines.overrun = number - end
 
     def _look_like_rows(self, lines: list[str]) -> bool:
         """Whether most lines of one record would be rows of their own without its quotes."""
@@ -170,17 +161,8 @@ class Dialect:
         return [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in cells]
 
 
-def _any_match(cells: pa.Array, pattern: str) -> bool:
-    return pc.any(pc.match_substring_regex(cells, pattern)).as_py()
-
-
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    def is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return pc.not_equal(pc.utf8_trim_whitespace(column), "")
-
-    if not table or pc.all(is_filled(table[0])).as_py():
-        return table
-    return table.filter(reduce(pc.or_, map(is_filled, table.columns)))
+def is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.not_equal(pc.utf8_trim_whitespace(column), "")
 
 
 def _explain(error: csv.Error) -> tuple[str, str]:

@@ -1,163 +1,163 @@
-"""A text file as runs of whole lines, from any offset."""
+"""A text file, cut into blocks of whole lines that can be found again."""
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Self
+from itertools import islice
+from typing import Any, Self, TextIO
+
+import pyarrow as pa
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.decoding import detect_encoding, first_accented_word
-from tellwhy.data.io.files import InputFile, resumed
-from tellwhy.data.io.formats.base import Note
+from tellwhy.data.io.decoding import describe_guess, detect_encoding
+from tellwhy.data.io.files import InputFile
+from tellwhy.data.io.formats import base
+from tellwhy.data.io.formats.base import Block, Contents, Note
+from tellwhy.data.io.rejects import BrokenRow
 from tellwhy.errors import TellwhyError
 
-HEAD_BYTES = 1 << 16
-_LINE_END = re.compile(rb"\r\n?|\n")
+HEAD_SIZE = 1 << 16
 _BYTE_ORDER_MARKS = re.compile("(?<![^\r\n])\ufeff+")  # files that were joined have several
-
-
-class BadLine(Exception):
-    """No row can be read from here on. Its arguments are the line's number and what is wrong."""
-
-    def in_file(self, name: str, first_line: int = 1) -> TellwhyError:
-        number, problem = self.args
-        return TellwhyError(f"{name}, line {first_line + number - 1} {problem}")
 
 
 @dataclass(frozen=True)
 class TextFile:
     file: InputFile
-    encoding: str | None  # None for as long as there has been nothing but ASCII
-    note: Note | None = None  # for the user, if the encoding is a guess
+    encoding: str
 
     @classmethod
-    def open(cls, file: InputFile, encoding: str | None) -> Self:
+    def of(cls, file: InputFile, encoding: str | None, notes: list[Note]) -> Self:
         if encoding:
             return cls(file, encoding)
-        with cls(file, None).window(0) as window:
-            return cls(file, None)._detected(window.lines(0, HEAD_BYTES))
+        with file.open() as stream:  # the first accent may come on the last line
+            chunks = iter(partial(stream.read, 16 * HEAD_SIZE), b"")
+            sample = next((each for each in chunks if not each.isascii() or b"\0" in each), b"")
+            sample += stream.read(HEAD_SIZE)
+        encoding = detect_encoding(sample)
+        if guess := describe_guess(sample, encoding):
+            template = "%s %s. If that is wrong, name its encoding, as in --encoding windows-1250."
+            notes.append((template, file.name, guess))
+        return cls(file, encoding)
 
     @property
     def name(self) -> str:
         return self.file.name
 
-    @property
-    def is_wide(self) -> bool:
-        """Whether a line end is other than its ASCII byte. Offsets then count in UTF-8."""
-        return b"\n".decode(self.encoding or "ascii", "replace") != "\n"
+    @contextmanager
+    def open(self, newline: str | None = "") -> Iterator[TextIO]:
+        """Bytes that are not text become surrogates, so that `cleaned` can name their line."""
+        with self.file.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline)
+            except UnicodeError:
+                raise self._not_text(self.name) from None
 
-    @property
-    def can_seek(self) -> bool:
-        return not (self.file.gzipped or self.is_wide)
+    def head(self, lines: int) -> list[str]:
+        """At least that many lines, if the file has them."""
+        with self.open() as stream:
+            start = stream.read(HEAD_SIZE)
+            start += "".join(islice(_lines(stream), max(2, lines + 1 - count_lines(start))))
+        return split_lines(self.cleaned(start))
 
-    def settled_on(self, content: bytes) -> Self:
-        """The first lines that are not ASCII decide the encoding, however late they come."""
-        return self if self.encoding or content.isascii() else self._detected(content)
+    def read(self, characters: int) -> str:
+        with self.open(newline=None) as stream:
+            return self.cleaned(stream.read(characters))
 
-    def _detected(self, content: bytes) -> Self:
-        encoding = detect_encoding(content)
-        if encoding != "cp1252":
-            return replace(self, encoding=encoding)
-        template = (
-            "%s is not Unicode, and was read as Windows-1252, which gives '%s'. If that is wrong, "
-            "name its encoding, as in --encoding windows-1250 or --encoding shift-jis."
-        )
-        word = first_accented_word(content.decode(encoding, "replace"))
-        return replace(self, encoding=encoding, note=(template, self.name, word))
-
-    def decode(self, content: bytes) -> str:
-        encoding = "utf-8" if self.is_wide else self.encoding or "utf-8"
+    def cleaned(self, text: str, first_line: int = 1) -> str:
         try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError as error:
-            number = len(_LINE_END.findall(error.object, 0, error.start)) + 1
-            raise BadLine(number, self._is_not_text()) from None
+            text.encode()
+        except UnicodeEncodeError as error:
+            line = first_line + count_lines(text[: error.start + 1]) - 1
+            raise self._not_text(f"{self.name}, line {line}") from None
         return _BYTE_ORDER_MARKS.sub("", text) if "\ufeff" in text else text
 
-    def _is_not_text(self) -> str:
-        return (
-            f"is not text in {self.encoding or 'UTF-8'}. Save the file as UTF-8, Parquet or .xlsx, "
+    def _not_text(self, place: str) -> TellwhyError:
+        return TellwhyError(
+            f"{place} is not text in {self.encoding}. Save the file as UTF-8, Parquet or .xlsx, "
             "or name its encoding, as in --encoding windows-1251 or --encoding shift-jis."
         )
 
-    @contextmanager
-    def window(self, start: int) -> Iterator["Window"]:
-        """For reading from `start` onwards."""
-        key = self.file, self.is_wide and self.encoding
-        with self.file.reading(), resumed(key, start, partial(Window, self)) as window:
-            try:
-                yield window
-            except UnicodeError:
-                raise TellwhyError(f"{self.name} {self._is_not_text()}") from None
 
-    def head(self, size: int = HEAD_BYTES, lines: int = 0) -> tuple[Self, bytes, str]:
-        """The file's start, as stored and decoded: that many bytes and lines, if it has them."""
-        with self.window(0) as window:
-            content = window.lines(0, size)
-            while len(content) >= size and lines and len(content.splitlines()) < lines:
-                content = window.lines(0, size := 2 * len(content))
-        settled = self.settled_on(content)
-        try:
-            return settled, content, settled.decode(content)
-        except BadLine as bad:
-            raise bad.in_file(self.name) from None
+@dataclass
+class Lines:
+    """A block's text, and what its parser found."""
+
+    text: str
+    first: int = 1  # the number of its first line
+    following: Iterator[str] = field(default_factory=lambda: iter(()))
+    num_rows: int = 0
+    overrun: int = 0  # how many of the following lines its last row took
+    broken: list[BrokenRow] = field(default_factory=list)
 
 
-class Window:
-    """A file's bytes, of which it holds those from the last offset that was asked for."""
+Parse = Callable[[Lines], pa.Table]
 
-    def __init__(self, text: TextFile) -> None:
-        self.position = 0
-        self._text = text
-        self._held = b""
-        self._ended = False
-        self._stream = text.file.stream()
-        self._wide = None
-        if text.is_wide:
-            self._wide = io.TextIOWrapper(self._stream, text.encoding, newline="")
 
-    @property
-    def is_spent(self) -> bool:
-        return self._ended or self._text.can_seek
+class Scan:
+    """One pass over a file's lines, from which it takes how many rows each block holds."""
 
-    def close(self) -> None:
-        self._stream.close()
+    def __init__(self, text: TextFile, stops_if_broken: bool, skip: int = 0) -> None:
+        self._text, self._stops_if_broken, self._skip = text, stops_if_broken, skip
+        self._broken: list[BrokenRow] = []
+        # A position from `tell`, the characters from there to the block, its length and its rows.
+        self._extents: list[tuple[int, int, int, int]] = []
 
-    def read(self, start: int, size: int) -> bytes:
-        while start > self.position + len(self._held) and not self._ended:
-            self.position, self._held = self.position + len(self._held), b""
-            if self._text.can_seek:
-                self.position = self._stream.seek(min(start, self._text.file.size))
-                self._ended = self.position < start
-            else:
-                self._held = self._more(min(start - self.position, 1 << 22))
-        self.position, self._held = start, self._held[start - self.position :]
-        while len(self._held) < size and not self._ended:
-            self._held += self._more(min(size - len(self._held), 1 << 26))
-        return self._held[:size]
+    def __iter__(self) -> Iterator[Lines]:
+        with self._text.open() as stream:
+            number = 1 + sum(1 for _ in islice(_lines(stream), self._skip))
+            position, gap, unused = stream.tell(), 0, ""
+            while text := unused + stream.read(base.BLOCK_SIZE) + next(_lines(stream), ""):
+                end, count = stream.tell(), count_lines(text)
+                ahead: list[str] = []
+                following = self._look_ahead(stream, number + count, ahead)
+                yield (lines := Lines(self._checked(text, number), number, following))
+                used, unused = "".join(ahead[: lines.overrun]), "".join(ahead[lines.overrun :])
+                self._extents.append((position, gap, len(text) + len(used), lines.num_rows))
+                self._broken += lines.broken
+                if self._broken and self._stops_if_broken:
+                    return
+                position, gap, number = end, len(used), number + count + lines.overrun
 
-    def lines(self, start: int, size: int) -> bytes:
-        """At least `size` bytes, up to the end of a line. A runaway line is cut."""
-        extra = 4096
-        while True:
-            content = self.read(start, size + extra)
-            found = _LINE_END.search(content, size - 1)
-            if found and found.end() < len(content):
-                return content[: found.end()]
-            if len(content) < size + extra or extra > 4 * limits.MAX_LINE_LENGTH:
-                return content
-            extra *= 2
+    def contents(self, schema: pa.Schema, parse: Parse, **found: Any) -> Contents:
+        """A gzipped file can only be read from its start, so it is one block."""
+        file, extents, blocks = self._text.file, self._extents if schema else [], []
+        for group in [extents] if file.gzipped and extents else [[each] for each in extents]:
+            positions, gaps, lengths, rows = zip(*group, strict=True)
+            read = partial(_read, self._text, parse, positions[0], gaps[0], lengths)
+            blocks.append(Block(sum(rows), sum(lengths), read, file))
+        return Contents(schema, blocks, broken=self._broken, **found)
 
-    def _more(self, size: int) -> bytes:
-        content = self._wide.read(size).encode() if self._wide else self._stream.read(size)
-        file = self._text.file
-        if file.gzipped and self._stream.tell() > limits.unpacked_limit(file.size):
-            raise limits.unpacks_too_far(file.name, file.size)
-        self._ended = not content
-        return content
+    def _look_ahead(self, stream: TextIO, first: int, seen: list[str]) -> Iterator[str]:
+        for number, line in enumerate(_lines(stream), first):
+            seen.append(line)
+            yield self._checked(line, number)
+
+    def _checked(self, text: str, first: int) -> str:
+        longest = limits.MAX_LINE_LENGTH
+        for number, line in enumerate(split_lines(text) if len(text) > longest else (), first):
+            if len(line) > longest:
+                raise TellwhyError(
+                    f"{self._text.name}, line {number} is over the limit of {longest:,} "
+                    "characters. Put each row on a line of its own."
+                )
+        return self._text.cleaned(text, first)
+
+
+def _read(
+    text: TextFile, parse: Parse, position: int, gap: int, lengths: Sequence[int]
+) -> Iterator[pa.Table]:
+    with text.open() as stream:
+        stream.seek(position)
+        stream.read(gap)
+        for length in lengths:
+            yield parse(Lines(text.cleaned(stream.read(length))))
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
+    return iter(partial(stream.readline, limits.MAX_LINE_LENGTH + 1), "")
 
 
 def split_lines(text: str) -> list[str]:
@@ -168,14 +168,3 @@ def split_lines(text: str) -> list[str]:
 def count_lines(text: str) -> int:
     ends = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
     return ends + (text[-1:] not in "\r\n")
-
-
-def check_line_lengths(text: str) -> None:
-    if len(text) > limits.MAX_LINE_LENGTH:
-        for number, line in enumerate(split_lines(text), 1):
-            if len(line) > limits.MAX_LINE_LENGTH:
-                raise BadLine(
-                    number,
-                    f"is over the limit of {limits.MAX_LINE_LENGTH:,} characters. "
-                    "Put each row on a line of its own.",
-                )

@@ -15,7 +15,7 @@ from tellwhy.data.io import limits
 from tellwhy.data.io.columns import infer_type, to_array, value_as_text
 from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats import header, hints
-from tellwhy.data.io.formats.base import Contents, Note, TableBlock
+from tellwhy.data.io.formats.base import Block, Contents, Note
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.errors import TellwhyError, suggest
 
@@ -27,7 +27,7 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
     import openpyxl  # slow to import, and few inputs need it
 
     with file.open() as stored:
-        stream = io.BytesIO(stored.read(limits.unpacked_limit(file.size) if file.gzipped else None))
+        stream = io.BytesIO(stored.read())
     notes: list[Note] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
@@ -43,11 +43,12 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
                 "otherwise save it again as .xlsx or CSV."
             ) from None
     columns = _find_columns(rows, options.header_line, file.name, notes)
-    evidence = hints.evidence_in_texts(columns)
+    evidence = hints.Evidence()
+    evidence.add_values(columns)
     table = pa.table(
         {name: _to_array(name, values, evidence, options) for name, values in columns.items()}
     )
-    return Contents(table.schema, [TableBlock(table)], evidence, notes, kind="workbook")
+    return Contents(table.schema, [Block.of(table)], evidence, notes, kind="workbook")
 
 
 def _choose_sheet(
