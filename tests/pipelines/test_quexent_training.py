@@ -1,13 +1,18 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+import yaml
 from safetensors.torch import load_file
 
 import tellwhy
+from tellwhy.config.loading import load_run
+from tellwhy.data.datasets import importers
+from tellwhy.pipelines.quexent.curriculum import prepare
 
 
 @pytest.fixture(scope="module")
@@ -114,3 +119,18 @@ def test_ray_actors_label_as_this_process_does(trained, loans, tmp_path, tellwhy
     dataset = ray.data.from_arrow(here.select(["income", "debt", "region"]))
     labelled = tellwhy.load(trained).predict(dataset).take_all()
     assert [row["prediction"] for row in labelled] == here["prediction"].to_pylist()
+
+
+@pytest.mark.parametrize("name", ["classes", "negations", "conjunctions"])
+def test_the_papers_curricula_learn_quantifiers_on_the_simplest_binary_tasks_alone(name):
+    file = Path(importers.__file__).with_name("runs") / f"clues/paper-{name}.yaml"
+    content = yaml.safe_load(file.read_text())
+    for stage in content["stages"]:
+        stage["synthetic"] |= {"tasks": 1, "rows": 20}
+    run = load_run(content, {})
+    curriculum = prepare(run)[0]
+    assert [curriculum.complexities[task] for task in curriculum.stage_tasks[0]] == [
+        "classes=binary, negation=none, structure=simple, quantified=yes"
+    ]
+    first, *later = (stage.freeze_quantifiers for stage in run.curriculum)
+    assert all(later) and not first

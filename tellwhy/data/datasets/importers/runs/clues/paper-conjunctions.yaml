@@ -10,8 +10,8 @@ quantifiers: {values: ordinal, ranking_weight: 10}
 training:
   {learning_rate: 1e-5, batch_size: 16, accumulation: 8, steps: 2000, validate_every: 100, warmup: 0}
 stages:
-  - name: structure simple
-    synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: simple}
+  - name: structure simple  # quantifiers are learnt here, on binary tasks, and then held
+    synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: simple, classes: binary}
   - name: structure conjunction
     synthetic: {tasks: 80, rows: 1000, quantified: true, negation: none, structure: conjunction}
     freeze_quantifiers: true

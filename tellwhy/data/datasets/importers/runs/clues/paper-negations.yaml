@@ -10,8 +10,8 @@ quantifiers: {values: ordinal, ranking_weight: 10}
 training:
   {learning_rate: 1e-5, batch_size: 16, accumulation: 8, steps: 2000, validate_every: 100, warmup: 0}
 stages:
-  - name: negation none
-    synthetic: {tasks: 80, rows: 1000, quantified: true, structure: simple, negation: none}
+  - name: negation none  # quantifiers are learnt here, on binary tasks, and then held
+    synthetic: {tasks: 80, rows: 1000, quantified: true, structure: simple, negation: none, classes: binary}
   - name: negation clause
     synthetic: {tasks: 80, rows: 1000, quantified: true, structure: simple, negation: clause}
     freeze_quantifiers: true
