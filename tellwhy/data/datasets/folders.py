@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import is_uri
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Task, save_task
@@ -16,8 +16,6 @@ SPLITS = ("train", "validation", "test")
 
 # What was written, with checksums: only that, and only unchanged, may be replaced.
 _RECORD = ".tellwhy"
-
-Row = Mapping[str, Any]
 
 
 @contextmanager

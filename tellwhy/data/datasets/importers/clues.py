@@ -18,6 +18,7 @@ from tellwhy.data.datasets.importers.common import (
 from tellwhy.data.datasets.synthetic.complexity import classes_of, complexity_of
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.yaml_files import validate
+from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task, label_key
 from tellwhy.errors import TellwhyError
 
@@ -53,7 +54,6 @@ SEEN = (
 _SPLIT_FILES = {"train": ("train",), "validation": ("valid", "dev"), "test": ("test",)}
 _LABEL, _NOT_A_FEATURE = "lbl", "target_key"
 
-Row = dict[str, Any]
 Splits = dict[str, list[Row]]
 
 

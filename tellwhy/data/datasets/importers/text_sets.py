@@ -7,10 +7,9 @@ from pathlib import Path
 from tellwhy.data.datasets.folders import new_folder, write_task_folder
 from tellwhy.data.datasets.importers.common import copy_run_files, published_layout, read_records
 from tellwhy.data.datasets.importers.relations import relation_text
+from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task, label_key
 from tellwhy.errors import TellwhyError
-
-Row = dict[str, str]
 
 # Negative is -1, except in *_labeled.json, where it is 2.
 _SENTIMENTS = {"-1": "negative", "2": "negative", "0": "neutral", "1": "positive"}
