@@ -30,8 +30,8 @@ from tellwhy.models.quexent.network import Quexent
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.trainable import Trainable
+from tellwhy.pipelines.labelling.evaluating import evaluate
 from tellwhy.pipelines.labelling.opening import Opened
-from tellwhy.pipelines.labelling.predicting import evaluate
 from tellwhy.pipelines.quexent.curriculum import prepare
 
 ROWS_PER_TASK = 60

@@ -74,8 +74,8 @@ def evaluate(
     workers: Workers = None,
 ) -> None:
     """Score predictions against the rows' own labels."""
+    from tellwhy.pipelines.labelling.evaluating import examine
     from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.predicting import examine
     from tellwhy.terminal import print_scores
 
     done = examine(open_model(model, task, reading and reading.value), open_rows(rows), workers)

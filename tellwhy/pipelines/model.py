@@ -10,7 +10,7 @@ from tellwhy.data.task.definition import Label
 from tellwhy.engine.actors import map_dataset
 from tellwhy.engine.inference import map_source
 from tellwhy.models.labeller import choices_in
-from tellwhy.pipelines.labelling import predicting
+from tellwhy.pipelines.labelling import evaluating, predicting
 from tellwhy.pipelines.labelling.containers import as_source, is_pandas, is_ray_dataset
 from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
 from tellwhy.pipelines.labelling.predicting import LabelBatch
@@ -70,7 +70,7 @@ class Model:
 
     def evaluate(self, rows: Any) -> dict[str, Any]:
         """What `tellwhy evaluate --json` prints, for rows that hold their true labels."""
-        return predicting.evaluate(self._opened, as_source(rows, self._opened.task.text))
+        return evaluating.evaluate(self._opened, as_source(rows, self._opened.task.text))
 
     def _results(self, rows: Any, explain: bool) -> pa.Table:
         source = as_source(rows, self._opened.task.text)

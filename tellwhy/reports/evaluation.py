@@ -4,46 +4,55 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tellwhy.data.task.answers import Answers, Choices, Floats, Mask
+from tellwhy.data.task.definition import Label
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.pipelines.labelling.predicting import Evaluation
+from tellwhy.pipelines.labelling.evaluating import Evaluation
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
+from tellwhy.terminal import headline
 
 _MISTAKES = 20
+_MIX_UPS = 20
 _ATTENDED_ROWS = 200
 _LONGEST_CELL = 300
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def of_evaluation(done: Evaluation) -> Iterator[Section]:
-    scores = done.summary()
+    scores, answers = done.summary(), done.answers
     yield Section(
         "Scores",
-        f"Accuracy {percent(scores['accuracy'])} on {scores['rows']:,} rows, where the majority "
-        f"label has {percent(scores['majority_accuracy'])}. "
-        f"Macro-F1 {percent(scores['macro_f1'])}.",
+        headline(scores),
         header=["Label", "Rows", "Precision", "Recall", "F1"],
         rows=[
             [label, of["rows"], *(percent(of[key]) for key in ("precision", "recall", "f1"))]
             for label, of in scores["labels"].items()
         ],
     )
-    yield _confusion(done)
-    if (answered := (done.truth >= 0) & (done.choices >= 0)).any():
-        confidence, right = done.confidence[answered], (done.truth == done.choices)[answered]
-        yield _calibration(confidence, right)
-        yield _precision_by_coverage(confidence, right, scores["rows"])
+    known, right = answers.answered(done.truth), answers.same(done.truth, done.choices)
+    answered = known & answers.answered(done.choices)
+    if done.probabilities is not None:
+        truth = answers.members(done.truth[known])
+        yield from _mix_ups(answers.task.classes, truth, answers.members(done.choices[known]))
+        chances = done.probabilities[known].ravel()
+        yield _calibration(chances, truth.ravel(), "a label's probability", "how often it applies")
+    else:
+        yield _confusion(answers.task.classes, done.truth[known], done.choices[known])
+        if answered.any():
+            yield _calibration(done.confidence[answered], right[answered], "confidence", "accuracy")
+    if answered.any():
+        yield _precision_by_coverage(done.confidence[answered], right[answered], scores["rows"])
     if isinstance(done.labeller, TableLabeller):
         yield from _attention(done, done.labeller)
-    yield from _mistakes(done, np.flatnonzero(answered & (done.truth != done.choices)))
+    yield from _mistakes(done, np.flatnonzero(answered & ~right))
 
 
-def _confusion(done: Evaluation) -> Section:
-    classes, known = done.labeller.task.classes, done.truth >= 0
+def _confusion(classes: list[Label], truth: Choices, choices: Choices) -> Section:
     counts = np.zeros((len(classes), len(classes) + 1), int)
-    np.add.at(counts, (done.truth[known], done.choices[known]), 1)  # -1 is the last column
+    np.add.at(counts, (truth, choices), 1)  # the unanswered rows fall in the last column
     shown = len(classes) + counts[:, -1].any()
     return Section(
         "Confusion matrix",
@@ -56,19 +65,39 @@ def _confusion(done: Evaluation) -> Section:
     )
 
 
-def _calibration(confidence: np.ndarray, right: np.ndarray) -> Section:
+def _mix_ups(classes: list[Label], truth: Mask, given: Mask) -> Iterator[Section]:
+    """What stands for the confusion matrix where a row has several labels."""
+    missed, extra = (
+        np.column_stack([wrong, ~wrong.any(-1)]).astype(np.float32)
+        for wrong in (truth & ~given, given & ~truth)
+    )
+    counts = (missed.T @ extra).astype(int)
+    counts[-1, -1] = 0
+    commonest = np.argsort(-counts, axis=None, kind="stable")[:_MIX_UPS]
+    pairs = zip(*np.unravel_index(commonest, counts.shape), strict=True)
+    names = [*classes, "(none)"]
+    if counts.any():
+        yield Section(
+            "The commonest mix-ups",
+            "Rows in which the first label was missed, and the second was wrongly given.",
+            header=["Missed", "Wrongly given", "Rows"],
+            rows=[[names[a], names[b], counts[a, b]] for a, b in pairs if counts[a, b]],
+        )
+
+
+def _calibration(confidence: Floats, right: Mask, x: str, y: str) -> Section:
     bins = np.minimum((confidence * 10).astype(int), 9)
     members = [bins == number for number in np.unique(bins)]
     points = [confidence[m].mean() for m in members], [right[m].mean() for m in members]
     error = np.average(np.abs(np.subtract(*points)), weights=[m.sum() for m in members])
     return Section(
         "Calibration",
-        f"On the dotted line, confidence means what it says. The mean gap is {percent(error)}.",
-        chart([Panel({"": points}, "confidence", "accuracy", "", "o-", "xy", diagonal=True)]),
+        f"On the dotted line, {x} means what it says. The mean gap is {percent(error)}.",
+        chart([Panel({"": points}, x, y, "", "o-", "xy", diagonal=True)]),
     )
 
 
-def _precision_by_coverage(confidence: np.ndarray, right: np.ndarray, rows: int) -> Section:
+def _precision_by_coverage(confidence: Floats, right: Mask, rows: int) -> Section:
     def at(threshold: float) -> tuple[float, float]:
         kept = confidence >= threshold
         return kept.sum() / rows, right[kept].mean()
@@ -121,8 +150,8 @@ def _mistakes(done: Evaluation, wrong: np.ndarray) -> Iterator[Section]:
         rows=[
             [
                 at + 1,
-                task.classes[done.truth[at]],
-                task.classes[done.choices[at]],
+                _in_words(done.answers, done.truth, at),
+                _in_words(done.answers, done.choices, at),
                 percent(done.confidence[at]),
                 reason,
                 "; ".join(f"{name}: {cell}" for name, cell in row.items())[:_LONGEST_CELL],
@@ -130,3 +159,8 @@ def _mistakes(done: Evaluation, wrong: np.ndarray) -> Iterator[Section]:
             for at, row, reason in listed
         ],
     )
+
+
+def _in_words(answers: Answers, choices: Choices, row: int) -> str:
+    [answer] = answers.decode(choices[row : row + 1])
+    return ("; ".join(map(str, answer)) or "(none)") if isinstance(answer, list) else str(answer)

@@ -1,30 +1,27 @@
-"""Labelling and scoring a source's rows with any model."""
+"""Labelling a source's rows with any model."""
 
 import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import open_output
 from tellwhy.data.storage.places import Place
 from tellwhy.data.storage.staging import writing_to
 from tellwhy.data.task.splits import digest
-from tellwhy.data.task.targets import true_labels, without_target
+from tellwhy.data.task.targets import without_target
 from tellwhy.engine.actors import ROWS_PER_PART, joined
 from tellwhy.engine.cluster import is_given
 from tellwhy.engine.inference import map_source
 from tellwhy.engine.locks import Held, hold
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Labeller, Report, choices_in, result_columns
+from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import neural_truth
 from tellwhy.pipelines.labelling import checking
@@ -54,8 +51,7 @@ class LabelBatch:
         task = self.labeller.task
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
         if self.min_confidence:
-            unsure = labelled.probabilities.max(-1).astype(float).round(6) < self.min_confidence
-            labelled = replace(labelled, choices=np.where(unsure, -1, labelled.choices))
+            labelled = sure_enough(task, labelled, self.min_confidence)
         return pa.table(result_columns(task, labelled))
 
 
@@ -118,39 +114,6 @@ def _kept_until_done(output: Place, job: str) -> Iterator[Place]:
             folder.remove()
         raise
     folder.remove()
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Arrays are over the source's rows, with -1 for no label."""
-
-    labeller: Labeller
-    source: Source
-    truth: NDArray[np.integer]
-    choices: NDArray[np.integer]
-    confidence: NDArray[np.floating]
-
-    def summary(self) -> dict[str, Any]:
-        from tellwhy.pipelines.scores import summary
-
-        known = self.truth >= 0
-        return summary(self.labeller.task, self.truth[known], self.choices[known])
-
-
-def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict[str, Any]:
-    return examine(opened, source, workers).summary()
-
-
-def examine(opened: Opened, source: Source, workers: int | None = None) -> Evaluation:
-    truth = true_labels(source, opened.task)
-    labeller = opened.labeller(source.batches)
-    choices, confidence = [], []
-    for _, result in map_source(LabelBatch(labeller, [opened.location]), source, workers):
-        choices.append(choices_in(opened.task, result))
-        confidence.append(result["confidence"].to_numpy())
-    if unlabelled := int((truth < 0).sum()):
-        logger.warning("%d rows of %s have no label, and are not scored.", unlabelled, source.name)
-    return Evaluation(labeller, source, truth, np.concatenate(choices), np.concatenate(confidence))
 
 
 def check(opened: Opened, source: Source) -> checking.CheckResult:
