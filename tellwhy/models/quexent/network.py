@@ -4,24 +4,26 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from tellwhy.config.common import Training
 from tellwhy.config.quexent import Quantifiers
+from tellwhy.data.rows import Row
+from tellwhy.data.task.answers import Answers, Choices, answers_of
 from tellwhy.models.nli.network import PairEncoder, distinct_pairs
 from tellwhy.models.quexent.quantifiers import QuantifierValues, ranking_loss
 from tellwhy.models.quexent.table_task import Learned, TableTask, gain_key, quantifier_key
 from tellwhy.models.trainable import Batch, Trainable
 
-Row = Mapping[str, Any]  # task (its position), label, pairs [width][2] and exact [exact parts]
-
 
 class Quexent(Trainable):
-    """All pairs of a batch are encoded together, then each task's rows are judged on their own.
+    """All pairs of a batch are encoded together, then each task's rows are scored on their own.
 
     So tasks may differ in their numbers of labels and explanations, and none of those is padded.
+    A row holds `task` (its position), `pairs` [width][2], `exact` [exact parts], and its answer
+    as `label`, or as `labels` if its task takes several.
     """
 
     def __init__(
@@ -70,12 +72,12 @@ class Quexent(Trainable):
             {**self.start.quantifiers, **dict(quantifiers)}, {**self.start.gains, **dict(gains)}
         )
 
-    def length(self, row: Row) -> int:
+    def length(self, row: Mapping[str, Any]) -> int:
         return max(
             (len(premise) + len(hypothesis) for premise, hypothesis in row["pairs"]), default=0
         )
 
-    def collate(self, rows: Sequence[Row]) -> Batch:
+    def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         rows = sorted(rows, key=lambda row: row["task"])
         distinct, positions = distinct_pairs([tuple(p) for row in rows for p in row["pairs"]])
         tokens = self.encoder.pad(self.encoder.tokenize(distinct or [("none", "none")]))
@@ -88,8 +90,9 @@ class Quexent(Trainable):
         # Every parameter gets a gradient, if only zero: ZeRO needs that of every worker alike.
         total = 0 * (scores.sum() + values.sum() + gains.sum())
         for group, logits in self._logits(rows, scores[positions], values, gains):
-            labels = torch.tensor([row["label"] for row in group], device=self.device)
-            total = total + cross_entropy(logits, labels, reduction="sum")
+            answers, truth = self._truth(group)
+            targets = torch.from_numpy(answers.members(truth)).to(logits)
+            total = total + answers.loss(logits, targets, xp=torch)
         if self.settings.values == "ordinal":  # eq. 4, once per row as the loop takes their mean
             ranking = ranking_loss(values, self.quantifiers.order)
             total = total + len(rows) * self.settings.ranking_weight * ranking
@@ -101,11 +104,20 @@ class Quexent(Trainable):
         rows = sorted(rows, key=lambda row: row["task"])
         scores = self.encoder.score([tuple(pair) for row in rows for pair in row["pairs"]])
         parts = torch.from_numpy(scores).to(self.device), self.quantifiers(), self.log_gains.exp()
-        return [
-            (row["task"], bool(chances.argmax() == row["label"]), -float(chances[row["label"]]))
-            for group, logits in self._logits(rows, *parts)
-            for row, chances in zip(group, logits.log_softmax(-1).cpu(), strict=True)
-        ]
+        outcomes: list[tuple[int, bool, float]] = []
+        for group, on_device in self._logits(rows, *parts):
+            (answers, truth), logits = self._truth(group), on_device.cpu().numpy()
+            rights = answers.same(truth, answers.decide(answers.probabilities(logits))).tolist()
+            losses = answers.losses(logits, answers.members(truth)).tolist()
+            outcomes += zip((row["task"] for row in group), rights, losses, strict=True)
+        return outcomes
+
+    def _truth(self, rows: Sequence[Row]) -> tuple[Answers, Choices]:
+        """Of one task's rows."""
+        answers = answers_of(self.tasks[rows[0]["task"]].task)
+        return answers, np.array(
+            [row["labels" if answers.task.multi_label else "label"] for row in rows]
+        )
 
     def _logits(
         self, rows: Sequence[Row], scores: Tensor, values: Tensor, gains: Tensor

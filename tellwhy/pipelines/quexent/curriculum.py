@@ -15,9 +15,10 @@ from tellwhy.config.quexent import QuexentRun, Stage
 from tellwhy.data.datasets.synthetic import generate_tasks
 from tellwhy.data.io.locating import TABLE_ENDINGS
 from tellwhy.data.io.reading import Source, open_sources
+from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.splits import sample, validation_mask
-from tellwhy.data.task.targets import true_labels, without_target
+from tellwhy.data.task.targets import true_labels, warn_of_unanswered, without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
@@ -28,11 +29,11 @@ logger = logging.getLogger(__name__)
 _ROW_TYPES = pa.schema(
     {
         "task": pa.int32(),
-        "label": pa.int32(),
         "pairs": pa.list_(pa.list_(pa.string())),
         "exact": pa.list_(pa.int8()),
     }
 )
+_LABEL, _LABELS = pa.field("label", pa.int32()), pa.field("labels", pa.list_(pa.int8()))
 
 
 class _Stored(NamedTuple):
@@ -88,8 +89,8 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
             raise TellwhyError(f"{stage.name} has no tasks to train on. Check 'tasks' and 'where'.")
         curriculum.stage_tasks.append(members)
         curriculum.own = (found.task, profile) if stage.task and len(members) == 1 else None
-        stage_rows.append(pa.concat_tables(rows))
-    return curriculum, stage_rows, pa.concat_tables(validation_rows)
+        stage_rows.append(pa.concat_tables(rows, promote_options="default"))
+    return curriculum, stage_rows, pa.concat_tables(validation_rows, promote_options="default")
 
 
 def _find(stage: Stage, stored: list[_Stored], opened: dict[str, Source]) -> Iterator[_Found]:
@@ -139,21 +140,25 @@ def _split_in(folder: Path, split: str) -> str | None:
 
 
 def _labelled_splits(found: _Found, seed: int) -> tuple[pa.Table, pa.Table]:
-    """Training and validation rows, each with its label's position as the target, last."""
+    """Training and validation rows, each with its encoded answer as the last column."""
 
     def labelled(source: Source) -> pa.Table:
         labels = true_labels(source, found.task)
-        if missing := int((labels < 0).sum()):
-            logger.warning("%d rows of %s have no label, and are left out.", missing, source.name)
+        warn_of_unanswered(labels, found.task, source.name, "are left out")
         rows = without_target(source.table(), found.task)
-        return rows.append_column(found.task.target, pa.array(labels)).filter(labels >= 0)
+        rows = rows.append_column(found.task.target, pa.array(labels.tolist()))
+        return rows.filter(answers_of(found.task).answered(labels))
 
     train = labelled(found.train)
     if found.validation:
         return train, labelled(found.validation)
-    held = validation_mask(train.columns[-1].to_pylist(), seed)
+    held = validation_mask(_truth(train), seed)
     logger.info("%s has no validation rows: holding out %d.", found.train.name, held.sum())
     return train.filter(~held), train.filter(held)
+
+
+def _truth(rows: pa.Table) -> Choices:
+    return np.array(rows.columns[-1].to_pylist())
 
 
 def _features(rows: pa.Table, task: Task) -> pa.Table:
@@ -171,7 +176,7 @@ def _add(
         )
     if run.form.is_exact and run.form.aggregation == "attention":
         rows = sample(train, WEIGHING_ROWS, run.seed)
-        weighed = weigh(read.rulebook, _features(rows, found.task), rows.columns[-1].to_numpy())
+        weighed = weigh(read.rulebook, _features(rows, found.task), _truth(rows))
         gains = np.maximum(weighed.weights / read.rulebook.weights, 0.01).tolist()
         curriculum.gains.update(zip(map(gain_key, read.rulebook.active), gains, strict=True))
     curriculum.tasks.append(read)
@@ -183,10 +188,11 @@ def _add(
 def _encode(curriculum: Curriculum, position: int, rows: pa.Table) -> pa.Table:
     read = curriculum.tasks[position]
     features = _features(rows, read.task)
+    answer = _LABELS if read.task.multi_label else _LABEL
     columns = {
         "task": [position] * rows.num_rows,
-        "label": rows.columns[-1].to_pylist(),
+        answer.name: rows.columns[-1].to_pylist(),
         "pairs": [[list(pair) for pair in pairs] for pairs in read.pairs(features)],
         "exact": read.rulebook.exact_truth(features).tolist(),
     }
-    return pa.table(columns, schema=_ROW_TYPES)
+    return pa.table(columns, schema=_ROW_TYPES.insert(1, answer))

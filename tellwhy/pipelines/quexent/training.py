@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place, on_disk
 from tellwhy.data.task.splits import digest
 from tellwhy.engine.events import Judge
@@ -19,7 +20,6 @@ from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.sharding import Row
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
