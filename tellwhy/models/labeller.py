@@ -30,6 +30,10 @@ class Labeller(Protocol):
     def task(self) -> Task: ...
 
     @property
+    def columns(self) -> list[str]:
+        """The input columns that it reads."""
+
+    @property
     def passes_per_row(self) -> int:
         """Roughly how many encoder passes a row costs."""
 

@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from tokenizers import Tokenizer
 
 import tellwhy
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.variants import variants
-from tellwhy.models.student.inputs import StudentInput
+from tellwhy.models.student.inputs import StudentInput, whole_tokenizer
 from tests import tiny
 
 TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
@@ -32,9 +31,9 @@ def test_a_variant_keeps_its_aspect_and_is_cropped_or_spliced():
 
 def inputs_for(row, pooling):
     given = StudentInput(load_task(TASK), ["text", "aspect"], True, 128, pooling)
-    words = Tokenizer.from_str(tiny.tokenizer().backend_tokenizer.to_str())
+    words = whole_tokenizer(tiny.tokenizer().backend_tokenizer.to_str())
     [passage], _ = given.passages(pa.Table.from_pylist([row]), words)
-    inputs = given.graph_inputs(passage, words)
+    [inputs] = given.graph_inputs([passage], words)
     tokens = np.array([words.id_to_token(number) for number in inputs["input_ids"][0]])
     return tokens, inputs["token_type_ids"][0], inputs["sides"][0]
 

@@ -29,7 +29,7 @@ class _OneRow(nn.Module):
 
 def export_int8(student: StudentEncoder, path: Path) -> None:
     sample = Passage(text="a sample text", subject="its subject", span=[])
-    inputs = student.input.graph_inputs(sample, student.words)
+    [inputs] = student.input.graph_inputs([sample], student.words)
     model = _OneRow(student).cpu().eval()
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")

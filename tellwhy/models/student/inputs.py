@@ -1,19 +1,20 @@
 """How a row is put to a student, the same in training and in labelling. Imports no torch."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from itertools import chain
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tellwhy.config.distill import Pooling
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import Span, both_ends, cut, read_text, select_columns
 from tellwhy.models.quexent.table_task import features_as_text
 
-# Which means of the tokens' vectors the head gets. `sides` is that of model format 1.
-Pooling = Literal["anchors", "sides"]
 POOLS: dict[Pooling, int] = {"anchors": 3, "sides": 2}
 
 _LONGEST_PAIR = 512
@@ -35,7 +36,7 @@ class StudentInput:
     pooling: Pooling
 
     def passages(self, table: pa.Table, tokenizer: Tokenizer) -> tuple[list[Passage], int]:
-        """And how many texts were cut."""
+        """Each row as a passage, and the number of texts that had to be cut."""
 
         def fitted(text: str, anchors: list[Span]) -> str:
             def spans() -> list[Span]:
@@ -60,31 +61,66 @@ class StudentInput:
             passages.append(Passage(text=text, subject=subject, span=span))
         return passages, shortened
 
-    def graph_inputs(self, passage: Passage, tokenizer: Tokenizer) -> dict[str, NDArray[Any]]:
-        """Ids and types, [1, tokens], and each mean's weights, [1, pools, tokens]."""
-        span = passage["span"] if self.pooling == "anchors" else []
-        alone = self.pooling == "anchors" and (span or not passage["subject"])
-        encoding = tokenizer.encode(passage["text"], None if alone else passage["subject"])
-        ids, types = (np.array(each[:_LONGEST_PAIR]) for each in (encoding.ids, encoding.type_ids))
-        sides = np.array([-1 if side is None else side for side in encoding.sequence_ids])
-        in_text, marked = sides[:_LONGEST_PAIR] == np.arange(2)[:, None]
-        if span:
-            starts, ends = np.array(encoding.offsets[:_LONGEST_PAIR]).T
-            marked = in_text & (ends > span[0]) & (starts < span[1])
-            types = marked
-        members = [in_text, marked]
-        if self.pooling == "anchors":
-            gaps = np.abs(np.arange(len(ids))[:, None] - np.flatnonzero(marked))
-            members.append(in_text * np.exp(-gaps.min(-1, initial=_LONGEST_PAIR) / _REACH))
-        weights = np.array(members, np.float32)
+    def padded(
+        self, passages: Sequence[Passage], tokenizer: Tokenizer, padding: int = 0
+    ) -> dict[str, NDArray[Any]]:
+        """Ids, types and mask, [rows, tokens], and each mean's weights, [rows, pools, tokens]."""
+        by_anchors = self.pooling == "anchors"
+        spans = np.array([(by_anchors and p["span"]) or [0, 0] for p in passages])
+        has_span = spans[:, 1:] > 0
+        texts = [
+            p["text"]
+            if by_anchors and (p["span"] or not p["subject"])
+            else (p["text"], p["subject"])
+            for p in passages
+        ]
+        with_offsets = has_span.any()
+        encodings = (tokenizer.encode_batch if with_offsets else tokenizer.encode_batch_fast)(texts)
+        lengths = np.array([len(encoding) for encoding in encodings])
+        positions = np.arange(lengths.max())
+        present = positions < lengths[:, None]
+
+        def grid(values: Iterable[list[Any]], filler: int, *shape: int) -> NDArray[Any]:
+            filled = np.full((*present.shape, *shape), filler, np.float64)
+            filled[present] = np.array(list(chain.from_iterable(values)), np.float64)
+            return filled[:, :_LONGEST_PAIR]
+
+        ids = grid((encoding.ids for encoding in encodings), padding)
+        types = grid((encoding.type_ids for encoding in encodings), 0)
+        sides = grid((encoding.sequence_ids for encoding in encodings), -1)
+        in_text, marked = sides == 0, sides == 1
+        if with_offsets:
+            offsets = grid((encoding.offsets for encoding in encodings), 0, 2)
+            in_span = (offsets[..., 1] > spans[:, :1]) & (offsets[..., 0] < spans[:, 1:])
+            marked = np.where(has_span, in_text & in_span, marked)
+            types = np.where(has_span, marked, types)
+        members = [in_text, marked, *([in_text * _nearness(marked)] if by_anchors else [])]
+        weights = np.stack(members, 1).astype(np.float32)
         return {
-            "input_ids": ids[None].astype(np.int64),
-            "token_type_ids": types[None].astype(np.int64),
-            "sides": (weights / weights.sum(-1, keepdims=True).clip(1e-6))[None],
+            "input_ids": ids.astype(np.int64),
+            "token_type_ids": types.astype(np.int64),
+            "attention_mask": present[:, :_LONGEST_PAIR].astype(np.int64),
+            "sides": weights / weights.sum(-1, keepdims=True).clip(1e-6),
         }
 
-    def to_manifest(self) -> dict[str, Any]:
-        return {**vars(self), "task": self.task.to_json()}
+    def graph_inputs(
+        self, passages: Sequence[Passage], tokenizer: Tokenizer
+    ) -> list[dict[str, NDArray[Any]]]:
+        """The same for the ONNX graph, which takes one row with no padding."""
+        inputs = self.padded(passages, tokenizer)
+        lengths = inputs.pop("attention_mask").sum(-1).tolist()
+        return [
+            {name: values[row : row + 1, ..., :length] for name, values in inputs.items()}
+            for row, length in enumerate(lengths)
+        ]
+
+
+def _nearness(marked: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """1 in each row's run of marked tokens, and less with distance; 0 in a row that has none."""
+    positions, first = np.arange(marked.shape[1]), marked.argmax(-1)[:, None]
+    count = marked.sum(-1, keepdims=True)
+    gaps = np.maximum(first - positions, positions - (first + count - 1)).clip(0)
+    return np.exp(-gaps / _REACH) * (count > 0)
 
 
 def whole_tokenizer(content: str) -> Tokenizer:

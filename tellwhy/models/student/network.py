@@ -1,58 +1,94 @@
-"""A student as it is trained: ELV's one-pass predictor, pooled around the row's anchors."""
+"""A student in torch: an encoder, means of its vectors around the row's anchors, and a head."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel
 
-from tellwhy.models.batching import to_device
-from tellwhy.models.elv.predictor import Predictor, Row
+from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.models.batching import score_by_length, to_device
+from tellwhy.models.labeller import Report
+from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.student.inputs import POOLS, Passage, StudentInput, whole_tokenizer
-from tellwhy.models.trainable import Batch
+from tellwhy.models.trainable import Batch, Trainable
 
+_HEAD_FILE = "head.safetensors"
 _TEMPERATURE = 2.0  # so that it also learns how sure the teacher is of the easy rows
-_NO_ROW = {"text": "none", "subject": "", "span": []}
+_NO_ROW = Passage(text="none", subject="", span=[])
 
 
-class StudentEncoder(Predictor):
-    """Its rows are passages, each with the teacher's probabilities as `target`."""
+class StudentEncoder(Trainable):
+    """It trains on passages, each with the teacher's probabilities as `target`."""
 
     def __init__(self, name: str | Path, given: StudentInput) -> None:
-        super().__init__(name, len(given.task.classes), paper=False, pools=POOLS[given.pooling])
-        self.input = given
+        super().__init__()
+        self.backbone, self.tokenizer = load_pretrained(AutoModel, name)
+        if getattr(self.backbone, "pooler", None) is not None:
+            self.backbone.pooler = None  # unused, and ZeRO wants a gradient for every parameter
+        self.input, self.answers = given, answers_of(given.task)
         self.words = whole_tokenizer(self.tokenizer.backend_tokenizer.to_str())
         self.takes_types = getattr(self.backbone.config, "type_vocab_size", 0) > 1
+        width = POOLS[given.pooling] * self.backbone.config.hidden_size
+        self.head = nn.Linear(width, len(given.task.classes))
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+        if (saved := Path(name, _HEAD_FILE)).exists():
+            with loading(name):
+                self.head.load_state_dict(load_file(saved))
         for module in self.modules():
             if isinstance(module, nn.Dropout):
                 module.p = 0.0  # the teacher's labels are for the text as it is
+        self.eval()
 
-    def length(self, row: Row) -> int:
-        return len(row["text"])
+    def save(self, folder: Path) -> None:
+        save_pretrained(self.backbone, self.tokenizer, folder)
+        save_file(self.head.state_dict(), folder / _HEAD_FILE)
 
-    def collate(self, rows: Sequence[Row]) -> Batch:
-        softened = torch.tensor([row["target"] for row in rows]) ** (1 / _TEMPERATURE)
-        targets = softened / softened.sum(-1, keepdim=True) if rows else torch.zeros(1, self.labels)
-        return Batch(len(rows), (self._encode(rows or [_NO_ROW]), to_device(targets, self.device)))
+    @torch.no_grad()
+    def start_at(self, logits: Floats) -> None:
+        """Begin with these logits for every row: a bias takes many steps to get far by itself."""
+        self.head.bias.copy_(torch.from_numpy(logits))
+
+    def length(self, row: Mapping[str, Any]) -> int:
+        return len(row["text"]) + len(row["subject"]) * (not row["span"])
+
+    def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
+        taught = np.array([row["target"] for row in rows] or [[0.5] * self.head.out_features])
+        targets = self.answers.probabilities(self.answers.logits(taught) / _TEMPERATURE)
+        inputs = self._encode(cast(Sequence[Passage], rows) or [_NO_ROW])
+        softened = to_device(torch.from_numpy(targets).float(), self.device)
+        return Batch(len(rows), (inputs, softened))
 
     def loss(self, batch: Batch) -> Tensor:
-        encoded, targets = batch.content
-        logs = (self(*encoded).float() / _TEMPERATURE).log_softmax(-1)
-        return -(targets * logs).sum() * _TEMPERATURE**2
+        inputs, targets = batch.content
+        weight = _TEMPERATURE**2 if batch.count else 0.0
+        return self.answers.loss(self(inputs).float() / _TEMPERATURE, targets, weight, torch)
 
-    def _encode(self, rows: Sequence[Row]) -> tuple[dict[str, Tensor], Tensor, Tensor]:
-        each = [self.input.graph_inputs(cast(Passage, row), self.words) for row in rows]
+    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
+        """Logits: [rows, labels]."""
+        names = ["input_ids", "attention_mask", *["token_type_ids"] * self.takes_types]
+        states = self.backbone(**{name: inputs[name] for name in names}).last_hidden_state
+        return self.head((inputs["sides"].to(states.dtype) @ states).flatten(1))
 
-        def padded(name: str, value: int = 0) -> Tensor:
-            return pad_sequence([torch.from_numpy(one[name][0].T) for one in each], True, value)
+    def score(
+        self, passages: Sequence[Passage], report: Report | None = None
+    ) -> NDArray[np.float32]:
+        """Logits: [rows, labels]."""
+        return score_by_length(
+            [self.length(passage) // 4 + 4 for passage in passages],
+            lambda batch: self._encode([passages[index] for index in batch]),
+            self,
+            self.device,
+            report,
+        ).numpy()
 
-        lengths = torch.tensor([one["input_ids"].shape[1] for one in each])
-        tokens = {
-            "input_ids": padded("input_ids", self.tokenizer.pad_token_id or 0),
-            "attention_mask": (torch.arange(int(lengths.max())) < lengths[:, None]).long(),
-        }
-        if self.takes_types:
-            tokens["token_type_ids"] = padded("token_type_ids")
-        return to_device((tokens, padded("sides").mT, torch.eye(len(rows))), self.device)
+    def _encode(self, passages: Sequence[Passage]) -> dict[str, Tensor]:
+        inputs = self.input.padded(passages, self.words, self.tokenizer.pad_token_id or 0)
+        tensors = {name: torch.from_numpy(values) for name, values in inputs.items()}
+        return to_device(tensors, self.device)

@@ -1,4 +1,7 @@
-"""A distilled model: one pass of an int8 ONNX encoder for each row. Imports no torch."""
+"""A distilled model: one pass of an encoder for each row.
+
+On a CPU that is the int8 ONNX graph, and torch is not imported. On a GPU it is the torch weights.
+"""
 
 import logging
 import os
@@ -6,7 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,38 +17,53 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.rules.votes import softmax
-from tellwhy.machine import cores
-from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
+from tellwhy.machine import cores, has_nvidia_driver
+from tellwhy.models.labeller import Labelled, Report, require_own_task
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
+
+if TYPE_CHECKING:
+    import torch
+
+    from tellwhy.models.student.network import StudentEncoder
 
 logger = logging.getLogger(__name__)
 
 ONNX_FILE = "student.onnx"
 TORCH_FOLDER = "predictor"
 _ROWS_PER_TURN = 32
+_FEWEST_TURNS = 2  # for each thread, so that a server's small batches use them all evenly
 
 
 @dataclass(frozen=True)
 class Student:
     folder: Place
     input: StudentInput
-    cpu_only: ClassVar[bool] = True
+    cpu_only: bool = False
 
     @classmethod
     def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
         given = (manifest[key] for key in ("columns", "is_text", "max_length", "pooling"))
-        return cls(folder, StudentInput(load_task(manifest["task"]), *given))
+        # One that was stored without this key goes on giving int8's probabilities everywhere.
+        cpu_only = manifest.get("cpu_only", True)
+        return cls(folder, StudentInput(load_task(manifest["task"]), *given), cpu_only)
+
+    def to_manifest(self) -> dict[str, Any]:
+        return {**vars(self.input), "task": self.task.to_json(), "cpu_only": self.cpu_only}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"folder": self.folder, "input": self.input}
+        return {"folder": self.folder, "input": self.input, "cpu_only": self.cpu_only}
 
     @property
     def task(self) -> Task:
         return self.input.task
+
+    @property
+    def columns(self) -> list[str]:
+        return self.input.columns
 
     @property
     def passes_per_row(self) -> int:
@@ -65,6 +83,15 @@ class Student:
         except Exception as error:  # neither library has a kind of its own
             raise TellwhyError(f"{self.folder} is damaged: {error} Distil it again.") from None
 
+    @cached_property
+    def _on_gpu(self) -> "StudentEncoder | None":
+        if self.cpu_only or (device := _gpu()) is None:
+            return None
+        from tellwhy.models.student.network import StudentEncoder
+
+        with (self.folder / TORCH_FOLDER).reading() as path:
+            return StudentEncoder(path, self.input).to(device)
+
     def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> Self:
         require_own_task(task, self.task, str(self.folder))
         require_columns(next(iter(batches())).schema, self.input.columns, "The input")
@@ -72,34 +99,52 @@ class Student:
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         passages, shortened = self.input.passages(table, self._loaded[1])
-        if shortened:
-            logger.warning("%d texts were cut to %d tokens.", shortened, self.input.max_length)
         has_text = np.array([bool(passage["text"]) for passage in passages])
-        probabilities = softmax(self.logits(passages, report))
+        answers = answers_of(self.task)
+        probabilities = answers.probabilities(self.logits(passages, report))
         if explain:
             logger.warning("A distilled model gives no reasons. Ask its teacher for those.")
         reasons = {"explanation": pa.nulls(len(passages), pa.string())} if explain else {}
-        return Labelled(*choose(self.task, probabilities, has_text), reasons)
+        was_cut = f"{{}} texts were cut to {self.input.max_length} tokens."
+        doubts = {was_cut: shortened} if shortened else {}
+        return Labelled(*answers.choose(probabilities, has_text), reasons, doubts)
 
     def logits(self, passages: list[Passage], report: Report | None = None) -> NDArray[np.float32]:
+        if self._on_gpu:
+            return self._on_gpu.score(passages, report)
+        self._loaded  # noqa: B018 - before the threads, each of which would load it
+        if len(passages) == 1:
+            return self._in_int8(passages)
+        count = _threads()
+        size = min(_ROWS_PER_TURN, -(-len(passages) // (_FEWEST_TURNS * count)))
+        turns = (passages[start : start + size] for start in range(0, len(passages), size))
+        logits, done = [], 0
+        with ThreadPoolExecutor(count) as threads:
+            for some in threads.map(self._in_int8, turns):
+                logits.append(some)
+                done += len(some)
+                if report:
+                    report(done, len(passages))
+        return np.concatenate(logits)
+
+    def _in_int8(self, passages: list[Passage]) -> NDArray[np.float32]:
         """One row at a time: int8 scales by the whole batch, which would tie a row to others."""
         session, tokenizer = self._loaded
         names = [given.name for given in session.get_inputs()]
-
-        def run(start: int) -> list[NDArray[np.float32]]:
-            some = passages[start : start + _ROWS_PER_TURN]
-            prepared = [self.input.graph_inputs(passage, tokenizer) for passage in some]
-            return [
-                session.run(None, {name: inputs[name] for name in names})[0] for inputs in prepared
+        return np.concatenate(
+            [
+                session.run(None, {name: inputs[name] for name in names})[0]
+                for inputs in self.input.graph_inputs(passages, tokenizer)
             ]
+        )
 
-        logits = []
-        with ThreadPoolExecutor(_threads()) as threads:
-            for some in threads.map(run, range(0, len(passages), _ROWS_PER_TURN)):
-                logits += some
-                if report:
-                    report(len(logits), len(passages))
-        return np.concatenate(logits)
+
+def _gpu() -> "torch.device | None":
+    if not has_nvidia_driver():  # spares a machine without one the seconds of importing torch
+        return None
+    from tellwhy.models.pretrained import default_device
+
+    return device if (device := default_device()).type == "cuda" else None
 
 
 def _threads() -> int:

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from tellwhy.config.loading import load_settings
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import input_columns, select_columns
@@ -27,7 +29,7 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import choices_in
+from tellwhy.models.labeller import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.student.export import export_int8
 from tellwhy.models.student.inputs import StudentInput
@@ -67,18 +69,29 @@ def distill(
     run = load_settings(FormatOneRun if is_format_one else DistillRun, overrides or {}, "distill")
     check_start(run, output)
     teacher = open_model(model, task, None)
-    return run_job(DistillJob(run, teacher, as_source(pool, teacher.task.text)), run, output)
+    rows = as_source(pool, teacher.task.text)
+    job = DistillJob(run, teacher, rows, every_column=bool(started) and "columns" not in started)
+    return run_job(job, run, output)
 
 
 class DistillJob:
-    def __init__(self, run: DistillRun, teacher: Opened, pool: Source) -> None:
+    def __init__(self, run: DistillRun, teacher: Opened, pool: Source, every_column: bool) -> None:
+        """`every_column` is for a run begun when a table's student was given all of its row."""
         if pool.num_rows < _FEWEST_ROWS:
             raise TellwhyError(f"{pool.name} has {pool.num_rows} rows. Give hundreds or more.")
         self.run, self.teacher, task = run, teacher, teacher.task
+        self.every_column, self.answers = every_column, answers_of(task)
         self.labeller = teacher.labeller(pool.batches)
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
-        is_text = not task.explanations and bool(find_column(pool.schema, task.text))
-        columns = input_columns(task, pool.schema) if is_text else self.rows.column_names
+        has_text = bool(find_column(pool.schema, task.text))
+        of_text = input_columns(task, pool.schema) if has_text else []
+        read = getattr(self.labeller, "columns", None) or of_text
+        if every_column or not read or not all(find_column(pool.schema, name) for name in read):
+            read = self.rows.column_names
+        is_text = all(find_column(of_text, name) for name in read)
+        if every_column:
+            is_text = has_text and not task.explanations
+        columns = of_text if is_text else read
         self.input = StudentInput(task, columns, is_text, run.max_length, run.pooling)
         self.tokenizer = StudentEncoder(run.model, self.input).words
 
@@ -91,15 +104,18 @@ class DistillJob:
         return {
             **self.run.model_dump(),
             "pooling": self.run.pooling,
+            **({} if self.every_column else {"columns": self.input.columns}),
             "teacher": json.dumps(self.teacher.fingerprint()),
             "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
         }
 
     def train(self, layout: Layout, folder: RunFolder, judge: "Judge | None" = None) -> None:
-        labelled, examples = self._taught(self.rows, "the pool", layout, folder)
-        if len(examples) < _FEWEST_ROWS:
+        labelled, examples = self._taught(self.rows, "the pool", layout, folder.work)
+        targets = np.array(examples["target"].to_pylist()).reshape(-1, len(self.input.task.classes))
+        choices = self.answers.decide(targets)
+        if (count := self.answers.members(choices).any(-1).sum()) < _FEWEST_ROWS:
             raise TellwhyError(
-                f"The teacher labels only {len(examples)} rows of the pool. Check that "
+                f"The teacher labels only {count} rows of the pool. Check that "
                 "`tellwhy predict` labels them."
             )
         order = np.random.default_rng(self.run.seed).permutation(len(examples))
@@ -108,39 +124,50 @@ class DistillJob:
         if count := min(self.run.variants, _VARIANTS_OF_A_ROW * len(taught)) * self.input.is_text:
             texts = select_columns(labelled.take(taught), self.input.columns)
             more = variants(texts, self.input.task, count, self.run.seed)
-            lessons.append(self._taught(more, "variants", layout, folder)[1])
+            lessons.append(self._taught(more, "variants", layout, folder.work / "variants")[1])
         tables = {"train": (pa.concat_tables(lessons), self.run.training.batch_size)}
-        launch(partial(_train_student, self.run, self.input), tables, self.run, layout, folder)
+        # Among many labels nearly every one is absent from a row: the student need not learn that.
+        usual = np.median(self.answers.logits(targets), 0) if self.input.task.multi_label else None
+        train = partial(_train_student, self.run, self.input, usual)
+        launch(train, tables, self.run, layout, folder)
 
-        rows = examples.take(held).to_pylist()
-        choices = Student(folder.model, self.input).logits(rows).argmax(-1)
-        agreement = float(np.mean(choices == np.argmax([row["target"] for row in rows], -1)))
-        metrics = {"score": agreement, "held_out_rows": len(rows)}
-        write_manifest(folder.model, "student", self.input.to_manifest(), metrics)
+        student = Student(folder.model, self.input)
+        logits = replace(student, cpu_only=True).logits(examples.take(held).to_pylist())
+        own = self.answers.decide(self.answers.probabilities(logits))
+        metric = "micro-f1" if self.input.task.multi_label else "accuracy"
+        metrics = {
+            "score": self.answers.score(metric, choices[held], own),
+            "metric": metric,
+            "held_out_rows": len(held),
+        }
+        write_manifest(folder.model, "student", student.to_manifest(), metrics)
 
     def _taught(
-        self, rows: pa.Table, name: str, layout: Layout, folder: RunFolder
+        self, rows: pa.Table, name: str, layout: Layout, work: Place
     ) -> tuple[pa.Table, pa.Table]:
         """The rows that the teacher labels, and the same as the student takes them."""
-        task, work = self.input.task, folder.work if rows is self.rows else folder.work / name
+        task = self.input.task
         batches = (rows.slice(at, ROWS_PER_PART) for at in range(0, len(rows), ROWS_PER_PART))
         teacher = InPrecision(LabelBatch(self.labeller, self.models), self.run.deepspeed.bf16)
         parts = write_parts(batches, work / "rows")
         parts = map_parts(teacher, parts, work / "taught", layout, f"labelling {name}")
         results = pa.concat_tables(map(read_part, parts))
-        targets = np.stack([results[f"p_{label}"].to_numpy() for label in task.classes], -1)
         choices = choices_in(task, results)
-        by_default = (np.ptp(targets, axis=-1) == 0) & (choices >= 0)
-        targets[by_default] = np.eye(len(task.classes))[choices[by_default]]
+        targets = self.answers.soft_targets(probabilities_in(task, results), choices)
         passages, _ = self.input.passages(rows, self.tokenizer)
         examples = pa.Table.from_pylist(passages, _PASSAGE)
         examples = examples.append_column("target", pa.array(targets.tolist()))
-        return rows.filter(choices >= 0), examples.filter(choices >= 0)
+        answered = self.answers.answered(choices)
+        return rows.filter(answered), examples.filter(answered)
 
 
-def _train_student(run: DistillRun, given: StudentInput, worker: Worker) -> None:
+def _train_student(
+    run: DistillRun, given: StudentInput, usual: Floats | None, worker: Worker
+) -> None:
     torch.manual_seed(run.seed)
     student = StudentEncoder(run.model, given).to(worker.device)
+    if usual is not None:
+        student.start_at(usual)
     fit(worker, "the student", student, partial(worker.rows, "train"), run.training)
 
     def save() -> None:
