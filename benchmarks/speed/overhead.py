@@ -21,7 +21,7 @@ from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.sharding import Lanes
+from tellwhy.engine.sharding import Shards
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.predictor import Predictor
 from tellwhy.pipelines.labelling.opening import open_model
@@ -43,10 +43,10 @@ def both_loops(result: Place, worker: Worker) -> None:
     """Each twice, in turn, on the same batches."""
     rows, rates = worker.rows("train"), []
     for name in ("first", "second"):
-        lanes = Lanes(rows, worker.seed_for(name))
+        shards = Shards(rows, worker.seed_for(name))
         bare = Predictor(SENTENCE_BERT, 2, paper=False).to(worker.device)
         bare.freeze(TRAINING.frozen_layers)
-        theirs, _ = bare_loop(bare, [lanes.batch(0, step) for step in range(21)], 1)
+        theirs, _ = bare_loop(bare, [shards.batch(0, step) for step in range(21)], 1)
         Clocked.starts.clear()
         fit(
             worker, name, Clocked(SENTENCE_BERT, 2, False).to(worker.device), lambda: rows, TRAINING

@@ -1,5 +1,6 @@
 """The run file's keys that every method shares."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -99,3 +100,16 @@ class Run(Settings):
     tune: Tune = Tune()
     max_length: Annotated[int, Field(ge=16)] = 128
     nli_labels: NliLabels | None = None
+
+    @property
+    def largest_batch(self) -> int | None:
+        """Of any model that the run trains. Workers beyond that many would never get a row."""
+        return max((training.batch_size for training in _trainings_in(self)), default=None)
+
+
+def _trainings_in(settings: object) -> Iterator[Training]:
+    if isinstance(settings, Training):
+        yield settings
+    elif isinstance(settings, Settings | list | tuple):
+        for inner in vars(settings).values() if isinstance(settings, Settings) else settings:
+            yield from _trainings_in(inner)

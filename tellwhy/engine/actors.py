@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from tellwhy.data.io.writing import append_columns
 from tellwhy.data.storage.places import Place
+from tellwhy.engine.cluster import environment
 from tellwhy.engine.nodes import gpu_count
 from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError, WorkerError, last_line
@@ -37,11 +38,12 @@ class InPrecision:
     bf16: bool | None
 
     def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
-        from tellwhy.models.precision import choose_bf16
+        from tellwhy.models.precision import VARIABLE, has_bf16
         from tellwhy.models.pretrained import default_device
 
-        choose_bf16(self.bf16, default_device())
-        return self.function(table, report)
+        bf16 = has_bf16(default_device()) if self.bf16 is None else self.bf16
+        with environment({VARIABLE: str(int(bf16))}):
+            return self.function(table, report)
 
 
 def joined(rows: pa.Table, results: pa.Table) -> pa.Table:
@@ -85,7 +87,14 @@ def map_parts(
         None if result in present else partial(_map_part, part, result)
         for part, result in zip(parts, results, strict=True)
     ]
-    _run(function, jobs, layout, name)
+    if layout.in_process:
+        with bars() as shown:
+            for number, job in enumerate(jobs):
+                shown.update(name, number, len(jobs))
+                if job:
+                    job(function)
+    else:
+        _run(function, jobs, layout, name)
     return results
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.planning import Cluster, require_gpus
+from tellwhy.engine.rendezvous import LOOPBACK_INTERFACE
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores
 
@@ -25,7 +26,7 @@ _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
-    "GLOO_SOCKET_IFNAME": "lo" if os.uname().sysname == "Linux" else "lo0",
+    "GLOO_SOCKET_IFNAME": LOOPBACK_INTERFACE,
     "NCCL_SOCKET_IFNAME": "lo",
 }
 
@@ -45,7 +46,7 @@ def connect(workers: int | None = None) -> Iterator[Cluster]:
         if callable(on_kill) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_kill)  # Ray's own would print a stack dump
         stack.enter_context(_quiet_datasets())
-        yield Cluster(private=_PRIVATE_MARK in ray.cluster_resources())
+        yield Cluster(private=is_private())
 
 
 def is_given() -> bool:
@@ -53,6 +54,12 @@ def is_given() -> bool:
     ray = sys.modules.get("ray")
     has_address = os.environ.get("RAY_ADDRESS", "") not in ("", "local")
     return has_address or bool(ray and ray.is_initialized())
+
+
+def is_private() -> bool:
+    """Whether this process is in a Ray that tellwhy started on this machine."""
+    ray = sys.modules.get("ray")
+    return bool(ray and ray.is_initialized() and _PRIVATE_MARK in ray.cluster_resources())
 
 
 @contextmanager
@@ -175,8 +182,21 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
+        _set_variables(before)
+
+
+@contextmanager
+def restoring_environment() -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        _set_variables({name: before.get(name) for name in {*before, *os.environ}})
+
+
+def _set_variables(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value

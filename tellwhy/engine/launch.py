@@ -1,110 +1,126 @@
-"""Starting one Ray Train worker group, with the rows sharded over it by Ray Data."""
+"""Starting the workers of a training run: a Ray Train group, or a lone one in this process."""
 
+import logging
 import pickle
-import signal
-import threading
-import uuid
-from collections.abc import Callable, Iterator, Mapping
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import ray.data
-from ray.train import DataConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-from ray.train.torch import TorchTrainer
 
 from tellwhy.config.common import Run
-from tellwhy.engine import events, sharding
+from tellwhy.engine import sharding
+from tellwhy.engine.cluster import connect, is_given, is_private, logs_to, restoring_environment
+from tellwhy.engine.events import EventLog, Judge, Stopped, event_log
+from tellwhy.engine.nodes import require_shared
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.rendezvous import NodeBoundTorch
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import WorkerError, last_line
+from tellwhy.machine import cores
 
 if TYPE_CHECKING:
     from tellwhy.engine.worker import Worker
 
-_MINUTES_TO_PLACE_WORKERS = 10  # Ray gives each attempt one
+logger = logging.getLogger(__name__)
+
+Work = Callable[["Worker"], None]
+
+
+@contextmanager
+def workers_for(run: Run, folder: RunFolder, models: Iterable[str]) -> Iterator[Layout]:
+    """Where a run trains, with Ray running if that needs it. `models` are those that it loads."""
+    if _trains_here(run):
+        layout = Layout(1, cores(), use_gpu=False, in_process=True)
+        logger.info("Training on %s.", layout)
+        yield layout
+        return
+    if not is_private():
+        logger.info("Joining the Ray cluster." if is_given() else "Starting Ray.")
+    with connect(run.workers) as cluster, logs_to(folder.path / "ray.log"):
+        layout = cluster.for_training(run.workers, run.gpus, run.largest_batch)
+        require_shared(folder.path, models)
+        logger.info("Training on %s.", layout)
+        yield layout
+
+
+def _trains_here(run: Run) -> bool:
+    """With one CPU machine and one worker, Ray would add nothing but its start-up."""
+    import torch
+
+    if run.workers or (is_given() and not is_private()):
+        return False
+    return not torch.cuda.is_available() and not torch.distributed.is_initialized()
 
 
 def launch(
-    work: "Callable[[Worker], None]",
+    work: Work,
     tables: Mapping[str, tuple[pa.Table, int]],
     run: Run,
     layout: Layout,
     folder: RunFolder,
-    judge: events.Judge | None = None,
+    judge: Judge | None = None,
 ) -> None:
-    """Run `work` on every worker. `tables` holds each set of rows, with its number of lanes."""
-    # Split now: once the workers hold the CPUs, Ray Data might get none to do it with.
-    shards = {}
-    for name, (table, lanes) in tables.items():
-        dataset = ray.data.from_arrow(sharding.deal(table, lanes, run.seed))
-        cuts = sharding.boundaries(table.num_rows, lanes, layout.workers)
-        for rank, shard in enumerate(dataset.split_at_indices(cuts) if cuts else [dataset]):
-            shards[sharding.shard_name(name, rank)] = shard
-    storage = folder.work / "ray"
-    with events.follow(folder.path / "events.jsonl", judge) as mailbox, _interruptible():
-        trainer = TorchTrainer(
-            _work_on_this_worker,
-            # As bytes, so that Ray's controller need not import transformers to pass it along.
-            train_loop_config={"job": pickle.dumps((work, run, layout, folder)), "box": mailbox},
-            datasets=shards,
-            dataset_config=DataConfig(datasets_to_split=[]),
-            scaling_config=ScalingConfig(
-                num_workers=layout.workers,
-                use_gpu=layout.use_gpu,
-                resources_per_worker={"CPU": layout.cpus} | ({"GPU": 1} if layout.use_gpu else {}),
-                placement_strategy="PACK" if layout.use_gpu else "SPREAD",
-            ),
-            torch_config=NodeBoundTorch(backend="nccl" if layout.use_gpu else "gloo"),
-            run_config=RunConfig(
-                # We resume from our own checkpoints: Ray must not take this for an earlier run.
-                name=uuid.uuid4().hex,
-                storage_path=storage.path,
-                storage_filesystem=storage.filesystem,
-                failure_config=FailureConfig(
-                    max_failures=run.restarts, controller_failure_limit=_MINUTES_TO_PLACE_WORKERS
-                ),
-            ),
-        )
+    """Run `work` on every worker. `tables` holds each set of rows, with its number of shards."""
+    held = {
+        name: sharding.split_among(table, shards, layout.workers, run.seed)
+        for name, (table, shards) in tables.items()
+    }
+    with event_log(folder.path / "events.jsonl", judge) as log:
+        if layout.in_process:
+            _work_here(work, held, run, layout, folder, log)
+            return
+        from tellwhy.engine.ray_train import GroupFailed, work_on_group
+
         try:
-            trainer.fit()
-        except TrainingFailedError as error:
-            raise _explained(error, folder) from None
+            work_on_group(work, held, run, layout, folder, log)
+        except GroupFailed as error:
+            raise _failure(*error.args, folder=folder) from None
 
 
-def _explained(error: Exception, folder: RunFolder) -> WorkerError:
-    cause, report = last_line(error), folder.path / "error.log"
-    if "WorkerGroupStartupTimeoutError" in str(error) or "startup timed out" in str(error):
-        cause = "the cluster has no room for the workers. A node may have gone, or be busy."
-    details = ""
-    with suppress(OSError):
-        report.write(str(error).encode())
-        details = f"The details are in {report}. "
-    return WorkerError(f"Training failed: {cause}\n{details}Run the same command again to resume.")
+def _work_here(
+    work: Work,
+    held: Mapping[str, list[pa.Table]],
+    run: Run,
+    layout: Layout,
+    folder: RunFolder,
+    log: EventLog,
+) -> None:
+    from tellwhy.engine.rendezvous import group_of_one
+    from tellwhy.engine.worker import Worker
+    from tellwhy.engine.zero import forget_process_group
+
+    work = pickle.loads(pickle.dumps(work))  # a copy, as any other worker gets
+    with _leaving_no_trace(), group_of_one(), suppress(Stopped):
+        try:
+            work(Worker.start(run, layout, folder, lambda name: held[name][0], log))
+        except Stopped:
+            raise
+        except Exception as error:
+            cause = last_line(error)
+            raise _failure(cause, traceback.format_exc(), folder) from None
+        finally:
+            forget_process_group()
 
 
 @contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ray Train answers Ctrl-C by exiting as if all went well, and leaves that handler in place."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit as stop:
-        if stop.code:
-            raise
-        raise KeyboardInterrupt from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
+def _leaving_no_trace() -> Iterator[None]:
+    """A worker sets variables, seeds and threads, which the calling program must not inherit."""
+    import torch
+
+    threads = torch.get_num_threads()
+    with restoring_environment(), torch.random.fork_rng([]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the libraries', which a Ray worker would log
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
-def _work_on_this_worker(config: dict[str, Any]) -> None:
-    from tellwhy.engine.worker import Worker
-
-    work, run, layout, folder = pickle.loads(config["job"])
-    worker = Worker.of_ray_train(run, layout, folder, config["box"])
-    # Ending well is what frees the workers of a stopped trial; Ray would retry an error.
-    with suppress(events.Stopped):
-        work(worker)
-    worker.mailbox.flush()
+def _failure(cause: str, details: str, folder: RunFolder) -> WorkerError:
+    report, where = folder.path / "error.log", ""
+    with suppress(OSError):
+        report.write(details.encode())
+        where = f"The details are in {report}. "
+    return WorkerError(f"Training failed: {cause}\n{where}Run the same command again to resume.")

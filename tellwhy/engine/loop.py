@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from tellwhy.config.common import Training
+from tellwhy.data.rows import Row
 from tellwhy.engine import checkpoints
 from tellwhy.engine.checkpoints import State
-from tellwhy.engine.sharding import Lanes, Row
+from tellwhy.engine.sharding import Shards, Stream, StreamedShards
 from tellwhy.engine.worker import Worker
 from tellwhy.engine.zero import Engine
 from tellwhy.models.trainable import Batch, Trainable
@@ -21,7 +22,7 @@ def fit(
     worker: Worker,
     name: str,
     model: Trainable,
-    rows: Callable[[], Sequence[Row]],
+    rows: Callable[[], Sequence[Row] | Stream],
     training: Training,
     validate: Callable[[int], float] | None = None,
 ) -> State:
@@ -38,8 +39,13 @@ def fit(
     if state.finished:
         return state
 
-    lanes = Lanes(rows(), worker.seed_for(name))
-    steps_per_epoch = max(1, *worker.gather([lanes.longest]))
+    given, seed = rows(), worker.seed_for(name)
+    shards = (
+        StreamedShards(given, training.batch_size, worker.rank, worker.count, seed)
+        if isinstance(given, Stream)
+        else Shards(given, seed)
+    )
+    steps_per_epoch = max(1, *worker.gather([shards.longest]))
     steps = training.steps or training.epochs * steps_per_epoch
     validate_every = training.validate_every or steps_per_epoch
     engine = Engine(model, training, worker.run.deepspeed, worker.device, worker.count)
@@ -53,8 +59,10 @@ def fit(
     state.layout = engine.layout
 
     def batches_for(step: int) -> list[Batch]:
-        given = lanes.batch(*divmod(step, steps_per_epoch))
-        return micro_batches(model, given, training.accumulation)
+        if step >= steps:
+            return []
+        batch = shards.batch(*divmod(step, steps_per_epoch))
+        return micro_batches(model, batch, training.accumulation)
 
     batches = batches_for(state.step)
     while not state.finished:
@@ -103,10 +111,10 @@ def micro_batches(model: Trainable, rows: Sequence[Row], count: int) -> list[Bat
 
 def _step(worker: Worker, engine: Engine, batches: list[Batch]) -> float:
     """One update on the mean loss over every worker's rows. Returns that mean."""
-    count = max(worker.total(sum(batch.count for batch in batches)), 1e-9)
+    count = max(worker.total(sum(batch.count for batch in batches), in_step=True), 1e-9)
     # DeepSpeed averages over workers and micro-batches; undo that, as their counts differ.
     scale = worker.count * len(batches) / count
-    loss = worker.total(sum(engine.learn(batch, scale) for batch in batches)) / count
+    loss = worker.total(sum(engine.learn(batch, scale) for batch in batches), in_step=True) / count
     if not math.isfinite(loss):
         raise FloatingPointError("The loss is not finite. Lower the learning rate.")
     return loss

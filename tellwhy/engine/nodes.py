@@ -34,6 +34,12 @@ def on_node(node_id: str) -> dict[str, Any]:
     }
 
 
+def on_this_node() -> dict[str, Any]:
+    import ray
+
+    return on_node(ray.get_runtime_context().get_node_id())
+
+
 def refuse_if_it_would_vanish(output: str | Path) -> None:
     """Ray unpacks a job's working folder in a place of its own, and deletes it after the job."""
     if _JOB_FOLDER.match(Place.at(output).path):

@@ -1,11 +1,14 @@
 """Fitting workers to the cluster. Ray waits for ever for what it lacks, so we look first."""
 
+import logging
 from dataclasses import dataclass, replace
 
 from tellwhy.engine.autoscaling import grow_to
 from tellwhy.engine.nodes import alive, gpu_count
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores
+
+logger = logging.getLogger(__name__)
 
 _CPUS_WORTH_A_TRIAL = 4
 
@@ -19,6 +22,7 @@ class Layout:
     use_gpu: bool
     cpus: int = 1  # Ray's slots
     gpu_share: float = 1
+    in_process: bool = False  # one worker, which is this process: Ray need not be running
 
     def __str__(self) -> str:
         each = "a GPU" if self.use_gpu else f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
@@ -36,7 +40,10 @@ class Layout:
 class Cluster:
     private: bool  # started by us: it has spare slots, so its CPUs are not the machine's cores
 
-    def for_training(self, workers: int | None, gpus: int | None) -> Layout:
+    def for_training(
+        self, workers: int | None, gpus: int | None, batch_size: int | None = None
+    ) -> Layout:
+        """By default one worker for each GPU, or else each node, up to one for each batch row."""
         if gpus and workers and gpus != workers:
             raise TellwhyError(
                 f"workers={workers} and gpus={gpus} differ, but each worker takes one GPU. "
@@ -47,12 +54,21 @@ class Cluster:
         present = gpu_count()
         require_gpus(gpus, present, "the cluster")
         if use_gpu := bool(present if gpus is None else gpus):
-            workers = workers or gpus or present
+            workers = workers or gpus or min(present, batch_size or present)
             if workers > present:
                 raise TellwhyError(
                     f"workers={workers} needs as many GPUs, and there are {present}. "
                     "Lower it, or set gpus=0 to train on CPUs."
                 )
+        elif not workers and batch_size:
+            workers = min(len(self._slots(use_gpu)), batch_size)
+        if batch_size and workers and workers > batch_size:
+            logger.warning(
+                "A batch has %d rows, so only that many of the %d workers get rows to train on. "
+                "Raise batch_size, or use fewer workers.",
+                batch_size,
+                workers,
+            )
         return self._spread(workers, use_gpu)
 
     def for_labelling(self, workers: int | None, can_use_gpu: bool) -> Layout:

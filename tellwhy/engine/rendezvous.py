@@ -5,30 +5,36 @@ Torch's own store listens on every interface, even when Ray is on loopback only.
 
 import os
 import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-import ray.train
-import torch.distributed as dist
-from ray.train.torch import TorchConfig
+LOOPBACK_INTERFACE = "lo" if sys.platform == "linux" else "lo0"
+COLLECTIVE_TIMEOUT = timedelta(minutes=30)
+_LONGEST_WAIT = timedelta(days=20)  # torch counts it in milliseconds, in 32 bits
 
 _servers: list[Any] = []  # a store serves only while it is referenced
+_stores: list[Any] = []
 
 
-class NodeBoundTorch(TorchConfig):
-    @property
-    def backend_cls(self) -> type:
-        return _Backend
+@dataclass(frozen=True)
+class Ranks:
+    rank: int = 0
+    world_size: int = 1
+    local_rank: int = 0
+    local_world_size: int = 1
+
+    def export(self) -> None:
+        """DeepSpeed reads them from the environment."""
+        os.environ.update({name.upper(): str(value) for name, value in vars(self).items()})
 
 
-class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
-    def on_start(self, worker_group: Any, config: TorchConfig) -> None:
-        host, port = worker_group.execute_single(0, _serve)
-        worker_group.execute(_join, host, port, config.backend, config.timeout_s)
+def serve(host: str) -> tuple[str, int]:
+    import torch.distributed as dist
 
-
-def _serve() -> tuple[str, int]:
-    host = ray.util.get_node_ip_address()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, 0), family=family)
     port = listener.getsockname()[1]
@@ -40,17 +46,46 @@ def _serve() -> tuple[str, int]:
     return host, port
 
 
-def _join(host: str, port: int, backend: str, seconds: int) -> None:
-    context = ray.train.get_context()
-    rank, size = context.get_world_rank(), context.get_world_size()
-    os.environ.update(  # DeepSpeed reads these
-        MASTER_ADDR=host,
-        MASTER_PORT=str(port),
-        RANK=str(rank),
-        WORLD_SIZE=str(size),
-        LOCAL_RANK=str(context.get_local_rank()),
-        LOCAL_WORLD_SIZE=str(context.get_local_world_size()),
+def join(host: str, port: int, backend: str, ranks: Ranks) -> None:
+    import torch.distributed as dist
+
+    ranks.export()
+    os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port))
+    _stores[:] = [store := dist.TCPStore(host, port, timeout=COLLECTIVE_TIMEOUT)]
+    dist.init_process_group(
+        backend,
+        store=store,
+        rank=ranks.rank,
+        world_size=ranks.world_size,
+        timeout=COLLECTIVE_TIMEOUT,
     )
-    timeout = timedelta(seconds=seconds)
-    store = dist.TCPStore(host, port, timeout=timeout)
-    dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)
+
+
+@contextmanager
+def group_of_one() -> Iterator[None]:
+    """Sets variables that the caller should restore."""
+    import torch.distributed as dist
+
+    Ranks().export()
+    os.environ["GLOO_SOCKET_IFNAME"] = LOOPBACK_INTERFACE
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def wait_for_all() -> None:
+    """A barrier in the store, where a worker may wait for hours while another generates text.
+
+    A collective would time out. A worker that dies is noticed by Ray Train, which ends the rest.
+    """
+    import torch.distributed as dist
+
+    if (workers := dist.get_world_size()) == 1:
+        return
+    [store] = _stores
+    meeting, position = divmod(store.add("tellwhy/arrivals", 1) - 1, workers)
+    if position == workers - 1:
+        store.set(f"tellwhy/all arrived {meeting}", "")
+    store.wait([f"tellwhy/all arrived {meeting}"], _LONGEST_WAIT)

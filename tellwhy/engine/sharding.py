@@ -1,56 +1,137 @@
 """Sharding that gives the same batches however many workers there are.
 
-Shuffled rows are cut into as many lanes as a batch has rows. A step takes one row from each lane,
-and each worker holds a run of whole lanes, so no worker needs another's rows.
+The rows are cut into as many shards as a batch has rows. A step takes one row from each shard, and
+each worker holds whole shards, so no worker needs another's rows.
 """
 
+import itertools
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-Row = dict[str, Any]
-LANE = "lane"
+from tellwhy.data.rows import Row
+from tellwhy.engine.parts import Part
+
+SHARD = "shard"
 
 
-def deal(table: pa.Table, lanes: int, seed: int) -> pa.Table:
-    """The rows shuffled, with their lane in a new column, in ascending order."""
+def deal(table: pa.Table, shards: int, seed: int) -> pa.Table:
+    """The rows shuffled, with their shard in a new column, in ascending order."""
     rows = table.num_rows
     shuffled = table.take(np.random.default_rng(seed).permutation(rows))
-    return shuffled.append_column(LANE, pa.array(np.arange(rows) * lanes // max(rows, 1)))
+    return shuffled.append_column(SHARD, pa.array(np.arange(rows) * shards // max(rows, 1)))
 
 
-def boundaries(rows: int, lanes: int, workers: int) -> list[int]:
-    """Where each worker's rows begin in a dealt table, from the second worker on."""
-    first_lanes = (rank * lanes // workers for rank in range(1, workers))
-    return [-(-lane * rows // lanes) for lane in first_lanes]
+def split_among(table: pa.Table, shards: int, workers: int, seed: int) -> list[pa.Table]:
+    """Each worker's rows of the dealt table."""
+    dealt = deal(table, shards, seed)
+    cuts = [
+        _shard_start(rank * shards // workers, shards, len(dealt)) for rank in range(workers + 1)
+    ]
+    return [dealt.slice(start, end - start) for start, end in itertools.pairwise(cuts)]
 
 
-def shard_name(table: str, rank: int) -> str:
-    return f"{table}-{rank}"
+def _shard_start(shard: int, shards: int, rows: int) -> int:
+    return -(-shard * rows // shards)
 
 
-class Lanes:
-    """One worker's lanes, each reshuffled every epoch."""
+class Shards:
+    """One worker's shards in memory, each reshuffled every epoch."""
 
     def __init__(self, rows: Sequence[Row], seed: int) -> None:
         self._seed = seed
-        self._lanes: dict[int, list[Row]] = defaultdict(list)
+        self._shards: dict[int, list[Row]] = defaultdict(list)
         for row in rows:
-            self._lanes[row[LANE]].append(row)
+            self._shards[row[SHARD]].append(row)
         self._epoch = 0
         self._shuffled: list[list[Row]] | None = None
 
     @property
     def longest(self) -> int:
-        return max(map(len, self._lanes.values()), default=0)
+        return max(map(len, self._shards.values()), default=0)
 
     def batch(self, epoch: int, position: int) -> list[Row]:
         if self._shuffled is None or epoch != self._epoch:
             self._epoch, self._shuffled = epoch, []
-            for lane, rows in self._lanes.items():
-                order = np.random.default_rng([self._seed, epoch, lane]).permutation(len(rows))
+            for shard, rows in self._shards.items():
+                order = np.random.default_rng([self._seed, epoch, shard]).permutation(len(rows))
                 self._shuffled.append([rows[index] for index in order])
         return [rows[position] for rows in self._shuffled if position < len(rows)]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Training rows that stay in storage. Every worker is given all the parts, and reads its own.
+
+    `prepare` turns a worker's rows of one step into the model's examples. It is not called with no
+    rows, and it runs in a thread beside the step before, so it must not use collectives.
+    """
+
+    parts: Sequence[Part]
+    prepare: Callable[[list[Row]], list[Row]] | None = None
+
+
+class StreamedShards:
+    """One worker's shards of a stream. Each shard holds the rows of one part at a time."""
+
+    def __init__(self, stream: Stream, shards: int, rank: int, workers: int, seed: int) -> None:
+        self._prepare = stream.prepare
+        rows = sum(part.num_rows for part in stream.parts)
+        self._shards = []
+        for shard in range(rank * shards // workers, (rank + 1) * shards // workers):
+            start, end = (_shard_start(number, shards, rows) for number in (shard, shard + 1))
+            self._shards.append(_StreamedShard(_spans(stream.parts, start, end), [seed, shard]))
+
+    @property
+    def longest(self) -> int:
+        return max((shard.num_rows for shard in self._shards), default=0)
+
+    def batch(self, epoch: int, position: int) -> list[Row]:
+        rows = [shard.row(epoch, position) for shard in self._shards if position < shard.num_rows]
+        return self._prepare(rows) if rows and self._prepare else rows
+
+
+@dataclass(frozen=True)
+class _Span:
+    part: Part
+    offset: int
+    num_rows: int
+
+
+def _spans(parts: Sequence[Part], start: int, end: int) -> list[_Span]:
+    """Where the rows from `start` to `end` of all the parts lie."""
+    spans, first = [], 0
+    for part in parts:
+        low, high = max(start, first), min(end, first + part.num_rows)
+        if low < high:
+            spans.append(_Span(part, low - first, high - low))
+        first += part.num_rows
+    return spans
+
+
+class _StreamedShard:
+    """Each epoch shuffles the order of its spans, and the rows within each."""
+
+    def __init__(self, spans: list[_Span], seed: list[int]) -> None:
+        self._spans, self._seed = spans, seed
+        self.num_rows = sum(span.num_rows for span in spans)
+        self._epoch, self._held, self._rows = -1, range(0), pa.table({})
+
+    def row(self, epoch: int, position: int) -> Row:
+        if epoch != self._epoch or position not in self._held:
+            self._read(epoch, position)
+        return self._rows.slice(position - self._held.start, 1).to_pylist()[0]
+
+    def _read(self, epoch: int, position: int) -> None:
+        start = 0
+        for index in np.random.default_rng([*self._seed, epoch]).permutation(len(self._spans)):
+            span = self._spans[index]
+            if position < start + span.num_rows:
+                break
+            start += span.num_rows
+        order = np.random.default_rng([*self._seed, epoch, index + 1]).permutation(span.num_rows)
+        self._rows = span.part.read().take(span.offset + order)
+        self._epoch, self._held = epoch, range(start, start + span.num_rows)

@@ -7,16 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+import pyarrow as pa
 import torch
 import torch.distributed as dist
 
 from tellwhy.config.common import Run
+from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place
-from tellwhy.engine.events import Mailbox, Stopped
+from tellwhy.engine.events import Reporter, Stopped
 from tellwhy.engine.planning import Layout
+from tellwhy.engine.rendezvous import wait_for_all
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.sharding import Row, shard_name
-from tellwhy.models.precision import choose_bf16
+from tellwhy.models.precision import choose_bf16, has_bf16
 
 Item = TypeVar("Item")
 
@@ -26,25 +28,31 @@ class Worker:
     run: Run
     folder: RunFolder
     device: torch.device
-    rows: Callable[[str], list[Row]]  # this worker's shard of a named table
-    mailbox: Mailbox
+    table: Callable[[str], pa.Table]  # this worker's rows of a named table
+    reporter: Reporter
 
     @classmethod
-    def of_ray_train(cls, run: Run, layout: Layout, folder: RunFolder, mailbox: Mailbox) -> Self:
-        import ray.train.torch
-
-        def rows(name: str) -> list[Row]:
-            batches = ray.train.get_dataset_shard(shard_name(name, dist.get_rank())).iter_batches(
-                batch_size=None, batch_format="pyarrow", prefetch_batches=0
-            )
-            return [row for batch in batches for row in batch.to_pylist()]
-
+    def start(
+        cls,
+        run: Run,
+        layout: Layout,
+        folder: RunFolder,
+        table: Callable[[str], pa.Table],
+        reporter: Reporter,
+        device: torch.device | None = None,
+    ) -> Self:
+        """Set up a process that has joined the group. All workers call this together."""
         torch.set_num_threads(layout.threads)
-        device = ray.train.torch.get_device()
-        if device.type == "cuda":
-            torch.cuda.set_device(device)
-        choose_bf16(run.deepspeed.bf16, device)
-        return cls(run, folder, device, rows, mailbox)
+        worker = cls(run, folder, device or torch.device("cpu"), table, reporter)
+        if worker.device.type == "cuda":
+            torch.cuda.set_device(worker.device)
+        # DeepSpeed groups gradients by their type, and aborts if the workers' types differ.
+        all_have_it = all(worker.gather([has_bf16(worker.device)]))
+        choose_bf16(all_have_it if run.deepspeed.bf16 is None else run.deepspeed.bf16)
+        return worker
+
+    def rows(self, name: str) -> list[Row]:
+        return self.table(name).to_pylist()
 
     @property
     def rank(self) -> int:
@@ -60,21 +68,25 @@ class Worker:
 
     def gather(self, items: Sequence[Item]) -> list[Item]:
         """Every worker's items, in order of rank."""
+        wait_for_all()
         parts: list[Any] = [None] * self.count
         dist.all_gather_object(parts, list(items))
         return [item for part in parts for item in part]
 
-    def total(self, value: float) -> float:
+    def total(self, value: float, in_step: bool = False) -> float:
+        """The sum over the workers. `in_step` saves a meeting where they arrive together."""
+        if not in_step:
+            wait_for_all()
         tensor = torch.tensor(value, dtype=torch.float64, device=self.device)
         dist.all_reduce(tensor)
         return tensor.item()
 
     def on_first(self, action: Callable[[], object]) -> None:
         """One worker acts, after all have arrived and before any goes on."""
-        dist.barrier()
+        wait_for_all()
         if self.is_first:
             action()
-        dist.barrier()
+        wait_for_all()
 
     def seed_for(self, *names: object) -> int:
         """A seed that depends only on the run's seed and `names`, so that resuming repeats it."""
@@ -95,13 +107,13 @@ class Worker:
 
     def progress(self, name: str, done: int, total: int, **figures: float) -> None:
         if self.is_first:
-            self.mailbox.post(name=name, done=done, total=total, **figures)
+            self.reporter.post(name=name, done=done, total=total, **figures)
 
     def reach(self, milestone: str, score: float) -> None:
         """Report a validation score, at which a search may stop the run. All workers call this."""
-        if not all(self.gather([not self.is_first or self.mailbox.goes_on(milestone, score)])):
+        if not all(self.gather([not self.is_first or self.reporter.goes_on(milestone, score)])):
             raise Stopped
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         if self.is_first:
-            self.mailbox.post(message=message, level=level)
+            self.reporter.post(message=message, level=level)

@@ -1,7 +1,9 @@
 """A DeepSpeed engine around a trainable model. The only file that imports DeepSpeed."""
 
 import copy
+import logging
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from tellwhy.config.common import DeepSpeed, Training
-from tellwhy.models.precision import has_bf16
+from tellwhy.models.precision import uses_bf16
 from tellwhy.models.trainable import Batch, Trainable
 
 _BUCKET = 20_000_000  # elements; DeepSpeed's 5e8 would take 2 GB whatever the model's size
@@ -100,11 +102,18 @@ def accelerator(device: torch.device) -> str:
     return f"{found.device_name()}, over {'NCCL' if device.type == 'cuda' else 'gloo'}"
 
 
+def forget_process_group() -> None:
+    """Call this before the group is destroyed: DeepSpeed would go on using it in the next one."""
+    if deepspeed := sys.modules.get("deepspeed"):
+        deepspeed.comm.comm.cdb = deepspeed.utils.groups._WORLD_GROUP = None
+
+
 def _import_deepspeed(device: torch.device) -> Any:
     os.environ["DS_ACCELERATOR"] = device.type
     if device.type == "cuda":
         # DeepSpeed takes this for the device's index, and Ray may have given us another.
         os.environ["LOCAL_RANK"] = str(device.index or 0)
+    logging.getLogger("DeepSpeed").disabled = True  # it writes to stdout, among our results
     import deepspeed
 
     # With no op marked compatible, nothing is probed or compiled: users may have no compiler.
@@ -125,7 +134,7 @@ def _config(
         zero["offload_optimizer"] = offload
         if settings.zero_stage == 3:
             zero["offload_param"] = offload
-    bf16 = has_bf16(device) if settings.bf16 is None else settings.bf16
+    bf16 = uses_bf16(device) if settings.bf16 is None else settings.bf16
     return {
         "train_micro_batch_size_per_gpu": max(
             1, training.batch_size // (workers * training.accumulation)

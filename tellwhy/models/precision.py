@@ -21,9 +21,9 @@ def has_bf16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def choose_bf16(wanted: bool | None, device: torch.device) -> None:
-    """For the rest of this process; None leaves it to the hardware."""
-    os.environ[VARIABLE] = str(int(has_bf16(device) if wanted is None else wanted))
+def choose_bf16(wanted: bool) -> None:
+    """For the rest of this process."""
+    os.environ[VARIABLE] = str(int(wanted))
 
 
 def uses_bf16(device: torch.device) -> bool:

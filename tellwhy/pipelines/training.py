@@ -11,8 +11,9 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.storage.places import Place
-from tellwhy.engine.cluster import check_gpus, connect, is_given, logs_to
-from tellwhy.engine.nodes import refuse_if_it_would_vanish, require_shared
+from tellwhy.engine.cluster import check_gpus
+from tellwhy.engine.launch import workers_for
+from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import WorkerError
@@ -64,13 +65,8 @@ def run_job(job: Job, run: Run, output: str | Path) -> Model:
     if folder.is_finished:
         logger.info("%s already holds this run, finished.", output)
         return load(output)
-    with failing_clearly(), folder.claim():
-        logger.info("Joining the Ray cluster." if is_given() else "Starting Ray.")
-        with connect(run.workers) as cluster, logs_to(folder.path / "ray.log"):
-            layout = cluster.for_training(run.workers, run.gpus)
-            require_shared(folder.path, job.models)
-            logger.info("Training on %s.", layout)
-            job.train(layout, folder)
+    with failing_clearly(), folder.claim(), workers_for(run, folder, job.models) as layout:
+        job.train(layout, folder)
     return load(output)
 
 

@@ -15,14 +15,14 @@ from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.sharding import Lanes, deal
+from tellwhy.engine.sharding import Shards, deal
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.quexent.network import Quexent
 from tellwhy.models.quexent.table_task import Learned
 from tellwhy.pipelines.quexent.curriculum import prepare
 from tests import tiny
 
-# 43 rows in 7 lanes: the two workers' shares differ, and at an epoch's end one of them has none.
+# 43 rows in 7 shards: the two workers' shares differ, and at an epoch's end one of them has none.
 TRAINING = Training(learning_rate=1e-3, batch_size=7, steps=9, warmup=0.2, checkpoint_every=4)
 LAYOUTS = {
     "zero0": (DeepSpeed(), 1),
@@ -101,12 +101,12 @@ def by_plain_torch(job, results, rates):
 
     run, tasks, rows = job
     with safe_open(results / "zero0/weights", "pt") as file:
-        lanes = Lanes(deal(rows, 7, run.seed).to_pylist(), int(file.metadata()["seed"]))
+        shards = Shards(deal(rows, 7, run.seed).to_pylist(), int(file.metadata()["seed"]))
     model = new_model(run.model, run, tasks)
     optimizer = torch.optim.AdamW(model.parameter_groups(TRAINING))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, [*rates, 0].__getitem__)
     for step in range(len(rates)):
-        batch = model.collate(lanes.batch(*divmod(step, lanes.longest)))
+        batch = model.collate(shards.batch(*divmod(step, shards.longest)))
         optimizer.zero_grad()
         (model.loss(batch) / batch.count).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -12,7 +12,7 @@ from torch import nn
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.engine.loop import fit
-from tellwhy.engine.sharding import LANE, Row
+from tellwhy.engine.sharding import SHARD, Row
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.calibration import Calibration
 from tellwhy.models.elv.network import Elv, entry_for, posterior
@@ -212,5 +212,5 @@ class Em:
         """Shard again a few short rows, which the lanes of the whole set would spread unevenly."""
         everyone = sorted(self.worker.gather(rows), key=lambda row: row["_number"])
         random.Random(self.run.seed).shuffle(everyone)
-        dealt = ({**row, LANE: position % lanes} for position, row in enumerate(everyone))
-        return [row for row in dealt if row[LANE] % self.worker.count == self.worker.rank]
+        dealt = ({**row, SHARD: position % lanes} for position, row in enumerate(everyone))
+        return [row for row in dealt if row[SHARD] % self.worker.count == self.worker.rank]
