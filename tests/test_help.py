@@ -1,3 +1,5 @@
+import io
+
 import pytest
 import typer
 
@@ -21,3 +23,15 @@ def test_help_shows_every_flag_whole_within_80_columns(name, tellwhy_command, mo
 def test_the_options_for_reading_files_have_a_section_of_their_own(tellwhy_command):
     before, after = tellwhy_command("predict", "--help")[1].split("If the input is misread:")
     assert "--explain" in before and "--encoding" in after
+
+
+def test_a_label_that_stdout_cannot_encode_is_escaped(tmp_path, tellwhy_command, monkeypatch):
+    (tmp_path / "rows.csv").write_text("size,label\n1,Kraków\n9,Łódź\n", "utf-8")
+    task = "labels: [Kraków, Łódź]\nexplanations: [{text: Big., label: Łódź, when: size > 5}]"
+    (tmp_path / "task.yaml").write_text(task, "utf-8")
+    monkeypatch.setattr("sys.stdout", stdout := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert not tellwhy_command("evaluate", tmp_path / "rows.csv", "--task", tmp_path / "task.yaml")[
+        0
+    ]
+    stdout.flush()
+    assert rb"\u0141" in stdout.buffer.getvalue()

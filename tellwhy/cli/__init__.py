@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import signal
@@ -30,6 +31,8 @@ def main() -> None:
     from tellwhy.terminal import MessageHandler, plain
 
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger.handlers, logger.propagate = [MessageHandler()], False
     logger.setLevel(logging.INFO)
     # Unwind on `kill` as on Ctrl-C, so that Ray is ended and drafts are removed.
