@@ -14,13 +14,13 @@ def _percent(value: float, draws: ArrayLike) -> str:
 
 
 def over_rows(score: Callable[[NDArray[np.int64]], float], rows: int) -> str:
-    """A score of the rows at the given positions, resampling rows."""
+    """A bootstrap interval for a score of the rows at given positions."""
     random = np.random.default_rng(0)
     draws = [score(random.integers(rows, size=rows)) for _ in range(RESAMPLES)]
     return _percent(score(np.arange(rows)), draws)
 
 
 def over_tasks(scores: Sequence[float]) -> str:
-    """The mean of per-task scores, resampling tasks."""
+    """A bootstrap interval for the mean of the tasks' scores."""
     values = np.asarray(scores)
     return over_rows(lambda chosen: float(values[chosen].mean()), len(values))

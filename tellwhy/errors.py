@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class TellwhyError(Exception):
-    """A mistake in what the user gave. Its message names the place and the mend."""
+    """A mistake in what the user gave. Its message says where it is and how to mend it."""
 
 
 class WorkerError(RuntimeError):

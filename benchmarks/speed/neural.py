@@ -115,7 +115,7 @@ def training(data: Path, work: Path) -> list[Line]:
 
 
 def encoder_beside_peak(data: Path, work: Path) -> list[Line]:
-    """In GFLOP/s, counting the matrix products of unpadded tokens outside attention."""
+    """The encoder's and the CPU's GFLOP/s, counting unpadded tokens outside attention."""
     encoder, device = WholeEncoder(DEFAULT_NLI_MODEL, 128), torch.device("cpu")
     pairs = [(f"income is {n}. " * (1 + n % 6), "The income is above 300") for n in range(400)]
     layers = encoder.backbone.base_model.encoder

@@ -12,6 +12,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 
 from tellwhy.config.common import SENTENCE_BERT
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.pipelines.scores import score
 
@@ -49,9 +50,9 @@ def train_setfit(task: Task, seeds: Rows, validation: Rows) -> Labeller:
 def _with_head(
     encoder: SentenceTransformer, task: Task, seeds: Rows, validation: Rows
 ) -> tuple[float, Labeller]:
-    """And its score. Like ours, it falls back on the label that the seeds lack, if unsure."""
+    """The score and the model. Like ours, it gives the label that the seeds lack if unsure."""
     taught, truth = (
-        np.array(task.encode([row["label"] for row in rows], "the rows"))
+        answers_of(task).encode([row["label"] for row in rows], "the rows")
         for rows in (seeds, validation)
     )
     head = LogisticRegression(class_weight="balanced").fit(encoder.encode(_texts(seeds)), taught)
@@ -74,7 +75,7 @@ def _texts(rows: Rows) -> list[str]:
 
 
 def _embed(encoder: SentenceTransformer, texts: list[str]) -> torch.Tensor:
-    """With gradients. Like lengths go together, for less padding."""
+    """Embeds texts with gradients. Similar lengths go together, for less padding."""
     order, vectors = torch.tensor(list(map(len, texts))).argsort(), []
     for some in order.chunk(3):
         tokens = encoder.tokenizer([texts[at] for at in some], padding=True, return_tensors="pt")

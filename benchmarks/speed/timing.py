@@ -11,7 +11,7 @@ HEADER = ["Work", "Rows a second", "Beside", "Rows a second", "Ratio", "Scores"]
 
 
 def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
-    """The fewest seconds, and the result."""
+    """The seconds of the fastest of several runs, and the result."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()

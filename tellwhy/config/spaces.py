@@ -10,7 +10,7 @@ Value = bool | int | float | str | None
 
 
 class Range(Settings):
-    """Of whole numbers, if both ends are."""
+    """A range to draw a setting from. It gives whole numbers if both ends are whole."""
 
     low: int | float
     high: int | float

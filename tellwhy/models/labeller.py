@@ -24,7 +24,7 @@ class Labelled:
 
 
 class Labeller(Protocol):
-    """Pickles small: it loads its weights in the process that first uses them."""
+    """Labels batches of rows. It loads its weights on first use, so it is cheap to send."""
 
     @property
     def task(self) -> Task: ...
@@ -69,7 +69,7 @@ def probabilities_in(task: Task, results: pa.Table) -> Floats:
 
 
 def sure_enough(task: Task, labelled: Labelled, min_confidence: float) -> Labelled:
-    """With the rows whose written confidence is lower left unanswered."""
+    """Leaves unanswered each row whose confidence, as it is written, is below the minimum."""
     kept = _written(task, labelled)[1] >= min_confidence
     return replace(labelled, choices=answers_of(task).only(labelled.choices, kept))
 

@@ -66,7 +66,7 @@ def _confusion(classes: list[Label], truth: Choices, choices: Choices) -> Sectio
 
 
 def _mix_ups(classes: list[Label], truth: Mask, given: Mask) -> Iterator[Section]:
-    """What stands for the confusion matrix where a row has several labels."""
+    """Which labels are taken for which. Several labels a row have no confusion matrix."""
     missed, extra = (
         np.column_stack([wrong, ~wrong.any(-1)]).astype(np.float32)
         for wrong in (truth & ~given, given & ~truth)

@@ -31,7 +31,7 @@ def percent(share: float | None) -> str:
 
 
 def check_destination(report: str) -> None:
-    """Before the work that the report is about. By its ending, it can be none of the inputs."""
+    """Refuses a bad path before any work. No input ends in .html, so none is overwritten."""
     if not Place.at(report).name.lower().endswith(".html"):
         raise TellwhyError(f"--report {report} must end in .html.")
     refuse_if_it_would_vanish(report)

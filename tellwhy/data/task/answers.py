@@ -63,7 +63,7 @@ class Answers(ABC):
 
     @abstractmethod
     def probabilities(self, logits: Array, xp: Any = np) -> Array:
-        """[rows, labels], from the same."""
+        """Each label's probability: [rows, labels], as `logits` is."""
 
     @abstractmethod
     def logits(self, probabilities: Floats) -> Floats:
@@ -94,7 +94,7 @@ class Answers(ABC):
 
     @property
     def names(self) -> pa.Array:
-        """The labels in their own type; as text if they have several."""
+        """The labels as an Arrow array: of their own type, or as text if their types differ."""
         classes = self.task.classes
         kinds = set(map(type, classes))
         typed = len(kinds) == 1 or kinds == {int, float}
@@ -271,7 +271,7 @@ class ManyLabels(Answers):
         return (probabilities.astype(np.float64).round(6) > 0.5).astype(np.int8)
 
     def choose(self, probabilities: Floats, covered: Mask) -> tuple[Floats, Choices]:
-        """Without evidence a label has even odds, and is not given. The default fills a blank."""
+        """A label without evidence has even odds and is not given. No label means the default."""
         probabilities = np.where(covered[:, None], probabilities, 0.5)
         choices = self.decide(probabilities)
         if (default := self.task.index_of(self.task.default)) is not None:
@@ -279,7 +279,7 @@ class ManyLabels(Answers):
         return probabilities, choices
 
     def confidence(self, probabilities: Floats) -> Floats:
-        """That of the label which is most in doubt, whether it is given or not."""
+        """A row is as sure as its most doubtful label, whether that is given or not."""
         return np.maximum(probabilities, 1 - probabilities).min(-1)
 
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
@@ -296,7 +296,7 @@ def _by_row(holds: Mask) -> Mask:
 
 
 def _as_list(cell: object) -> Sequence[object] | None:
-    """A list, or one that was written into a text cell as JSON or by pandas."""
+    """The cell's items if it is a list, or text that spells one in JSON or Python."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -13,7 +13,7 @@ VALIDATION_SHARE = 0.2
 
 
 def validation_mask(labels: ArrayLike, seed: int) -> NDArray[np.bool_]:
-    """A fifth of the rows that have these answers. A label keeps at least one row for training."""
+    """Which rows to hold out: a fifth, leaving each label at least one row to train on."""
     random, labels = np.random.default_rng(seed), np.asarray(labels)
     held = np.zeros(len(labels), dtype=bool)
     if labels.ndim > 1:  # a row counts for several labels, so no label's share can be exact
@@ -37,7 +37,7 @@ def sample(table: pa.Table, rows: int | None, seed: int) -> pa.Table:
 
 
 def spread(rows: int, most: int) -> NDArray[np.integer]:
-    """At most that many positions, evenly spaced."""
+    """At most `most` positions among `rows` rows, evenly spaced."""
     return np.arange(count := min(rows, most)) * rows // count
 
 
@@ -52,7 +52,7 @@ def rows_at(source: Source, positions: NDArray[np.integer]) -> pa.Table:
 
 
 def digest(batches: Iterable[pa.Table]) -> str:
-    """Equal for equal rows, wherever their file lies."""
+    """A hash of the rows' contents, which does not depend on where their file is."""
     state = hashlib.sha256()
     for batch in batches:
         for piece in batch.to_batches(4096):

@@ -10,7 +10,7 @@ from tellwhy.data.task.texts import read_text
 
 
 def variants(rows: pa.Table, task: Task, count: int, seed: int) -> pa.Table:
-    """Each keeps a row's aspect or entities, and some of the words on either side.
+    """`count` new rows, each with one row's aspect or entities and some words on either side.
 
     In half of them, the words on one side are another row's. `rows` has the input columns.
     """
@@ -32,7 +32,7 @@ def variants(rows: pa.Table, task: Task, count: int, seed: int) -> pa.Table:
 def _around_anchors(
     row: dict[str, Any], task: Task, chance: random.Random
 ) -> tuple[list[str], list[str], list[str]]:
-    """The words before, from the first anchor to the last, and after. Without one, any word is."""
+    """The words before, among and after the anchors. If there is none, a random word stands in."""
     read = read_text(row, task)
     if read.anchors:
         start, end = read.anchors[0][0], read.anchors[-1][1]

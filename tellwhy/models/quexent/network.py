@@ -113,7 +113,7 @@ class Quexent(Trainable):
         return outcomes
 
     def _truth(self, rows: Sequence[Row]) -> tuple[Answers, Choices]:
-        """Of one task's rows."""
+        """The kind of answer and the true answers of rows that belong to one task."""
         answers = answers_of(self.tasks[rows[0]["task"]].task)
         return answers, np.array(
             [row["labels" if answers.task.multi_label else "label"] for row in rows]

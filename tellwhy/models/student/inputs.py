@@ -106,7 +106,7 @@ class StudentInput:
     def graph_inputs(
         self, passages: Sequence[Passage], tokenizer: Tokenizer
     ) -> list[dict[str, NDArray[Any]]]:
-        """The same for the ONNX graph, which takes one row with no padding."""
+        """Each row's inputs for the ONNX graph, which takes one row with no padding."""
         inputs = self.padded(passages, tokenizer)
         lengths = inputs.pop("attention_mask").sum(-1).tolist()
         return [
@@ -124,7 +124,7 @@ def _nearness(marked: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 
 def whole_tokenizer(content: str) -> Tokenizer:
-    """From a tokenizer.json, without the padding and truncation that were saved in it."""
+    """The tokenizer in a tokenizer.json, with padding and truncation switched off."""
     tokenizer = Tokenizer.from_str(content)
     tokenizer.no_padding()
     tokenizer.no_truncation()

@@ -145,7 +145,7 @@ class DistillJob:
     def _taught(
         self, rows: pa.Table, name: str, layout: Layout, work: Place
     ) -> tuple[pa.Table, pa.Table]:
-        """The rows that the teacher labels, and the same as the student takes them."""
+        """The rows that the teacher gives an answer, and the student's example for each."""
         task = self.input.task
         batches = (rows.slice(at, ROWS_PER_PART) for at in range(0, len(rows), ROWS_PER_PART))
         teacher = InPrecision(LabelBatch(self.labeller, self.models), self.run.deepspeed.bf16)

@@ -34,7 +34,7 @@ _LOCATIONS = {"task", "train", "validation", "tasks"}
 
 
 class QuexentJob:
-    """Making one checks the run's model and data."""
+    """A QuExEnt run. Its model and data are checked here, before any worker starts."""
 
     def __init__(self, run: QuexentRun) -> None:
         self.run = run
@@ -117,7 +117,7 @@ def _validate(worker: Worker, name: str, model: Quexent, rows: Sequence[Row], st
 def _accuracy_by_complexity(
     worker: Worker, model: Quexent, curriculum: Curriculum, rows: Sequence[Row]
 ) -> dict[str, float]:
-    """Over every stage's tasks, not just the last one's, so that forgetting shows."""
+    """Validation accuracy on every stage's tasks, so that forgetting shows."""
     outcomes = defaultdict(list)
     for task, right, _ in worker.gather(model.assess(rows)):
         outcomes[curriculum.complexities[task]].append(right)

@@ -21,7 +21,7 @@ def source_folder(source: str | Path) -> Path:
 
 @contextmanager
 def published_layout(path: Path) -> Iterator[None]:
-    """Blames whatever does not fit on the file, by name."""
+    """Turns an error from unexpected content into a message that names the file."""
     try:
         yield
     except OSError as error:

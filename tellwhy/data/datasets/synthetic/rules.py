@@ -77,7 +77,7 @@ def draw_rules(
     named_labels: Sequence[int],
     quantifiers: Sequence[str],
 ) -> list[Rule]:
-    """A rule for each label. One at least shows each trait of the complexity; others may."""
+    """A rule for each label. Each trait of the complexity shows in at least one of them."""
     count = len(named_labels)
     deepest = STRUCTURES.index(complexity.structure)
     in_clause = complexity.negation in ("clause", "both")

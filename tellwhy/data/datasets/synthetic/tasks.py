@@ -97,7 +97,7 @@ def _deal_quantifiers(seed: int, complexity: Complexity, index: int) -> list[str
 def _select_rows(
     candidates: Codes, rules: Sequence[Rule], covered: int, uncovered: int
 ) -> Codes | None:
-    """That many rows of each kind, or None if the rules are too lopsided to supply them."""
+    """Rows that some rule covers and rows that none does, or None if either are too few."""
     holds = np.stack([rule.condition.holds(candidates) for rule in rules])
     shares = holds.mean(axis=1)
     if shares.min() < _RAREST_CONDITION or shares.max() > 1 - _RAREST_CONDITION:
