@@ -79,8 +79,8 @@ _READ_OPTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _note_files(given: dict[str, Any]) -> None:
-    """Before anything is read, so that no input is lost by the time that the clash shows."""
+def _note_outputs(given: dict[str, Any]) -> None:
+    """The outputs are noted first, so that opening one of them as an input is refused."""
     from tellwhy.data.io.guarding import note_output
 
     for option in ("output", "rejects", "report", "write"):
@@ -97,7 +97,7 @@ def reads_rows(command: Callable[..., None]) -> Callable[..., None]:
         from tellwhy.data.io.guarding import guarded
 
         with guarded():
-            _note_files(given | typed)
+            _note_outputs(given | typed)
             command(Open(typed), **given)
 
     added = [

@@ -6,6 +6,7 @@ Model libraries put defaults in place of some missing files, and then predict so
 import re
 from typing import Any
 
+from tellwhy.data.io.guarding import note_input
 from tellwhy.data.storage.places import Place
 
 _TRANSFORMER = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
@@ -38,6 +39,8 @@ def missing_files(folder: Place, manifest: dict[str, Any]) -> list[str]:
         if len(present) == 1:  # a manifest by itself opened then, and fails when weights are needed
             return []
         present = {_SHARD.sub("", name) for name in present}
+    for name in needed:
+        note_input(folder / name)
     # A listing does not follow every kind of link, so the file itself has the last word.
     return [name for name in needed if name not in present and not (folder / name).exists()]
 

@@ -123,6 +123,57 @@ def test_punctuation_in_cells_is_not_taken_for_the_separator(save, content, name
     assert open_source(save("rows.csv", content)).schema.names == names
 
 
+STRAY_QUOTES = 'id,note,amount\n1,"Big one,5000\n2,fine,5\n3,size 12",7\n4,ok,9000\n'
+
+
+def test_stray_quotes_around_tab_separated_rows_are_text(save, caplog):
+    rows = rows_of(save("rows.tsv", STRAY_QUOTES.replace(",", "\t")))
+    assert [row["note"] for row in rows] == ['"Big one', "fine", 'size 12"', "ok"]
+    assert "rows.tsv, line 2: a quote runs over 3 lines" in caplog.text
+
+
+@pytest.mark.parametrize("separator", ",;|")
+@pytest.mark.parametrize("block", [10, 1000])
+def test_a_quoted_cell_that_holds_whole_rows_is_reported(
+    save, caplog, monkeypatch, separator, block
+):
+    monkeypatch.setattr(base, "BLOCK_SIZE", block)
+    assert len(rows_of(save("rows.csv", STRAY_QUOTES.replace(",", separator)))) == 2
+    assert "line 2: a quote runs over 3 lines that look like whole rows" in caplog.text
+
+
+def test_a_quoted_letter_is_not_reported(save, caplog):
+    letter = "Dear shop, hello,\nit broke, sadly.\nYours, Ada"
+    assert rows_of(save("rows.csv", f'id,text\n1,"{letter}"\n'))[0]["text"] == letter
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("gap", ["\n", ""])
+def test_a_title_as_wide_as_the_table_is_skipped(save, caplog, gap):
+    path = save("rows.csv", f"Loans, March export\n{gap}id,Income\n007,1200.5\n008,900.5\n")
+    assert rows_of(path)[0] == {"id": "007", "Income": "1200.5"}
+    assert "--header-line" in caplog.text
+
+
+@pytest.mark.parametrize("word", ["Núñez", "£5", "Größe", "Zoë", "€12", "it\u2019s", "ações"])
+def test_a_short_western_file_keeps_its_letters(save, caplog, word):
+    assert rows_of(save("rows.csv", f"id,name\n1,{word}\n".encode("cp1252")))[0]["name"] == word
+    assert f"read as Windows-1252, which gives '{word}'" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1250"])
+def test_unicode_or_a_stated_encoding_needs_no_warning(save, caplog, encoding):
+    path = save("rows.csv", "id,city\n1,Łódź\n".encode(encoding))
+    stated = encoding if encoding == "cp1250" else None
+    assert rows_of(path, encoding=stated)[0]["city"] == "Łódź"
+    assert not caplog.text
+
+
+def test_bytes_that_the_encoding_lacks_are_named_with_their_line(save):
+    with pytest.raises(TellwhyError, match=r"rows\.csv, line 3 is not text in utf-8"):
+        rows_of(save("rows.csv", b"a,b\n1,x\n2,caf\xe9\n"), encoding="utf-8")
+
+
 def test_bare_quotes_in_tab_separated_text_are_text(save):
     path = save("rows.tsv", 'text\tlabel\n"Wow, she said\tgood\na 12" pizza\tbad\n')
     assert [row["text"] for row in rows_of(path)] == ['"Wow, she said', 'a 12" pizza']

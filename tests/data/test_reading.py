@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.columns import find_column
-from tellwhy.data.io.formats import base
+from tellwhy.data.io.formats import base, json_rows
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
@@ -91,6 +91,7 @@ JSON_VALUES = st.recursive(
 @settings(deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 def test_any_json_values_give_a_row_each(save, monkeypatch, values):
     monkeypatch.setattr(base, "BLOCK_SIZE", 20)
+    monkeypatch.setattr(json_rows, "_TYPED_BY_PYTHON", 1)
     table = open_source(save("rows.jsonl", json_lines({"v": value} for value in values))).table()
     table.validate(full=True)
     assert table["v"].is_null().to_pylist() == [value is None for value in values]
@@ -132,6 +133,21 @@ def test_a_broken_json_document_is_named(save, content, message):
         open_source(save("rows.json", content))
 
 
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.json"])
+def test_keys_match_across_rows_as_across_files(save, name):
+    rows = [{"amount": 1, "Café": "a"}] * 150 + [{"Amount ": 2.5, "cafe\u0301": "b"}]
+    content = json_lines(rows) if name == "rows.jsonl" else json.dumps(rows)
+    assert rows_of(save(name, content))[-2:] == [
+        {"amount": 1, "Café": "a"},
+        {"amount": 2.5, "Café": "b"},
+    ]
+
+
+def test_two_spellings_in_one_row_stay_two_columns(save):
+    rows = [{"label": "a", "Label": None}, {"label": "b", "Label": "c"}]
+    assert rows_of(save("rows.jsonl", json_lines(rows))) == rows
+
+
 def test_one_text_per_line(save):
     path = save("texts.txt", 'Good, "really".\r\n\r\nNone\nA\u2028B\n'.encode("utf-8-sig"))
     assert rows_of(path) == [{"text": 'Good, "really".'}, {"text": "None"}, {"text": "A\u2028B"}]
@@ -141,6 +157,26 @@ def test_parquet_keeps_its_types(tmp_path):
     table = pa.table({"n": pa.array([1], pa.int8()), "day": [dt.date(2024, 1, 2)], "l": [["a"]]})
     pq.write_table(table, tmp_path / "rows.parquet")
     assert open_source(tmp_path / "rows.parquet").table().equals(table)
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ("x" * 100_000, {}),
+        (["x" * 100_000], {}),
+        ({"inner": "x" * 100_000}, {}),
+        ("x" * 100_000, {"use_dictionary": False}),
+        ("x" * 100_000, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
+    ],
+    ids=["dictionary", "list", "struct", "plain", "delta"],
+)
+def test_the_unpacking_limit_holds_for_parquet(tmp_path, monkeypatch, cell, options):
+    path = tmp_path / "rows.parquet"
+    pq.write_table(pa.table({"a": [cell] * 120}), path, compression="zstd", **options)
+    assert open_source(path).num_rows == 120
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 10_000_000)
+    with pytest.raises(TellwhyError, match="unpacks to over 10,000,000 bytes"):
+        open_source(path)
 
 
 def test_parquet_cells_have_the_same_limit(tmp_path, monkeypatch):
@@ -213,6 +249,15 @@ def test_a_folder_joins_its_files_in_counting_order(save, tmp_path, caplog):
     }
     assert "part-1.parquet lacks the column 'extra'" in caplog.text
     assert "notes.txt" in caplog.text
+
+
+def test_every_file_that_is_passed_over_is_named(save, tmp_path, caplog):
+    passed_over = ["b.dat", "c.tab", "d.xls", "e.zip", "_f.csv", "deep/g"]
+    for name in ["a.csv", "_SUCCESS", *passed_over]:
+        save(f"in/{name}", "id\n1\n")
+    assert open_source(tmp_path / "in").num_rows == 1
+    assert all(f"in/{name}" in caplog.text for name in passed_over)
+    assert "_SUCCESS" not in caplog.text
 
 
 def test_types_that_cannot_be_joined_are_never_rounded(save, tmp_path):

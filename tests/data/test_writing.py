@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tellwhy.data.io import writing
 from tellwhy.data.io.reading import Source, open_source
-from tellwhy.data.io.writing import append_columns, open_output
+from tellwhy.data.io.writing import append_columns, check_output, open_output
+from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
 
 TABLE = pa.table({"id": ["007", "None", "x"], "text": ['a "b", c', "two\nlines", "Zoë"]})
@@ -47,7 +48,7 @@ def json_rows(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "new/OUT.PARQUET"])
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "new/OUT.PARQUET", "out.xlsx"])
 def test_a_file_reads_back_as_it_was_written(tmp_path, name):
     assert open_source(write(tmp_path / name)).table() == TABLE
 
@@ -93,7 +94,7 @@ def test_a_folder_has_parts_row_ids_and_a_marker(tmp_path, monkeypatch):
     assert pq.read_table(folder).to_pylist() == [{"row_id": "mine", "tellwhy_row_id": 0}]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out"])
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx", "out"])
 def test_a_failure_leaves_nothing_new_and_the_old_output_whole(tmp_path, name):
     def fail(path):
         with pytest.raises(KeyboardInterrupt):  # noqa: SIM117
@@ -149,6 +150,27 @@ def test_output_to_an_object_store(s3):
     write(str(s3 / "out"), TABLE.slice(0, 1))
     assert open_source(str(s3 / "out.csv")).table() == TABLE
     assert open_source(str(s3 / "out")).num_rows == 1
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
+def test_a_file_joined_from_workers_parts_is_the_one_written_in_place(tmp_path, name):
+    with open_output(tmp_path / name, inputs=Source.from_table(TABLE)) as output:
+        for first, rows in ((0, TABLE[:2]), (2, TABLE[2:])):
+            output.write_encoded(output.destination.encode(rows, first), len(rows))
+    assert output.num_rows == 3 and open_source(tmp_path / name).table() == TABLE
+
+
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_workers_parts_replace_an_earlier_folder(tmp_path, s3, on_disk):
+    home = Place.at(tmp_path) if on_disk else s3
+    folder = write(str(home / "out"), pa.table({"old": [1]}))
+    destination = check_output(folder, inputs=Source.from_table(TABLE))
+    (home / "a").write(destination.encode(TABLE[:2], 0))
+    (home / "b").write(destination.encode(TABLE[2:], 2))
+    destination.publish([home / "a", home / "b"])
+    names = [item.name for item in (home / "out").children()]
+    assert names == ["_SUCCESS", "part-00000.parquet", "part-00001.parquet"]
+    assert open_source(folder).table().to_pydict() == TABLE.to_pydict() | {"row_id": [0, 1, 2]}
 
 
 def test_a_new_column_gives_way_to_the_inputs_with_one_warning(caplog):

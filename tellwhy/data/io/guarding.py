@@ -13,7 +13,7 @@ from tellwhy.errors import TellwhyError
 @dataclass
 class _Command:
     inputs: dict[Place, str] = field(default_factory=dict)  # with the names that the user gave
-    outputs: dict[str, Place] = field(default_factory=dict)  # by option and name
+    outputs: dict[str, tuple[Place, str]] = field(default_factory=dict)  # by option
 
 
 _command: ContextVar[_Command | None] = ContextVar("command", default=None)
@@ -33,34 +33,38 @@ def note_input(location: str | Path | Place, name: str | None = None) -> None:
     if command := _command.get():
         place, name = Place.at(location), name or str(location)
         command.inputs[place] = name
-        for output, written in command.outputs.items():
-            refuse_overwriting(output, written, name, place)
+        for written, output in command.outputs.values():
+            if _is_same(written, place):
+                raise _would_overwrite(output, name)
 
 
-def note_output(option: str, location: str | Path) -> None:
+def note_output(option: str, location: str | Path, replaces_folder: bool = False) -> None:
     if command := _command.get():
-        output, written = f"{option} {location}", Place.at(location)
+        written, output = Place.at(location), f"{option} {location}"
+        clashes = _holds if replaces_folder else _is_same
         for place, name in command.inputs.items():
-            refuse_overwriting(output, written, name, place)
-        for other, place in command.outputs.items():
-            if other.split()[0] != option and (_covers(written, place) or _covers(place, written)):
+            if clashes(written, place):
+                raise _would_overwrite(output, name)
+        for other, (place, name) in command.outputs.items():
+            if other != option and clashes(written, place):
                 raise TellwhyError(
-                    f"{output} and {other} would overwrite each other. Give each its own path."
+                    f"{output} and {name} would overwrite each other. Give each its own path."
                 )
-        command.outputs[output] = written
+        command.outputs[option] = written, output
 
 
-def refuse_overwriting(output: str, written: Place, name: str, read: Place) -> None:
-    if _covers(written, read):
-        raise TellwhyError(f"{output} would overwrite the input {name}. Choose another path.")
+def _would_overwrite(output: str, name: str) -> TellwhyError:
+    return TellwhyError(f"{output} would overwrite the input {name}. Choose another path.")
 
 
-def _covers(written: Place, other: Place) -> bool:
-    """Whether `other` is `written` or lies in it."""
-    if written.is_local and other.is_local:
-        with suppress(OSError):  # two spellings of one file, on a disk that ignores letter case
-            if Path(written.path).samefile(other.path):
-                return True
-        return Path(other.path).resolve().is_relative_to(written.path)
-    same_store = written.scheme.partition(":")[0] == other.scheme.partition(":")[0]
-    return same_store and PurePosixPath(other.path).is_relative_to(written.path)
+def _is_same(one: Place, other: Place) -> bool:
+    if one.is_local and other.is_local:
+        with suppress(OSError):  # links, or two spellings on a disk that ignores letter case
+            return Path(one.path).samefile(other.path)
+    return (one.path, one.is_local) == (other.path, other.is_local)
+
+
+def _holds(folder: Place, other: Place) -> bool:
+    path = Path(other.path).resolve() if other.is_local else PurePosixPath(other.path)
+    is_inside = folder.is_local == other.is_local and path.is_relative_to(folder.path)
+    return is_inside or _is_same(folder, other)

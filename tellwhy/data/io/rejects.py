@@ -50,6 +50,11 @@ class Rejects:
         try:
             if self.path.exists() and not self.path.is_file():  # such as /dev/stderr
                 self.path.write_text("".join(self._lines[self._saved :]))
+            elif self.path.exists() and not _holds_rejects(self.path):
+                raise TellwhyError(
+                    f"--rejects {self.path} would overwrite a file that holds something else. "
+                    "Choose another path."
+                )
             else:
                 Place.at(self.path).write("".join(self._lines).encode())
         except OSError as error:
@@ -60,3 +65,10 @@ class Rejects:
             "Set %d broken row(s) aside in %s.", len(self._lines) - self._saved, self.path
         )
         self._saved = len(self._lines)
+
+
+def _holds_rejects(path: Path) -> bool:
+    """Anything else may be a file that the command has yet to read, such as its task."""
+    with path.open("rb") as file:
+        start = file.read(8192)
+    return not start.strip() or (start.startswith(b'{"file": ') and b', "problem": ' in start)

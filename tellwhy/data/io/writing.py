@@ -18,7 +18,7 @@ from pyarrow import fs
 
 from tellwhy.data.io import encoders, sheets
 from tellwhy.data.io.columns import conform
-from tellwhy.data.io.guarding import refuse_overwriting
+from tellwhy.data.io.guarding import guarded, note_input, note_output
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.storage.staging import staged, writing_to
@@ -165,8 +165,10 @@ def check_output(
             f"Cannot write {name}: end the output in {', '.join(_ENDINGS)}, "
             "or give no ending for a folder of Parquet files."
         )
-    for file in inputs.files:
-        refuse_overwriting(f"Writing {name}", place, file.name, file.place)
+    with guarded():
+        for file in inputs.files:
+            note_input(file.place, file.name)
+        note_output("--output", path, replaces_folder=not ending)
     with writing_to(name):
         _check_replaceable(name, place, bool(ending))
     if ending == ".xlsx" and every_row:
@@ -248,7 +250,7 @@ def _check_replaceable(name: str, place: Place, is_file: bool) -> None:
             return
     raise TellwhyError(
         f"{name} is a folder that holds other files than an earlier output's. "
-        "Choose a new folder, or end the output in .csv, .jsonl or .parquet."
+        "Choose a new folder, or end the output in .csv, .jsonl, .parquet or .xlsx."
     )
 
 

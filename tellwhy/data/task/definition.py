@@ -199,10 +199,12 @@ def save_task(task: Task, path: Path) -> None:
 
 def _read_explanations(path: Path) -> list[dict[str, Any]]:
     """One sentence a line, or a table whose header names the keys of an explanation."""
+    from tellwhy.data.io.decoding import read_text
     from tellwhy.data.io.reading import open_source
 
     try:
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").strip().splitlines()
+        is_delimited = path.stat().st_size and path.suffix in (".csv", ".tsv")
+        lines = read_text(path).strip().splitlines() if is_delimited else []
     except OSError as error:
         raise TellwhyError(f"Cannot read the explanations in {path}: {error.strerror}.") from None
     header = {cell.strip(' "').casefold() for cell in re.split("[,;\t]", "".join(lines[:1]))}
