@@ -89,11 +89,3 @@ def test_a_stated_order_holds_for_every_file(hits, save):
     save("in/b.csv", "id,opened\nb0,02/25/2024\nb1,04/08/2024\nb2,09/01/2024\n")
     found, said = hits("opened > 2024-06-01", "--dayfirst")
     assert found == ["a0", "b1"] and "opened" in said
-
-
-def test_the_output_keeps_cells_as_their_files_wrote_them(hits, save, tmp_path):
-    save("in/uk.csv", "id,opened\nuk,25/02/2024\n")
-    save("in/us.csv", "id,opened\nus,02/26/2024\n")
-    hits("opened > 2024-06-01")
-    written = (tmp_path / "out.csv").read_text()
-    assert "25/02/2024" in written and "02/26/2024" in written

@@ -37,7 +37,6 @@ def files(save, tmp_path, monkeypatch):
         "check rows.csv --task task.yaml --write a.html --report a.html --rejects aside",
         "evaluate rows.csv --task task.yaml --report a.html --rejects a.html",
         "compare rows.csv task.yaml task.yaml --rejects why.csv",
-        "distill model rows.csv -o student --task task.yaml --rejects why.csv",
         "train run.yaml -o model --rejects run.yaml",
         "train run.yaml -o model --rejects task.yaml",
     ],

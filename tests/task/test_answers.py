@@ -57,7 +57,7 @@ def test_a_cell_that_does_not_fit_the_task_names_the_key_to_add():
         many().encode([["pin", "cadr"]], "rows")
 
 
-@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
 @pytest.mark.parametrize("labels", [LABELS, [1, 2, 30], ["=a", 'b "c"', 3]])
 def test_predictions_read_back_from_a_file(tmp_path, ending, labels):
     answers = many(labels=labels, target="prediction")

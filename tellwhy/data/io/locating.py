@@ -51,7 +51,7 @@ def _find_local(location: str, documents: bool) -> list[InputFile]:
         if linked := [str(item) for item in found if item.is_symlink() and not item.is_file()]:
             _warn_of_left_out(linked)
         files = [InputFile.on_disk(item) for item in found if item.is_file()]
-        return _choose(files, str(path.absolute()), documents)
+        return _choose(files, path.absolute().as_posix(), documents)
     if path.exists():
         raise TellwhyError(f"{location} is a pipe or a device. Save its rows to a file first.")
     if _WILDCARD.search(location):

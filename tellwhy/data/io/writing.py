@@ -78,7 +78,7 @@ class Destination:
             with staged(Path(self.place.path)) as draft:
                 draft.mkdir()
                 for part, name in zip(parts, names, strict=True):
-                    part.link_to(Place(str(draft / name)))
+                    part.link_to(Place.at(draft) / name)
                 (draft / _MARKER).write_bytes(_MARKER_TEXT)
 
     def _replace_in_store(self, parts: Mapping[str, Callable[[Place], None]]) -> None:

@@ -39,7 +39,7 @@ class Place:
         if str(location).startswith("file://"):
             location = _open_uri(str(location))[1]
         if not is_uri(location):
-            return cls(str(Path(location).expanduser().resolve()))
+            return cls(Path(location).expanduser().resolve().as_posix())
         address, mark, options = str(location).partition("?")
         scheme, _, path = address.partition("://")
         user, at, path = path.rpartition("@") if "@" in path.partition("/")[0] else ("", "", path)
@@ -165,7 +165,7 @@ class Place:
             yield Path(self.path)
             return
         with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
-            self.copy_to(Place(scratch))
+            self.copy_to(Place.at(scratch))
             yield Path(scratch)
 
     @contextmanager
@@ -177,7 +177,7 @@ class Place:
             return
         with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
             yield Path(scratch)
-            Place(scratch).copy_to(self)
+            Place.at(scratch).copy_to(self)
 
     @contextmanager
     def appending(self) -> Iterator[Path]:
@@ -207,7 +207,7 @@ class Place:
             if not (copy := versions / self.stamp()).exists():
                 shutil.rmtree(versions, ignore_errors=True)
                 (versions / "partial").mkdir(parents=True)
-                self.copy_to(Place(str(versions / "partial")))
+                self.copy_to(Place.at(versions / "partial"))
                 (versions / "partial").rename(copy)
         return copy
 
