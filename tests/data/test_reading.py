@@ -16,6 +16,7 @@ from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.formats import base, json_rows
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import Source, open_source
+from tellwhy.data.io.yaml_files import read_mapping
 from tellwhy.errors import TellwhyError
 
 ROWS = [{"id": "007", "n": 1, "ok": True}, {"id": "2024-01-02", "n": None, "ok": False}]
@@ -317,6 +318,15 @@ def test_rows_in_memory():
     source = Source.from_table(table, "rows")
     assert (source.name, source.files, source.table()) == ("rows", [], table)
     assert Source.from_table(table.slice(0, 0), "rows").table() == table.slice(0, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "warnings"),
+    [("cafe", "ascii", 0), ("café", "utf-8", 0), ("cafe", "utf-16", 0), ("café", "cp1252", 1)],
+)
+def test_a_settings_file_is_decoded_like_any_other(save, caplog, text, encoding, warnings):
+    assert read_mapping(save("task.yaml", f"name: {text}\n".encode(encoding))) == {"name": text}
+    assert len(caplog.records) == warnings
 
 
 def test_find_column_prefers_the_exact_spelling():

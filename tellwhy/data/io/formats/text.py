@@ -12,7 +12,7 @@ from typing import Any, Self, TextIO
 import pyarrow as pa
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.decoding import describe_guess, detect_encoding
+from tellwhy.data.io.decoding import find_encoding
 from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats import base
 from tellwhy.data.io.formats.base import Block, Contents, Note
@@ -32,12 +32,9 @@ class TextFile:
     def of(cls, file: InputFile, encoding: str | None, notes: list[Note]) -> Self:
         if encoding:
             return cls(file, encoding)
-        with file.open() as stream:  # the first accent may come on the last line
-            chunks = iter(partial(stream.read, 16 * HEAD_SIZE), b"")
-            sample = next((each for each in chunks if not each.isascii() or b"\0" in each), b"")
-            sample += stream.read(HEAD_SIZE)
-        encoding = detect_encoding(sample)
-        if guess := describe_guess(sample, encoding):
+        with file.open() as stream:
+            encoding, guess = find_encoding(stream)
+        if guess:
             template = "%s %s. If that is wrong, name its encoding, as in --encoding windows-1250."
             notes.append((template, file.name, guess))
         return cls(file, encoding)
