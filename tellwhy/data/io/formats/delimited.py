@@ -25,7 +25,7 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
     scan, evidence = Scan(text, not options.rejects, skip), Evidence()
     unused = {position for position, name in enumerate(dialect.names) if not name}
     swallowed: list[Note] = []
-    blank, top, bottom = f" \t\r\n{dialect.separator}", None, None
+    ends: list[tuple[Lines, pa.Table]] = []  # the first and the last block with rows
     for lines in scan:
         table = dialect.parse(lines, swallowed)
         del swallowed[1:]
@@ -34,12 +34,18 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
         lines.num_rows = len(table)
         evidence.add_table(table)
         unused -= {position for position in unused if pc.any(is_filled(table[position])).as_py()}
-        above = lines.text[: len(lines.text) - len(lines.text.lstrip(blank)) + 1]
-        top = top or (lines.first + count_lines(above) - 1, _cells(table[:5]))
-        bottom = lines.first + count_lines(lines.text.rstrip(blank)) - 1, _cells(table[-1:])[0]
+        ends = [*ends[:1], (lines, table)]
     notes += [(template, text.name, *values) for template, *values in swallowed]
-    if top and bottom:
-        notes += header.note_units_and_totals(text.name, *top, *bottom)
+    if ends:
+        (top, first), (bottom, last), blank = ends[0], ends[-1], f" \t\r\n{dialect.separator}"
+        above = top.text[: len(top.text) - len(top.text.lstrip(blank)) + 1]
+        notes += header.note_units_and_totals(
+            text.name,
+            top.first + count_lines(above) - 1,
+            _cells(first[:5]),
+            bottom.first + count_lines(bottom.text.rstrip(blank)) - 1,
+            _cells(last[-1:])[0],
+        )
     kept = header.name_columns(dialect.names, set(range(len(dialect.names))) - unused)
     evidence.rename({str(position): name for position, name in kept.items()})
     schema = pa.schema(dict.fromkeys(kept.values(), pa.string()))

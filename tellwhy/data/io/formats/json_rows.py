@@ -59,16 +59,16 @@ def _check_lines(text: TextFile, options: ReadOptions) -> Contents:
 
 
 def _parse(columns: Columns, lines: Lines) -> pa.Table:
-    table = _parse_with_arrow(lines, columns.by_key)
+    table = _parse_with_arrow(lines, columns.by_key) if lines.is_regular else None
     return columns.from_keys(table) if table else columns.from_rows(_parse_with_python(lines))
 
 
 def _parse_with_arrow(block: Lines, schema: pa.Schema) -> pa.Table | None:
     """None unless each line is one object whose values fit `schema`."""
-    lines = [line for line in split_lines(block.text) if not line.isspace()]
+    lines = [] if block.is_regular else list(filter(str.strip, split_lines(block.text)))
     if not all(line[0] == "{" and len(line) <= limits.MAX_CELL_LENGTH for line in lines):
         return None
-    content = "".join(lines).encode()
+    content = block.text.encode()
     try:
         table = pyarrow.json.read_json(
             pa.BufferReader(content),
@@ -78,7 +78,8 @@ def _parse_with_arrow(block: Lines, schema: pa.Schema) -> pa.Table | None:
         table.validate(full=True)
     except pa.ArrowException:
         return None
-    return table if len(table) == len(lines) else None
+    block.is_regular = block.is_regular or len(table) == len(lines)
+    return table if block.is_regular else None
 
 
 def _parse_with_python(lines: Lines) -> list[Row]:

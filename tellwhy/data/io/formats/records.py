@@ -38,19 +38,21 @@ class Dialect:
 
     def parse(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
         """The rows that begin in `lines` and are not blank, with their positions for names."""
-        table = self._parse_with_arrow(lines.text.encode())
+        table = self._parse_with_arrow(lines.text.encode(), lines.is_regular)
+        lines.is_regular = bool(table)
         table = table or self._parse_with_python(lines, swallowed)
         if not table or pc.all(is_filled(table[0])).as_py():
             return table
         return table.filter(reduce(pc.or_, map(is_filled, table.columns)))
 
-    def _parse_with_arrow(self, content: bytes) -> pa.Table | None:
+    def _parse_with_arrow(self, content: bytes, is_regular: bool) -> pa.Table | None:
         if self.padded or not self.separator.isascii() or not self.names:
             return None
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
-        has_quotes, well_quoted = b'"' in content, rf"^(?:{cell}[{mark}\r\n])*{cell}$"
-        if has_quotes and not pc.match_substring_regex(content, well_quoted).as_py():
+        well_quoted = rf"^(?:{cell}[{mark}\r\n])*{cell}$"
+        doubts_quotes = not is_regular and b'"' in content
+        if doubts_quotes and not pc.match_substring_regex(content, well_quoted).as_py():
             return None
         schema = self._schema
         try:
@@ -65,7 +67,7 @@ class Dialect:
         except pa.ArrowException:
             return None
         for column in table.columns:
-            if limits.has_long_cell(column) or (has_quotes and self._may_hold_rows(column)):
+            if limits.has_long_cell(column) or (doubts_quotes and self._may_hold_rows(column)):
                 return None
         return table
 

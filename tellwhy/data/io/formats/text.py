@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, Self, TextIO
+from typing import Any, NamedTuple, Self, TextIO
 
 import pyarrow as pa
 
@@ -85,6 +85,7 @@ class Lines:
     text: str
     first: int = 1  # the number of its first line
     following: Iterator[str] = field(default_factory=lambda: iter(()))
+    is_regular: bool = False  # whether the check found that Arrow can be trusted with them
     num_rows: int = 0
     overrun: int = 0  # how many of the following lines its last row took
     broken: list[BrokenRow] = field(default_factory=list)
@@ -93,14 +94,21 @@ class Lines:
 Parse = Callable[[Lines], pa.Table]
 
 
+class _Extent(NamedTuple):
+    position: int  # from the stream's `tell`
+    gap: int  # in characters, from there to the block
+    length: int
+    num_rows: int
+    is_regular: bool
+
+
 class Scan:
     """One pass over a file's lines, from which it takes how many rows each block holds."""
 
     def __init__(self, text: TextFile, stops_if_broken: bool, skip: int = 0) -> None:
         self._text, self._stops_if_broken, self._skip = text, stops_if_broken, skip
         self._broken: list[BrokenRow] = []
-        # A position from `tell`, the characters from there to the block, its length and its rows.
-        self._extents: list[tuple[int, int, int, int]] = []
+        self._extents: list[_Extent] = []
 
     def __iter__(self) -> Iterator[Lines]:
         with self._text.open() as stream:
@@ -112,7 +120,10 @@ class Scan:
                 following = self._look_ahead(stream, number + count, ahead)
                 yield (lines := Lines(self._checked(text, number), number, following))
                 used, unused = "".join(ahead[: lines.overrun]), "".join(ahead[lines.overrun :])
-                self._extents.append((position, gap, len(text) + len(used), lines.num_rows))
+                length = len(text) + len(used)
+                self._extents.append(
+                    _Extent(position, gap, length, lines.num_rows, lines.is_regular)
+                )
                 self._broken += lines.broken
                 if self._broken and self._stops_if_broken:
                     return
@@ -122,9 +133,8 @@ class Scan:
         """A gzipped file can only be read from its start, so it is one block."""
         file, extents, blocks = self._text.file, self._extents if schema else [], []
         for group in [extents] if file.gzipped and extents else [[each] for each in extents]:
-            positions, gaps, lengths, rows = zip(*group, strict=True)
-            read = partial(_read, self._text, parse, positions[0], gaps[0], lengths)
-            blocks.append(Block(sum(rows), sum(lengths), read, file))
+            rows, size = sum(each.num_rows for each in group), sum(each.length for each in group)
+            blocks.append(Block(rows, size, partial(_read, self._text, parse, group), file))
         return Contents(schema, blocks, broken=self._broken, **found)
 
     def _look_ahead(self, stream: TextIO, first: int, seen: list[str]) -> Iterator[str]:
@@ -143,14 +153,14 @@ class Scan:
         return self._text.cleaned(text, first)
 
 
-def _read(
-    text: TextFile, parse: Parse, position: int, gap: int, lengths: Sequence[int]
-) -> Iterator[pa.Table]:
+def _read(text: TextFile, parse: Parse, extents: Sequence[_Extent]) -> Iterator[pa.Table]:
     with text.open() as stream:
-        stream.seek(position)
-        stream.read(gap)
-        for length in lengths:
-            yield parse(Lines(text.cleaned(stream.read(length))))
+        stream.seek(extents[0].position)
+        stream.read(extents[0].gap)
+        for extent in extents:
+            yield parse(
+                Lines(text.cleaned(stream.read(extent.length)), is_regular=extent.is_regular)
+            )
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
