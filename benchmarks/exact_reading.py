@@ -23,10 +23,11 @@ from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.targets import true_labels, without_target
 from tellwhy.explanations.readings import Reading
-from tellwhy.explanations.rulebook import Rulebook, read_rulebook, weigh
+from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import Condition, is_exact
 from tellwhy.explanations.rules.evaluation import Evaluator
 from tellwhy.explanations.rules.votes import label_scores
+from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.explanations.when import parse_when
 from tellwhy.pipelines.labelling.evaluating import evaluate

@@ -153,7 +153,8 @@ def test_explain_names_the_deciding_explanation_and_its_cells(files, predicted):
     reasons = [row["explanation"] for row in predicted(*files(both, INDEBTED))]
     assert reasons[0] == f"{both} (income: 70; debt: 10)"
     assert reasons[2] == f"{INDEBTED} (debt: 70)"
-    assert reasons[3].startswith("Does not apply: ") and reasons[4] == ""
+    assert reasons[3:] == ["", ""]  # both fail, which is a tie; and both are unknown
+    assert predicted(*files(both))[3]["explanation"].startswith("Does not apply: ")
 
 
 def test_exactly_read_rules_import_neither_torch_nor_ray(files):

@@ -42,12 +42,18 @@ def _lines(rule: RuleCheck) -> list[Text]:
             f"covers {rule.coverage:.1%} of {rule.rows:,} rows",
             f"conflicts {rule.conflicts:.1%}",
         ]
+        figures += [f"overruled {rule.overruled:.1%}"] if rule.overruled else []
         figures += [] if rule.accuracy is None else [f"accuracy {rule.accuracy:.1%}"]
         figures += [f"weight {rule.weight:.2f}"] * (abs(rule.weight - 1) > 0.05)
         lines.append(Text(", ".join(figures)))
     if rule.ignored_words:
         lines.append(Text(plain(f"passed over: {', '.join(rule.ignored_words)}"), "dim"))
-    return lines + [Text(plain(warning), "red") for warning in rule.warnings]
+    lines += [Text(plain(warning), "red") for warning in rule.warnings]
+    if rule.unread_words:
+        lines.append(Text(plain(f"stopped by: {', '.join(rule.unread_words)}"), "red"))
+    if rule.suggested_when:
+        lines.append(Text(plain(f"to state it, start from  when: {rule.suggested_when}")))
+    return lines
 
 
 def _get(rows: int) -> str:
@@ -65,7 +71,7 @@ def _summary(result: CheckResult) -> list[str]:
         f"Cells of '{column.name}' that are not {column.kind}s, and count as unknown: "
         f"{column.unreadable:,}."
         for column in result.rulebook.profile.columns.values()
-        if column.unreadable
+        if column.unreadable and result.rulebook.profile.rows == result.rows  # not fitted on others
     ]
     if result.accuracy is not None:
         sentences.append(f"Accuracy {result.accuracy:.1%} on {result.labelled:,} labelled rows.")
@@ -73,9 +79,11 @@ def _summary(result: CheckResult) -> list[str]:
         return [*sentences, "Every row is covered by an explanation."]
     default = result.rulebook.task.default
     fate = "no label" if default is None else f"the default, {default}"
+    if result.rulebook.task.multi_label:
+        return [*sentences, f"No explanation holds for {result.uncovered:,} rows. They get {fate}."]
     decided = result.uncovered - result.undecided
     sentence = f"No explanation holds for {result.uncovered:,} of {result.examined:,} rows"
     sentence += f" ({result.uncovered / result.examined:.1%})."
-    sentence += f" {_get(decided)} a label from explanations that fail." * (decided > 0)
+    sentence += f" {_get(decided)} only the evidence of explanations that fail." * (decided > 0)
     sentence += f" {_get(result.undecided)} {fate}." * (result.undecided > 0)
     return [*sentences, sentence]

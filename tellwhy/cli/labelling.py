@@ -15,14 +15,16 @@ from tellwhy.cli.options import (
     Open,
     ReadingChoice,
     Report,
+    Store,
     TaskFile,
     Workers,
     reads_rows,
 )
-from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 app = typer.Typer()
+
+Strict = Annotated[bool, Option("--strict", help="Exit with 2 if an explanation is unread.")]
 
 
 @app.command()
@@ -44,13 +46,14 @@ def predict(
     escape_formulas: Annotated[
         bool, Option(help="In CSV, keep a spreadsheet from running text as a formula.")
     ] = True,
+    strict: Strict = False,
 ) -> None:
     """Label rows, from a task's explanations or with a trained model."""
     from tellwhy.pipelines.labelling.opening import open_model
     from tellwhy.pipelines.labelling.predicting import predict_to
 
     count = predict_to(
-        open_model(model, task, reading and reading.value),
+        open_model(model, task, reading and reading.value, strict=strict),
         open_rows(rows),
         output,
         explain=explain,
@@ -59,6 +62,28 @@ def predict(
         escape_formulas=escape_formulas,
     )
     print(f"Wrote {count:,} rows to {output}")
+
+
+@app.command()
+@reads_rows
+def fit(
+    open_rows: Open,
+    rows: Input,
+    output: Store,
+    task: TaskFile = None,
+    model: ModelName = None,
+    reading: ReadingChoice = None,
+    strict: Strict = False,
+) -> None:
+    """Settle readings, cut-offs and today's date on rows, and save them. Needs no labels."""
+    from tellwhy.models.saved import require_room
+    from tellwhy.pipelines.labelling.opening import open_model
+
+    opened = open_model(model, task, reading and reading.value, strict=strict)
+    require_room(output)
+    source = open_rows(rows)
+    opened.fitted(source.batches).save(output)
+    print(f"Fitted on {source.num_rows:,} rows. Use it with --model {output}")
 
 
 @app.command()
@@ -72,13 +97,15 @@ def evaluate(
     report: Report = None,
     reading: ReadingChoice = None,
     workers: Workers = None,
+    strict: Strict = False,
 ) -> None:
     """Score predictions against the rows' own labels."""
     from tellwhy.pipelines.labelling.evaluating import examine
     from tellwhy.pipelines.labelling.opening import open_model
     from tellwhy.terminal import print_scores
 
-    done = examine(open_model(model, task, reading and reading.value), open_rows(rows), workers)
+    opened = open_model(model, task, reading and reading.value, strict=strict)
+    done = examine(opened, open_rows(rows), workers)
     if report:
         from tellwhy.reports.evaluation import of_evaluation
         from tellwhy.reports.page import write_page
@@ -95,23 +122,22 @@ def evaluate(
 def check(
     open_rows: Open,
     rows: Input,
-    task: Annotated[Path, Option(help="A task file: labels and explanations.")],
+    task: TaskFile = None,
     model: ModelName = None,
     as_json: AsJson = False,
     report: Report = None,
     write: Annotated[
         Path | None, Option(help="Write the task here with every reading stated, to correct.")
     ] = None,
+    strict: Strict = False,
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.cli.check_output import print_check
-    from tellwhy.pipelines.labelling import predicting
+    from tellwhy.pipelines.labelling import checking
     from tellwhy.pipelines.labelling.opening import open_model
 
-    opened, source = open_model(model, task, None), open_rows(rows)
-    if write and any(write.resolve() == Path(file.path).resolve() for file in source.files):
-        raise TellwhyError(f"--write {write} would overwrite the input. Give another path.")
-    result = predicting.check(opened, source)
+    opened = open_model(model, task, None, strict=strict)
+    result = checking.check(opened, open_rows(rows))
     if write:
         result.write_task(write)
         logger.info("Wrote the readings to %s", write)
@@ -119,11 +145,12 @@ def check(
         from tellwhy.reports.page import write_page
         from tellwhy.reports.readings import of_check
 
-        write_page(report, f"{task} on {rows}", of_check(result))
+        write_page(report, f"{task or model} on {rows}", of_check(result))
     if as_json:
         print(json.dumps(result.to_json(), indent=2))
     else:
         print_check(result)
+    opened.refuse_unread(result.rulebook.unread)
 
 
 @app.command()
@@ -144,7 +171,7 @@ def suggest(
 
     opened, source = open_model(model, task, None), open_rows(rows)
     if output:
-        with open_output(output, inputs=source) as written:
+        with open_output(output, inputs=source, every_row=False) as written:
             written.write(worth_explaining(opened, source, count))
         print(f"Wrote {written.num_rows} rows to {output}")
     else:

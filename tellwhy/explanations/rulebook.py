@@ -1,22 +1,23 @@
 """A task's explanations, read once and ready to be applied to rows."""
 
-import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.readings import Reading, read_explanations
-from tellwhy.explanations.rules import weighing
+from tellwhy.explanations.readings import Reading
+from tellwhy.explanations.rules import reasons, storing, weighing
 from tellwhy.explanations.rules.conditions import (
     AllOf,
     AnyOf,
+    AtLeast,
     Condition,
     Not,
     Vague,
@@ -26,17 +27,18 @@ from tellwhy.explanations.rules.conditions import (
     is_exact,
 )
 from tellwhy.explanations.rules.evaluation import Evaluator
-from tellwhy.explanations.rules.statistics import Statistician, TooFewRows
-from tellwhy.explanations.rules.votes import Array, pull
-from tellwhy.explanations.table import cells
+from tellwhy.explanations.rules.implication import narrower
+from tellwhy.explanations.rules.precedence import Precedence, exceptions_among
+from tellwhy.explanations.rules.sides import Floats, Sides
+from tellwhy.explanations.rules.votes import Array
 from tellwhy.explanations.table.profile import TableProfile
 
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77
 FAILING = 1.0  # shared between the explanations that speak for the same labels
 # Short of these the NLI model has not made up its mind. It calls irrelevant text a contradiction.
 SURELY_HOLDS, SURELY_FAILS = 0.25, 0.6
-WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
-_LONGEST_CELL = 80
+
+Plan = tuple[Any, ...]  # a step's name, and then its arguments
 
 
 @dataclass(frozen=True)
@@ -50,37 +52,102 @@ class Clause:
 
 @dataclass
 class Rulebook:
-    """Arrays are over `active`: E readings, L labels, R rows, X exact subtrees, C clauses."""
+    """Arrays are over `active`: E rules, L labels, R rows, X exact subtrees, C clauses."""
 
     task: Task
     profile: TableProfile
     readings: list[Reading]
+    today: date
+    # Of a model of format 1 or 2, in which no rule gave way to a narrower one.
+    is_released: bool = False
     active: list[Reading] = field(init=False)
-    directions: NDArray[np.float32] = field(init=False)  # [E, L]
-    strengths: NDArray[np.float32] = field(init=False)  # [E]
-    weights: NDArray[np.float32] = field(init=False)  # [E]
+    strengths: Floats = field(init=False)  # [E]
+    shares: Floats = field(init=False)  # [E]: of one vote, among rules that restate each other
+    weights: Floats = field(init=False)  # [E]
     clauses: list[Clause] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.active = [
-            rule for reading in self.readings for rule in reading.rules if rule.is_active
-        ]
-        self.directions = np.full((len(self.active), len(self.task.classes)), -1, np.float32)
-        for row, reading in zip(self.directions, self.active, strict=True):
-            row[list(reading.labels)] = 1
-            row *= -1 if reading.negated else 1
-        self.strengths = np.array([reading.strength for reading in self.active], np.float32)
-        self.conditions = [reading.condition for reading in self.active if reading.condition]
-        self.sides = self.directions * np.where(self.strengths < 0.5, -1, 1)[:, None]
-        kin = weighing.kinship(self.conditions, self.sides, None)
-        self.weights = self.shares = 1 / kin.sum(axis=1)
+        self.active = [rule for each in self.readings for rule in each.rules if rule.is_active]
+        self.conditions = [rule.condition for rule in self.active if rule.condition]
+        self.strengths = np.array([rule.strength for rule in self.active], np.float32)
+        self.sides = Sides(
+            [rule.labels for rule in self.active],
+            [rule.negated for rule in self.active],
+            self.strengths,
+            len(self.task.classes),
+            self.task.multi_label,
+        )
+        self.directions = self.sides.directions
+        self.share_votes(None)
         self.clauses = []
         self._subtrees: dict[Condition, int] = {}
         self._plans = [
             self._plan(c, r.text) for c, r in zip(self.conditions, self.active, strict=True)
         ]
 
-    def _plan(self, condition: Condition, sentence: str) -> tuple[Any, ...]:
+    def share_votes(self, truth: Floats | None) -> None:
+        """Rules that restate each other get one vote between them. `truth` is a sample's."""
+        self.shares = np.ones(len(self.active), np.float32)
+        if self.task.combine == "vote":
+            for members, kin in weighing.restatements(self.conditions, self.sides, truth):
+                self.shares[members] = 1 / kin.sum(axis=1)
+        self.weights = self.shares
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the task, and of the table only what the rules need."""
+        return {
+            "readings": storing.to_json(self.readings),
+            "profile": self.profile.only(self.columns).to_json(),
+            "today": self.today.isoformat(),
+            "is_released": self.is_released,
+            "shares": self.shares.tolist(),
+            "weights": self.weights.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any], task: Task) -> Self:
+        book = cls(
+            task,
+            TableProfile.from_json(content["profile"]),
+            list(storing.from_json(content["readings"], Reading)),
+            date.fromisoformat(content["today"]),
+            content["is_released"],
+        )
+        book.shares, book.weights = (
+            np.array(content[key], np.float32).reshape(len(book.active))
+            for key in ("shares", "weights")
+        )
+        return book
+
+    @property
+    def unread(self) -> list[Reading]:
+        """Rules that give no evidence, or of which a part gives none."""
+        rules = (rule for reading in self.readings for rule in reading.rules)
+        return [rule for rule in rules if not rule.is_active or rule.absent or rule.unread]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that any rule reads."""
+        read = [*map(columns_of, self.conditions), *(clause.columns for clause in self.clauses)]
+        return list(dict.fromkeys(name for names in read for name in names))
+
+    @cached_property
+    def precedence(self) -> Precedence:
+        is_first = self.task.combine == "first"
+        exceptions = []
+        if not (is_first or self.is_released) and len(self.active) > 1:
+            lists = frozenset(c.name for c in self.profile.columns.values() if c.kind == "list")
+            exceptions = exceptions_among(narrower(self.conditions, lists), self.sides)
+        remainders = [
+            at
+            for at, rule in enumerate(self.active)
+            if rule.remainder and rule.condition == AllOf(())
+        ]
+        return Precedence(
+            self.sides, is_first, self.task.guess or not is_first, remainders, exceptions
+        )
+
+    def _plan(self, condition: Condition, sentence: str) -> Plan:
         """The tree with its exact subtrees and its clauses replaced by their positions."""
         if isinstance(condition, Vague):
             columns = condition.columns or tuple(self.profile.columns)
@@ -92,119 +159,108 @@ class Rulebook:
             join = all_of if isinstance(condition, AllOf) else any_of
             exact = [part for part in condition.parts if is_exact(part)]
             parts = [join(exact)] * bool(exact) + [p for p in condition.parts if p not in exact]
-            return join.__name__, *(self._plan(part, sentence) for part in parts)
+            needed = len(parts) if isinstance(condition, AllOf) else 1
+            return "count", needed, *(self._plan(part, sentence) for part in parts)
+        if isinstance(condition, AtLeast) and not is_exact(condition):
+            if not 0 < condition.count <= len(condition.parts):
+                return self._plan(AnyOf(()) if condition.count else AllOf(()), sentence)
+            return "count", condition.count, *(self._plan(p, sentence) for p in condition.parts)
         return "exact", self._subtrees.setdefault(condition, len(self._subtrees))
 
-    def exact_truth(self, table: pa.Table) -> NDArray[np.int8]:
-        """[R, X]: +1 where a subtree holds, -1 where it fails, 0 where a cell is missing."""
-        evaluator = Evaluator(table, self.profile, self.task.today)
+    def exact_truth(self, table: pa.Table, doubts: Counter[str] | None = None) -> NDArray[np.int8]:
+        """[R, X]: +1 where a subtree holds, -1 where it fails, 0 where that is unknown.
+
+        `doubts` gains warnings about the cells, each with {} for its count of rows.
+        """
+        evaluator = Evaluator(table, self.profile, self.today)
         truth = np.empty((len(self._subtrees), len(table)), np.int8)
         for row, subtree in zip(truth, self._subtrees, strict=True):
             row[:] = evaluator.truth(subtree)
+        if doubts is not None:
+            doubts.update(evaluator.doubts())
         return truth.T
 
     def truth(self, exact: Array, neural: Array, xp: Any = np) -> Array:
-        """[R, E], from -1 (fails) to +1 (holds)."""
+        """[R, E], from -1 (fails) to +1 (holds), before any rule overrules another."""
+        if not self.clauses:
+            is_one_each = len(self._subtrees) == len(self._plans)
+            return exact if is_one_each else exact.T[[at for _, at in self._plans]].T
 
-        def follow(plan: Sequence[Any]) -> Array:
-            step, *parts = plan
+        def follow(plan: Plan) -> Array:
+            step, first, *rest = plan
             if step in ("exact", "neural"):
-                return (exact if step == "exact" else neural)[:, parts[0]]
-            if step == "not":
-                return -follow(parts[0])
-            result = follow(parts[0])
-            for part in parts[1:]:
-                result = (xp.minimum if step == "all_of" else xp.maximum)(result, follow(part))
-            return result
+                return (exact if step == "exact" else neural)[:, first]
+            return -follow(first) if step == "not" else _nth_truest(first, [*map(follow, rest)], xp)
 
-        return xp.stack([follow(plan) for plan in self._plans]).T if self._plans else exact[:, :0]
+        return xp.stack([follow(plan) for plan in self._plans]).T
+
+    def standing(self, truth: Array, xp: Any = np) -> Array:
+        """`truth`, with 0 where a rule is overruled."""
+        if not self.precedence.overrules:
+            return truth
+        holds, fails = holding(truth).T, (truth < 0).T
+        if xp is np:
+            return truth * self.precedence.counted(holds, fails).T
+        counted = self.precedence.counted(holds.cpu().numpy(), fails.cpu().numpy())
+        return truth * xp.asarray(counted.T, device=truth.device)
+
+    def truth_of(
+        self, table: pa.Table, neural: Floats | None = None, doubts: Counter[str] | None = None
+    ) -> NDArray[Any]:
+        """[R, E]: 0 is unknown or overruled. Without `neural` [R, C], clauses are unknown."""
+        if neural is None:
+            neural = np.zeros((len(table), len(self.clauses)), np.int8)
+        return self.standing(self.truth(self.exact_truth(table, doubts), neural))
 
     def evidence(self, exact: Array, neural: Array, xp: Any = np) -> tuple[Array, Array]:
         """Entailment and contradiction scores, each [R, E]."""
-        truth = self.truth(exact, neural, xp)
-        failing = xp.asarray(self._failing(), dtype=truth.dtype, device=truth.device)
+        truth = self.standing(self.truth(exact, neural, xp), xp)
+        failing = xp.asarray(self.failing(), dtype=truth.dtype, device=truth.device)
         return HOLDING * truth.clip(min=0), failing * (-truth).clip(min=0)
 
-    def _failing(self) -> NDArray[np.floating]:
+    def failing(self) -> Floats:
         """[E]. All the failing rules for a label together weigh less than one that holds."""
-        _, side = np.unique(self.sides, axis=0, return_inverse=True)
+        side = self.sides.ids
         return FAILING / np.maximum(np.bincount(side, self.shares), 1)[side]
 
-    def covered(self, entail: Array, contradict: Array) -> NDArray[np.bool_]:
-        """[R]: the rows that have evidence, or all of them where a guess beats no label."""
-        if self.task.guess and self.task.default is None:
-            return np.ones(len(entail), bool)
-        speaks = self.strengths != 0.5
-        covered = ((entail > HOLDING * SURELY_HOLDS) & speaks).any(axis=1)
-        if self.task.guess or (len(self.task.classes) == 2 and self.task.default is None):
-            covered |= ((contradict > self._failing() * SURELY_FAILS) & speaks).any(axis=1)
-        return covered
+    def logits(self, truth: NDArray[Any]) -> Floats:
+        """[R, L]: the rules' votes, from `truth_of`."""
+        return self.sides.logits(pulls(truth, *self.gains(self.strengths, self.weights)))
+
+    def gains(self, strengths: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """[E] each: how far a rule moves its labels by holding, and back by failing."""
+        gain = weights * (strengths.astype(np.float64) - 0.5)
+        return HOLDING * gain, self.failing() * gain
 
     def reasons(
-        self, table: pa.Table, deciding: NDArray[np.integer], holds: NDArray[np.bool_]
+        self,
+        table: pa.Table,
+        rows: NDArray[np.integer],
+        deciding: NDArray[np.integer],
+        holds: NDArray[np.bool_],
     ) -> pa.Array:
-        """[R]: the deciding explanation, with the row's cells that it turns on. Null for -1."""
-        order = np.argsort(deciding, kind="stable")
-        found, starts = np.unique(deciding[order], return_index=True)
-        pieces = [
-            pa.nulls(len(rows), pa.string())
-            if at < 0
-            else self._reasons(table, at, rows, holds[rows])
-            for at, rows in zip(found, np.split(order, starts[1:]), strict=False)
-        ]
-        return pa.chunked_array(pieces, pa.string()).combine_chunks().take(np.argsort(order))
+        """[R]: the deciding rules, with the cells that they turn on. `rows` is sorted."""
+        rules = [(rule.text, c) for rule, c in zip(self.active, self.conditions, strict=True)]
+        return reasons.reasons_for(table, rules, rows, deciding, holds)
 
-    def _reasons(
-        self, table: pa.Table, at: int, rows: NDArray[np.integer], holds: NDArray[np.bool_]
-    ) -> pa.Array:
-        text = self.active[at].text
-        pieces = [pc.if_else(holds, text, f"Does not apply: {text}")]
-        names = [name for name in columns_of(self.conditions[at]) if name in table.column_names]
-        for position, name in enumerate(names):
-            shown = cells.as_text(cells.flat(table[name].take(rows)))
-            shown = pc.utf8_slice_codeunits(shown, 0, _LONGEST_CELL).fill_null("")
-            pieces += [
-                f"{'; ' if position else ' ('}{name}: ",
-                pc.if_else(pc.equal(shown, ""), "empty", shown),
-            ]
-        return pc.binary_join_element_wise(*pieces, ")" if names else "", "")
+    def matched_words(self, table: pa.Table, at: int) -> list[list[str]]:
+        """For each row, the words of its text that met the keywords of the active rule `at`."""
+        return reasons.matched_words(table, self.conditions[at])
 
 
-def read_rulebook(task: Task, profile: TableProfile, *, exact: bool = True) -> Rulebook:
-    today = task.today or date.today()
-    statistician = Statistician(profile, today)
-    readings = read_explanations(task.model_copy(update={"today": today}), profile, exact=exact)
-    return Rulebook(task, profile, [_settled(reading, statistician) for reading in readings])
+def holding(truth: Array) -> Array:
+    """Where rules hold. Whole numbers are compared as such, which is several times as quick."""
+    return truth > (0 if truth.dtype == np.int8 else SURELY_HOLDS)
 
 
-def _settled(reading: Reading, statistician: Statistician) -> Reading:
-    further = tuple(_settled(rule, statistician) for rule in reading.further)
-    try:
-        condition = reading.condition and statistician.settled(reading.condition)
-    except TooFewRows:
-        condition = None
-    return replace(reading, condition=condition, further=further)
+def pulls(truth: NDArray[Any], on_holding: Floats, on_failing: Floats) -> Floats:
+    """[R, E]: how far each rule moves its labels for each row."""
+    moved = np.where(truth.T > 0, on_holding[:, None], on_failing[:, None])
+    moved *= truth.T
+    return moved.T
 
 
-def weigh(rulebook: Rulebook, table: pa.Table, labels: NDArray[np.integer] | None) -> Rulebook:
-    """The rulebook with its weights fitted to a sample of rows; -1 in `labels` means no label.
-
-    Explanations that select the same rows always share one vote. Clauses left to the NLI model
-    count as unknown here, so that weighing never loads it.
-    """
-    if not rulebook.active or not len(table):
-        return rulebook
-    exact = rulebook.exact_truth(table).astype(np.float32)
-    neural = np.zeros((len(table), len(rulebook.clauses)), np.float32)
-    kin = weighing.kinship(rulebook.conditions, rulebook.sides, rulebook.truth(exact, neural))
-    weighed = copy.copy(rulebook)
-    weighed.weights = weighed.shares = 1 / kin.sum(axis=1)
-    pulls = pull(*weighed.evidence(exact, neural), weighed.strengths, weighed.weights)
-    if labels is not None and (known := labels >= 0).any():
-        gains = weighing.gains_by_accuracy(pulls[known], weighed.directions, labels[known])
-    elif rulebook.task.weighing == "agreement":
-        gains = weighing.gains_by_agreement(pulls, weighed.directions, kin)
-    else:
-        return weighed
-    weighed.weights = (weighed.shares * gains).astype(np.float32)
-    return weighed
+def _nth_truest(count: int, parts: Sequence[Array], xp: Any) -> Array:
+    """How true it is that `count` of the parts hold: the least for all, the greatest for one."""
+    ordered = xp.sort(xp.stack(parts), 0)
+    return (ordered if xp is np else ordered.values)[-count]

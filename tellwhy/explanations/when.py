@@ -42,7 +42,7 @@ from tellwhy.explanations.stating.values import ValueReader
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 
-__all__ = ["WhenError", "parse_when"]
+__all__ = ["WhenError", "parse_when", "statistic_in"]
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 30
@@ -81,6 +81,10 @@ _PLACES = {
 }  # fmt: skip
 _END_OF_VALUE = r"\s*(?:$|[)\]}]|,(?!\d{3}\b)|&|\||(?<=\s)(?:and|or)\b)"
 _BARE_VALUE = rf"[^<>=\"'`,()\[\]&|][^<>=]*?(?={_END_OF_VALUE})"
+_STATISTIC = (
+    r"\b(mean|average|median|percentile|top|bottom)\("
+    rf"|(?:{_OPERATORS['>']}|{_OPERATORS['<']}|[<>]=) *(average|mean|median)(?={_END_OF_VALUE})"
+)
 _EXAMPLE = 'Write it like: income > 50000 and region in ["north", "east"]'
 
 
@@ -106,6 +110,13 @@ def parse_when(
         raise error.orig_exc from None
     except RecursionError:
         raise WhenError(0, "the condition has too many parts. Use a list, as in [1, 2].") from None
+
+
+def statistic_in(text: str) -> str | None:
+    """The word that asks for a figure of all rows, if any does. It needs no table."""
+    bare = re.sub(f"`[^`]*`|{QUOTED}", "", plain(text))
+    found = re.search(_STATISTIC, bare, re.IGNORECASE)
+    return found and found[found.lastindex or 0]
 
 
 class _Scanner:

@@ -1,15 +1,28 @@
 """The saved-model format: a folder whose versioned manifest is written last. No pickle."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.errors import TellwhyError
 from tellwhy.models.card import model_card
 from tellwhy.models.contents import list_files, missing_files
+from tellwhy.models.fitting import Core
 
 MANIFEST = "tellwhy.json"
 MODEL_FORMAT = 3
+# By a manifest's `method`, the class whose `from_manifest` opens it. Some of them import torch.
+KINDS = {
+    "rules": "tellwhy.models.quexent.saved:TableModel",
+    "quexent": "tellwhy.models.quexent.saved:TableModel",
+    "elv": "tellwhy.models.elv.saved:TextModel",
+    "elv-est": "tellwhy.models.elv.saved:TextModel",
+    "student": "tellwhy.models.student.saved:Student",
+}
 
 
 def write_manifest(
@@ -23,6 +36,45 @@ def write_manifest(
     (folder / MANIFEST).write_json(
         {"format": MODEL_FORMAT, "method": method, **content, "files": list_files(folder)}
     )
+
+
+@contextmanager
+def replacing(folder: Place) -> Iterator[Place]:
+    """An empty folder for a model, which is at `folder` once the block has ended well."""
+    require_room(folder)
+    with writing_to(folder):
+        if not folder.is_local:
+            yield folder
+            return
+        with staged(Path(folder.path)) as new:
+            new.mkdir()
+            yield Place.at(new)
+
+
+def require_room(location: str | Path | Place) -> None:
+    """On a disk a model may replace one that `save` wrote, but never a run or other files."""
+    with writing_to(folder := Place.at(location)):
+        if folder.is_file() or (_visible_files(folder) and not _holds_only_a_model(folder)):
+            raise TellwhyError(f"{folder} holds other files. Give a new or empty folder.")
+
+
+def _visible_files(folder: Place) -> set[str]:
+    return {name for name in folder.sizes() if not name.startswith(".") and "/." not in name}
+
+
+def _holds_only_a_model(folder: Place) -> bool:
+    if not (folder.is_local and (folder / MANIFEST).exists()):
+        return False
+    own = {MANIFEST, "README.md", *read_manifest(folder).get("files", [])}
+    return _visible_files(folder) <= own
+
+
+def open_saved(folder: Place) -> Core:
+    manifest = read_manifest(folder)
+    try:
+        return resolve_name(KINDS[manifest["method"]]).from_manifest(folder, manifest)
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
+        raise TellwhyError(f"{folder / MANIFEST} is damaged. Restore it, or train again.") from None
 
 
 def is_saved_model(location: str | Path) -> bool:

@@ -13,7 +13,8 @@ import pytest
 
 from tellwhy.data.io.yaml_files import read_mapping
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.explanations.rulebook import Rulebook, read_rulebook
+from tellwhy.explanations.rulebook import Rulebook
+from tellwhy.explanations.settling import read_rulebook
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 
 TRADES = Path(__file__).parent / "trades"

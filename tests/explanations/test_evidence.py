@@ -6,7 +6,7 @@ import pytest
 
 import tellwhy
 from tellwhy.data.task.definition import load_task
-from tellwhy.explanations.rulebook import read_rulebook, weigh
+from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.quexent.saved import TableModel
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tellwhy.data.task.definition import load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.language.function_words import VOCABULARY
-from tellwhy.explanations.rulebook import read_rulebook
 from tellwhy.explanations.rules.conditions import is_exact
 from tellwhy.explanations.rules.printing import as_when
+from tellwhy.explanations.settling import read_rulebook
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 
 seeded = settings(

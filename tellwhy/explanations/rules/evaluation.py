@@ -1,5 +1,6 @@
 """Evaluating exact conditions on a table: +1 where one holds, -1 where it fails, 0 if unknown."""
 
+import unicodedata
 from collections import defaultdict
 from datetime import date
 from decimal import Decimal
@@ -37,6 +38,7 @@ _FUNCTIONS = {
     "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal", "=": "equal",
     "!=": "not_equal",
 }  # fmt: skip
+_DIVIDED_BY_ZERO = "A rule divides by zero in {} of the rows, and is unknown there."
 _NOT_IN_A_WORD = r"[^\pL\pN_]"  # RE2's own \b knows only ASCII letters
 _PATTERNS = {
     "contains": "{}",
@@ -85,6 +87,13 @@ class Evaluator:
             case OneOf() | IsYes() | HasText():
                 return self._by_words(condition)
         return np.zeros(self._rows, np.int8)
+
+    def doubts(self) -> dict[str, int]:
+        """Warnings about the cells that were used, each with {} for its count of rows."""
+        found = self.view.doubts()
+        if count := np.count_nonzero(self.calculator.divided_by_zero):
+            found[_DIVIDED_BY_ZERO] = int(count)
+        return found
 
     def _any_of(self, parts: tuple[Condition, ...]) -> Truth:
         """A list of numbers is looked up at once, however long it is."""
@@ -143,16 +152,20 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
         return words.among(test.values)
     if test.place == "matches":
         return _mask(pc.match_substring_regex(words.written, test.text))
-    pattern = _pattern(test.place, test.text, test.cased)
+    pattern = text_pattern(test.place, test.text, test.cased)
     return _mask(pc.match_substring_regex(words.written if test.cased else words.keys, pattern))
 
 
 @lru_cache(maxsize=4096)
-def _pattern(place: str, text: str, cased: bool) -> str:
-    literal = pc.utf8_normalize(text, "NFC")
-    literal = (literal if cased else pc.utf8_lower(literal)).as_py()
-    escaped = "".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in literal)
-    return _PATTERNS[place].format(escaped)
+def text_pattern(place: str, text: str, cased: bool) -> str:
+    """For cells that are in lower case, unless it is `cased`."""
+    return _PATTERNS[place].format(escaped(text if cased else pc.utf8_lower(text).as_py()))
+
+
+def escaped(text: str) -> str:
+    """An RE2 pattern for this very text."""
+    literal = unicodedata.normalize("NFC", text)
+    return "".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in literal)
 
 
 def _mask(passes: pa.Array) -> Mask:

@@ -43,7 +43,7 @@ MAX_VALUES = 2000
 MAX_VALUE_LENGTH = 60
 _PROBED_VALUES = 200  # distinct values tried in Python to tell a column's kind
 
-Kind = Literal["number", "date", "flag", "category", "text", "list", "empty"]
+Kind = Literal["number", "date", "flag", "category", "text", "list", "object", "empty"]
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,17 @@ class ColumnProfile:
     def noes(self) -> frozenset[str]:
         return NO | ({"na"} - self.blanks)
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was taken for granted about its cells."""
+        if self.kind != "date" or self.dayfirst is not None:
+            return self.caveats
+        order = (
+            f"The dates in '{self.name}' could have the day or the month first. They are read "
+            "month first; give --dayfirst if that is wrong."
+        )
+        return (*self.caveats, order)
+
     def bounds(self, column: pa.Array, hints: Mapping[bytes, bytes]) -> cells.Bounds:
         """The cells as numbers or days. An option that the user stated beats this profile."""
         if self.kind == "date" or is_dated(column.type):
@@ -118,6 +129,8 @@ def describe_column(
     unit = unit_in_name([*name_words(name), *re.findall(f"[%{CURRENCY_SIGNS}]", name)])
     if is_dated(sample.type) or _holds_compact_dates(sample):
         return _with_spread(ColumnProfile(name, "date", dayfirst=False), sample, hints)
+    if pa.types.is_struct(sample.type):
+        return ColumnProfile(name, "object", has_gaps=True)
     if is_list_type(sample.type):
         return _listed(name, sample)
     if is_numeric(sample.type) or pa.types.is_duration(sample.type):

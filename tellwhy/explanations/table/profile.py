@@ -1,7 +1,7 @@
 """What a table holds, gathered once for a job so that no row's result depends on its batch."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -32,6 +32,20 @@ class TableProfile:
     columns: dict[str, ColumnProfile]
     rows: int
     sample: pa.Table | None = field(default=None, compare=False, repr=False)
+
+    def only(self, names: Collection[str]) -> Self:
+        """With the other columns' values and figures forgotten."""
+        columns = {
+            name: column if name in names else ColumnProfile(name, column.kind)
+            for name, column in self.columns.items()
+        }
+        return type(self)(columns, self.rows)
+
+    def outermost(self, name: str) -> str:
+        """`order` for the nested key `order.total`; any other column's own name."""
+        outer = name.rpartition(".")[0]
+        is_nested = outer in self.columns and self.columns[outer].kind == "object"
+        return self.outermost(outer) if is_nested else name
 
     def to_json(self) -> dict[str, Any]:
         return {"rows": self.rows, "columns": [asdict(column) for column in self.columns.values()]}

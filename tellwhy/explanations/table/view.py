@@ -18,7 +18,7 @@ from tellwhy.data.io.formats.hints import (
 )
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import Bounds, Numbers
-from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, ColumnProfile
 from tellwhy.explanations.table.days import date_part, is_dated
 from tellwhy.explanations.table.nesting import column_at, list_items
 from tellwhy.explanations.table.profile import TableProfile
@@ -151,7 +151,7 @@ class TableView:
             if is_numeric(own.type) and column.kind != "date":
                 continue
             if (unknown := np.isnan(low)).any():
-                found[unreadable_cells(column)] = self._filled(own.filter(unknown))
+                found |= self._unreadable(column, Words(own.filter(unknown)))
             if option := self._contrary_option(column):
                 two_way = pc.match_substring_regex(cells.as_text(own), _TWO_WAY[column.kind])
                 warning = (
@@ -161,9 +161,20 @@ class TableView:
                 found[warning] = two_way.true_count
         return {warning: count for warning, count in found.items() if count}
 
-    def _filled(self, column: pa.Array) -> int:
-        words = Words(column)
-        return int(words.spread(~words.among(cells.PLACEHOLDERS), False).sum())
+    def _unreadable(self, column: ColumnProfile, unknown: Words) -> dict[str, int]:
+        is_filled = ~unknown.among(cells.PLACEHOLDERS)
+        if not (odd := unknown.written.filter(is_filled).to_pylist()):
+            return {}
+        # The profile's example where possible, so that the warnings of all batches add up.
+        example = next((cell for cell in column.values[:1] if cell in odd), min(odd))
+        warning = unreadable_cells(column, example, self._stated_option(column))
+        return {warning: int(unknown.spread(is_filled, False).sum())}
+
+    def _stated_option(self, column: ColumnProfile) -> str | None:
+        if column.kind == "date" and (order := self._hints.get(STATED_DAYFIRST)):
+            return "--dayfirst" if order == b"1" else "--monthfirst"
+        mark = self._hints.get(STATED_DECIMAL) if column.kind == "number" else None
+        return mark and f"--decimal '{mark.decode()}'"
 
     def _contrary_option(self, column: ColumnProfile) -> str | None:
         """The option that would read the column as the file seems to be written."""
@@ -178,12 +189,12 @@ class TableView:
         return None
 
 
-def unreadable_cells(column: ColumnProfile) -> str:
+def unreadable_cells(column: ColumnProfile, example: str, option: str | None = None) -> str:
     """A warning, with {} for their count."""
     holds = "dates" if column.kind == "date" else "numbers"
     unit = f" in {column.unit}" if column.unit else ""
-    example = f" (such as '{column.values[0]}')" if column.unreadable else ""
+    contrary = f", or contradict {option}" if option else ""
     return (
-        f"The column '{column.name}' holds {holds}{unit}, but {{}} of its cells do not{example}. "
-        "They count as unknown."
+        f"The column '{column.name}' holds {holds}{unit}, but {{}} of its cells do not{contrary} "
+        f"(such as '{example[:MAX_VALUE_LENGTH]}'). They count as unknown."
     )

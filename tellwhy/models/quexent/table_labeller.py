@@ -1,32 +1,23 @@
 """Labelling a table's rows from a task's explanations. Imports torch only if a clause needs it."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.rulebook import Clause
-from tellwhy.explanations.rules.votes import softmax
-from tellwhy.models.labeller import Labelled, Report, choose
+from tellwhy.explanations.deciding import Decider
+from tellwhy.explanations.rulebook import Rulebook
+from tellwhy.models.labeller import Labelled, Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.quexent.table_task import (
-    Learned,
-    TableTask,
-    Verdict,
-    clause_pairs,
-    clause_truth,
-)
+from tellwhy.models.quexent.table_task import Learned, TableTask, Verdict, clause_truth
 
-
-def neural_truth(
-    encoder: LazyEncoder, table: pa.Table, clauses: Sequence[Clause]
-) -> NDArray[np.float32]:
-    """How true each clause is of each row, from -1 to 1: [rows, clauses]."""
-    scores = encoder.score([pair for pairs in clause_pairs(table, clauses) for pair in pairs])
-    return clause_truth(scores.reshape(len(clauses), table.num_rows, 4)).T
+_TRUTHS_AT_ONCE = 16_000_000  # rows times rules, of a byte each
 
 
 @dataclass(frozen=True)
@@ -40,44 +31,94 @@ class TableLabeller:
         return self.table_task.task
 
     @property
+    def rulebook(self) -> Rulebook:
+        return self.table_task.rulebook
+
+    @property
+    def columns(self) -> list[str]:
+        """A nested key such as `order.total` is read from the column that holds it."""
+        read = self.table_task
+        names = read.rulebook.columns if read.reads_named_columns else read.columns
+        return list(dict.fromkeys(map(read.rulebook.profile.outermost, names)))
+
+    @property
     def passes_per_row(self) -> int:
         return self.table_task.width
 
-    def verdict(self, table: pa.Table, report: Report | None = None) -> Verdict:
+    @property
+    def rows_at_once(self) -> int:
+        return max(_TRUTHS_AT_ONCE // max(len(self.rulebook.active), 1), 1024)
+
+    @cached_property
+    def decider(self) -> Decider:
+        strengths, gains = self.table_task.learned_values(self.learned)
+        rulebook = self.rulebook
+        return Decider(rulebook, strengths, rulebook.weights * gains)
+
+    def scores(self, table: pa.Table, report: Report | None = None) -> NDArray[np.float32]:
+        """The encoder's, for each row's pairs: [rows, width, 4]."""
         read = self.table_task
         pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
-        scores = self.encoder.score(pairs, report).reshape(table.num_rows, read.width, 4)
+        return self.encoder.score(pairs, report).reshape(table.num_rows, read.width, 4)
+
+    def verdict(self, table: pa.Table, report: Report | None = None) -> Verdict:
+        read = self.table_task
         exact = read.rulebook.exact_truth(table).astype(np.float32)
-        return read.judge(exact, scores, *read.learned_values(self.learned))
+        return read.judge(exact, self.scores(table, report), *read.learned_values(self.learned))
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
-        read, rows = self.table_task, table.num_rows
-        if read.form.entails and not read.rulebook.active:
-            verdict, covered = (
-                Verdict(np.zeros((rows, len(self.task.classes)))),
-                np.zeros(rows, bool),
-            )
-        else:
-            verdict = self.verdict(table, report)
-            covered = np.ones(rows, bool)
-            if read.form.is_exact:
-                covered = read.rulebook.covered(verdict.entail, verdict.contradict)
-        probabilities, choices = choose(self.task, softmax(verdict.logits), covered)
+        read = self.table_task
+        if not read.form.is_exact and (read.rulebook.active or not read.form.entails):
+            return self._by_the_encoder(table, explain, report)
+        if len(table) <= (step := self.rows_at_once):
+            return self._by_rules(table, explain, report)
+        parts = []
+        for start in range(0, len(table), step):
+            parts.append(self._by_rules(table.slice(start, step), explain, None))
+            if report:
+                report(min(start + step, len(table)), len(table))
+        reasons = [part.reasons["explanation"] for part in parts if explain]
+        return Labelled(
+            np.concatenate([part.probabilities for part in parts]),
+            np.concatenate([part.choices for part in parts]),
+            {"explanation": pa.concat_arrays(reasons)} if explain else {},
+            sum((Counter(part.doubts) for part in parts), Counter()),
+        )
+
+    def _by_rules(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
+        rulebook = self.rulebook
+        doubts: Counter[str] = Counter()
+        neural = clause_truth(self.scores(table, report)) if rulebook.clauses else None
+        truth = rulebook.truth_of(table, neural, doubts)
+        decision = self.decider.decide(truth, explain)
+        doubts.update(decision.doubts())
+        reasons = {}
+        if explain:
+            rows, rules = decision.causes()
+            reasons["explanation"] = rulebook.reasons(table, rows, rules, truth[rows, rules] > 0)
+        return Labelled(decision.probabilities, decision.choices, reasons, doubts)
+
+    def _by_the_encoder(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
+        """The paper's reading and its baselines, for which every row has evidence."""
+        verdict, answers = self.verdict(table, report), answers_of(self.task)
+        covered = np.ones(len(table), bool)
+        if verdict.pulls is not None and self.task.combine == "first":
+            covered = verdict.pulls.any(axis=1)
+        probabilities, choices = answers.choose(answers.probabilities(verdict.logits), covered)
         if not explain:
             return Labelled(probabilities, choices)
-        reasons = self._reasons(table, verdict, np.where(covered, choices, -1))
+        reasons = self._reasons(table, verdict, answers.members(choices) & covered[:, None])
         return Labelled(probabilities, choices, {"explanation": reasons})
 
-    def _reasons(self, table: pa.Table, verdict: Verdict, choices: NDArray[np.integer]) -> pa.Array:
-        """For each row, the explanation that did most for its label."""
+    def _reasons(self, table: pa.Table, verdict: Verdict, given: NDArray[Any]) -> pa.Array:
+        """For each row, the explanation that did most for its labels."""
         if verdict.pulls is None:
             return pa.nulls(table.num_rows, pa.string())
-        rulebook = self.table_task.rulebook
-        support = verdict.pulls * rulebook.directions.T[choices]
+        rulebook = self.rulebook
+        support = verdict.pulls * (given @ rulebook.directions.T)
         holds = verdict.entail > verdict.contradict
         # One that holds is a better reason than one that helps by failing.
         holding = support * holds
         deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
-        met = holds[np.arange(table.num_rows), deciding]
-        unexplained = (choices < 0) | ~verdict.pulls.any(-1)
-        return rulebook.reasons(table, np.where(unexplained, -1, deciding), met)
+        rows = np.flatnonzero(given.any(-1) & verdict.pulls.any(-1))
+        return rulebook.reasons(table, rows, deciding[rows], holds[rows, deciding[rows]])

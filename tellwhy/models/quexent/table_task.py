@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.readings import Reading
-from tellwhy.explanations.rulebook import Clause, Rulebook, read_rulebook
+from tellwhy.explanations.readings import Nli, Reading
+from tellwhy.explanations.rulebook import Clause, Rulebook
 from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax
+from tellwhy.explanations.settling import read_rulebook
+from tellwhy.explanations.table.nesting import with_nested_keys
 from tellwhy.explanations.table.profile import TableProfile
 
 
@@ -38,6 +40,7 @@ def gain_key(reading: Reading) -> str:
 
 def features_as_text(table: pa.Table, columns: Sequence[str], paper: bool) -> list[str]:
     template, separator = ("{} | {}", " [SEP] ") if paper else ("{} is {}.", " ")
+    table = with_nested_keys(table)
     present = [name for name in columns if name in table.column_names]
     return [
         separator.join(
@@ -80,19 +83,33 @@ class Verdict:
     weights: Array = None  # the same, or [explanations]
 
 
+def on_scale(task: Task, form: Form) -> Task:
+    """With the quantifiers that the model was trained on, if it names a scale."""
+    return task.model_copy(update={"quantifiers": form.scale}) if form.scale else task
+
+
 @dataclass(frozen=True)
 class TableTask:
-    task: Task
     form: Form
-    columns: list[str]
     rulebook: Rulebook
 
     @classmethod
-    def read(cls, task: Task, profile: TableProfile, form: Form) -> "TableTask":
-        if form.scale:
-            task = task.model_copy(update={"quantifiers": form.scale})
-        rulebook = read_rulebook(task, profile, exact=form.is_exact)
-        return cls(task, form, list(profile.columns), rulebook)
+    def read(cls, task: Task, profile: TableProfile, form: Form, nli: Nli = "any") -> "TableTask":
+        return cls(form, read_rulebook(on_scale(task, form), profile, exact=form.is_exact, nli=nli))
+
+    @property
+    def task(self) -> Task:
+        return self.rulebook.task
+
+    @property
+    def columns(self) -> list[str]:
+        profile = self.rulebook.profile
+        return [name for name in profile.columns if profile.outermost(name) == name]
+
+    @property
+    def reads_named_columns(self) -> bool:
+        """Whether the encoder is shown only the cells that a clause is about."""
+        return self.form.entails and (self.form.is_exact or self.form.pairs != "paper")
 
     @property
     def width(self) -> int:
@@ -102,7 +119,7 @@ class TableTask:
     def pairs(self, table: pa.Table) -> list[list[tuple[str, str]]]:
         """[rows][width]"""
         paper = self.form.pairs == "paper"
-        if self.form.entails and (self.form.is_exact or not paper):
+        if self.reads_named_columns:
             by_clause = clause_pairs(table, self.rulebook.clauses)
             return [[pairs[row] for pairs in by_clause] for row in range(table.num_rows)]
         premises = features_as_text(table, self.columns, paper)
@@ -139,6 +156,8 @@ class TableTask:
         else:
             entail, contradict = scores[..., 0], scores[..., 2]
             weights = softmax(scores[..., 3] * self.form.attends, xp)  # all equal: the mean
+            if self.task.combine == "first":
+                weights = weights * (self.rulebook.standing(clause_truth(scores, xp), xp) > 0)
         if self.form.variant == "exent":
             strengths = xp.ones_like(strengths)
             shares = constant(self._exent_shares())

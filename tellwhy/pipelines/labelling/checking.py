@@ -1,35 +1,45 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
+from rapidfuzz import fuzz
 
 from tellwhy.config.quexent import Form
-from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
 from tellwhy.data.task.splits import spread
-from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations.language.words import name_words
 from tellwhy.explanations.readings import Reading, problems
-from tellwhy.explanations.rulebook import HOLDING, SURELY_HOLDS, Clause, Rulebook
-from tellwhy.explanations.rules.conditions import Vague, is_exact, leaves
+from tellwhy.explanations.rulebook import Rulebook
+from tellwhy.explanations.rules.conditions import (
+    Compare,
+    Condition,
+    HasText,
+    IsYes,
+    OneOf,
+    Vague,
+    is_exact,
+    leaves,
+)
 from tellwhy.explanations.rules.printing import as_when, in_words
-from tellwhy.explanations.rules.votes import label_scores, softmax
-from tellwhy.models.labeller import choose
-from tellwhy.models.quexent.saved import read_against
+from tellwhy.explanations.settling import fit_rulebook
+from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.models.quexent.saved import TableModel
+from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.quexent.table_task import Learned, TableTask
+from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
-Neural = Callable[[pa.Table, Sequence[Clause]], NDArray[np.floating]]
+logger = logging.getLogger(__name__)
 
 NEURAL_PAIRS = 2000  # the most pairs of a row and a clause that a check waits for
 LEAST_NEURAL_ROWS = 50
-LISTED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -47,10 +57,13 @@ class RuleCheck:
     when: str | None
     ignored_words: list[str]
     warnings: list[str]
+    unread_words: list[str] = field(default_factory=list)  # those that stopped it from being read
+    suggested_when: str | None = None  # for an unread one: a condition to start from
     weight: float = 0.0
     rows: int = 0  # that it was tried on
     coverage: float | None = None  # the share of those rows for which it holds
     conflicts: float | None = None  # the share for which one that disagrees with it holds too
+    overruled: float | None = None  # the share for which it holds, but gives way to another
     accuracy: float | None = None  # on the labelled rows for which it holds
 
 
@@ -64,6 +77,7 @@ class CheckResult:
     uncovered_rows: list[int]  # the first of them, from 1
     uncovered_examples: list[dict[str, Any]]
     undecided: int  # examined rows with no evidence at all: they get the default, or nothing
+    tied: int  # examined rows whose evidence is equal for two labels
     labelled: int
     accuracy: float | None
 
@@ -81,6 +95,7 @@ class CheckResult:
                 "rows": self.uncovered_rows,
                 "without_evidence": self.undecided,
             },
+            "tied_rows": self.tied,
             "columns": [
                 {"name": c.name, "kind": c.kind, "unit": c.unit, "unreadable_cells": c.unreadable}
                 for c in columns
@@ -104,17 +119,16 @@ class CheckResult:
             save_task(self.stated_task(), new)
 
 
-def check(source: Source, task: Task, neural: Neural | None) -> CheckResult:
-    """Without `neural`, the clauses that need the NLI model count as unknown."""
-    if not task.explanations:
-        raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
-    rulebook = read_against(task, source.batches, Form()).rulebook
+def check(opened: Opened, source: Source) -> CheckResult:
+    labeller = _labeller(opened, source)
+    rulebook = labeller.rulebook
     most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
-    is_sampled = bool(neural and rulebook.clauses) and source.num_rows > most
-    whole = examined = _Tally(rulebook, _numbered(source, task), None if is_sampled else neural)
+    is_sampled = bool(rulebook.clauses) and source.num_rows > most
+    whole = examined = Tally(labeller, numbered(source, labeller), uses_nli=not is_sampled)
     if is_sampled:
         chosen = spread(source.num_rows, most)
-        examined = _Tally(rulebook, _only(chosen, _numbered(source, task)), neural)
+        examined = Tally(labeller, only(chosen, numbered(source, labeller)), uses_nli=True)
+    warn_of(examined.doubts)
     positions = iter(range(len(rulebook.active)))
     rules = []
     for rule in (rule for reading in rulebook.readings for rule in reading.rules):
@@ -130,91 +144,29 @@ def check(source: Source, task: Task, neural: Neural | None) -> CheckResult:
         examined.uncovered_rows,
         examined.uncovered_examples,
         examined.undecided,
+        examined.tied,
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
     )
 
 
-# Rows without their target, their positions in the source, and their labels (-1 for none).
-Batch = tuple[pa.Table, NDArray[np.integer], NDArray[np.integer]]
+def warn_of(doubts: Mapping[str, int]) -> None:
+    for warning, count in doubts.items():
+        logger.warning("%s", warning.replace("{}", f"{count:,}", 1))
 
 
-def _numbered(source: Source, task: Task) -> Iterator[Batch]:
-    target, first = find_column(source.schema, task.target), 0
-    for batch in source.batches():
-        cells = batch[target].to_pylist() if target else []
-        labels = task.encode(cells, source.name, first + 1) or [-1] * len(batch)
-        yield without_target(batch, task), first + np.arange(len(batch)), np.array(labels)
-        first += len(batch)
-
-
-def _only(chosen: NDArray[np.integer], batches: Iterable[Batch]) -> Iterator[Batch]:
-    for table, positions, labels in batches:
-        if len(kept := np.flatnonzero(np.isin(positions, chosen))):
-            yield table.take(kept), positions[kept], labels[kept]
-
-
-class _Tally:
-    """Counts over a stream of rows, for each active explanation and for the table."""
-
-    def __init__(self, rulebook: Rulebook, batches: Iterable[Batch], neural: Neural | None) -> None:
-        self._rulebook = rulebook
-        self._favours = (rulebook.sides > 0).astype(np.float32)
-        self._disagree = (self._favours @ self._favours.T == 0).astype(np.float32)
-        self.rows = self.labelled = self.right = self.uncovered = self.undecided = 0
-        self.uncovered_rows: list[int] = []
-        self.uncovered_examples: list[dict[str, Any]] = []
-        self._held, self._opposed, self._tested, self._borne_out = np.zeros(
-            (4, len(rulebook.active))
-        )
-        for table, positions, labels in batches:
-            truth = np.zeros((len(table), len(rulebook.clauses)), np.float32)
-            if neural and rulebook.clauses:
-                truth[:] = neural(table, rulebook.clauses)
-            evidence = rulebook.evidence(rulebook.exact_truth(table).astype(np.float32), truth)
-            holds = evidence[0] > HOLDING * SURELY_HOLDS
-            self._count_explanations(holds, labels)
-            self._count_predictions(*evidence, labels)
-            self._count_uncovered(table, positions, np.flatnonzero(~holds.any(axis=1)))
-
-    def _count_explanations(self, holds: NDArray[np.bool_], labels: NDArray[np.integer]) -> None:
-        self._held += holds.sum(axis=0)
-        self._opposed += (holds & (holds @ self._disagree > 0)).sum(axis=0)
-        known = labels >= 0
-        self._tested += holds[known].sum(axis=0)
-        self._borne_out += (holds[known] * self._favours.T[labels[known]]).sum(axis=0)
-
-    def _count_predictions(
-        self,
-        entail: NDArray[np.floating],
-        contradict: NDArray[np.floating],
-        labels: NDArray[np.integer],
-    ) -> None:
-        book = self._rulebook
-        scores = label_scores(entail, contradict, book.strengths, book.directions, book.weights)
-        covered = book.covered(entail, contradict)
-        _, choices = choose(book.task, softmax(scores), covered)
-        self.rows += len(labels)
-        self.undecided += int((~covered).sum())
-        self.labelled += int((labels >= 0).sum())
-        self.right += int(((labels >= 0) & (choices == labels)).sum())
-
-    def _count_uncovered(
-        self, table: pa.Table, positions: NDArray[np.integer], uncovered: NDArray[np.integer]
-    ) -> None:
-        self.uncovered += len(uncovered)
-        listed = uncovered[: LISTED_ROWS - len(self.uncovered_rows)]
-        self.uncovered_rows += (positions[listed] + 1).tolist()
-        self.uncovered_examples += table.take(listed).to_pylist()
-
-    def figures(self, at: int) -> dict[str, Any]:
-        return {
-            "weight": round(float(self._rulebook.weights[at]), 4),
-            "rows": self.rows,
-            "coverage": float(self._held[at] / max(self.rows, 1)),
-            "conflicts": float(self._opposed[at] / max(self.rows, 1)),
-            "accuracy": float(self._borne_out[at] / self._tested[at]) if self._tested[at] else None,
-        }
+def _labeller(opened: Opened, source: Source) -> TableLabeller:
+    """Of a trained model only the NLI encoder is used: readings and strengths are the task's."""
+    model, task = opened.core, opened.task
+    if not (isinstance(model, TableModel) and model.form.entails):
+        raise TellwhyError("This model does not read a task's explanations. Leave out --model.")
+    if not task.explanations:
+        raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
+    if model.rulebook and model.form.is_exact and not model.is_trained and opened.is_fitted:
+        rulebook = model.rulebook
+    else:
+        rulebook = fit_rulebook(task, source.batches, nli=model.nli)
+    return TableLabeller(TableTask(Form(), rulebook), Learned(), model.encoder.for_task(task))
 
 
 def _method(rule: Reading) -> str:
@@ -227,12 +179,17 @@ def _method(rule: Reading) -> str:
 
 def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     labels = [rulebook.task.classes[label] for label in rule.labels]
-    outcome = "not " * rule.negated + " or ".join(map(str, labels)) if labels else "no label"
-    if rule.negated and len(labels) == 1 and len(rulebook.task.classes) == 2:
+    is_multi = rulebook.task.multi_label
+    link = " and " if is_multi and not rule.negated else " or "
+    outcome = "not " * rule.negated + link.join(map(str, labels)) if labels else "no label"
+    if rule.negated and len(labels) == 1 and len(rulebook.task.classes) == 2 and not is_multi:
         outcome = str(rulebook.task.classes[1 - rule.labels[0]])
     if rule.quantifier or rule.strength != 1:
         outcome += f" ({rule.quantifier + ', ' if rule.quantifier else ''}{rule.strength:.0%})"
     condition = in_words(rule.condition, rulebook.profile) if rule.condition else None
+    if rule.remainder and condition:
+        condition = "no other explanation holds"
+    start = None if rule.condition else rule.partial or _example(rule, rulebook)
     return {
         "number": rule.index + 1,
         "text": rule.text,
@@ -245,7 +202,30 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
         "when": as_when(rule.condition, rulebook.profile) if rule.condition else None,
         "ignored_words": list(rule.ignored),
         "warnings": [f"It {problem}" for problem in problems(rule)],
+        "unread_words": list(rule.unread or rule.absent),
+        "suggested_when": start and as_when(start, rulebook.profile),
     }
+
+
+def _example(rule: Reading, rulebook: Rulebook) -> Condition | None:
+    """A test of the column that the sentence is most likely about, to show the form."""
+    text = rule.text.lower()
+
+    def likeness(column: ColumnProfile) -> float:
+        names = [" ".join(name_words(column.name)), *map(str.lower, column.values[:50])]
+        return max((fuzz.partial_ratio(name, text) for name in names if len(name) > 2), default=0)
+
+    columns = [c for c in rulebook.profile.columns.values() if c.kind not in ("empty", "object")]
+    if (column := max(columns, key=likeness, default=None)) is None:
+        return None
+    if column.kind == "flag":
+        return IsYes(column.name)
+    if column.quantiles:
+        return Compare(column.name, ">", column.quantiles[50])
+    if column.values and column.kind == "category":
+        value = max(column.values[:50], key=lambda value: fuzz.partial_ratio(value.lower(), text))
+        return OneOf(column.name, (value,))
+    return HasText(column.name, "contains", rule.unread[0] if rule.unread else "word")
 
 
 def _stated(

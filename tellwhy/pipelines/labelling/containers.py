@@ -1,5 +1,6 @@
 """Rows as Python programs hold them. A library is touched only if the program imported it."""
 
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -23,7 +24,7 @@ def is_ray_dataset(rows: object) -> bool:
 
 
 def as_source(rows: Any, text_column: str) -> Source:
-    """A path, pandas, Arrow, or a list of dicts or of texts."""
+    """A path, pandas, Arrow, or a list of dicts or of texts, or one dict."""
     if isinstance(rows, Source):
         return rows
     if isinstance(rows, str | Path):
@@ -44,8 +45,9 @@ def _as_table(rows: Any, text_column: str) -> pa.Table:
         frame = rows.to_frame(text_column) if rows.ndim == 1 else rows
         arrays = [_from_series(series) for _, series in frame.items()]
         return pa.table(arrays, names=list(map(str, frame.columns)))
-    if isinstance(rows, Iterable) and not isinstance(rows, Mapping):
-        records = [{text_column: row} if isinstance(row, str) else row for row in rows]
+    if isinstance(rows, Iterable):
+        listed = [rows] if isinstance(rows, Mapping) else rows
+        records = [_as_record(row, text_column) for row in listed]
         if all(isinstance(record, Mapping) for record in records):
             names = dict.fromkeys(name for record in records for name in record)
             columns = {str(name): [record.get(name) for record in records] for name in names}
@@ -54,6 +56,12 @@ def _as_table(rows: Any, text_column: str) -> pa.Table:
         f"Cannot take rows from this {type(rows).__name__}. Give a list of dicts, "
         "a pandas DataFrame, an Arrow table, a Ray dataset or a path."
     )
+
+
+def _as_record(row: object, text_column: str) -> object:
+    if row is None or (isinstance(row, float) and math.isnan(row)):  # a missing text
+        return {text_column: None}
+    return {text_column: row} if isinstance(row, str) else row
 
 
 def _from_values(values: list[Any]) -> pa.Array:

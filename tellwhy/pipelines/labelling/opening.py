@@ -1,28 +1,26 @@
 """From what a user names, a model and a task, to something that can label."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
-from tellwhy.data.io.locating import is_uri
 from tellwhy.data.storage.hub import only_cached
-from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.places import Place, is_uri
+from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations.readings import Reading
+from tellwhy.explanations.settling import named
+from tellwhy.models.fitting import Batches, Core, Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.saved import TableModel
-from tellwhy.models.saved import MANIFEST, is_saved_model, read_manifest
-
-if TYPE_CHECKING:
-    from tellwhy.models.elv.saved import TextModel
-    from tellwhy.models.student.saved import Student
-
-    Core = TableModel | TextModel | Student
+from tellwhy.models.saved import MANIFEST, is_saved_model, open_saved, replacing
 
 TaskLike = str | Path | Mapping[str, Any]
 
@@ -31,9 +29,10 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 @dataclass(frozen=True)
 class Opened:
-    core: "Core"
+    core: Core
     given_task: Task | None
     location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
+    strict: bool = False  # whether an unread explanation is an error
 
     @property
     def task(self) -> Task:
@@ -51,30 +50,90 @@ class Opened:
         stamp = Place.at(self.location).stamp() if is_folder else self.location
         return repr([stamp, self.task.to_json(), getattr(self.core, "form", None)])
 
-    def labeller(self, batches: Callable[[], Iterable[pa.Table]]) -> Labeller:
-        return self.core.labeller(self.task, batches)
+    @cached_property
+    def is_fitted(self) -> bool:
+        """Whether a row's result depends on that row alone."""
+        return not isinstance(self.core, Fittable) or self.core.is_fitted_for(self.task)
+
+    def needs_fitting(self) -> str | None:
+        """Why the task cannot be read without other rows, if that is so."""
+        return self.core.needs_fitting(self.task) if isinstance(self.core, Fittable) else None
+
+    def fitted(self, batches: Batches) -> Self:
+        if not isinstance(self.core, Fittable):
+            self.labeller(batches)  # refuses rows that lack its columns
+            return self
+        core = self.core.fitted(self.task, batches)
+        if rulebook := getattr(core, "rulebook", None):
+            self.refuse_unread(rulebook.unread)
+        return replace(self, core=core)
+
+    def weighed(self, rows: pa.Table, truth: Choices) -> Self:
+        """Fitted rules, weighed by how right each is on these rows. Other models stay the same."""
+        if not isinstance(self.core, TableModel):
+            return self
+        return replace(self, core=self.core.weighed(rows, truth))
+
+    def save(self, folder: str | Path) -> None:
+        if not self.is_fitted:
+            raise TellwhyError("The model is not fitted yet. Call fit(rows) before save.")
+        with replacing(Place.at(folder)) as new:
+            if isinstance(self.core, Fittable):
+                self.core.save(new)
+            else:
+                Place.at(self.location).copy_to(new)
+
+    def labeller(self, batches: Batches) -> Labeller:
+        """Only a model that is not fitted takes anything from the rows."""
+        if self.is_fitted and self._is_fittable:
+            return self._fitted_labeller
+        return self._new_labeller(batches)
+
+    @cached_property
+    def _is_fittable(self) -> bool:
+        return isinstance(self.core, Fittable)
+
+    @cached_property
+    def _fitted_labeller(self) -> Labeller:
+        return self._new_labeller(tuple)
+
+    def _new_labeller(self, batches: Batches) -> Labeller:
+        labeller = self.core.labeller(self.task, batches)
+        if rulebook := getattr(labeller, "rulebook", None):
+            self.refuse_unread(rulebook.unread)
+        return labeller
+
+    def refuse_unread(self, unread: Sequence[Reading]) -> None:
+        if self.strict and unread:
+            others = len({rule.index for rule in unread}) - 1
+            raise TellwhyError(
+                f"{named(unread[0])} is unread{f', and so are {others} more' * bool(others)}, "
+                "which --strict does not allow. `tellwhy check` shows what stopped it."
+            )
 
 
-def open_model(model: str | Path | None, task: TaskLike | None, reading: str | None) -> Opened:
+def open_model(
+    model: str | Path | None, task: TaskLike | None, reading: str | None, *, strict: bool = False
+) -> Opened:
     if reading not in (None, "exact", "neural"):
         raise TellwhyError(f"reading is 'exact' or 'neural', not '{reading}'.")
     given = None if task is None else load_task(task)
     core: Core
     location = _locate(model)
     if model is not None and is_saved_model(location):
-        core = _open_saved(Place.at(location))
+        core = open_saved(Place.at(location))
     elif model is not None and given is None:
         raise TellwhyError(
-            f"{model} is not a folder that `tellwhy train` wrote. Check the path; "
+            f"{model} is not a folder that `tellwhy train` or `tellwhy fit` wrote. Check the path; "
             "to use an NLI model untrained, give a task as well."
         )
     else:
-        core = TableModel.untrained(location)
+        core = TableModel.untrained(location, given)
         if model is not None:
             core.encoder.load()  # a wrong name must not pass because no clause needed the model
     if reading and isinstance(core, TableModel):
         core = core.reading(reading)
-    return Opened(core, given, location)
+    return Opened(core, given, location, strict)
 
 
 def _locate(model: str | Path | None) -> str:
@@ -100,19 +159,3 @@ def _from_hub(name: str) -> str | None:
     return huggingface_hub.snapshot_download(
         name, ignore_patterns="run/*", local_files_only=offline
     )
-
-
-def _open_saved(folder: Place) -> "Core":
-    manifest = read_manifest(folder)
-    try:
-        if manifest["method"] == "quexent":
-            return TableModel.from_manifest(folder, manifest)
-        if manifest["method"] == "student":
-            from tellwhy.models.student.saved import Student
-
-            return Student.from_manifest(folder, manifest)
-        from tellwhy.models.elv.saved import TextModel
-
-        return TextModel.from_manifest(folder, manifest)
-    except (KeyError, TypeError, ValueError):
-        raise TellwhyError(f"{folder / MANIFEST} is damaged. Restore it, or train again.") from None

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import pyarrow as pa
 
@@ -22,9 +21,6 @@ from tellwhy.engine.locks import Held, hold
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
-from tellwhy.models.quexent.saved import TableModel
-from tellwhy.models.quexent.table_labeller import neural_truth
-from tellwhy.pipelines.labelling import checking
 from tellwhy.pipelines.labelling.opening import Opened
 
 logger = logging.getLogger(__name__)
@@ -114,10 +110,3 @@ def _kept_until_done(output: Place, job: str) -> Iterator[Place]:
             folder.remove()
         raise
     folder.remove()
-
-
-def check(opened: Opened, source: Source) -> checking.CheckResult:
-    """Of the model, only its NLI encoder is used: readings and strengths are the task's own."""
-    if not (isinstance(opened.core, TableModel) and opened.core.form.entails):
-        raise TellwhyError("This model does not read a task's explanations. Leave out --model.")
-    return checking.check(source, opened.task, partial(neural_truth, opened.core.encoder))

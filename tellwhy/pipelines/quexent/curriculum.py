@@ -20,7 +20,8 @@ from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.splits import sample, validation_mask
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, without_target
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.rulebook import WEIGHING_ROWS, weigh
+from tellwhy.explanations.rulebook import Rulebook
+from tellwhy.explanations.settling import WEIGHING_ROWS, warn_of_unreadable_cells, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.models.quexent.table_task import TableTask, gain_key
 
@@ -59,7 +60,8 @@ class Curriculum:
     complexities: list[str] = field(default_factory=list)  # of each task
     stage_tasks: list[list[int]] = field(default_factory=list)
     gains: dict[str, float] = field(default_factory=dict)  # from how right each explanation is
-    own: tuple[Task, TableProfile] | None = None  # the last stage's task, if it names just one
+    # The last stage's task, if it names just one.
+    own: tuple[Task, TableProfile, Rulebook] | None = None
 
 
 def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
@@ -88,7 +90,8 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
         if not members:
             raise TellwhyError(f"{stage.name} has no tasks to train on. Check 'tasks' and 'where'.")
         curriculum.stage_tasks.append(members)
-        curriculum.own = (found.task, profile) if stage.task and len(members) == 1 else None
+        last = found.task, profile, curriculum.tasks[position].rulebook
+        curriculum.own = last if stage.task and len(members) == 1 else None
         stage_rows.append(pa.concat_tables(rows, promote_options="default"))
     return curriculum, stage_rows, pa.concat_tables(validation_rows, promote_options="default")
 
@@ -169,6 +172,7 @@ def _add(
     curriculum: Curriculum, found: _Found, profile: TableProfile, train: pa.Table, run: QuexentRun
 ) -> int:
     read = TableTask.read(found.task, profile, run.form)
+    warn_of_unreadable_cells(read.rulebook)
     if run.form.entails and not read.rulebook.active:
         raise TellwhyError(
             f"{found.name}: no explanation names both a label and something in the table. "

@@ -1,0 +1,147 @@
+"""From which rules hold for each row to its label, and to the rules that decided it."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
+from tellwhy.explanations.rulebook import SURELY_FAILS, Rulebook, holding, pulls
+
+_CELLS_AT_ONCE = 500_000  # of the float arrays, which then stay in the processor's cache
+_MOST_RULES_IN_A_PATTERN = 12
+_TIED = 1e-6
+_NO_RULE = -1
+# How a tie was settled, by its number in `Decision.ties`.
+_TIES = {
+    1: "Explanations that disagree are equally strong for {} of the rows. The one written first "
+    "decides there. Make one narrower or surer, or set 'combine: first'.",
+    2: "The explanations cannot choose between two labels for {} of the rows, so their prediction "
+    "is empty. Add an explanation for them, or a 'default:'.",
+    3: "The explanations cannot choose between two labels for {} of the rows. They get the one "
+    "that comes first in 'labels:'.",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Each array has an entry for each row."""
+
+    probabilities: Floats
+    choices: Choices
+    covered: Mask  # whether it has any evidence
+    ties: NDArray[np.int8]  # 0, or a key of `_TIES`
+    # [rows, 1 or labels]: the rule that did most for each label that was given, if that was asked.
+    deciding: NDArray[np.integer]
+
+    def doubts(self) -> Counter[str]:
+        counts = np.bincount(self.ties).tolist()
+        return Counter({_TIES[kind]: count for kind, count in enumerate(counts) if kind and count})
+
+    def causes(self) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        """Pairs of a row and a rule that decided it, sorted by row."""
+        rules = np.sort(self.deciding, axis=1)
+        rows, places = np.nonzero(np.diff(rules, axis=1, prepend=_NO_RULE))
+        return rows, rules[rows, places]
+
+
+class Decider:
+    def __init__(self, rulebook: Rulebook, strengths: Floats, weights: Floats) -> None:
+        self._book = rulebook
+        self._task = task = rulebook.task
+        self._answers = answers_of(task)
+        self._gains = rulebook.gains(strengths, weights)
+        self._default = task.index_of(task.default)
+        is_binary = len(task.classes) == 2 and task.default is None
+        self._failures_decide = task.guess or task.multi_label or is_binary
+
+    def decide(self, truth: NDArray[Any], explain: bool = False) -> Decision:
+        """`truth` is `Rulebook.truth_of`."""
+        rows, rules = truth.shape
+        if truth.dtype == np.int8 and rules <= _MOST_RULES_IN_A_PATTERN and rows > 1000:
+            return self._by_pattern(truth, explain)
+        return self._in_steps(truth, explain)
+
+    def _by_pattern(self, truth: NDArray[np.int8], explain: bool) -> Decision:
+        """Few rules can hold and fail in few ways, so each way is decided once."""
+        codes = np.zeros(len(truth), np.int32)
+        for own in truth.T:
+            codes *= 3
+            codes += own + 1
+        some_row = np.full(3 ** truth.shape[1], -1)
+        some_row[codes] = np.arange(len(truth))
+        places = (np.cumsum(some_row >= 0) - 1)[codes]
+        found = self._in_steps(truth[some_row[some_row >= 0]], explain)
+        return Decision(*(getattr(found, f.name).take(places, axis=0) for f in fields(found)))
+
+    def _in_steps(self, truth: NDArray[Any], explain: bool) -> Decision:
+        step = max(_CELLS_AT_ONCE // max(truth.shape[1], len(self._task.classes)), 64)
+        first = self._decide(truth[:step], explain)
+        if len(truth) <= step:
+            return first
+        whole = {k: np.empty((len(truth), *v.shape[1:]), v.dtype) for k, v in vars(first).items()}
+        for start in range(0, len(truth), step):
+            part = self._decide(truth[start : start + step], explain) if start else first
+            for name, values in vars(part).items():
+                whole[name][start : start + step] = values
+        return Decision(**whole)
+
+    def _decide(self, truth: NDArray[Any], explain: bool) -> Decision:
+        moved = pulls(truth, *self._gains)
+        logits = self._book.sides.logits(moved)
+        covered = self._covered(truth)
+        probabilities, choices = self._answers.choose(self._answers.probabilities(logits), covered)
+        ties = np.zeros(len(truth), np.int8)
+        if not self._task.multi_label:
+            leading = logits >= logits.max(axis=1, keepdims=True) - _TIED
+            if len(tied := np.flatnonzero(covered & (leading.sum(axis=1) > 1))):
+                choices[tied], ties[tied] = self._broken(leading[tied], truth[tied], choices[tied])
+        deciding = np.empty((len(truth), 0), np.int32)
+        if explain and len(self._book.active):
+            deciding = self._deciding(moved, truth, self._answers.only(choices, covered))
+        return Decision(probabilities, choices, covered, ties, deciding)
+
+    def _covered(self, truth: NDArray[Any]) -> Mask:
+        """The rows that have evidence, or all of them where a guess beats no label."""
+        if self._task.guess and self._default is None and truth.shape[1]:
+            return np.ones(len(truth), bool)
+        evident = holding(truth)
+        if self._failures_decide:
+            evident |= truth < (0 if truth.dtype == np.int8 else -SURELY_FAILS)
+        return (evident & self._book.sides.speaks).any(axis=1)
+
+    def _broken(self, leading: Mask, truth: NDArray[Any], choices: Choices) -> tuple[Any, Any]:
+        """The answers for tied rows, and how each was settled."""
+        if self._book.is_released:
+            return choices, 3
+        sides = self._book.sides
+        own_label = sides.favoured.argmax(axis=1)
+        backing = holding(truth) & (sides.is_decisive & sides.speaks) & leading[:, own_label]
+        is_backed = backing.any(axis=1)
+        if self._task.guess:
+            choices, ties = leading.argmax(axis=1), np.full(len(truth), 3)
+        else:
+            choices, ties = self._answers.only(choices, is_backed), np.full(len(truth), 2)
+        if self._default is not None:
+            choices[leading[:, self._default]], ties[leading[:, self._default]] = self._default, 0
+        choices[is_backed], ties[is_backed] = own_label[backing[is_backed].argmax(axis=1)], 1
+        return choices, ties
+
+    def _deciding(self, moved: Floats, truth: NDArray[Any], choices: Choices) -> NDArray[np.int32]:
+        directions, given = self._book.directions, self._answers.members(choices)
+        if self._task.multi_label:
+            deciding = np.full(given.shape, _NO_RULE, np.int32)
+            for label in np.flatnonzero(given.any(axis=0)):
+                if len(rules := self._book.sides.rules_by_label[label]):
+                    support = moved[:, rules] * directions[rules, label]
+                    has = given[:, label] & (support.max(axis=1) > 0)
+                    deciding[has, label] = rules[support[has].argmax(axis=1)]
+            return deciding
+        support = moved * directions.T[given.argmax(axis=1)]
+        # One that holds is a better reason than one that helps by failing.
+        held = support * (truth > 0)
+        best = np.where(held.max(axis=1) > 0, held.argmax(axis=1), support.argmax(axis=1))
+        has_reason = given.any(axis=1) & moved.any(axis=1)
+        return np.where(has_reason, best, _NO_RULE).astype(np.int32)[:, None]

@@ -1,0 +1,91 @@
+"""Why a row got its label: a rule's sentence, with the cells or words that it turned on."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tellwhy.explanations.rules.conditions import (
+    AllOf,
+    AnyOf,
+    AtLeast,
+    Condition,
+    HasText,
+    columns_of,
+)
+from tellwhy.explanations.rules.evaluation import escaped, text_pattern
+from tellwhy.explanations.table import cells
+from tellwhy.explanations.table.nesting import column_at
+
+Indices = NDArray[np.integer]
+
+_LONGEST_CELL = 80
+_BETWEEN_REASONS = " | "
+
+
+def reasons_for(
+    table: pa.Table,
+    rules: Sequence[tuple[str, Condition]],
+    rows: Indices,
+    deciding: Indices,
+    holds: NDArray[np.bool_],
+) -> pa.Array:
+    """Each of the table's rows' reasons, or null. The arrays have an entry a reason, by row."""
+    order = np.argsort(deciding, kind="stable")
+    found, starts = np.unique(deciding[order], return_index=True)
+    pieces = [
+        _with_cells(table, *rules[at], rows[own], holds[own])
+        for at, own in zip(found, np.split(order, starts[1:]), strict=False)
+    ]
+    texts = pa.chunked_array(pieces, pa.string()).combine_chunks().take(np.argsort(order))
+    counts = np.bincount(rows, minlength=len(table))
+    offsets = pa.array(np.append(0, counts.cumsum()), pa.int32())
+    listed = pa.ListArray.from_arrays(offsets, texts, mask=pa.array(counts == 0))
+    return pc.binary_join(listed, _BETWEEN_REASONS)
+
+
+def _with_cells(
+    table: pa.Table, text: str, condition: Condition, rows: Indices, holds: NDArray[np.bool_]
+) -> pa.Array:
+    pieces = [pc.if_else(holds, text, f"Does not apply: {text}")]
+    for name in columns_of(condition):
+        if (column := column_at(table, name)) is not None:
+            shown = cells.as_text(column.take(rows))
+            shown = pc.utf8_slice_codeunits(shown, 0, _LONGEST_CELL).fill_null("")
+            opening = " (" if len(pieces) == 1 else "; "
+            pieces += [f"{opening}{name}: ", pc.if_else(pc.equal(shown, ""), "empty", shown)]
+    return pc.binary_join_element_wise(*pieces, ")" * (len(pieces) > 1), "")
+
+
+def matched_words(table: pa.Table, condition: Condition) -> list[list[str]]:
+    """For each row, the whole words of its text that met each of the condition's text tests."""
+    words: list[list[str]] = [[] for _ in range(len(table))]
+    for test in _sought(condition):
+        if (column := column_at(table, test.column)) is None:
+            continue
+        if test.place == "matches":
+            whole = quoted = test.text
+        else:
+            flag = "" if test.cased else "(?i)"
+            whole = flag + text_pattern(test.place, test.text, test.cased)
+            quoted = rf"{flag}[\pL\pN]*{escaped(test.text)}[\pL\pN]*"
+        met = cells.matching(cells.as_written(column), whole)
+        if test.place == "contains word":
+            pattern = rf"(?s:^(?:.*?[^\pL\pN_])??)({flag}{escaped(test.text)})(?s:$|[^\pL\pN_].*)"
+        else:
+            pattern = rf"(?s:^.*{'' if test.place == 'ends with' else '?'})({quoted})(?s:.*)"
+        found = pc.replace_substring_regex(met, pattern, r"\1")
+        for own, word in zip(words, found.to_pylist(), strict=True):
+            own += [word] * (bool(word) and word not in own)
+    return words
+
+
+def _sought(condition: Condition) -> Iterator[HasText]:
+    """Its text tests, but for those that ask for words to be absent."""
+    if isinstance(condition, HasText):
+        yield condition
+    elif isinstance(condition, AllOf | AnyOf | AtLeast):
+        for part in condition.parts:
+            yield from _sought(part)

@@ -1,0 +1,164 @@
+"""Settling a task's rules on rows: their readings, cut-offs and weights."""
+
+import copy
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.data.task.answers import Choices, answers_of
+from tellwhy.data.task.definition import Task
+from tellwhy.explanations.language.degrees import word_of_degree
+from tellwhy.explanations.readings import Nli, Reading, read_explanations
+from tellwhy.explanations.rulebook import Rulebook, pulls
+from tellwhy.explanations.rules import weighing
+from tellwhy.explanations.rules.conditions import (
+    AllOf,
+    Compare,
+    CompareTerms,
+    Condition,
+    Leaf,
+    columns_of,
+    is_exact,
+    leaves,
+)
+from tellwhy.explanations.rules.printing import in_words
+from tellwhy.explanations.rules.statistics import Statistician, TooFewRows
+from tellwhy.explanations.rules.terms import Statistic, Today, within
+from tellwhy.explanations.table.profile import TableProfile, profile_table
+from tellwhy.explanations.table.sampling import Batches, spaced
+from tellwhy.explanations.table.view import unreadable_cells
+from tellwhy.explanations.when import statistic_in
+
+logger = logging.getLogger(__name__)
+
+WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
+TOO_FEW_ROWS = "too few rows"  # stands in `Reading.unread` in place of words
+
+
+def fit_rulebook(
+    task: Task, batches: Batches, *, exact: bool = True, nli: Nli = "prose"
+) -> Rulebook:
+    """The task as read and weighed on these rows, whose labels it never sees. It keeps no row."""
+    profile = profile_table(batches, task)
+    rulebook = read_rulebook(task, profile, exact=exact, nli=nli)
+    if exact and (sample := profile.sample) is not None:
+        rulebook = weigh(rulebook, sample.take(spaced(len(sample), WEIGHING_ROWS)), None)
+    rulebook.profile = replace(profile, sample=None)
+    return rulebook
+
+
+def read_rulebook(
+    task: Task, profile: TableProfile, *, exact: bool = True, nli: Nli = "prose"
+) -> Rulebook:
+    today = task.today or date.today()
+    dated = task.model_copy(update={"today": today})
+    statistician = Statistician(profile, today)
+    readings = []
+    for reading in read_explanations(dated, profile, exact=exact, nli=nli):
+        rules = [_settled(rule, statistician) for rule in reading.rules]
+        if exact and nli != "released":
+            rules = [replace(r, condition=AllOf(())) if r.remainder else r for r in rules]
+        readings.append(replace(rules[0], further=tuple(rules[1:])))
+    rulebook = Rulebook(task, profile, readings, today, is_released=nli == "released")
+    for name in _read_exactly(rulebook):
+        for caveat in profile.columns[name].warnings:
+            logger.warning("%s", caveat)
+    return rulebook
+
+
+def _settled(rule: Reading, statistician: Statistician) -> Reading:
+    if rule.condition is None or rule.remainder:
+        return rule
+    try:
+        return replace(rule, condition=statistician.settled(rule.condition))
+    except TooFewRows:
+        logger.warning(
+            "%s is unread, as there are too few rows for its average or cut-off. "
+            "Fit it on more rows with `tellwhy fit`, or give a number.",
+            named(rule),
+        )
+        return replace(rule, condition=None, unread=(TOO_FEW_ROWS,), partial=rule.condition)
+
+
+def _read_exactly(rulebook: Rulebook) -> list[str]:
+    tests = (leaf for c in rulebook.conditions for leaf in leaves(c) if is_exact(leaf))
+    return list(dict.fromkeys(name for test in tests for name in columns_of(test)))
+
+
+def named(rule: Reading) -> str:
+    text = rule.text if len(rule.text) <= 100 else f"{rule.text[:97]}..."
+    return f'Explanation {rule.index + 1} ("{text}")'
+
+
+def warn_of_unreadable_cells(rulebook: Rulebook) -> None:
+    """In the rows that it was settled on. Labelling counts those in the rows that it labels."""
+    for name in _read_exactly(rulebook):
+        if (column := rulebook.profile.columns[name]).unreadable:
+            warning = unreadable_cells(column, column.values[0])
+            logger.warning("%s", warning.replace("{}", f"{column.unreadable:,}", 1))
+
+
+def needs_rows(task: Task) -> str | None:
+    """Why the task cannot be read without other rows, as far as its words alone tell."""
+    if task.weighing == "agreement":
+        return "'weighing: agreement' weighs the explanations on rows."
+    for number, told in enumerate(task.explanations, 1):
+        if word := statistic_in(told.when) if told.when else word_of_degree(told.text):
+            return f"Explanation {number} says '{word}', which may need a cut-off from other rows."
+    return None
+
+
+def taken_from_rows(rulebook: Rulebook) -> Iterator[str]:
+    """A sentence for each thing that other rows would have settled otherwise."""
+    for rule, condition in zip(rulebook.active, rulebook.conditions, strict=True):
+        if cuts := [leaf for leaf in leaves(condition) if _is_from_rows(leaf)]:
+            shown = "; ".join(in_words(cut, rulebook.profile) for cut in cuts)
+            yield f"{named(rule)} takes its cut-off from these rows ({shown})."
+    if rulebook.task.weighing == "agreement" and len(rulebook.active) > 1:
+        yield "The explanations are weighed by how far they agree on these rows."
+
+
+def _is_from_rows(leaf: Leaf) -> bool:
+    return (isinstance(leaf, Compare) and leaf.from_rows) or _has_term(leaf, Statistic)
+
+
+def counts_from_today(rulebook: Rulebook) -> bool:
+    return any(_has_term(condition, Today) for condition in rulebook.conditions)
+
+
+def _has_term(condition: Condition, kind: type) -> bool:
+    tests = (leaf for leaf in leaves(condition) if isinstance(leaf, CompareTerms))
+    sides = (side for test in tests for side in (test.left, test.right))
+    return any(isinstance(term, kind) for side in sides for term in within(side))
+
+
+def weigh(rulebook: Rulebook, table: pa.Table, labels: Choices | None) -> Rulebook:
+    """The rulebook with its weights fitted to a sample of rows, of which some may have labels.
+
+    Explanations that select the same rows always share one vote. Clauses left to the NLI model
+    count as unknown here, so that weighing never loads it.
+    """
+    if not rulebook.active or not len(table):
+        return rulebook
+    answers = answers_of(rulebook.task)
+    unknown = np.zeros((len(table), len(rulebook.clauses)), np.int8)
+    truth = rulebook.truth(rulebook.exact_truth(table), unknown)
+    book = copy.copy(rulebook)
+    book.share_votes(truth)
+    if labels is not None and (known := answers.answered(labels)).any():
+        moved = pulls(book.standing(truth[known]), *book.gains(book.strengths, book.weights))
+        gains = weighing.gains_by_accuracy(moved, book.directions, answers, labels[known])
+    elif book.task.weighing == "agreement":
+        moved = pulls(book.standing(truth), *book.gains(book.strengths, book.weights))
+        kin = np.eye(len(book.active), dtype=np.float32)
+        for members, block in weighing.restatements(book.conditions, book.sides, truth):
+            kin[np.ix_(members, members)] = block
+        gains = weighing.gains_by_agreement(moved, book.directions, answers, kin)
+    else:
+        return book
+    book.weights = (book.shares * gains).astype(np.float32)
+    return book

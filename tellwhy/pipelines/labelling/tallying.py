@@ -1,0 +1,112 @@
+"""The counts behind `tellwhy check`: where each rule holds, and what the rows get."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.io.reading import Source
+from tellwhy.data.task.answers import Choices, Mask, answers_of
+from tellwhy.data.task.targets import without_target
+from tellwhy.explanations.rulebook import holding
+from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.quexent.table_task import clause_truth
+
+LISTED_ROWS = 20
+_MOST_ROWS = 65536
+
+
+class Batch(NamedTuple):
+    table: pa.Table  # without its target
+    positions: NDArray[np.integer]  # in the source
+    truth: Choices
+
+
+def numbered(source: Source, labeller: TableLabeller) -> Iterator[Batch]:
+    task, first = labeller.task, 0
+    answers, target = answers_of(task), find_column(source.schema, task.target)
+    unanswered = answers.encode([None], source.name)
+    for batch in source.batches(min(labeller.rows_at_once, _MOST_ROWS)):
+        if target:
+            truth = answers.encode(batch[target].to_pylist(), source.name, first + 1)
+        else:
+            truth = unanswered.repeat(len(batch), axis=0)
+        yield Batch(without_target(batch, task), first + np.arange(len(batch)), truth)
+        first += len(batch)
+
+
+def only(chosen: NDArray[np.integer], batches: Iterable[Batch]) -> Iterator[Batch]:
+    for table, positions, truth in batches:
+        if len(kept := np.flatnonzero(np.isin(positions, chosen))):
+            yield Batch(table.take(kept), positions[kept], truth[kept])
+
+
+class Tally:
+    """Without `uses_nli`, the clauses that need the NLI model count as unknown."""
+
+    def __init__(self, labeller: TableLabeller, batches: Iterable[Batch], uses_nli: bool) -> None:
+        self._book = book = labeller.rulebook
+        self._answers = answers_of(book.task)
+        _, one_of_each_side = np.unique(book.sides.ids, return_index=True)
+        self._disagreeing = [book.sides.disagreeing(at) for at in one_of_each_side]
+        self.rows = self.labelled = self.right = self.uncovered = self.undecided = self.tied = 0
+        self.uncovered_rows: list[int] = []
+        self.uncovered_examples: list[dict[str, Any]] = []
+        self.doubts: Counter[str] = Counter()
+        counts = np.zeros((5, len(book.active)))
+        self._held, self._opposed, self._overruled, self._tested, self._borne_out = counts
+        for batch in batches:
+            neural: NDArray[Any] = np.zeros((len(batch.table), len(book.clauses)), np.int8)
+            if uses_nli and book.clauses:
+                neural = clause_truth(labeller.scores(batch.table))
+            truth = book.truth(book.exact_truth(batch.table, self.doubts), neural)
+            standing = book.standing(truth)
+            holds, stands = holding(truth).T, holding(standing).T
+            remainders = list(book.precedence.remainders)
+            holds[remainders] = stands[remainders]
+            self._count_rules(holds, stands, batch.truth)
+            self._count_uncovered(batch, np.flatnonzero(~holds.any(axis=0)))
+            decision = labeller.decider.decide(standing)
+            self.doubts.update(decision.doubts())
+            known = self._answers.answered(batch.truth)
+            self.rows += len(known)
+            self.undecided += int((~decision.covered).sum())
+            self.tied += int(np.count_nonzero(decision.ties))
+            self.labelled += int(known.sum())
+            self.right += int((known & self._answers.same(batch.truth, decision.choices)).sum())
+
+    def _count_rules(self, holds: Mask, stands: Mask, truth: Choices) -> None:
+        """The masks are [rules, rows]."""
+        sides, packed = self._book.sides, np.packbits(holds, axis=1)
+        self._held += np.count_nonzero(holds, axis=1)
+        self._overruled += np.count_nonzero(holds & ~stands, axis=1)
+        for side, disagreeing in enumerate(self._disagreeing):
+            own, opposed = sides.ids == side, np.bitwise_or.reduce(packed[disagreeing], axis=0)
+            self._opposed[own] += np.bitwise_count(packed[own] & opposed).sum(axis=1)
+        if (known := self._answers.answered(truth)).any():
+            members = self._answers.members(truth)
+            for at, own in enumerate(holds):
+                has_label = members[np.ix_(own & known, sides.named[at])].any(axis=1)
+                self._tested[at] += len(has_label)
+                self._borne_out[at] += np.count_nonzero(has_label == sides.is_for[at])
+
+    def _count_uncovered(self, batch: Batch, uncovered: NDArray[np.integer]) -> None:
+        self.uncovered += len(uncovered)
+        listed = uncovered[: LISTED_ROWS - len(self.uncovered_rows)]
+        self.uncovered_rows += (batch.positions[listed] + 1).tolist()
+        self.uncovered_examples += batch.table.take(listed).to_pylist()
+
+    def figures(self, at: int) -> dict[str, Any]:
+        rows = max(self.rows, 1)
+        return {
+            "weight": round(float(self._book.weights[at]), 4),
+            "rows": self.rows,
+            "coverage": float(self._held[at] / rows),
+            "conflicts": float(self._opposed[at] / rows),
+            "overruled": float(self._overruled[at] / rows),
+            "accuracy": float(self._borne_out[at] / self._tested[at]) if self._tested[at] else None,
+        }
