@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import tellwhy
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.pipelines.comparing.paired import METRICS, paired_scores, weighted_scores
@@ -79,6 +80,43 @@ def test_a_corrected_reading_of_the_same_sentence_is_an_edit(compare):
     old, new = (task(rule("large", f"size > {n}", "Big."), default="small") for n in (70, 38))
     edits = compare(SIZES, old, new, "--json")["explanations"]
     assert edits == {"added": [], "removed": [], "changed": ["Big."]}
+
+
+def test_with_several_labels_a_move_is_what_was_lost_and_gained(compare):
+    rows = [
+        {"size": size, "odd": size % 2, "label": ["large"] * (size > 40) + ["odd"] * (size % 2)}
+        for size in range(100)
+    ]
+    old, new = (
+        task(
+            rule("large", f"size > {limit}"),
+            rule("odd", "odd > 0"),
+            labels=["large", "odd"],
+            multi_label=True,
+        )
+        for limit in (70, 40)
+    )
+    found = compare(rows, old, new, "--json")
+    [move] = found["moves"]
+    assert (move["from"], move["to"], move["rows"]) == ([], ["large"], 30)
+    assert move["explanations"] == [{"old": [], "new": ["large if size > 40"], "rows": 30}]
+    assert move["examples"][0]["new"]["prediction"] == ["large", "odd"]
+    assert found["scores"]["micro_f1"]["new"] == 1 and found["scores"]["fixed"] == 30
+    assert "Gained" in compare(rows, old, new)
+
+
+def test_a_fitted_model_keeps_its_cut_off_where_its_task_takes_a_new_one(tmp_path, tellwhy_command):
+    told = {
+        "labels": ["keep", "drop"],
+        "explanations": ["If size is high, drop."],
+        "default": "keep",
+    }
+    (tmp_path / "task.yaml").write_text(json.dumps(told))
+    tellwhy.load(task=told).fit([{"size": size} for size in range(100)]).save(tmp_path / "model")
+    (tmp_path / "rows.csv").write_text("size\n" + "".join(f"{n}\n" for n in range(100, 200)))
+    files = (tmp_path / name for name in ("rows.csv", "model", "task.yaml"))
+    [move] = json.loads(tellwhy_command("compare", *files, "--json")[1])["moves"]
+    assert (move["from"], move["to"]) == ("drop", "keep") and move["rows"] >= 50
 
 
 def test_the_report_keeps_users_text_as_text(compare, tmp_path):
