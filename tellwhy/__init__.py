@@ -10,11 +10,13 @@ from tellwhy.errors import TellwhyError
 
 if TYPE_CHECKING:
     from tellwhy.pipelines.distill.training import distill
+    from tellwhy.pipelines.estimator.classifier import Classifier
     from tellwhy.pipelines.model import Model, check, evaluate, load, predict
     from tellwhy.pipelines.training import train
     from tellwhy.pipelines.tuning.searching import tune
 
 __all__ = [
+    "Classifier",
     "Model",
     "TellwhyError",
     "check",
@@ -26,7 +28,12 @@ __all__ = [
     "tune",
 ]
 
-_MODULES = {"distill": "distill.training", "train": "training", "tune": "tuning.searching"}
+_MODULES = {
+    "Classifier": "estimator.classifier",
+    "distill": "distill.training",
+    "train": "training",
+    "tune": "tuning.searching",
+}
 
 
 def __dir__() -> list[str]:

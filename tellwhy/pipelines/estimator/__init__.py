@@ -1,0 +1,1 @@
+"""tellwhy as a scikit-learn estimator."""

@@ -1,0 +1,58 @@
+"""Training a classifier's model from rows in memory."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tellwhy.data.task.answers import Choices, answers_of
+from tellwhy.data.task.definition import Task, save_task
+from tellwhy.data.task.targets import without_target
+from tellwhy.pipelines.estimator.targets import BadInput
+from tellwhy.pipelines.training import train
+
+
+class ModelFolder:
+    """A temporary folder that lasts as long as this object, and is pickled with its files."""
+
+    def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="tellwhy-model-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        for name, content in (files or {}).items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(content)
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[dict[str, bytes]]]:
+        files = [path for path in self.path.rglob("*") if path.is_file()]
+        content = {path.relative_to(self.path).as_posix(): path.read_bytes() for path in files}
+        return ModelFolder, (content,)
+
+
+def train_on(task: Task, rows: pa.Table, truth: Choices, run: Mapping[str, Any]) -> ModelFolder:
+    """The labelled rows are the run's `train`, and for `elv-est` the others are its `pool`."""
+    if stated := {"task", "train"} & set(run):
+        raise BadInput(f"Leave '{min(stated)}' out of run: the classifier sets it.")
+    answers, rows = answers_of(task), without_target(rows, task)
+    known = answers.answered(truth)
+    parts = {}
+    if known.any():
+        parts["train"] = rows.append_column(task.target, answers.to_arrow(truth)).filter(known)
+    if run.get("method") == "elv-est" and "pool" not in run:
+        if known.all():
+            raise BadInput("elv-est needs unlabelled rows. Mark some with -1, or use method elv.")
+        parts["pool"] = rows.filter(~known)
+    elif not parts and run.get("method") != "elv-est":
+        raise BadInput("There are no labelled rows to train on. Give y, or leave out run.")
+    folder = ModelFolder()
+    with tempfile.TemporaryDirectory(prefix="tellwhy-rows-") as scratch:
+        files = {name: str(Path(scratch, f"{name}.parquet")) for name in parts}
+        for name, part in parts.items():
+            pq.write_table(part, files[name])
+        save_task(task, task_file := Path(scratch, "task.yaml"))
+        train({**run, **files, "task": str(task_file)}, folder.path)
+    return folder
