@@ -10,8 +10,10 @@ from typer import Argument, Option
 from tellwhy.cli.options import (
     AsJson,
     Input,
+    ModelName,
     Open,
     Report,
+    TaskFile,
     Workers,
     reads_rows,
 )
@@ -49,3 +51,23 @@ def compare(
         print(section.note or f"{section.heading}:")
         if section.rows:
             print_table([*map(str, section.header)], section.rows)
+
+
+@app.command()
+def serve(
+    task: TaskFile = None,
+    model: ModelName = None,
+    host: Annotated[
+        str, Option(help="Any address but loopback needs a token, in TELLWHY_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    max_bytes: Annotated[int, Option(min=1, help="In a body. More gets a 413.")] = 2**20,
+    max_rows: Annotated[int, Option(min=1, help="In a request. More get a 413.")] = 1000,
+    max_queue: Annotated[int, Option(min=1, help="Requests waiting. More get a 429.")] = 256,
+) -> None:
+    """Label rows over HTTP, with no Ray."""
+    from tellwhy.config.serving import Serving
+    from tellwhy.pipelines.serving import standalone
+
+    limits = {"max_bytes": max_bytes, "max_rows": max_rows, "max_queue": max_queue}
+    standalone.serve(Serving(model=model, task=str(task) if task else None, **limits), host, port)

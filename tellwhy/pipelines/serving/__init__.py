@@ -1,0 +1,1 @@
+"""A model behind HTTP: one FastAPI app, run alone or by Ray Serve."""

@@ -1,0 +1,88 @@
+"""Labelling together the requests that came while the model was busy."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from tellwhy.pipelines.serving.answering import Ask, Outcome
+
+_QUICK_SECONDS = 0.005  # the event loop may be held this long, to save the hand-over to a thread
+_PATIENT_SECONDS = 1.0  # after a longer wait, the client may have gone
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    ask: Ask
+    has_left: Callable[[], Awaitable[bool]]
+    outcome: asyncio.Future[Outcome]
+    since: float = field(default_factory=time.monotonic)
+
+
+class Batcher:
+    """Runs one batch at a time, and never delays a request to fill one."""
+
+    def __init__(
+        self, answer: Callable[[Sequence[Ask]], list[Outcome]], max_rows: int, max_queue: int
+    ) -> None:
+        self._answer, self._max_rows, self._max_queue = answer, max_rows, max_queue
+        self._waiting: deque[_Waiting] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        self._seconds_per_row = _QUICK_SECONDS
+        self.unanswered = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.unanswered >= self._max_queue
+
+    async def submit(self, ask: Ask, has_left: Callable[[], Awaitable[bool]]) -> Outcome:
+        waiting = _Waiting(ask, has_left, asyncio.get_running_loop().create_future())
+        self._waiting.append(waiting)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        self.unanswered += 1
+        try:
+            return await waiting.outcome
+        finally:
+            self.unanswered -= 1
+
+    async def _work(self) -> None:
+        while self._waiting:
+            if not (batch := await self._next_batch()):
+                continue
+            outcomes: Sequence[Outcome]
+            try:
+                outcomes = await self._run([waiting.ask for waiting in batch])
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            for waiting, outcome in zip(batch, outcomes, strict=True):
+                if not waiting.outcome.done():
+                    waiting.outcome.set_result(outcome)
+
+    async def _next_batch(self) -> list[_Waiting]:
+        batch: list[_Waiting] = []
+        rows, now = 0, time.monotonic()
+        while self._waiting and rows < self._max_rows:
+            waiting = self._waiting.popleft()
+            is_unwanted = now - waiting.since > _PATIENT_SECONDS and await waiting.has_left()
+            if waiting.outcome.done():  # cancelled
+                continue
+            if is_unwanted:
+                waiting.outcome.set_result({})
+            else:
+                batch.append(waiting)
+                rows += len(waiting.ask.rows)
+        return batch
+
+    async def _run(self, asks: list[Ask]) -> list[Outcome]:
+        rows = sum(len(ask.rows) for ask in asks)
+        if rows * self._seconds_per_row < _QUICK_SECONDS:
+            return self._timed(asks, rows)
+        return await asyncio.to_thread(self._timed, asks, rows)
+
+    def _timed(self, asks: list[Ask], rows: int) -> list[Outcome]:
+        began = time.perf_counter()
+        outcomes = self._answer(asks)
+        self._seconds_per_row = (time.perf_counter() - began) / max(rows, 1)
+        return outcomes
