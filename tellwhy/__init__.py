@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tellwhy.pipelines.distill.training import distill
     from tellwhy.pipelines.estimator.classifier import Classifier
     from tellwhy.pipelines.model import Model, check, evaluate, load, predict
+    from tellwhy.pipelines.serving.deployment import deployment
     from tellwhy.pipelines.training import train
     from tellwhy.pipelines.tuning.searching import tune
 
@@ -20,6 +21,7 @@ __all__ = [
     "Model",
     "TellwhyError",
     "check",
+    "deployment",
     "distill",
     "evaluate",
     "load",
@@ -30,6 +32,7 @@ __all__ = [
 
 _MODULES = {
     "Classifier": "estimator.classifier",
+    "deployment": "serving.deployment",
     "distill": "distill.training",
     "train": "training",
     "tune": "tuning.searching",
