@@ -43,6 +43,9 @@ def predict(
     ] = 0.0,
     reading: ReadingChoice = None,
     workers: Workers = None,
+    gpus: Annotated[
+        int | None, Option(min=0, help="Label on this many GPUs, asking an autoscaler for them.")
+    ] = None,
     escape_formulas: Annotated[
         bool, Option(help="In CSV, keep a spreadsheet from running text as a formula.")
     ] = True,
@@ -59,6 +62,7 @@ def predict(
         explain=explain,
         min_confidence=min_confidence,
         workers=workers,
+        gpus=gpus,
         escape_formulas=escape_formulas,
     )
     print(f"Wrote {count:,} rows to {output}")

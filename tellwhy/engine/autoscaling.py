@@ -12,27 +12,31 @@ _MOST_SECONDS = 20 * 60
 _SECONDS_TO_REACT = 30  # an autoscaler looks every five
 
 
-def grow_to(gpus: int) -> None:
-    """Return once the cluster has that many GPUs, or shows no sign of getting them."""
+def grow_to(gpus: int, times: int = 1) -> None:
+    """Return once the cluster has `gpus * times` GPUs, or shows no sign of getting more.
+
+    The autoscaler grants `gpus` all or none, and does so as many `times` as its limits allow.
+    """
     from ray.util.placement_group import placement_group, remove_placement_group
 
-    if gpu_count() >= gpus or not _may_grow():
+    if gpu_count() >= (total := gpus * times) or not _may_grow():
         return
-    logger.info("Asking the autoscaler for %d GPU%s.", gpus, "s" * (gpus > 1))
-    # A demand that, unlike `request_resources`, ends with this job.
-    demand = placement_group([{"GPU": 1}] * gpus)
+    logger.info("Asking the autoscaler for %d GPU%s.", total, "s" * (total > 1))
+    # Demands that, unlike `request_resources`, end with this job.
+    demands = [placement_group([{"GPU": 1}] * gpus) for _ in range(times)]
     start = last_sign = now = time.monotonic()
     try:
         while now - start < _MOST_SECONDS and now - last_sign < _SECONDS_TO_REACT:
             time.sleep(1)
             state, now = _status().autoscaling_state, time.monotonic()
-            refused = (request.details for request in state.infeasible_gang_resource_requests)
-            if gpu_count() >= gpus or any(demand.id.hex() in details for details in refused):
+            refusals = " ".join(item.details for item in state.infeasible_gang_resource_requests)
+            if gpu_count() >= gpus * sum(demand.id.hex() not in refusals for demand in demands):
                 return
             if state.pending_instance_requests or state.pending_instances:
                 last_sign = now
     finally:
-        remove_placement_group(demand)
+        for demand in demands:
+            remove_placement_group(demand)
 
 
 def _may_grow() -> bool:

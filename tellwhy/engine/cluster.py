@@ -51,21 +51,23 @@ def connect(workers: int | None = None) -> Iterator[Cluster]:
 
 def is_given() -> bool:
     """Whether there is a cluster to use, so that we start none."""
+    return os.environ.get("RAY_ADDRESS", "") not in ("", "local") or is_running()
+
+
+def is_running() -> bool:
     ray = sys.modules.get("ray")
-    has_address = os.environ.get("RAY_ADDRESS", "") not in ("", "local")
-    return has_address or bool(ray and ray.is_initialized())
+    return bool(ray and ray.is_initialized())
 
 
 def is_private() -> bool:
     """Whether this process is in a Ray that tellwhy started on this machine."""
-    ray = sys.modules.get("ray")
-    return bool(ray and ray.is_initialized() and _PRIVATE_MARK in ray.cluster_resources())
+    return is_running() and _PRIVATE_MARK in sys.modules["ray"].cluster_resources()
 
 
 @contextmanager
 def logs_to(log: Place) -> Iterator[None]:
     """Send what Ray would print in this process to a file."""
-    import ray.data
+    import ray.data  # each sets its logger's handlers as it is imported
     import ray.train
 
     names = ("ray", "ray.data", "ray.train", "ray.tune", "py.warnings")
@@ -96,9 +98,9 @@ class _QuietFileHandler(logging.FileHandler):
 
 def check_gpus(gpus: int | None) -> None:
     """Refuse at once what would be refused after starting Ray on this machine."""
-    import torch
+    if gpus and not is_given():
+        import torch
 
-    if not is_given():
         require_gpus(gpus, torch.cuda.device_count(), "this machine")
 
 

@@ -1,29 +1,40 @@
 """The one inference path: a function from Arrow to Arrow, in this process or on Ray Data actors."""
 
+import json
 import logging
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import pyarrow as pa
 
-from tellwhy.data.io.reading import Source
+from tellwhy.data.io.pieces import Piece
+from tellwhy.data.io.reading import LARGE_BYTES, Source
+from tellwhy.data.io.writing import append_columns
 from tellwhy.data.storage.places import Place
-from tellwhy.engine import actors
-from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, read_part, write_part
+from tellwhy.engine import mapping
 from tellwhy.engine.autoscaling import grow_to
 from tellwhy.engine.cluster import connect, is_given, logs_to
-from tellwhy.engine.nodes import gpu_count, require_shared
-from tellwhy.engine.planning import Layout
-from tellwhy.progress import bars
+from tellwhy.engine.mapping import MOST_ROWS_PER_PIECE, ROWS_PER_PIECE, Rows
+from tellwhy.engine.nodes import gpu_count, require_shared, worker_nodes
+from tellwhy.engine.planning import Cluster, Layout
+from tellwhy.machine import cores
+from tellwhy.models.labeller import Report
 
 logger = logging.getLogger(__name__)
 
-_ROWS_PER_LIGHT_BATCH = 65536
 # Below this many encoder passes, starting Ray would take longer than it saves.
 _PASSES_WORTH_A_CLUSTER = 200_000
+_DOUBTS = b"tellwhy.doubts"
+
+
+class BatchFunction(Protocol):
+    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table: ...
 
 
 class CostedFunction(BatchFunction, Protocol):
@@ -38,83 +49,137 @@ class CostedFunction(BatchFunction, Protocol):
         """The folders or names that it will load."""
 
 
-def map_source(
-    function: CostedFunction, source: Source, workers: int | None = None, work: Place | None = None
-) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """Each batch and `function` of it, in order.
-
-    `work` is a folder for this very job. With it the rows stream through parts, and a job that was
-    killed goes on from those that it had finished.
-    """
-    passes = source.num_rows * function.passes_per_row
-    size = ROWS_PER_PART if passes else _ROWS_PER_LIGHT_BATCH
-    wants_actors = workers is not None or passes >= _PASSES_WORTH_A_CLUSTER
-    results: Iterator[pa.Table] | None = None
-    if wants_actors or (function.can_use_gpu and is_given()):
-        with connect(workers) as cluster:
-            if wants_actors or _gpus_are_elsewhere():
-                layout = cluster.for_labelling(workers, function.can_use_gpu)
-                if source.num_rows < size:
-                    size = -(-source.num_rows // layout.workers)
-                results = _map_on_actors(function, source, size, layout, work)
-    if results is None:
-        yield from _map_here(function, source, size, work if source.num_rows > size else None)
-    else:
-        yield from zip(source.batches(size), results, strict=True)
+def joined(rows: pa.Table, results: pa.Table) -> pa.Table:
+    return append_columns(rows, dict(zip(results.column_names, results.columns, strict=True)))
 
 
-def _gpus_are_elsewhere() -> bool:
-    """A head without a GPU leaves even a small job to the nodes that have one."""
-    import torch
-
-    if torch.cuda.is_available():
-        return False
-    grow_to(1)
-    return bool(gpu_count())
+def with_doubts(results: pa.Table, doubts: Mapping[str, int]) -> pa.Table:
+    """Warnings, each with {} for its count of rows, which a job adds up and logs once."""
+    return results.replace_schema_metadata({_DOUBTS: json.dumps(doubts)}) if doubts else results
 
 
-def _results_in(work: Place, size: int) -> tuple[Place, set[Place]]:
-    folder = work / f"results-{size}"
-    if finished := {part for part in folder.children() if not part.name.startswith(".")}:
-        logger.info("Resuming: %d parts of %d rows are labelled already.", len(finished), size)
-    return folder, finished
+def doubts_in(results: pa.Table) -> dict[str, int]:
+    return json.loads((results.schema.metadata or {}).get(_DOUBTS, "{}"))
 
 
-def _map_on_actors(
-    function: CostedFunction, source: Source, size: int, layout: Layout, work: Place | None
-) -> Iterator[pa.Table]:
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="tellwhy-"))
-        stack.enter_context(logs_to(Place.at(Path(scratch, "ray.log"))))
+def log_doubts(doubts: Mapping[str, int]) -> None:
+    for warning, rows in doubts.items():
+        if rows:  # not `format`, as a warning may quote the user's text
+            logger.warning("%s", warning.replace("{}", f"{rows:,}", 1))
+
+
+@dataclass
+class Planner:
+    """Decides where a source is labelled, and keeps Ray running for as long as that needs it."""
+
+    source: Source
+    workers: int | None
+    gpus: int | None
+    stack: ExitStack
+    cluster: Cluster | None = None
+
+    @property
+    def wants_workers(self) -> bool:
+        """They are asked for, or there is a cluster to keep a large input off the driver."""
+        return bool(self.workers or self.gpus) or self._is_for_the_cluster
+
+    @property
+    def _is_for_the_cluster(self) -> bool:
+        return self.source.size > LARGE_BYTES and is_given()
+
+    def connect(self) -> Cluster:
+        if self.cluster is None:
+            self.cluster = self.stack.enter_context(connect(self.workers))
+            scratch = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="tellwhy-"))
+            self.stack.enter_context(logs_to(Place.at(Path(scratch, "ray.log"))))
+        return self.cluster
+
+    def layout_for(self, function: CostedFunction, work: Place | None = None) -> Layout:
+        """`work` is a folder that the workers will write to."""
+        if self.gpus and not function.can_use_gpu:
+            logger.warning("This model has no use for a GPU, so it labels on CPUs.")
+        if not self.needs_actors(function):
+            return Layout(1, cores(), use_gpu=False, in_process=True)
+        gpus = self.gpus if function.can_use_gpu else 0
+        layout = self.connect().for_labelling(self.workers, gpus)
         require_shared(work, function.models)
         logger.info("Labelling on %s.", layout)
-        if work is None:
-            tables = list(source.batches(size))
-            return iter(actors.map_tables(function, tables, layout, "labelling"))
-        folder, _ = _results_in(work, size)
-        parts = actors.write_parts(source.batches(size), work / f"rows-{size}")
-        return map(read_part, actors.map_parts(function, parts, folder, layout, "labelling"))
+        return layout
+
+    def pieces_for(self, function: CostedFunction, layout: Layout) -> list[Piece]:
+        rows = self.source.num_rows
+        size = mapping.rows_per_piece(rows) if function.passes_per_row else MOST_ROWS_PER_PIECE
+        return self.source.pieces(size if rows > size else max(1, -(-rows // layout.workers)))
+
+    def needs_actors(self, function: CostedFunction) -> bool:
+        passes = self.source.num_rows * function.passes_per_row
+        if self.workers or passes >= _PASSES_WORTH_A_CLUSTER:
+            return True
+        if function.can_use_gpu and (self.gpus or self._gpus_are_not_where_wanted):
+            return True
+        return self._is_for_the_cluster and bool(self.connect() and worker_nodes())
+
+    @cached_property
+    def _gpus_are_not_where_wanted(self) -> bool:
+        """This process would take its own GPU, and cannot take another node's."""
+        if self.gpus is None and not is_given():
+            return False
+        import torch
+
+        if torch.cuda.is_available() or self.gpus == 0:
+            return torch.cuda.is_available() and self.gpus == 0
+        self.connect()
+        grow_to(1)
+        return bool(gpu_count())
 
 
-def _map_here(
-    function: CostedFunction, source: Source, size: int, work: Place | None
+@contextmanager
+def planning(
+    source: Source, workers: int | None = None, gpus: int | None = None
+) -> Iterator[Planner]:
+    """Checks a large source on workers, if they will label it."""
+    with ExitStack() as stack:
+        planner = Planner(source, workers, gpus, stack)
+        if planner.wants_workers and source.size > LARGE_BYTES:
+            planner.connect()
+            mapping.check_on_workers(source)
+        yield planner
+
+
+def map_source(
+    function: CostedFunction, source: Source, workers: int | None = None
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
-    folder, finished = _results_in(work, size) if work else (None, set())
-    with bars() as shown:
-        shown.update("labelling", 0, source.num_rows)
-        for number, batch in enumerate(source.batches(size)):
+    """Each batch and `function` of it, in order, in this process's memory."""
+    with planning(source, workers) as planner:
+        layout = planner.layout_for(function)
+        pieces = planner.pieces_for(function, layout)
+        if layout.in_process:
+            pairs = mapping.stream_results(partial(_pair, function), pieces, layout, "labelling")
+        else:
+            call = partial(results_of, function)
+            results = list(mapping.stream_results(call, pieces, layout, "labelling"))
+            pairs = zip(map(Piece.read, pieces), results, strict=True)
+    doubts: Counter[str] = Counter()
+    for rows, table in pairs:
+        doubts.update(doubts_in(table))
+        yield rows, table.replace_schema_metadata()
+    log_doubts(doubts)
 
-            def report(
-                done: int, total: int, start: int = number * size, rows: int = len(batch)
-            ) -> None:
-                shown.update("labelling", start + rows * done // total, source.num_rows)
 
-            part = folder and folder / actors.part_name(number)
-            if part and part in finished:
-                results = read_part(part)
-            else:
-                results = function(batch, report)
-                if part:
-                    write_part(results, part)
-            yield batch, results
-            report(1, 1)
+def results_of(function: BatchFunction, rows: Rows) -> pa.Table:
+    return function(rows.table, rows.report)
+
+
+def _pair(function: BatchFunction, rows: Rows) -> tuple[pa.Table, pa.Table]:
+    return rows.table, results_of(function, rows)
+
+
+def map_dataset(function: BatchFunction, dataset: Any) -> Any:
+    """A user's Ray dataset with the columns of `function` added, lazily."""
+    from tellwhy.engine.ray_data import map_batches
+
+    return map_batches(partial(_with_results, function), dataset, ROWS_PER_PIECE)
+
+
+def _with_results(function: BatchFunction, table: pa.Table) -> pa.Table:
+    return joined(table, function(table))

@@ -1,5 +1,6 @@
 """Starting the workers of a training run: a Ray Train group, or a lone one in this process."""
 
+import importlib.util
 import logging
 import pickle
 import traceback
@@ -17,7 +18,7 @@ from tellwhy.engine.events import EventLog, Judge, Stopped, event_log
 from tellwhy.engine.nodes import require_shared
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.errors import WorkerError, last_line
+from tellwhy.errors import TellwhyError, WorkerError, last_line
 from tellwhy.machine import cores
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ Work = Callable[["Worker"], None]
 @contextmanager
 def workers_for(run: Run, folder: RunFolder, models: Iterable[str]) -> Iterator[Layout]:
     """Where a run trains, with Ray running if that needs it. `models` are those that it loads."""
+    if importlib.util.find_spec("deepspeed") is None:
+        raise TellwhyError(
+            "Training needs DeepSpeed, which does not install on Windows. "
+            "Train under WSL, and label here."
+        )
     if _trains_here(run):
         layout = Layout(1, cores(), use_gpu=False, in_process=True)
         logger.info("Training on %s.", layout)

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,10 @@ def alive() -> list[dict[str, Any]]:
     import ray
 
     return [node for node in ray.nodes() if node["Alive"]]
+
+
+def worker_nodes() -> list[dict[str, Any]]:
+    return [node for node in alive() if node["Resources"].get("CPU")]
 
 
 def gpu_count() -> int:
@@ -38,6 +42,15 @@ def on_this_node() -> dict[str, Any]:
     import ray
 
     return on_node(ray.get_runtime_context().get_node_id())
+
+
+def on_worker_nodes() -> dict[str, str] | None:
+    """A label selector that keeps tasks which take no CPU off a head that offers none."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    is_worker = any(node["NodeID"] == here for node in worker_nodes())
+    return None if is_worker else {"ray.io/node-id": f"!{here}"}
 
 
 def refuse_if_it_would_vanish(output: str | Path) -> None:
@@ -60,11 +73,7 @@ def as_submitted(content: Any) -> Any:
 
 def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:
     """Refuse a folder to write, or a model's folder, that some node cannot see."""
-    import ray
-
-    here = ray.get_runtime_context().get_node_id()
-    nodes = [node for node in alive() if node["Resources"].get("CPU")]
-    if all(node["NodeID"] == here for node in nodes):
+    if not (nodes := _other_worker_nodes()):
         return
     folders = [Place.at(name) for name in models if is_uri(name) or Path(name).exists()]
     # A file of a new name, as each node may have a folder of its own at the same path.
@@ -72,10 +81,7 @@ def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:
     for probe in probes:
         probe.write(b"")
     try:
-        look = ray.remote(_first_unseen)
-        unseen = ray.get(
-            [look.options(**on_node(node["NodeID"])).remote(probes + folders) for node in nodes]
-        )
+        unseen = _on_each(nodes, _first_unseen, probes + folders)
     finally:
         for probe in probes:
             probe.remove()
@@ -85,6 +91,34 @@ def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:
                 f"The node {node['NodeManagerAddress']} cannot see "
                 f"{place.parent if place in probes else place}. {_MEND}"
             )
+
+
+def all_can(*actions: Callable[[], object]) -> bool:
+    """Whether these, which use files, work on every other node that runs workers."""
+    return all(_on_each(_other_worker_nodes(), _all_work, actions))
+
+
+def _other_worker_nodes() -> list[dict[str, Any]]:
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    return [node for node in worker_nodes() if node["NodeID"] != here]
+
+
+def _on_each(nodes: list[dict[str, Any]], function: Callable[[Any], Any], given: Any) -> list[Any]:
+    import ray
+
+    task = ray.remote(function)
+    return ray.get([task.options(**on_node(node["NodeID"])).remote(given) for node in nodes])
+
+
+def _all_work(actions: Iterable[Callable[[], object]]) -> bool:
+    try:
+        for action in actions:
+            action()
+    except (OSError, TellwhyError):
+        return False
+    return True
 
 
 def _first_unseen(places: list[Place]) -> Place | None:

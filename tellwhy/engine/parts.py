@@ -19,7 +19,7 @@ class Part:
     summary: Any = None  # JSON
 
     def read(self) -> pa.Table:
-        return from_bytes(self.place.read())
+        return from_bytes(self.place.read(final=True))
 
 
 def to_bytes(table: pa.Table) -> bytes:

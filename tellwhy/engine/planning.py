@@ -71,11 +71,16 @@ class Cluster:
             )
         return self._spread(workers, use_gpu)
 
-    def for_labelling(self, workers: int | None, can_use_gpu: bool) -> Layout:
-        """More workers than GPUs share them."""
-        if can_use_gpu:
-            grow_to(1)
-        gpus = gpu_count() * can_use_gpu
+    def for_labelling(self, workers: int | None, gpus: int | None) -> Layout:
+        """By default on every GPU that is there. More workers than GPUs share them."""
+        if gpus and workers and workers < gpus:
+            raise TellwhyError(
+                f"workers={workers} would leave some of the {gpus} GPUs idle. Set only one of them."
+            )
+        if gpus != 0:
+            grow_to(gpus or 1)
+        require_gpus(gpus, present := gpu_count(), "the cluster")
+        gpus = present if gpus is None else gpus
         layout = self._spread(workers or gpus, bool(gpus))
         return replace(layout, gpu_share=1 / -(-layout.workers // gpus)) if gpus else layout
 
@@ -84,6 +89,8 @@ class Cluster:
     ) -> tuple[Layout, int]:
         """Each trial's layout, and how many run at once: no more than can all be placed."""
         each = self.for_training(workers or gpus or 1, gpus)
+        if each.use_gpu and wanted:
+            grow_to(each.workers, times=min(wanted, most))
         slots = self._slots(each.use_gpu)
         room = min(sum(slots), gpu_count()) if each.use_gpu else sum(slots)
         if wanted is None and not each.use_gpu:

@@ -11,8 +11,7 @@ import pyarrow as pa
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Label
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.actors import map_dataset
-from tellwhy.engine.inference import map_source
+from tellwhy.engine.inference import map_dataset, map_source
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
 from tellwhy.pipelines.labelling import checking, evaluating

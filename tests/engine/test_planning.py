@@ -42,8 +42,9 @@ def given():
 def test_workers_follow_the_gpus_or_else_the_nodes(given):
     assert str(given.for_training(None, None)) == "2 workers, each with a GPU"
     assert str(given.for_training(None, 0)) == "2 workers, each with 4 CPU threads"
-    assert given.for_labelling(6, can_use_gpu=True).gpu_share == pytest.approx(1 / 3)
-    assert not given.for_labelling(2, can_use_gpu=False).use_gpu
+    assert given.for_labelling(6, None).gpu_share == pytest.approx(1 / 3)
+    assert str(given.for_labelling(None, 1)) == "a GPU"
+    assert not given.for_labelling(2, 0).use_gpu
 
 
 @pytest.mark.parametrize(("workers", "gpus"), [(None, 3), (3, None), (13, 0), (1, 2)])

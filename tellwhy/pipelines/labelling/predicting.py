@@ -1,27 +1,36 @@
 """Labelling a source's rows with any model."""
 
-import hashlib
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import date
+from typing import Any
 
 import pyarrow as pa
 
 from tellwhy.data.io.reading import Source
-from tellwhy.data.io.writing import open_output
-from tellwhy.data.storage.places import Place
+from tellwhy.data.io.writing import Destination, Output, check_output, open_output
 from tellwhy.data.storage.staging import writing_to
-from tellwhy.data.task.splits import digest
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.actors import ROWS_PER_PART, joined
-from tellwhy.engine.cluster import is_given
-from tellwhy.engine.inference import map_source
-from tellwhy.engine.locks import Held, hold
+from tellwhy.engine.cluster import check_gpus
+from tellwhy.engine.inference import doubts_in, joined, log_doubts, planning, with_doubts
+from tellwhy.engine.mapping import (
+    ROWS_PER_PIECE,
+    Encoded,
+    Result,
+    Rows,
+    read_on_worker,
+    stream_parts,
+    stream_results,
+)
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
-from tellwhy.errors import TellwhyError
+from tellwhy.engine.parts import Part
+from tellwhy.explanations.settling import counts_from_today
 from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
 from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.unfinished import Work, kept_until_done
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +57,26 @@ class LabelBatch:
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
         if self.min_confidence:
             labelled = sure_enough(task, labelled, self.min_confidence)
-        return pa.table(result_columns(task, labelled))
+        return with_doubts(pa.table(result_columns(task, labelled)), labelled.doubts)
+
+
+@dataclass(frozen=True)
+class _LabelPiece:
+    """Rows to the output's rows, and a summary of them."""
+
+    label: LabelBatch
+    work: Work | None
+    destination: Destination
+
+    def __call__(self, rows: Rows) -> Result:
+        results = self.work.earlier_results(rows) if self.work else None
+        if results is None:
+            results = self.label(rows.table, rows.report)
+        summary = {"unlabelled": results["prediction"].null_count, "doubts": doubts_in(results)}
+        table = joined(rows.as_written, results)
+        if self.work is None:
+            return Result(table, summary)
+        return Result(Encoded(self.destination.encode(table, rows.first_row), len(table)), summary)
 
 
 def predict_to(
@@ -59,26 +87,85 @@ def predict_to(
     explain: bool = False,
     min_confidence: float = 0.0,
     workers: int | None = None,
+    gpus: int | None = None,
     escape_formulas: bool = True,
 ) -> int:
     """Write every row with its results, and return how many there were."""
     refuse_if_it_would_vanish(output)
-    unlabelled = 0
-    with (
-        ExitStack() as parts,
-        open_output(output, inputs=source, escape_formulas=escape_formulas) as written,
-    ):
-        labeller = opened.labeller(source.batches)
-        function = LabelBatch(labeller, [opened.location], explain, min_confidence)
+    check_gpus(gpus)
+    destination = check_output(output, inputs=source, escape_formulas=escape_formulas)
+    with planning(source, workers, gpus) as planner, ExitStack() as stack:
+        labeller = _labeller(opened, source, on_workers=planner.cluster is not None)
+        label = LabelBatch(labeller, [opened.location], explain, min_confidence)
+        is_long = label.passes_per_row and source.num_rows > ROWS_PER_PIECE
         work = None
-        if workers or (function.passes_per_row and (source.num_rows > ROWS_PER_PART or is_given())):
-            rows_digest = digest(source.batches()), source.schema.metadata
-            job = repr([opened.fingerprint(), explain, min_confidence, rows_digest])
-            work = parts.enter_context(_kept_until_done(Place.at(output), job))
+        if is_long or planner.needs_actors(label):
+            settings = [opened.fingerprint(), explain, min_confidence, *_day_used_by(labeller)]
+            work = stack.enter_context(kept_until_done(destination, source, settings))
+        layout = planner.layout_for(label, work.folder if work else None)
+        pieces = (work and work.earlier_pieces(source)) or planner.pieces_for(label, layout)
+        function = _LabelPiece(label, work, destination)
         with writing_to(output):
-            for rows, results in map_source(function, source, workers, work):
-                unlabelled += results["prediction"].null_count
-                written.write(joined(rows, results))
+            if work:
+                parts = stream_parts(function, pieces, work.parts, layout, "labelling")
+                summaries = _write_parts(parts, source, destination)
+            else:
+                results = stream_results(function, pieces, layout, "labelling")
+                summaries = _write_tables(results, source, destination)
+    _report(summaries, min_confidence)
+    return source.num_rows
+
+
+def _labeller(opened: Opened, source: Source, on_workers: bool) -> Labeller:
+    """Fitted once for the job, so that every actor reads the explanations alike."""
+    if not on_workers:
+        return opened.labeller(source.batches)
+    if opened.is_fitted:
+        return opened.labeller(lambda: [source.schema.empty_table()])
+    return read_on_worker(opened.labeller, source)
+
+
+def _day_used_by(labeller: Labeller) -> list[date]:
+    """A job that is resumed on another day must not count from two."""
+    rulebook = getattr(labeller, "rulebook", None)
+    return [rulebook.today] if rulebook and counts_from_today(rulebook) else []
+
+
+@contextmanager
+def _opened_output(source: Source, destination: Destination) -> Iterator[Output]:
+    name, escapes = destination.name, destination.escape_formulas
+    with open_output(name, inputs=source, escape_formulas=escapes, every_row=False) as output:
+        yield output
+        source.check_unchanged()
+
+
+def _write_tables(results: Iterable[Result], source: Source, to: Destination) -> list[Any]:
+    summaries = []
+    with _opened_output(source, to) as output:
+        for table, summary in results:
+            output.write(table)
+            summaries.append(summary)
+    return summaries
+
+
+def _write_parts(parts: Iterable[Part], source: Source, to: Destination) -> list[Any]:
+    """A folder is made of the parts as they are. One file is joined while the actors work."""
+    if to.ending:
+        summaries = []
+        with _opened_output(source, to) as output:
+            for part in parts:
+                output.write_encoded(part.place.read(final=True), part.num_rows)
+                summaries.append(part.summary)
+        return summaries
+    parts = list(parts)
+    source.check_unchanged()
+    to.publish([part.place for part in parts])
+    return [part.summary for part in parts]
+
+
+def _report(summaries: list[Any], min_confidence: float) -> None:
+    log_doubts(sum((Counter(summary["doubts"]) for summary in summaries), Counter[str]()))
+    unlabelled = sum(summary["unlabelled"] for summary in summaries)
     if unlabelled and min_confidence:
         logger.info("%d rows are below --min-confidence, and have no prediction.", unlabelled)
     elif unlabelled:
@@ -87,26 +174,3 @@ def predict_to(
             "Add explanations, or a 'default:' to the task.",
             unlabelled,
         )
-    return written.num_rows
-
-
-@contextmanager
-def _kept_until_done(output: Place, job: str) -> Iterator[Place]:
-    """A hidden folder beside the output, for the finished parts of this very job."""
-    # A folder that exists may be a mount or a bucket, beside which nothing can be written.
-    home = output if output.exists() and not output.is_file() else output.parent
-    folder = home / f".{output.name}.unfinished"
-    own = folder / hashlib.sha256(job.encode()).hexdigest()[:16]
-    try:
-        with writing_to(folder), hold(folder):
-            for other in folder.children():
-                if other != own and not other.name.startswith("."):
-                    other.remove()
-            yield own
-    except Held:
-        raise TellwhyError(f"Another job is writing {output} now. Wait for it.") from None
-    except TellwhyError:
-        if not any("/results-" in name for name in folder.sizes()):
-            folder.remove()
-        raise
-    folder.remove()

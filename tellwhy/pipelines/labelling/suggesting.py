@@ -12,8 +12,7 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import append_columns
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.actors import joined
-from tellwhy.engine.inference import map_source
+from tellwhy.engine.inference import joined, map_source
 from tellwhy.models.elv.quotes import words
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.predicting import LabelBatch
