@@ -58,7 +58,7 @@ class Model:
         """
         if is_ray_dataset(rows):
             return self._label_dataset(rows, explain=False)
-        choices = [part.choices for part in self._labelled(rows, explain=False)]
+        choices = [part.choices for part in labelled(self._opened, rows, explain=False)]
         labels = answers_of(self._opened.task).decode(np.concatenate(choices))
         if is_pandas(rows):
             import pandas
@@ -71,7 +71,7 @@ class Model:
         """An array with a row for each row and a column for each of `classes_`."""
         if is_ray_dataset(rows):
             return self._label_dataset(rows, explain=False)
-        parts = [part.probabilities for part in self._labelled(rows, explain=False)]
+        parts = [part.probabilities for part in labelled(self._opened, rows, explain=False)]
         probabilities = np.concatenate(parts, dtype=np.float64).round(6)  # as in a file
         if not self._opened.task.multi_label:
             probabilities /= probabilities.sum(-1, keepdims=True)
@@ -85,7 +85,7 @@ class Model:
         """A dict for each row, of the columns that `tellwhy predict --explain` adds."""
         if is_ray_dataset(rows):
             return self._label_dataset(rows, explain=True)
-        task, parts = self._opened.task, list(self._labelled(rows, explain=True))
+        task, parts = self._opened.task, list(labelled(self._opened, rows, explain=True))
         results = pa.concat_tables(pa.table(result_columns(task, part)) for part in parts)
         if is_pandas(rows):
             return results.to_pandas().set_axis(rows.index)
@@ -103,28 +103,28 @@ class Model:
             return lambda: rows.iter_batches(batch_size=_ROWS_AT_ONCE, batch_format="pyarrow")
         return as_source(rows, self._opened.task.text).batches
 
-    def _labelled(self, rows: Any, explain: bool) -> Iterator[Labelled]:
-        task = self._opened.task
-        source = as_source(rows, task.text)
-        labeller = self._opened.labeller(source.batches)
-        if labeller.passes_per_row:
-            function = LabelBatch(labeller, [self._opened.location], explain)
-            yield from (
-                _read_back(labeller, results) for _, results in map_source(function, source)
-            )
-            return
-        # Exact rules need neither workers nor a progress bar.
-        doubts: Counter[str] = Counter()
-        for batch in source.batches(min(_ROWS_AT_ONCE, _PROBABILITIES_AT_ONCE // len(task.labels))):
-            labelled = labeller.label(without_target(batch, task), explain)
-            doubts.update(labelled.doubts)
-            yield labelled
-        checking.warn_of(doubts)
-
     def _label_dataset(self, dataset: Any, explain: bool) -> Any:
         labeller = self._opened.labeller(self._batches(dataset))
         function = LabelBatch(labeller, [self._opened.location], explain)
         return map_dataset(function, dataset)
+
+
+def labelled(opened: Opened, rows: Any, explain: bool) -> Iterator[Labelled]:
+    """The results for each batch of the rows, in order."""
+    task = opened.task
+    source = as_source(rows, task.text)
+    labeller = opened.labeller(source.batches)
+    if labeller.passes_per_row:
+        function = LabelBatch(labeller, [opened.location], explain)
+        yield from (_read_back(labeller, results) for _, results in map_source(function, source))
+        return
+    # Exact rules need neither workers nor a progress bar.
+    doubts: Counter[str] = Counter()
+    for batch in source.batches(min(_ROWS_AT_ONCE, _PROBABILITIES_AT_ONCE // len(task.labels))):
+        part = labeller.label(without_target(batch, task), explain)
+        doubts.update(part.doubts)
+        yield part
+    checking.warn_of(doubts)
 
 
 def _read_back(labeller: Labeller, results: pa.Table) -> Labelled:

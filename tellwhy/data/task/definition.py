@@ -1,5 +1,6 @@
 """The task file: labels, and the explanations that speak of them."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -14,6 +15,8 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tellwhy.data.io.yaml_files import Settings, read_mapping, validate, write_mapping
 from tellwhy.errors import TellwhyError, suggest
+
+logger = logging.getLogger(__name__)
 
 MAX_EXPLANATIONS = 10_000
 MAX_EXPLANATION_LENGTH = 20_000
@@ -190,7 +193,21 @@ def load_task(source: str | Path | Mapping[str, Any] | Task) -> Task:
         del content["explanations"]
     if isinstance(content.get("explanations"), str):
         content["explanations"] = _read_explanations(folder / content["explanations"])
-    return validate(Task, content, origin)
+    task = validate(Task, content, origin)
+    _warn_of_identical_descriptions(task)
+    return task
+
+
+def _warn_of_identical_descriptions(task: Task) -> None:
+    first: dict[str, Label] = {}
+    for label, text in task.labels.items():
+        if text and (other := first.setdefault(_spelling(text).rstrip("."), label)) is not label:
+            logger.warning(
+                "The labels '%s' and '%s' have the same description, so it cannot tell them "
+                "apart. Say what is particular to each.",
+                other,
+                label,
+            )
 
 
 def save_task(task: Task, path: Path) -> None:

@@ -152,14 +152,16 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
         return words.among(test.values)
     if test.place == "matches":
         return _mask(pc.match_substring_regex(words.written, test.text))
-    pattern = text_pattern(test.place, test.text, test.cased)
+    pattern = _pattern(test.place, test.text, test.cased)
     return _mask(pc.match_substring_regex(words.written if test.cased else words.keys, pattern))
 
 
 @lru_cache(maxsize=4096)
-def text_pattern(place: str, text: str, cased: bool) -> str:
-    """For cells that are in lower case, unless it is `cased`."""
-    return _PATTERNS[place].format(escaped(text if cased else pc.utf8_lower(text).as_py()))
+def _pattern(place: str, text: str, cased: bool) -> str:
+    """For cells that are folded, unless it is `cased`."""
+    return _PATTERNS[place].format(
+        escaped(text if cased else cells.folded(pa.array([text]))[0].as_py())
+    )
 
 
 def escaped(text: str) -> str:

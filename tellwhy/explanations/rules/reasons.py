@@ -15,7 +15,7 @@ from tellwhy.explanations.rules.conditions import (
     HasText,
     columns_of,
 )
-from tellwhy.explanations.rules.evaluation import escaped, text_pattern
+from tellwhy.explanations.rules.evaluation import escaped
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.nesting import column_at
 
@@ -65,21 +65,25 @@ def matched_words(table: pa.Table, condition: Condition) -> list[list[str]]:
     for test in _sought(condition):
         if (column := column_at(table, test.column)) is None:
             continue
-        if test.place == "matches":
-            whole = quoted = test.text
-        else:
-            flag = "" if test.cased else "(?i)"
-            whole = flag + text_pattern(test.place, test.text, test.cased)
-            quoted = rf"{flag}[\pL\pN]*{escaped(test.text)}[\pL\pN]*"
-        met = cells.matching(cells.as_written(column), whole)
-        if test.place == "contains word":
-            pattern = rf"(?s:^(?:.*?[^\pL\pN_])??)({flag}{escaped(test.text)})(?s:$|[^\pL\pN_].*)"
-        else:
-            pattern = rf"(?s:^.*{'' if test.place == 'ends with' else '?'})({quoted})(?s:.*)"
+        pattern = _with_its_words(test)
+        met = cells.matching(cells.as_written(column), pattern)
         found = pc.replace_substring_regex(met, pattern, r"\1")
         for own, word in zip(words, found.to_pylist(), strict=True):
             own += [word] * (bool(word) and word not in own)
     return words
+
+
+def _with_its_words(test: HasText) -> str:
+    """A pattern for a whole cell, whose first group is the words that meet the test."""
+    sought = test.text
+    if test.place != "matches":
+        sought = f"(?{'' if test.cased else 'i'}:{escaped(test.text)})"
+    before, after = "(?s:^.*?)", "(?s:.*)"
+    if test.place == "contains word":
+        return rf"(?s:^|^.*?[^\pL\pN_])({sought})(?s:$|[^\pL\pN_].*)"
+    start = "^" if test.place in ("starts with", "is") else r"[\pL\pN]*"
+    end = "$" if test.place in ("ends with", "is") else r"[\pL\pN]*"
+    return f"{before}({start}(?:{sought}){end}){after}"
 
 
 def _sought(condition: Condition) -> Iterator[HasText]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,10 @@ PLACEHOLDERS = BLANKS | set(phrases("na, n.a., none, nil, unknown, missing, -, -
 YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "ya", "yeah", "yep", "✓", "✔"})
 NO = frozenset({"no", "n", "false", "f", "0", "0.0", "nah", "nope", "✗", "✘"})
 
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # for `str.translate`
+_FOLDS = str.maketrans({"ß": "ss", "ς": "σ"})  # noqa: RUF001  (their capitals lose the difference)
+_NEEDS_MORE_THAN_LOWERING = r"[^ -~]|  "
+
 Numbers = NDArray[np.float64]  # NaN is unknown
 # The least and the greatest number that each cell stands for: `10-19` and `over 20` are not points.
 # Where all are points, the two are one object.
@@ -24,7 +29,8 @@ Bounds = tuple[Numbers, Numbers]
 
 
 def cell_key(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().lower()
+    """What all spellings of one value share. `as_keys` does the same for a column."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().translate(_FOLDS).split())
 
 
 def flat(column: pa.ChunkedArray | pa.Array) -> pa.Array:
@@ -56,7 +62,22 @@ def as_written(cells: pa.Array) -> pa.Array:
 
 
 def as_keys(cells: pa.Array) -> pa.Array:
-    return pc.utf8_lower(as_written(cells))
+    return folded(pc.utf8_trim_whitespace(as_text(cells)))
+
+
+def folded(text: pa.Array) -> pa.Array:
+    """In lower case, in Unicode's normal form, and with one plain space between words."""
+    if not pc.match_substring_regex(text, options=regex(_NEEDS_MORE_THAN_LOWERING)).true_count:
+        return pc.ascii_lower(text)
+    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+    for letter, plain in _FOLDS.items():
+        text = pc.replace_substring(text, chr(letter), plain)
+    return pc.replace_substring_regex(text, r"\s{2,}|[\t\n\r\f]", " ")
+
+
+@lru_cache(maxsize=4096)
+def regex(pattern: str) -> pc.MatchSubstringOptions:
+    return pc.MatchSubstringOptions(pattern)
 
 
 def as_floats(numbers: pa.Array) -> Numbers:

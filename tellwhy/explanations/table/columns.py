@@ -25,13 +25,19 @@ from tellwhy.explanations.language.words import name_words
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import BLANKS, NO, PLACEHOLDERS, YES, cell_key
 from tellwhy.explanations.table.days import (
+    MONTH_AND_SHORT_YEAR,
     as_days,
     could_be_other_numbers,
     days_of,
     is_dated,
     own_order,
 )
-from tellwhy.explanations.table.nesting import is_list_type, is_written_list, list_items
+from tellwhy.explanations.table.nesting import (
+    is_list_type,
+    is_written_list,
+    is_written_object,
+    list_items,
+)
 from tellwhy.explanations.table.numbers import (
     MARKED_NUMERAL,
     NumberStyle,
@@ -143,6 +149,8 @@ def describe_column(
     filled = [value for value in sampled if cell_key(value) not in PLACEHOLDERS]
     if filled and all(map(is_written_list, filled[:_PROBED_VALUES])):
         return _listed(name, sample)
+    if filled and all(map(is_written_object, filled[:_PROBED_VALUES])):
+        return ColumnProfile(name, "object", has_gaps=True)
     column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints)
     if column is None:
         column = _worded(name, ranked, complete=words is not None)
@@ -241,7 +249,10 @@ def _dated(name: str, values: list[str], hints: Mapping[bytes, bytes]) -> Column
         dayfirst = hints[DAYFIRST_HINT] == b"1"
     else:
         dayfirst = True if "." in dates[0] else None
-    caveats = []
+    caveats = [
+        f"In '{name}', a cell such as '{month}' is taken for a month and a year."
+        for month in sorted(filter(MONTH_AND_SHORT_YEAR.fullmatch, values))[:1]
+    ]
     if orders[True] and orders[False] and orders[None]:
         caveats.append(
             f"Some dates in '{name}' have the day first and some the month. Those that could have "

@@ -24,6 +24,7 @@ SECONDS_A_DAY = 86_400
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)", re.ASCII)
 _MONTH = re.compile(r"([12]\d{3})[-/](\d\d)|(\d\d?)[-/]([12]\d{3})", re.ASCII)
+MONTH_AND_SHORT_YEAR = re.compile(r"([A-Za-z]{3})-(\d\d)", re.ASCII)  # as Excel shows a month
 _NAMED_MONTH = re.compile(r"(\d\d?)[-/ ]([a-z]{3,9})[-/ ](\d\d|\d{4})((?: .*)?)", re.ASCII)
 
 
@@ -53,7 +54,7 @@ def in_calendar(days: cells.Numbers) -> cells.Numbers:
 
 def days_of(cell: str, dayfirst: bool, is_stated: bool = False) -> tuple[float, float] | None:
     """The first and last day that a cell covers. None for an impossible date."""
-    text = cell.strip()
+    text = cell.strip().translate(cells.FULL_WIDTH)
     if _ISO.fullmatch(text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text).replace(tzinfo=None, microsecond=0)
@@ -66,6 +67,10 @@ def days_of(cell: str, dayfirst: bool, is_stated: bool = False) -> tuple[float, 
         return found and (found.first, found.last)
     if (match := _NAMED_MONTH.fullmatch(text.lower())) and match[2] in MONTHS:
         return read_date_cell(f"{match[1]}/{MONTHS[match[2]]}/{match[3]}{match[4]}", True)
+    if (match := MONTH_AND_SHORT_YEAR.fullmatch(text)) and match[1].lower() in MONTHS:
+        year = int(match[2]) + (1900 if int(match[2]) >= 69 else 2000)
+        found = period(year, MONTHS[match[1].lower()])
+        return found and (found.first, found.last)
     if is_stated and own_order(text) not in (None, dayfirst):
         return None
     return read_date_cell(text, dayfirst)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from tellwhy.data.io.columns import find_column, infer_type, to_array
 from tellwhy.explanations.table import cells
 
+_MOST_KEYS = 500
+
 
 def with_nested_keys(table: pa.Table) -> pa.Table:
     """With a further column for each key of an object, named like `order.total`."""
@@ -40,7 +42,14 @@ def column_at(table: pa.Table, name: str) -> pa.Array | None:
         return cells.flat(pc.struct_field(objects, [key]))
     found_in = map(_literal, cells.as_text(objects).to_pylist())
     values = [each.get(key) if isinstance(each, dict) else None for each in found_in]
-    return to_array(values, infer_type(values))
+    return _as_array(values)
+
+
+def _as_array(values: list[Any]) -> pa.Array:
+    try:
+        return to_array(values, infer_type(values))
+    except (UnicodeError, TypeError, pa.ArrowException):  # JSON can escape half of a character
+        return pa.array([None if value is None else ascii(value).strip("'") for value in values])
 
 
 def is_list_type(kind: pa.DataType) -> bool:
@@ -50,6 +59,17 @@ def is_list_type(kind: pa.DataType) -> bool:
 
 def is_written_list(cell: str) -> bool:
     return isinstance(_literal(cell), list)
+
+
+def is_written_object(cell: str) -> bool:
+    return isinstance(_literal(cell), dict)
+
+
+def written_keys(column: pa.Array) -> list[str]:
+    """Those of the objects that were written into its cells as text."""
+    objects = map(_literal, pc.unique(cells.as_text(column)).to_pylist())
+    keys = {key for each in objects if isinstance(each, dict) for key in each}
+    return sorted(key for key in keys if isinstance(key, str) and key.isprintable())[:_MOST_KEYS]
 
 
 def list_items(column: pa.Array) -> tuple[pa.Array, NDArray[np.integer]]:
@@ -67,9 +87,7 @@ def list_items(column: pa.Array) -> tuple[pa.Array, NDArray[np.integer]]:
 def _items_in(cell: str) -> list[str | None]:
     if not isinstance(items := _literal(cell), list):
         return [item for item in re.split("[,;|]", cell) if item.strip()]
-    with suppress(UnicodeError):  # JSON can escape half of a character
-        return cells.as_text(to_array(items, infer_type(items))).to_pylist()
-    return []
+    return cells.as_text(_as_array(items)).to_pylist()
 
 
 def _literal(cell: str | None) -> Any:

@@ -37,7 +37,8 @@ class NumberStyle:
 
 def read_number_cell(text: str, decimal: str) -> tuple[Interval, str | None] | None:
     """The numbers that a cell stands for, and its unit."""
-    joined = _THOUSANDS_GAP.sub(lambda match: re.sub(r"\D", "", match[0]), text[:100])
+    text = text[:100].translate(cells.FULL_WIDTH)
+    joined = _THOUSANDS_GAP.sub(lambda match: re.sub(r"\D", "", match[0]), text)
     return read_interval(joined, decimal)
 
 

@@ -18,7 +18,7 @@ from tellwhy.explanations.table.columns import (
     count_values,
     describe_column,
 )
-from tellwhy.explanations.table.nesting import with_nested_keys
+from tellwhy.explanations.table.nesting import column_at, with_nested_keys, written_keys
 from tellwhy.explanations.table.numbers import SIMPLE_NUMBER
 from tellwhy.explanations.table.sampling import Batches, even_sample
 
@@ -87,6 +87,15 @@ def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TablePro
         name: describe_column(name, cells.flat(sample[name]), counts, hints)
         for name, counts in words.items()
     }
+    pending = [name for name, column in columns.items() if column.kind == "object"]
+    while pending:  # of objects that are written as text, only the sample is taken apart
+        objects = column_at(sample, outer := pending.pop(0))
+        if objects is None or (pa.types.is_struct(objects.type) and outer in words):
+            continue
+        for name in (f"{outer}.{key}" for key in written_keys(objects)):
+            if name not in columns and (inner := column_at(sample, name)) is not None:
+                columns[name] = describe_column(name, inner, None, hints)
+                pending += [name] * (columns[name].kind == "object")
     return TableProfile(columns, sum(lengths), sample)
 
 

@@ -75,7 +75,7 @@ def _cell_hashes(column: pa.Array) -> Hashes:
     if (numbers := cells.cast_or_none(text, pa.float64())) is not None:
         return _number_hashes(numbers)
     encoded = text.fill_null("").dictionary_encode()
-    distinct = encoded.dictionary
+    distinct = pc.ascii_lower(encoded.dictionary)  # `True`, `TRUE` and `true` are one value
     plain = pc.match_substring_regex(distinct, rf"{PLAIN_NUMBER}|^[-+]?nan$")
     as_numbers = _number_hashes(pc.if_else(plain, distinct, None).cast(pa.float64()))
     hashes = np.where(plain.to_numpy(zero_copy_only=False), as_numbers, _text_hashes(distinct))

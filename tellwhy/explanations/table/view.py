@@ -45,7 +45,7 @@ class Words:
 
     @cached_property
     def keys(self) -> pa.Array:
-        return pc.utf8_lower(self.written)
+        return cells.folded(self.written)
 
     def among(self, values: frozenset[str] | tuple[str, ...]) -> Mask:
         """Which distinct cells are one of the values."""

@@ -20,7 +20,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.estimator.targets import BadInput, Targets
 from tellwhy.pipelines.labelling.containers import as_source, is_pandas
 from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
-from tellwhy.pipelines.model import Model
+from tellwhy.pipelines.model import Model, labelled
 
 _TIE_BREAK = 1e-9
 
@@ -182,7 +182,7 @@ def _as_objects(X: Any) -> Any:
 
 
 def _decide(opened: Opened, rows: pa.Table) -> tuple[Floats, Choices]:
-    parts = list(Model(opened)._labelled(rows, explain=False))
+    parts = list(labelled(opened, rows, explain=False))
     probabilities = np.concatenate([part.probabilities for part in parts], dtype=np.float64)
     return probabilities.round(6), np.concatenate([part.choices for part in parts])
 
