@@ -84,8 +84,28 @@ def test_a_file_that_cannot_tell_is_named_where_the_others_disagree(hits, save):
     assert found == ["either"] and "either.csv: 07/03/2024 could be day or month first" in said
 
 
+def test_dates_with_points_have_the_day_first_beside_american_ones(hits, save):
+    save("in/de.csv", "id,opened\nde,03.07.2024\n")
+    save("in/us.csv", "id,opened\nus,02/25/2024\n")
+    assert hits("opened > 2024-06-01")[0] == ["de"]
+
+
+def test_millions_show_how_a_file_marks_thousands(hits, save):
+    save("in/de.csv", "id,amount\nde0,1.250.000\nde1,2.500\n")
+    save("in/typed.jsonl", '{"id": "t0", "amount": 1.234}\n')
+    assert hits("amount > 1000")[0] == ["de0", "de1"]
+
+
 def test_a_stated_order_holds_for_every_file(hits, save):
     save("in/a.csv", "id,opened\na0,03/07/2024\n")
     save("in/b.csv", "id,opened\nb0,02/25/2024\nb1,04/08/2024\nb2,09/01/2024\n")
     found, said = hits("opened > 2024-06-01", "--dayfirst")
     assert found == ["a0", "b1"] and "opened" in said
+
+
+def test_the_output_keeps_cells_as_their_files_wrote_them(hits, save, tmp_path):
+    save("in/uk.csv", "id,opened\nuk,25/02/2024\n")
+    save("in/us.csv", "id,opened\nus,02/26/2024\n")
+    hits("opened > 2024-06-01")
+    written = (tmp_path / "out.csv").read_text()
+    assert "25/02/2024" in written and "02/26/2024" in written

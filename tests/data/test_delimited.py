@@ -148,11 +148,55 @@ def test_a_quoted_letter_is_not_reported(save, caplog):
     assert not caplog.text
 
 
-@pytest.mark.parametrize("gap", ["\n", ""])
-def test_a_title_as_wide_as_the_table_is_skipped(save, caplog, gap):
-    path = save("rows.csv", f"Loans, March export\n{gap}id,Income\n007,1200.5\n008,900.5\n")
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Loans, March export\n\n",
+        "Loans, March export\n",
+        "Loans,March\n\n",
+        "Exported,2024-03-01\n",
+        "Account:,123\nDate:,2024-01-01\nBy:,Ada\n\n",
+    ],
+)
+def test_a_title_as_wide_as_the_table_is_skipped(save, caplog, title):
+    path = save("rows.csv", f"{title}id,Income\n007,1200.5\n008,n/a\n")
     assert rows_of(path)[0] == {"id": "007", "Income": "1200.5"}
     assert "--header-line" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("top", "line"), [("Cities, by size\n", 2), ("Cities,list\n\n", 3)], ids=["prose", "gap"]
+)
+def test_a_row_that_may_be_a_title_is_reported(save, caplog, top, line):
+    assert len(rows_of(save("rows.csv", f"{top}name,city\nAda,Leeds\nBo,Paris\n"))) == 3
+    assert f"If it is a title, give --header-line {line}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name, score\nAda,n/a\nBo,5\nCy,6\n",
+        "name, label\nAda,good\nBo,bad\nCy,good\n",
+        "name,score\n\nAda,4\nBo,5\nCy,6\n",
+        "name,city\nAda,Leeds\nBo,Paris\nCy,Rome\n",
+    ],
+)
+def test_a_first_row_of_data_is_not_taken_for_the_header(save, caplog, content):
+    assert [row["name"] for row in rows_of(save("rows.csv", content))] == ["Ada", "Bo", "Cy"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        ("03/07/2024\n02/25/2024", {"dayfirst": True}, "02/25/2024, which contradict --dayfirst"),
+        ("25/02/2024", {"dayfirst": False}, "25/02/2024, which contradict --monthfirst"),
+        ('"1,5"\n2.75', {"decimal": ","}, "2.75, which contradict --decimal ','"),
+    ],
+)
+def test_cells_that_contradict_an_option_are_reported(save, caplog, cells, options, message):
+    rows_of(save("rows.csv", f"a\n{cells}\n"), **options)
+    assert f"rows.csv: the column 'a' has cells such as {message}" in caplog.text
 
 
 @pytest.mark.parametrize("word", ["Núñez", "£5", "Größe", "Zoë", "€12", "it\u2019s", "ações"])

@@ -70,7 +70,7 @@ def log_notes(notes: Iterable[Note]) -> None:
         if counts[template] <= _MOST_WARNINGS:
             logger.warning(template, *values)
     if unsaid := sum(max(0, count - _MOST_WARNINGS) for count in counts.values()):
-        logger.warning("Other files give %d more warnings like those above.", unsaid)
+        logger.warning("There are %d more warnings like those above.", unsaid)
 
 
 def estimate_rows(files: Sequence[InputFile], options: ReadOptions) -> int:

@@ -24,6 +24,7 @@ from tellwhy.data.io.options import ReadOptions
 
 Rewrite = tuple[str, bytes, bytes]  # a column, a hint's key, and the value that its cells follow
 
+_OPTIONS = {b".": "--decimal '.'", b",": "--decimal ','", b"1": "--dayfirst", b"0": "--monthfirst"}
 _COMMON = {DECIMAL_HINT: b".", DAYFIRST_HINT: b"1"}
 _NUMBER = r"(\d+|\d{{1,3}}([{1}]\d{{3}})+)([{0}]\d+([eE][-+]?\d+)?)?".format
 _FIGURES = r"^[^\d.,]{{0,6}}{0}([^\d.,]{{1,4}}{0})?([^\d.,]\D{{0,12}})?$".format
@@ -51,7 +52,11 @@ def agree(
         return hints, rewrites, notes
     for key, common in _COMMON.items():
         stated = hints.get(key)
-        values = [stated] * len(files) if stated else _of_each_file(files, key, notes)
+        values: list[bytes | None] = [stated] * len(files)
+        if stated:
+            notes += _contradictions(files, key, stated)
+        else:
+            values = (_decimal_marks if key == DECIMAL_HINT else _date_orders)(files, notes)
         followed = [
             _of_each_column(file, schema, key, value, bool(stated))
             for file, value in zip(files, values, strict=True)
@@ -95,31 +100,53 @@ def _of_each_column(
     return followed
 
 
-def _of_each_file(files: Sequence[NamedFile], key: bytes, notes: list[Note]) -> list[bytes | None]:
-    """What its cells prove. A file that only has doubtful cells follows the files like it."""
-    proved = [file.contents.evidence.values(key) for file in files]
-    anywhere = set().union(*proved)
+def _contradictions(files: Sequence[NamedFile], key: bytes, stated: bytes) -> list[Note]:
+    template = "%s: the column '%s' has cells such as %s, which contradict %s. The option holds."
+    return [
+        (template, file.name, column, cell, _OPTIONS[stated])
+        for file in files
+        for (column, of, value), cell in file.contents.evidence.proofs.items()
+        if of == key and value != stated
+    ]
+
+
+def _decimal_marks(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | None]:
+    """What each file's cells prove. One with only doubtful cells follows the files of its kind."""
+    proved = [file.contents.evidence.values(DECIMAL_HINT) for file in files]
     by_kind: dict[str, set[bytes]] = defaultdict(set)
     for file, found in zip(files, proved, strict=True):
         by_kind[file.contents.kind] |= found
-    values = []
+    marks = []
     for file, found in zip(files, proved, strict=True):
-        value, doubt = _only(found), file.contents.evidence.doubts.get(key)
-        if doubt and not value and key == DECIMAL_HINT:
-            value = _only(by_kind[file.contents.kind])
-            if not value and file.contents.kind == ";":
-                value = _guess_among_semicolons(file.name, doubt, notes)
-            elif not value and not found and b"," in anywhere:
-                value = b"."
-        elif doubt and not found and len(anywhere) > 1:
-            value = b"0"
-            template = (
-                "%s: %s could be day or month first, and the other files disagree. It is read "
-                "month first. If that is wrong, label this file by itself with --dayfirst."
-            )
-            notes.append((template, file.name, doubt))
-        values.append(value)
-    return values
+        mark, doubt = _only(found), file.contents.evidence.doubts.get(DECIMAL_HINT)
+        if doubt and not mark:
+            mark = _only(by_kind[file.contents.kind])
+            if not mark and file.contents.kind == ";":
+                mark = _guess_among_semicolons(file.name, doubt, notes)
+            elif not mark and not found and any(b"," in each for each in by_kind.values()):
+                mark = b"."
+        marks.append(mark)
+    return marks
+
+
+def _date_orders(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | None]:
+    """What each file's cells prove. One with only doubtful cells follows the others."""
+    proved = [file.contents.evidence.values(DAYFIRST_HINT) for file in files]
+    anywhere = set().union(*proved)
+    orders, guesses = [], []
+    for file, found in zip(files, proved, strict=True):
+        order, doubt = _only(found), file.contents.evidence.doubts.get(DAYFIRST_HINT)
+        if doubt and anywhere and not found:
+            # Hardly any country that writes dates with points puts the month first.
+            order = b"1" if "." in doubt[:3] else _only(anywhere) or b"0"
+            guesses.append((file.name, doubt, "day" if order == b"1" else "month"))
+        orders.append(order)
+    template = (
+        "%s: %s could be day or month first, and is read %s first. If that is wrong, "
+        "label this file by itself, with --dayfirst or --monthfirst."
+    )
+    notes += [(template, *guess) for guess in guesses[: 1 if len(anywhere) == 1 else None]]
+    return orders
 
 
 def _guess_among_semicolons(name: str, doubt: str, notes: list[Note]) -> bytes:

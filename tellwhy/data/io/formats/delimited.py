@@ -86,8 +86,9 @@ def _read_header(text: TextFile, options: ReadOptions, notes: list[Note]) -> tup
         return Dialect(separator, False, ()), skipped
     start, end = sample[index - 1][0] if index else 0, sample[index][0]
     line = skipped + start + 1
-    if any(map(header.count_filled, rows[:index])):
-        notes.append(header.note_preamble(name, line))
+    if not stated:
+        numbers = [skipped + above + 1 for above, _ in [(0, []), *sample]]
+        notes += header.note_header(name, rows, index, numbers)
     cells = rows[index]
     padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
     if padded := padded or separator == " ":

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import contains
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.formats.base import Note
@@ -12,7 +13,9 @@ SAMPLE_ROWS = 200  # how far down the header is looked for
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 _FIGURE = re.compile(r"\W*\d[\d\W]*")  # a number, an amount or a date
-_MOST_TITLES = 3
+_STAMP = re.compile(r".*:|\d{1,4}([/.-])\d\d?\1\d{2,4}( .*)?")  # `Account:`, or a date
+_NO_VALUE = re.compile(r"#?n/?a|nan|none|null|unknown|missing", re.IGNORECASE)
+_MOST_TITLES = 10
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 
 Cells = Sequence[str]
@@ -27,39 +30,61 @@ def find_header(rows: Sequence[Cells]) -> int | None:
     index = _first_full_row(rows)
     if index is None:
         return None
-    below = [at for at in range(index + 1, len(rows)) if count_filled(rows[at])]
-    for skipped, candidate in enumerate(below[:_MOST_TITLES]):
-        body = [rows[at] for at in below[skipped + 1 :]]
-        set_apart = not count_filled(rows[candidate - 1]) and below[-1] - candidate == len(body)
-        if _are_titles(
-            [rows[at] for at in (index, *below[:skipped])], rows[candidate], body, set_apart
-        ):
-            return candidate
-    return index
+    return next((at for at, signs in _later_headers(rows, index) if signs > 1), index)
 
 
-def _are_titles(above: list[Cells], names: Cells, body: list[Cells], set_apart: bool) -> bool:
-    """Whether rows as wide as the table, such as `Loans, March export`, stand above its header.
+def note_header(file: str, rows: Sequence[Cells], index: int, lines: Sequence[int]) -> list[Note]:
+    """Warns of rows above the header, or of one below that could be it. `lines` numbers them."""
+    if any(map(count_filled, rows[:index])):
+        template = (
+            "%s: took line %d as the header and left out what is above it. "
+            "If that is wrong, give --header-line."
+        )
+        return [(template, file, lines[index])]
+    template = "%s: took line %d as the header. If it is a title, give --header-line %d."
+    others = [at for at, signs in _later_headers(rows, index) if signs]
+    return [(template, file, lines[index], lines[at]) for at in others[:1]]
 
-    Two of three signs must show: a gap below them, spaces after their commas where the table has
-    none, and words in `names` that stand above figures.
+
+def _later_headers(rows: Sequence[Cells], top: int) -> Iterator[tuple[int, int]]:
+    """Rows that could be names, each with a count of the signs that only titles stand above it.
+
+    Titles can be as wide as the table, as `Loans, March export` is. The signs are a gap below
+    them, punctuation that the table lacks, and words that stand above figures.
     """
-    if not body or len(names) < 2 or len(set(names)) < len(names) or len(names) != len(body[0]):
-        return False
-    if not all(re.search(r"[^\W\d]", name) and not _FIGURE.fullmatch(name) for name in names):
-        return False
+    filled = [at for at in range(top, len(rows)) if count_filled(rows[at])]
+    for count, at in enumerate(filled[1 : _MOST_TITLES + 1], 1):
+        names, body = rows[at], [rows[below] for below in filled[count + 1 :]]
+        if not (len(set(names)) == len(names) > 1 and all(map(_is_name, names))):
+            continue
+        columns = list(zip(*(row for row in body if len(row) == len(names)), strict=True))
+        if not columns or any(map(contains, columns, names)):
+            continue
+        spaced_table = _is_spaced(names) or _is_spaced(body[0])
+        like_titles = [
+            len(row) == 1
+            or (_is_spaced(row) and not spaced_table)
+            or any(map(_STAMP.fullmatch, row))
+            for row in (rows[above] for above in filled[:count])
+        ]
+        has_gap = not count_filled(rows[at - 1]) and filled[-1] - at == len(body)
+        tops_figures = any(
+            2 * sum(map(bool, map(_FIGURE.fullmatch, cells))) >= max(1, count_filled(cells))
+            for cells in columns
+        )
+        if all(like_titles) or count == 1:
+            yield at, has_gap + all(like_titles) + tops_figures
+        elif has_gap and tops_figures:
+            yield at, 1
 
-    def is_spaced(row: Cells) -> bool:
-        return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
 
-    is_prose = any(map(is_spaced, above)) and not any(map(is_spaced, [names, body[0]]))
-    if len(above) > 1 and not all(len(row) == 1 or is_spaced(row) for row in above[1:]):
-        return False
-    columns = zip(*(row for row in body if len(row) == len(names)), strict=True)
-    tops_figures = any(
-        any(cells) and all(_FIGURE.fullmatch(cell) for cell in cells if cell) for cells in columns
-    )
-    return set_apart + is_prose + tops_figures >= 2
+def _is_name(cell: str) -> bool:
+    is_word = re.search(r"[^\W\d]", cell) and not _NO_VALUE.fullmatch(cell.strip())
+    return bool(is_word) and len(cell) < 60 and not cell.endswith(":")
+
+
+def _is_spaced(row: Cells) -> bool:
+    return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
 
 
 def _first_full_row(rows: Sequence[Cells]) -> int | None:
@@ -139,28 +164,23 @@ def name_columns(names: Sequence[str], unnamed_in_use: set[int]) -> dict[int, st
     return kept
 
 
-def note_preamble(file: str, header_line: int) -> Note:
-    template = (
-        "%s: took line %d as the header and left out what is above it. "
-        "If that is wrong, give --header-line."
-    )
-    return template, file, header_line
-
-
 def note_units_and_totals(
     file: str, first_line: int, first_rows: Sequence[Cells], last_line: int, last_row: Cells
 ) -> list[Note]:
     """Units are words, or dashes, that stand above figures and nowhere else."""
-    template = "%s, line %d looks like %s, and is read like any other. Delete it if it is not data."
+    template = (
+        "%s, line %d looks like %s, and is read like any other. Delete it if it is not data%s."
+    )
     notes: list[Note] = []
     first, *others = first_rows
     filled = [position for position, cell in enumerate(first) if cell.strip()]
     in_words = not any(_is_number(first[position]) for position in filled)
     if others and in_words and all(_is_number(row[i]) for row in others for i in filled):
-        notes.append((template, file, first_line, "a row of units"))
+        or_names = f", or give --header-line {first_line} if it names the columns"
+        notes.append((template, file, first_line, "a row of units", or_names))
     first_cell = next((cell.strip() for cell in last_row if cell.strip()), "")
     if len(last_row) > 1 and _TOTAL.fullmatch(first_cell):
-        notes.append((template, file, last_line, "a totals row"))
+        notes.append((template, file, last_line, "a totals row", ""))
     return notes
 
 

@@ -22,25 +22,29 @@ _SAMPLE_CELLS = 20_000
 MAY_TELL = r"^.{0,20}\d[/.,-]\d.{0,30}$"
 
 GROUPING = r" '\x{a0}\x{202f}\x{2019}"
-_AMOUNT = r"^[-+]?(\p{{Sc}} ?)?({})([ \x{{a0}}]?[%\p{{Sc}}]| \pL{{1,3}})?$".format
-_DECIMALS = r"\d+{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}){0}\d+|\d{{1,3}}([{1}]\d{{3}})+{0}\d+".format
-_DATE = r"^({0}[/.-]{1}[/.-](19|20)\d\d|{0}/{1}/\d\d)([ T,].*)?$".format
+_AMOUNT = r"^[-+(]?(\p{{Sc}} ?|[A-Z]{{3}} )?-?({})([ \x{{a0}}]?[%\p{{Sc}}]| \pL{{1,3}})?\)?$".format
+_DECIMALS = (
+    r"\d+{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}){0}\d+"
+    r"|\d{{1,3}}([{1}]\d{{3}})+{0}\d+|[1-9]\d{{0,2}}({2}\d{{3}}){{2}}"
+).format
+_DATE = r"^({0}[/.-]{1}[/.-](19|20)\d\d|{0}[/-]{1}[/-]\d\d)([ T,].*)?$".format
 _DAY, _MONTH = r"(1[3-9]|2\d|3[01])", r"(0?[1-9]|1[0-2])"
 _PROOFS = {
-    (DECIMAL_HINT, b","): _AMOUNT(_DECIMALS(",", "." + GROUPING)),
-    (DECIMAL_HINT, b"."): _AMOUNT(_DECIMALS(r"\.", "," + GROUPING)),
+    (DECIMAL_HINT, b","): _AMOUNT(_DECIMALS(",", "." + GROUPING, r"\.")),
+    (DECIMAL_HINT, b"."): _AMOUNT(_DECIMALS(r"\.", "," + GROUPING, ",")),
     (DAYFIRST_HINT, b"1"): _DATE(_DAY, _MONTH),
     (DAYFIRST_HINT, b"0"): _DATE(_MONTH, _DAY),
 }
 _DOUBTS = {
     DECIMAL_HINT: _AMOUNT(r"[1-9]\d{0,2}[.,]\d{3}"),
-    DAYFIRST_HINT: rf"^{_MONTH}[/-]{_MONTH}[/-](19|20)?\d\d([ T,].*)?$",
+    DAYFIRST_HINT: _DATE(_MONTH, _MONTH),
 }
 
 
 @dataclass
 class Evidence:
-    proofs: set[tuple[str, bytes, bytes]] = field(default_factory=set)  # column, hint, value
+    # A cell that reads one way, by its column, the hint and that way.
+    proofs: dict[tuple[str, bytes, bytes], str] = field(default_factory=dict)
     doubts: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
 
     def add_table(self, table: pa.Table) -> None:
@@ -55,9 +59,10 @@ class Evidence:
         if not (cells := pc.utf8_trim_whitespace(cells.take(places))):
             return
         for hint, pattern in _PROOFS.items():
-            found = places.filter(pc.match_substring_regex(cells, pattern))
-            columns = pc.unique(pc.divide(found.cast(pa.int64()), rows)).to_pylist()
-            self.proofs |= {(names[column], *hint) for column in columns}
+            found = pc.indices_nonzero(pc.match_substring_regex(cells, pattern)).to_numpy()
+            columns, firsts = np.unique(places.to_numpy()[found] // rows, return_index=True)
+            for column, first in zip(columns, found[firsts], strict=True):
+                self.proofs.setdefault((names[column], *hint), cells[first].as_py())
         for key, pattern in _DOUBTS.items():
             if doubtful := cells.filter(pc.match_substring_regex(cells, pattern)):
                 self.doubts.setdefault(key, doubtful[0].as_py())
@@ -72,7 +77,10 @@ class Evidence:
         self.add_table(pa.table(texts))
 
     def rename(self, names: Mapping[str, str]) -> None:
-        self.proofs = {(names.get(name, name), key, value) for name, key, value in self.proofs}
+        self.proofs = {
+            (names.get(name, name), key, value): cell
+            for (name, key, value), cell in self.proofs.items()
+        }
 
     def values(self, key: bytes, column: str | None = None) -> set[bytes]:
         """Those that the column's cells prove, or any column's."""
@@ -85,7 +93,7 @@ class Evidence:
         """
         proved = self.values(DECIMAL_HINT, column) or self.values(DECIMAL_HINT)
         mark = stated or ("," if proved == {b","} else ".")
-        self.proofs.add((column, DECIMAL_HINT, mark.encode()))
+        self.proofs.setdefault((column, DECIMAL_HINT, mark.encode()), "")
         return mark
 
 

@@ -121,8 +121,8 @@ def _find_columns(
         return {}
     if index >= len(rows) or not header.count_filled(_texts(rows[index])):
         raise TellwhyError(f"{name} has no column names in row {index + 1}. Check --header-line.")
-    if not header_line and any(map(header.count_filled, sample[:index])):
-        notes.append(header.note_preamble(name, index + 1))
+    if not header_line:
+        notes += header.note_header(name, sample, index, range(1, len(sample) + 1))
     place = f"{name}, row {index + 1}"
     names = header.column_names(_texts(padded(rows[index])), place, stated=bool(header_line))
     filled = [i for i in range(index + 1, len(rows)) if header.count_filled(_texts(rows[i]))]
