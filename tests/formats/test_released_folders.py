@@ -13,7 +13,7 @@ from tests.formats.release import RELEASE, ROWS, RUNS, read, recorded, restore
 
 MODELS = ["quexent", "elv-est", "student"]
 # int8 arithmetic differs a little between processors.
-TOLERANCE = {"quexent": 1e-4, "elv-est": 1e-4, "student": 1e-2}
+TOLERANCE = {"quexent": 1e-4, "elv-est": 1e-4, "search": 1e-4, "student": 1e-2}
 
 
 def lines_of(file):
@@ -88,24 +88,30 @@ def test_a_cut_labelling_job_keeps_its_finished_part(tellwhy_command, tmp_path):
     assert sorted(tmp_path.iterdir()) == [output, rows]
 
 
-@pytest.mark.parametrize("name", [*MODELS, "search"])
-def test_an_unfinished_run_resumes_to_the_model_that_it_would_have_made(
-    name, cluster, tmp_path, caplog
-):
-    folder = restore(f"unfinished/{name}", tmp_path / name)
+def resume(name, folder):
+    """Checks that it ends as the model that its release would have made."""
+    model = run_again(name, restore(f"unfinished/{name}", folder))
+    expected = recorded(f"unfinished/{name}.expected.json")
+    np.testing.assert_allclose(model.predict_proba(ROWS[name])[:12], expected, atol=TOLERANCE[name])
+
+
+@pytest.mark.parametrize("name", ["quexent", "student"])
+def test_an_unfinished_run_resumes_from_its_checkpoint(name, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "tellwhy"):
-        model = run_again(name, folder)
-    np.testing.assert_allclose(
-        model.predict_proba(ROWS[name])[:12],
-        recorded(f"unfinished/{name}.expected.json"),
-        atol=1e-2,
+        resume(name, tmp_path)
+    assert "from step 12" in caplog.text
+
+
+def test_an_unfinished_elv_est_run_resumes_after_its_first_round(tmp_path):
+    resume("elv-est", tmp_path)
+    now, then = (
+        (folder / "run/events.jsonl").read_text().count("on the explained rows")
+        for folder in (tmp_path, RELEASE / "unfinished/elv-est")
     )
-    if name == "search":
-        with (folder / "leaderboard.csv").open() as board:
-            assert [trial["status"] for trial in csv.DictReader(board)] == ["finished"] * 2
-    elif name == "elv-est":
-        assert (folder / "run/events.jsonl").read_text().count("generator on the explained") == (
-            RELEASE / "finished/elv-est/run/events.jsonl"
-        ).read_text().count("generator on the explained")
-    else:
-        assert "from step 12" in caplog.text
+    assert now == then
+
+
+def test_an_unfinished_search_resumes_within_its_second_trial(cluster, tmp_path):
+    resume("search", tmp_path)
+    with (tmp_path / "leaderboard.csv").open() as board:
+        assert [trial["status"] for trial in csv.DictReader(board)] == ["finished"] * 2
