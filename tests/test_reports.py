@@ -63,3 +63,22 @@ def test_a_report_can_overwrite_no_input(tellwhy_command, files):
     before = files[0].read_text()
     code, _, error = tellwhy_command("evaluate", *files, files[0])
     assert code == 2 and "must end in .html" in error and files[0].read_text() == before
+
+
+def test_several_labels_a_row_are_scored_and_reported(tellwhy_command, tmp_path):
+    """Row 4 lacks the label that a rule gives it, and has one that no rule does."""
+    rows = "size,age,tags\n9,9,big|old\n9,1,big\n1,9,old\n9,1,rare\n1,1,[]\n1,1,\n"
+    (tmp_path / "rows.csv").write_text(rows)
+    task = {"labels": ["big", "old", "rare"], "target": "tags", "multi_label": True}
+    task["separator"] = "|"
+    task["explanations"] = ["If size is above 5, it is big.", "If age is above 5, it is old."]
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    command = ["evaluate", tmp_path / "rows.csv", "--task", tmp_path / "task.yaml"]
+    code, shown, errors = tellwhy_command(*command, "--report", tmp_path / "report.html")
+    assert code == 0, errors
+    assert "Micro-F1 80.0%" in shown and "80.0% of them have every label right" in shown
+    assert "Write []" in errors
+    page = (tmp_path / "report.html").read_text()
+    assert cells(page, "The commonest mix-ups") == [["rare", "big", "1"]]
+    [mistake] = cells(page, "The most confident mistakes")
+    assert mistake[:3] == ["4", "rare", "big"]

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -10,7 +11,9 @@ import tellwhy
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.variants import variants
 from tellwhy.models.student.inputs import StudentInput, whole_tokenizer
+from tellwhy.models.student.network import StudentEncoder
 from tests import tiny
+from tests.formats.release import RELEASE
 
 TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
 ROWS = [
@@ -54,7 +57,7 @@ def test_the_aspect_follows_the_text_in_format_one_or_if_the_text_lacks_it(aspec
 
 @pytest.mark.parametrize(("started", "pooling"), [(None, "anchors"), ("1", "sides")])
 def test_descriptions_teach_a_new_student_and_one_begun_in_format_one(
-    cluster, tiny_nli, tiny_encoder, tmp_path, started, pooling
+    tiny_nli, tiny_encoder, tmp_path, started, pooling
 ):
     folder = tmp_path / "student"
     if started:  # less the model's path and the digests, which differ between machines
@@ -64,3 +67,36 @@ def test_descriptions_teach_a_new_student_and_one_begun_in_format_one(
     assert json.loads((folder / "tellwhy.json").read_text())["pooling"] == pooling
     teacher = tellwhy.load(tiny_nli, task=TASK)
     np.testing.assert_allclose(student.predict_proba(pool), teacher.predict_proba(pool), atol=0.2)
+
+
+def test_a_padded_batch_gets_the_logits_of_its_rows_alone():
+    """The first is how a GPU labels, and the second how the CPU does."""
+    stored = tellwhy.load(RELEASE / "student")._opened.core
+    rows = [*ROWS, {"text": "Soft.", "aspect": "mattress"}, {"text": "Soft.", "aspect": None}]
+    network = StudentEncoder(RELEASE / "student/predictor", stored.input)
+    passages, _ = stored.input.passages(pa.Table.from_pylist(rows), network.words)
+    together = network.score(passages)
+    alone = np.concatenate([network.score([passage]) for passage in passages])
+    np.testing.assert_allclose(together, alone, atol=0.01 * np.ptp(alone))
+    np.testing.assert_allclose(together, stored.logits(passages), atol=0.1 * np.ptp(alone))
+
+
+def test_a_student_learns_several_labels_from_only_the_columns_that_its_teacher_reads(
+    tiny_encoder, tmp_path
+):
+    task = {
+        "labels": ["good", "cheap", "rare"],
+        "multi_label": True,
+        "explanations": [
+            {"text": "Soft is good.", "label": "good", "when": "bed = 'soft'"},
+            {"text": "Small is cheap.", "label": "cheap", "when": "room = 'small'"},
+        ],
+    }
+    kinds = itertools.product(["soft", "hard"], ["small", "large"])
+    pool = [{"id": n, "bed": bed, "room": room} for n, (bed, room) in enumerate([*kinds] * 20)]
+    settings = {"model": tiny_encoder, "training.steps": 80, "training.batch_size": 8}
+    settings |= {"training.learning_rate": 0.003, "training.head_learning_rate": 0.02}
+    student = tellwhy.distill(None, pool, tmp_path, settings, task=task)
+    rows = [{"bed": row["bed"], "room": row["room"]} for row in pool[:4]]
+    assert student.predict(rows) == [["good", "cheap"], ["good"], ["cheap"], []]
+    assert json.loads((tmp_path / "run/metrics.json").read_text())["score"] == 1

@@ -134,3 +134,24 @@ def test_the_papers_curricula_learn_quantifiers_on_the_simplest_binary_tasks_alo
     ]
     first, *later = (stage.freeze_quantifiers for stage in run.curriculum)
     assert all(later) and not first
+
+
+def test_training_on_several_labels_a_row_lets_the_right_explanation_outvote_a_wrong_one(
+    loans, tiny_nli, tmp_path
+):
+    rows = [json.loads(line) for line in (loans / "rows.jsonl").read_text().splitlines()]
+    for row in rows:
+        row["tags"] = ["rich"] * (row["income"] > 50) + ["risky"] * (row["debt"] > 60)
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    explanations = [
+        "If income is above 50, it is usually rich.",
+        "If debt is above 60, it is usually risky.",
+        "If region is north, it is never risky.",
+    ]
+    task = {"labels": ["rich", "risky"], "target": "tags", "multi_label": True}
+    (tmp_path / "task.yaml").write_text(json.dumps(task | {"explanations": explanations}))
+    run = {"method": "quexent", "model": tiny_nli, "task": tmp_path / "task.yaml"}
+    run |= {"train": tmp_path / "rows.json", "training": {"epochs": 10}}
+    model = tellwhy.train(run, tmp_path / "model", {"quantifiers.learning_rate": 0.2})
+    assert tellwhy.evaluate(rows, tmp_path / "task.yaml")["micro_f1"] < 0.95
+    assert model.predict(rows) == [row["tags"] for row in rows]
