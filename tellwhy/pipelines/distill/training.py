@@ -22,9 +22,11 @@ from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import input_columns, select_columns
 from tellwhy.data.task.variants import variants
-from tellwhy.engine.actors import ROWS_PER_PART, InPrecision, map_parts, read_part, write_parts
+from tellwhy.engine.inference import results_of
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
+from tellwhy.engine.mapping import ROWS_PER_PIECE, InPrecision, map_pieces
+from tellwhy.engine.parts import from_bytes
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.engine.worker import Worker
@@ -83,17 +85,20 @@ class DistillJob:
         self.every_column, self.answers = every_column, answers_of(task)
         self.labeller = teacher.labeller(pool.batches)
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
-        has_text = bool(find_column(pool.schema, task.text))
-        of_text = input_columns(task, pool.schema) if has_text else []
-        read = getattr(self.labeller, "columns", None) or of_text
-        if every_column or not read or not all(find_column(pool.schema, name) for name in read):
-            read = self.rows.column_names
-        is_text = all(find_column(of_text, name) for name in read)
-        if every_column:
-            is_text = has_text and not task.explanations
-        columns = of_text if is_text else read
+        columns, is_text = self._columns(pool.schema)
         self.input = StudentInput(task, columns, is_text, run.max_length, run.pooling)
         self.tokenizer = StudentEncoder(run.model, self.input).words
+
+    def _columns(self, schema: pa.Schema) -> tuple[list[str], bool]:
+        """The columns that the student is given, and whether they are a text and its anchors."""
+        task, everything = self.teacher.task, self.rows.column_names
+        of_text = input_columns(task, schema) if find_column(schema, task.text) else []
+        if self.every_column:
+            return (of_text, True) if of_text and not task.explanations else (everything, False)
+        read = getattr(self.labeller, "columns", of_text)
+        if of_text and all(find_column(of_text, name) for name in read):
+            return of_text, True
+        return [name for name in read if find_column(schema, name)] or everything, False
 
     @property
     def models(self) -> list[str]:
@@ -147,18 +152,29 @@ class DistillJob:
     ) -> tuple[pa.Table, pa.Table]:
         """The rows that the teacher gives an answer, and the student's example for each."""
         task = self.input.task
-        batches = (rows.slice(at, ROWS_PER_PART) for at in range(0, len(rows), ROWS_PER_PART))
-        teacher = InPrecision(LabelBatch(self.labeller, self.models), self.run.deepspeed.bf16)
-        parts = write_parts(batches, work / "rows")
-        parts = map_parts(teacher, parts, work / "taught", layout, f"labelling {name}")
-        results = pa.concat_tables(map(read_part, parts))
-        choices = choices_in(task, results)
-        targets = self.answers.soft_targets(probabilities_in(task, results), choices)
+        results = _numbered_results(work / "taught")
+        if rest := rows.slice(sum(map(len, results))):
+            teacher = partial(results_of, LabelBatch(self.labeller, self.models))
+            pieces = Source.from_table(rest).pieces(ROWS_PER_PIECE)
+            function = InPrecision(teacher, self.run.deepspeed.bf16)
+            parts = map_pieces(function, pieces, work / "taught", layout, f"labelling {name}")
+            results += [part.read() for part in parts]
+        labelled = pa.concat_tables(results)
+        choices = choices_in(task, labelled)
+        targets = self.answers.soft_targets(probabilities_in(task, labelled), choices)
         passages, _ = self.input.passages(rows, self.tokenizer)
         examples = pa.Table.from_pylist(passages, _PASSAGE)
         examples = examples.append_column("target", pa.array(targets.tolist()))
         answered = self.answers.answered(choices)
         return rows.filter(answered), examples.filter(answered)
+
+
+def _numbered_results(folder: Place) -> list[pa.Table]:
+    """The teacher's results for the first rows, from a run that an earlier release began."""
+    results: list[pa.Table] = []
+    while (part := folder / f"{len(results):08d}.arrow").exists():
+        results.append(from_bytes(part.read()))
+    return results
 
 
 def _train_student(
