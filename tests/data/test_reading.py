@@ -166,10 +166,11 @@ def test_parquet_keeps_its_types(tmp_path):
         ("x" * 100_000, {}),
         (["x" * 100_000], {}),
         ({"inner": "x" * 100_000}, {}),
+        (pa.scalar(b"x" * 100_000, pa.binary(100_000)), {}),
         ("x" * 100_000, {"use_dictionary": False}),
         ("x" * 100_000, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
     ],
-    ids=["dictionary", "list", "struct", "plain", "delta"],
+    ids=["dictionary", "list", "struct", "fixed", "plain", "delta"],
 )
 def test_the_unpacking_limit_holds_for_parquet(tmp_path, monkeypatch, cell, options):
     path = tmp_path / "rows.parquet"

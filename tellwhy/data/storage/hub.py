@@ -1,5 +1,6 @@
 """Whether to do without the Hugging Face Hub."""
 
+from functools import cache
 from pathlib import Path
 
 
@@ -13,14 +14,18 @@ def only_cached(name: str | Path, *files: str) -> bool:
     import huggingface_hub as hub
 
     try:
-        cached = [
-            file for file in files if type(hub.try_to_load_from_cache(str(name), file)) is str
-        ]
-    except ValueError:  # no name of a model, as its loader will say
+        cached = any(type(hub.try_to_load_from_cache(str(name), file)) is str for file in files)
+    except ValueError:  # not a model's name, as its loader will say
         return False
+    return cached and _is_out_of_reach(str(name))
+
+
+@cache
+def _is_out_of_reach(name: str) -> bool:
+    import huggingface_hub as hub
+
     try:
-        if cached:
-            hub.get_hf_file_metadata(hub.hf_hub_url(str(name), cached[0]))
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"))
     except Exception as error:  # its HTTP client's kinds change between releases
         return not isinstance(error, hub.errors.HfHubHTTPError)
     return False

@@ -22,6 +22,7 @@ from tellwhy.errors import TellwhyError
 _MOST_ROWS = 65536  # unpacked at once
 _MOST_BYTES = 1 << 23
 _SAMPLE_ROWS = 1000
+_WIDEST_NUMBER = 32  # bytes
 _DICTIONARY_BYTES = 1 << 21  # past which writers stop adding to a column's dictionary
 
 
@@ -34,53 +35,48 @@ def check_parquet(file: InputFile) -> Contents:
         left = limits.unpacked_limit(file.size)
         first = rows = size = 0
         for number, group in enumerate(map(footer.row_group, range(footer.num_row_groups))):
-            chunks = [group.column(position) for position in range(group.num_columns)]
-            for position, chunk in enumerate(chunks):
-                unpacked = max(chunk.total_uncompressed_size, chunk.num_values)
-                if unpacked <= left and _may_repeat_texts(chunk):
-                    unpacked = max(unpacked, _measure(stream, footer, number, position, left))
+            for position in range(group.num_columns):
+                unpacked = _unpacked_size(stream, footer, number, position, left)
                 if (left := left - unpacked) < 0:
                     raise limits.unpacks_too_far(file.name, file.size)
-                size += max(unpacked, 8 * chunk.num_values)
-            if not number and (figures := [c.path_in_schema for c in chunks if _has_figures(c)]):
-                for batch in islice(parquet.iter_batches(_SAMPLE_ROWS, [0], figures), 1):
-                    found.evidence.add_table(pa.table(batch))
+                size += max(unpacked, 8 * group.column(position).num_values)
             rows += group.num_rows
             if size >= base.BLOCK_SIZE or number + 1 == footer.num_row_groups:
                 read = partial(_read, file, range(first, number + 1), rows, size)
                 found.blocks.append(Block(rows, size, read, file))
                 first, rows, size = number + 1, 0, 0
+        chunks = map(footer.row_group(0).column, range(footer.num_columns)) if found.blocks else ()
+        if figures := [chunk.path_in_schema for chunk in chunks if _has_figures(chunk)]:
+            for batch in islice(parquet.iter_batches(_SAMPLE_ROWS, [0], figures), 1):
+                found.evidence.add_table(pa.table(batch))
     return found
 
 
 def _has_figures(chunk: Any) -> bool:
     """Whether a column of text seems to hold dates or decimals, by its least and greatest cell."""
-    ends = (chunk.statistics.min, chunk.statistics.max) if chunk.is_stats_set else ()
+    is_text = chunk.physical_type == "BYTE_ARRAY" and chunk.is_stats_set
+    ends = (chunk.statistics.min, chunk.statistics.max) if is_text else ()
     return any(type(end) is str and re.match(MAY_TELL, end) for end in ends)
 
 
-def _may_repeat_texts(chunk: Any) -> bool:
-    """The footer counts a text once, however many rows repeat it."""
-    repeats = chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings
-    is_small = chunk.total_compressed_size < _DICTIONARY_BYTES + 4 * chunk.num_values
-    could_be_large = chunk.total_uncompressed_size * chunk.num_values > _MOST_BYTES
-    return chunk.physical_type == "BYTE_ARRAY" and repeats and is_small and could_be_large
-
-
-def _measure(stream: Any, footer: Any, number: int, position: int, most: int) -> int:
-    """The bytes of a column's texts, counted without unpacking its dictionary."""
-    chunk = footer.row_group(number).column(position)
-    column, is_delta = chunk.path_in_schema, "DELTA_BYTE_ARRAY" in chunk.encodings
-    parquet = pq.ParquetFile(
-        stream, metadata=footer, read_dictionary=None if is_delta else [column]
-    )
-    total = 0
-    for batch in parquet.reader.iter_batches(
-        64 if is_delta else _MOST_ROWS, [number], [position], use_threads=False
-    ):
+def _unpacked_size(stream: Any, footer: Any, number: int, position: int, most: int) -> int:
+    """Of one column in one row group. It stops counting once it is past `most`."""
+    chunk, width = footer.row_group(number).column(position), footer.schema.column(position).length
+    # A number counts as one byte, since a sparse table packs very well and is no risk.
+    stated = max(chunk.total_uncompressed_size, chunk.num_values * max(1, width - _WIDEST_NUMBER))
+    # The footer counts a text once, however many rows repeat it.
+    is_delta = "DELTA_BYTE_ARRAY" in chunk.encodings
+    repeats = chunk.physical_type == "BYTE_ARRAY" and (chunk.has_dictionary_page or is_delta)
+    is_packed = chunk.total_compressed_size < _DICTIONARY_BYTES + 4 * chunk.num_values
+    if not (repeats and is_packed and stated <= most and stated * chunk.num_values > _MOST_BYTES):
+        return stated
+    as_dictionary = None if is_delta else [chunk.path_in_schema]
+    reader = pq.ParquetFile(stream, metadata=footer, read_dictionary=as_dictionary).reader
+    rows, total = 64 if is_delta else _MOST_ROWS, 0
+    for batch in reader.iter_batches(rows, [number], [position], use_threads=False):
         if (total := total + _text_bytes(batch.column(0))) > most:
             break
-    return total
+    return max(stated, total)
 
 
 def _text_bytes(cells: pa.Array) -> int:
