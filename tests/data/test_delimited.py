@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats import base
+from tellwhy.data.io.formats import base, hints
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
@@ -247,7 +247,7 @@ def test_rows_that_may_not_be_data_are_kept_and_reported(save, caplog, content, 
 
 
 @pytest.mark.parametrize(
-    ("content", "options", "hints"),
+    ("content", "options", "expected"),
     [
         ("a;b\n52.000;1,5\n", {}, {b"tellwhy.decimal": b","}),
         ('a,b\n"52,000",1.5\n', {}, {b"tellwhy.decimal": b"."}),
@@ -262,10 +262,17 @@ def test_rows_that_may_not_be_data_are_kept_and_reported(save, caplog, content, 
         ),
     ],
 )
-def test_hints_come_from_options_or_from_cells_with_one_reading(save, content, options, hints):
+def test_hints_come_from_options_or_from_cells_with_one_reading(save, content, options, expected):
     source = open_source(save("rows.csv", content), ReadOptions(**options))
-    assert source.schema.metadata == hints
-    assert next(source.batches()).schema.metadata == hints
+    assert source.schema.metadata == expected
+    assert next(source.batches()).schema.metadata == expected
+
+
+def test_a_job_of_the_first_release_is_known_by_its_stated_options(save):
+    source = open_source(save("rows.csv", "a,b\n$1.50,01/02/2024\n"), ReadOptions(dayfirst=True))
+    earlier = list(hints.as_first_released(source.schema.metadata))
+    assert {b"tellwhy.dayfirst": b"1"} in earlier and None not in earlier
+    assert list(hints.as_first_released({})) == [None]
 
 
 def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):

@@ -1,7 +1,8 @@
 """How a file writes numbers and dates, from the cells that can be read in only one way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -104,3 +105,12 @@ def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
     if options.dayfirst is not None:
         hints[DAYFIRST_HINT] = hints[STATED_DAYFIRST] = b"1" if options.dayfirst else b"0"
     return hints
+
+
+def as_first_released(hints: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes] | None]:
+    """What the first release, which named jobs by them, may have had for these. It found fewer."""
+    found = [key for key in (DECIMAL_HINT, DAYFIRST_HINT) if key in hints]
+    stated = {key for key in found if key + b".stated" in hints}
+    for count in range(len(found) + 1):
+        for keys in filter(stated.issubset, permutations(found, count)):
+            yield {key: hints[key] for key in keys} or None
