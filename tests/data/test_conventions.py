@@ -96,6 +96,17 @@ def test_millions_show_how_a_file_marks_thousands(hits, save):
     assert hits("amount > 1000")[0] == ["de0", "de1"]
 
 
+def test_a_fitted_model_reads_each_file_by_its_own_order(tellwhy_command, hits, save, tmp_path):
+    save("in/us.csv", "id,opened\nus0,02/25/2024\nus1,07/03/2024\n")
+    hits("opened > 2024-06-01")
+    rows, model, out = tmp_path / "in", tmp_path / "model", tmp_path / "out.jsonl"
+    assert tellwhy_command("fit", rows, "--task", tmp_path / "task.yaml", "-o", model)[0] == 0
+    save("in/uk.csv", "id,opened\nuk0,25/02/2024\nuk1,03/07/2024\n")
+    assert tellwhy_command("predict", rows, "--model", model, "-o", out)[0] == 0
+    predictions = [json.loads(line)["prediction"] for line in out.read_text().splitlines()]
+    assert predictions == ["miss", "hit", "miss", "hit"]
+
+
 def test_a_stated_order_holds_for_every_file(hits, save):
     save("in/a.csv", "id,opened\na0,03/07/2024\n")
     save("in/b.csv", "id,opened\nb0,02/25/2024\nb1,04/08/2024\nb2,09/01/2024\n")

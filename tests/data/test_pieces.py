@@ -63,6 +63,14 @@ def test_pieces_hold_every_row_once_in_whatever_order_they_are_read(save, name):
     assert source.piece(13, 41).read().to_pylist() == ROWS[13:41]
 
 
+@pytest.mark.parametrize("encoding", ["shift-jis", "gb18030", "iso2022-jp"])
+def test_blocks_are_found_again_in_a_stated_encoding(save, encoding):
+    texts = [f"東京{n}" * 9 for n in range(40)]
+    path = save("rows.txt", "\n".join(texts).encode(encoding))
+    pieces = open_source(path, ReadOptions(encoding=encoding)).pieces(7)
+    assert [text for piece in pieces for text in piece.read()["text"].to_pylist()] == texts
+
+
 @pytest.mark.parametrize("name", ["wide.csv", "rows.csv.gz", "groups.parquet"])
 def test_pieces_of_an_object_store(s3, name):
     (s3 / name).write(FILES[name])

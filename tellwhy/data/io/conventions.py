@@ -17,6 +17,7 @@ from tellwhy.data.io.formats.hints import (
     DAYFIRST_HINT,
     DECIMAL_HINT,
     GROUPING,
+    STATED,
     Evidence,
     stated_hints,
 )
@@ -74,6 +75,8 @@ def agree(
                     for name, value in columns.items()
                     if value != hints[key] and (differ or _was_typed(file, name))
                 ]
+        if any(of == key for own in rewrites for _, of, _ in own):
+            hints[STATED[key]] = hints[key]  # or a fitted model would read them in its own way
     return hints, rewrites, notes
 
 

@@ -17,6 +17,7 @@ DECIMAL_HINT = b"tellwhy.decimal"
 DAYFIRST_HINT = b"tellwhy.dayfirst"
 STATED_DECIMAL = b"tellwhy.decimal.stated"
 STATED_DAYFIRST = b"tellwhy.dayfirst.stated"
+STATED = {DECIMAL_HINT: STATED_DECIMAL, DAYFIRST_HINT: STATED_DAYFIRST}
 
 _SAMPLE_ROWS = 1000  # of each block
 _SAMPLE_CELLS = 20_000
@@ -44,6 +45,8 @@ _DOUBTS = {
 
 @dataclass
 class Evidence:
+    """The cells of one file that show, or leave in doubt, how it writes numbers and dates."""
+
     # A cell that reads one way, by its column, the hint and that way.
     proofs: dict[tuple[str, bytes, bytes], str] = field(default_factory=dict)
     doubts: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
@@ -108,9 +111,9 @@ def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
 
 
 def as_first_released(hints: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes] | None]:
-    """What the first release, which named jobs by them, may have had for these. It found fewer."""
-    found = [key for key in (DECIMAL_HINT, DAYFIRST_HINT) if key in hints]
-    stated = {key for key in found if key + b".stated" in hints}
+    """The first release named a job by its hints, and may have found any subset of these."""
+    found = [key for key in STATED if key in hints]
+    stated = {key for key in found if STATED[key] in hints}
     for count in range(len(found) + 1):
         for keys in filter(stated.issubset, permutations(found, count)):
             yield {key: hints[key] for key in keys} or None

@@ -103,7 +103,7 @@ class _Extent(NamedTuple):
 
 
 class Scan:
-    """One pass over a file's lines, from which it takes how many rows each block holds."""
+    """One pass over a file. The caller parses each `Lines`, and sets its number of rows."""
 
     def __init__(self, text: TextFile, stops_if_broken: bool, skip: int = 0) -> None:
         self._text, self._stops_if_broken, self._skip = text, stops_if_broken, skip
