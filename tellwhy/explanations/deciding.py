@@ -1,7 +1,7 @@
 """From which rules hold for each row to its label, and to the rules that decided it."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tellwhy.explanations.rulebook import SURELY_FAILS, Rulebook, holding, pulls
 
 _CELLS_AT_ONCE = 500_000  # of the float arrays, which then stay in the processor's cache
 _MOST_RULES_IN_A_PATTERN = 12
+_MOST_REMEMBERED = 1000
 _TIED = 1e-6
 _NO_RULE = -1
 # How a tie was settled, by its number in `Decision.ties`.
@@ -56,13 +57,24 @@ class Decider:
         self._default = task.index_of(task.default)
         is_binary = len(task.classes) == 2 and task.default is None
         self._failures_decide = task.guess or task.multi_label or is_binary
+        self._remembered: dict[tuple[bytes, bool], Decision] = {}
 
     def decide(self, truth: NDArray[Any], explain: bool = False) -> Decision:
         """`truth` is `Rulebook.truth_of`."""
         rows, rules = truth.shape
+        if truth.dtype == np.int8 and rows == 1:
+            return self._of_one_row(truth, explain)
         if truth.dtype == np.int8 and rules <= _MOST_RULES_IN_A_PATTERN and rows > 1000:
             return self._by_pattern(truth, explain)
         return self._in_steps(truth, explain)
+
+    def _of_one_row(self, truth: NDArray[np.int8], explain: bool) -> Decision:
+        """A server is asked about one row at a time, and meets the same patterns again."""
+        if (decision := self._remembered.get(key := (truth.tobytes(), explain))) is None:
+            decision = self._decide(truth, explain)
+            if len(self._remembered) < _MOST_REMEMBERED:
+                self._remembered[key] = decision
+        return Decision(*(values.copy() for values in vars(decision).values()))
 
     def _by_pattern(self, truth: NDArray[np.int8], explain: bool) -> Decision:
         """Few rules can hold and fail in few ways, so each way is decided once."""
@@ -74,7 +86,7 @@ class Decider:
         some_row[codes] = np.arange(len(truth))
         places = (np.cumsum(some_row >= 0) - 1)[codes]
         found = self._in_steps(truth[some_row[some_row >= 0]], explain)
-        return Decision(*(getattr(found, f.name).take(places, axis=0) for f in fields(found)))
+        return Decision(*(values.take(places, axis=0) for values in vars(found).values()))
 
     def _in_steps(self, truth: NDArray[Any], explain: bool) -> Decision:
         step = max(_CELLS_AT_ONCE // max(truth.shape[1], len(self._task.classes)), 64)

@@ -79,11 +79,10 @@ class Rulebook:
         )
         self.directions = self.sides.directions
         self.share_votes(None)
+        self._sentences = [(r.text, c) for r, c in zip(self.active, self.conditions, strict=True)]
         self.clauses = []
         self._subtrees: dict[Condition, int] = {}
-        self._plans = [
-            self._plan(c, r.text) for c, r in zip(self.conditions, self.active, strict=True)
-        ]
+        self._plans = [self._plan(condition, text) for text, condition in self._sentences]
 
     def share_votes(self, truth: Floats | None) -> None:
         """Rules that restate each other get one vote between them. `truth` is a sample's."""
@@ -240,8 +239,7 @@ class Rulebook:
         holds: NDArray[np.bool_],
     ) -> pa.Array:
         """[R]: the deciding rules, with the cells that they turn on. `rows` is sorted."""
-        rules = [(rule.text, c) for rule, c in zip(self.active, self.conditions, strict=True)]
-        return reasons.reasons_for(table, rules, rows, deciding, holds)
+        return reasons.reasons_for(table, self._sentences, rows, deciding, holds)
 
     def matched_words(self, table: pa.Table, at: int) -> list[list[str]]:
         """For each row, the words of its text that met the keywords of the active rule `at`."""

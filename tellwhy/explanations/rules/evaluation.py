@@ -62,10 +62,11 @@ class Evaluator:
             case Compare(column, operator, value, None) if is_too_long_for_a_float(value):
                 return self._by_digits(column, operator, int(value))
             case Compare(column, operator, value, part):
-                number = np.array(float(value))
-                return _compare(self.view.bounds(column, part), operator, (number, number))
+                return _compare(self.view.bounds(column, part), operator, (float(value),) * 2)
+            case AllOf(()):
+                return np.ones(self._rows, np.int8)
             case AllOf(parts):
-                return reduce(np.minimum, map(self.truth, parts), np.ones(self._rows, np.int8))
+                return reduce(np.minimum, map(self.truth, parts))
             case AnyOf(parts):
                 return self._any_of(parts)
             case AtLeast(count, parts):
@@ -151,9 +152,10 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
     if isinstance(test, OneOf):
         return words.among(test.values)
     if test.place == "matches":
-        return _mask(pc.match_substring_regex(words.written, test.text))
-    pattern = _pattern(test.place, test.text, test.cased)
-    return _mask(pc.match_substring_regex(words.written if test.cased else words.keys, pattern))
+        return _mask(pc.match_substring_regex(words.written, options=cells.regex(test.text)))
+    options = cells.regex(_pattern(test.place, test.text, test.cased))
+    searched = words.written if test.cased else words.keys
+    return _mask(pc.match_substring_regex(searched, options=options))
 
 
 @lru_cache(maxsize=4096)
@@ -178,7 +180,7 @@ def _signs(holds: Mask, fails: Mask) -> Truth:
     return holds.view(np.int8) - fails.view(np.int8)
 
 
-def _compare(left: cells.Bounds, operator: str, right: cells.Bounds) -> Truth:
+def _compare(left: cells.Bounds, operator: str, right: cells.Bounds | tuple[float, float]) -> Truth:
     """For a cell such as `10-19`: holds if all of it passes, fails if none does, else unknown."""
     (low, high), (other_low, other_high) = left, right
     if operator in (">", "<="):

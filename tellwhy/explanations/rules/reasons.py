@@ -1,6 +1,7 @@
 """Why a row got its label: a rule's sentence, with the cells or words that it turned on."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,8 @@ def reasons_for(
     holds: NDArray[np.bool_],
 ) -> pa.Array:
     """Each of the table's rows' reasons, or null. The arrays have an entry a reason, by row."""
+    if len(table) == len(rows) == 1:
+        return _with_cells(table, *rules[deciding[0]], rows, holds)
     order = np.argsort(deciding, kind="stable")
     found, starts = np.unique(deciding[order], return_index=True)
     pieces = [
@@ -49,14 +52,18 @@ def reasons_for(
 def _with_cells(
     table: pa.Table, text: str, condition: Condition, rows: Indices, holds: NDArray[np.bool_]
 ) -> pa.Array:
-    pieces = [pc.if_else(holds, text, f"Does not apply: {text}")]
+    pieces = [pc.if_else(pa.array(holds), _scalar(text), _scalar(f"Does not apply: {text}"))]
+    taken, nothing = pa.array(rows), _scalar("")
     for name in columns_of(condition):
         if (column := column_at(table, name)) is not None:
-            shown = cells.as_text(column.take(rows))
-            shown = pc.utf8_slice_codeunits(shown, 0, _LONGEST_CELL).fill_null("")
-            opening = " (" if len(pieces) == 1 else "; "
-            pieces += [f"{opening}{name}: ", pc.if_else(pc.equal(shown, ""), "empty", shown)]
-    return pc.binary_join_element_wise(*pieces, ")" * (len(pieces) > 1), "")
+            shown = pc.utf8_slice_codeunits(cells.as_text(column.take(taken)), 0, _LONGEST_CELL)
+            is_filled = pc.coalesce(pc.not_equal(shown, nothing), _scalar(False))
+            opening = _scalar(f"{' (' if len(pieces) == 1 else '; '}{name}: ")
+            pieces += [opening, pc.if_else(is_filled, shown, _scalar("empty"))]
+    return pc.binary_join_element_wise(*pieces, _scalar(")" * (len(pieces) > 1)), nothing)
+
+
+_scalar = lru_cache(maxsize=4096)(pa.scalar)  # making one takes longer than labelling a row
 
 
 def matched_words(table: pa.Table, condition: Condition) -> list[list[str]]:

@@ -33,6 +33,8 @@ def with_nested_keys(table: pa.Table) -> pa.Table:
 
 def column_at(table: pa.Table, name: str) -> pa.Array | None:
     """The column or nested key of that name, if the table has it."""
+    if (position := table.schema.get_field_index(name)) >= 0:
+        return cells.flat(table.column(position))
     if (found := find_column(table.schema, name)) is not None:
         return cells.flat(table[found])
     outer, dot, key = name.rpartition(".")

@@ -26,6 +26,7 @@ from tellwhy.explanations.table.profile import TableProfile
 Mask = NDArray[np.bool_]
 
 SIZES = ("length", "words", "items")  # of a text in characters or in words, and of a list
+_FEW_CELLS = 16
 # Cells that the two decimal marks, or the two orders of a date, make different things of.
 _TWO_WAY = {
     "number": r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,])",
@@ -38,20 +39,37 @@ class Words:
 
     def __init__(self, column: pa.Array) -> None:
         encoded = cells.as_text(column).dictionary_encode()
-        self.written = cells.as_written(encoded.dictionary)
-        places = encoded.indices
+        self._distinct, places = encoded.dictionary, encoded.indices
         self.places = (places.fill_null(-1) if places.null_count else places).to_numpy()
         self._among: dict[frozenset[str], Mask] = {}
 
     @cached_property
+    def written(self) -> pa.Array:
+        return cells.as_written(self._distinct)
+
+    @cached_property
     def keys(self) -> pa.Array:
-        return cells.folded(self.written)
+        return cells.as_keys(self._distinct)
+
+    @cached_property
+    def _few_keys(self) -> list[str] | None:
+        """Each call into Arrow costs more than a few short cells do in Python."""
+        if (
+            len(self._distinct) > _FEW_CELLS
+            or self._distinct.nbytes > _FEW_CELLS * MAX_VALUE_LENGTH
+        ):
+            return None
+        return [_key(cell) for cell in self._distinct.to_pylist()]
 
     def among(self, values: frozenset[str] | tuple[str, ...]) -> Mask:
         """Which distinct cells are one of the values."""
         if isinstance(values, frozenset) and values in self._among:
             return self._among[values]
-        found = pc.is_in(self.keys, options=_lookup(values)).to_numpy(zero_copy_only=False)
+        keys, options = _lookup(values)
+        if self._few_keys is None:
+            found = pc.is_in(self.keys, options=options).to_numpy(zero_copy_only=False)
+        else:
+            found = np.array([key in keys for key in self._few_keys], bool)
         if isinstance(values, frozenset):  # blanks and the like, which every test asks about
             self._among[values] = found
         return found
@@ -62,8 +80,14 @@ class Words:
 
 
 @lru_cache(maxsize=16384)
-def _lookup(values: Collection[str]) -> pc.SetLookupOptions:
-    return pc.SetLookupOptions(cells.as_keys(pa.array(list(values), pa.string())))
+def _lookup(values: Collection[str]) -> tuple[frozenset[str], pc.SetLookupOptions]:
+    keys = cells.as_keys(pa.array(list(values), pa.string()))
+    return frozenset(keys.to_pylist()), pc.SetLookupOptions(keys)
+
+
+@lru_cache(maxsize=4096)
+def _key(cell: str) -> str:
+    return cells.as_keys(pa.array([cell], pa.string()))[0].as_py()
 
 
 class TableView:
