@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from tellwhy.errors import TellwhyError, suggest
 
 ASPECT = "aspect"
 ENTITIES = {"subject": "SUBJ", "object": "OBJ"}
+START = "_start"  # `aspect_start` says at which character the aspect is meant, and so on
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _MARKER = re.compile(r"\b(?:SUBJ|OBJ)\b")
 _WORDS_BEFORE, _WORDS_AFTER = 4, 5
+_MOST_MENTIONS = 20
 
 Span = tuple[int, int]
 
@@ -29,12 +32,26 @@ class Text:
     subject: str  # the aspect, or the entities with what lies between them; else empty
     focus: str  # the words that bear most on the label
     fields: dict[str, str]  # the cells that label descriptions fill in
+    is_astray: bool = False  # its aspect or an entity is not in the text, or not where it says
 
 
 def described_columns(task: Task) -> list[str]:
     """The columns that the labels' descriptions fill in."""
     names = (name for text in task.labels.values() for name in _PLACEHOLDER.findall(text or ""))
     return list(dict.fromkeys(names))
+
+
+def is_about_mentions(task: Task) -> bool:
+    """Whether the descriptions speak of a row's aspect, entities or other cells."""
+    return any(_PLACEHOLDER.search(t) or _MARKER.search(t) for t in task.labels.values() if t)
+
+
+def has_mentions(table: pa.Table, task: Task) -> bool:
+    """Whether its rows are about an aspect or entities, rather than plain texts."""
+    if set(input_columns(task, table.schema)) & {ASPECT, *ENTITIES}:
+        return True
+    texts = select_columns(table, [task.text]).column(0).to_pylist()
+    return any(_MARKER.search(_as_words(text)) for text in texts)
 
 
 def input_columns(task: Task, schema: pa.Schema) -> list[str]:
@@ -58,29 +75,57 @@ def require_columns(schema: pa.Schema, columns: Iterable[str], origin: str) -> N
 
 
 def select_columns(table: pa.Table, columns: list[str], origin: str = "The input") -> pa.Table:
+    """Under these very names, with any offsets that the table gives for its aspect or entities."""
     require_columns(table.schema, columns, origin)
-    return table.select([find_column(table.schema, name) for name in columns]).rename_columns(
-        columns
-    )
+    offsets = (name + START for name in (ASPECT, *ENTITIES) if name in columns)
+    names = list(dict.fromkeys([*columns, *(n for n in offsets if find_column(table.schema, n))]))
+    return table.select([find_column(table.schema, name) for name in names]).rename_columns(names)
 
 
 def read_text(row: Mapping[str, Any], task: Task) -> Text:
     fields = {name: _as_words(cell) for name, cell in row.items()}
-    text = fields.pop(task.text)
+    text, written = fields.pop(task.text), str(row[task.text])
+    indent = len(written) - len(written.lstrip())
+    starts = {
+        name: _offset(cell) - indent
+        for name in (ASPECT, *ENTITIES)
+        if (cell := fields.pop(name + START, ""))
+    }
     if aspect := fields.get(ASPECT):
-        text = text.replace("$T$", aspect)
-        if not (found := _find(aspect, text)):
-            return Text(text, [], aspect, text, fields)
-        before = text[: found.start()].split()[-_WORDS_BEFORE:]
-        after = text[found.end() :].split()[:_WORDS_AFTER]
-        return Text(text, [found.span()], aspect, " ".join([*before, found[0], *after]), fields)
+        if "$T$" in text:
+            starts[ASPECT], text = text.index("$T$"), text.replace("$T$", aspect)
+        found, is_astray = _mentions(aspect, text, starts.get(ASPECT))
+        if not found:
+            return Text(text, [], aspect, text, fields, is_astray=bool(text))
+        start, end = found[0]
+        before, after = text[:start].split()[-_WORDS_BEFORE:], text[end:].split()[:_WORDS_AFTER]
+        focus = " ".join([*before, text[start:end], *after])
+        return Text(text, found[:1], aspect, focus, fields, is_astray)
+    is_astray = False
     if all(name in fields for name in ENTITIES) and not _MARKER.search(text):
-        for name, marker in ENTITIES.items():
-            if fields[name] and (found := _find(fields[name], text)):
-                text = f"{text[: found.start()]}{marker} ({found[0]}){text[found.end() :]}"
+        text, is_astray = _with_entities_marked(text, fields, starts)
     anchors = [marker.span() for marker in _MARKER.finditer(text)]
     between = text[anchors[0][0] : anchors[-1][1]] if len(anchors) > 1 else ""
-    return Text(text, anchors, between, between or text, fields)
+    return Text(text, anchors, between, between or text, fields, is_astray and bool(text))
+
+
+def _with_entities_marked(
+    text: str, fields: Mapping[str, str], starts: Mapping[str, int]
+) -> tuple[str, bool]:
+    """The first two mentions that do not overlap: `York` is not the end of `New York`."""
+    found = [_mentions(fields[name], text, starts.get(name)) for name in ENTITIES]
+    options = [[*spans[:_MOST_MENTIONS], None] for spans, _ in found]
+
+    def marked_length(pair: tuple[Span | None, ...]) -> int:
+        spans = sorted(filter(None, pair))
+        overlap = len(spans) == 2 and spans[0][1] > spans[1][0]
+        return -1 if overlap else sum(end - start for start, end in spans)
+
+    pair = max(product(*options), key=marked_length)
+    marks = [(span, marker) for span, marker in zip(pair, ENTITIES.values(), strict=True) if span]
+    for (start, end), marker in sorted(marks, reverse=True):
+        text = f"{text[:start]}{marker} ({text[start:end]}){text[end:]}"
+    return text, len(marks) < 2 or any(is_astray for _, is_astray in found)
 
 
 def cut(text: str, anchors: list[Span], tokenize: Callable[[], list[Span]], most: int) -> str:
@@ -103,10 +148,23 @@ def _as_words(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _find(phrase: str, text: str) -> re.Match[str] | None:
+def _offset(cell: str) -> int:
+    if not re.fullmatch(r"\d+(\.0*)?", cell):
+        raise TellwhyError(f"'{cell}' is no offset. Give a count of characters, starting from 0.")
+    return int(float(cell))
+
+
+def _mentions(phrase: str, text: str, start: int | None) -> tuple[list[Span], bool]:
+    """Where the phrase stands, and whether `start` was given and is none of those places."""
+    if not phrase:
+        return [], False
+    if start is not None and text[start : start + len(phrase)].lower() == phrase.lower():
+        return [(start, start + len(phrase))], False
     escaped = re.escape(phrase)
-    whole_words = re.search(rf"(?<!\w){escaped}(?!\w)", text, re.IGNORECASE)
-    return whole_words or re.search(escaped, text, re.IGNORECASE)
+    for pattern in (rf"(?<!\w){escaped}(?!\w)", escaped):
+        if spans := [found.span() for found in re.finditer(pattern, text, re.IGNORECASE)]:
+            break
+    return spans, start is not None
 
 
 def describe(description: str, fields: Mapping[str, object]) -> str:
