@@ -5,16 +5,18 @@ from typing import Any
 
 _KINDS = {
     "rules": "Fitted rules. They label a table's rows from explanations in English.",
+    "text": "A fitted task. It labels text from descriptions and explanations in English.",
     "quexent": "A QuExEnt model. It labels a table's rows from explanations in English.",
-    "elv": "An ELV model. It labels text, and writes an explanation for each label.",
-    "elv-est": "An ELV-EST model. It labels text, and writes an explanation for each label.",
+    "elv": "An ELV model. It labels text, and gives an explanation for each label.",
+    "elv-est": "An ELV-EST model. It labels text, and gives an explanation for each label.",
     "student": "A distilled model. It copies another model's labels in one pass, without reasons.",
 }
 _HOLDS = {
     "rules": "It holds its table's column names, and the quantiles and frequent values of those "
     "that the rules read.",
+    "text": "It holds its task, and the mean embedding of some rows for each label.",
     "quexent": "If fine-tuned, it holds its table's column names, quantiles and frequent values.",
-    "elv": "It holds the explanations that it was trained on, which quote their texts.",
+    "elv": "It holds the explanations that it was trained on, and the start of their texts.",
     "student": "It holds its task, and no rows.",
 }
 
@@ -30,7 +32,7 @@ def model_card(method: str, manifest: dict[str, Any], score: float | None) -> st
         facts.append(f"{kind}: {score:.1%}. Evaluate it on your own rows before you rely on it.")
     facts.append(_HOLDS[method.removesuffix("-est")])
     facts.append("It takes English only.")
-    if method != "rules":
+    if method not in ("rules", "text"):
         facts.append("If it was trained here, run/run.json has its settings and base models.")
     listed = "".join(f"- {fact}\n" for fact in facts)
     options = "--model FOLDER" if task else "--model FOLDER --task TASK"

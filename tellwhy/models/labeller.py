@@ -40,13 +40,30 @@ class Labeller(Protocol):
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled: ...
 
 
-def require_own_task(given: Task, own: Task, model: str) -> None:
+def require_same_labels(given: Task, own: Task, model: str) -> None:
     keys = ("classes", "text", "target", "multi_label")
     if any(getattr(given, key) != getattr(own, key) for key in keys):
         raise TellwhyError(
             f"{model} was trained for another task, with the labels "
             f"{', '.join(map(str, own.classes))}. Leave out --task to use its own."
         )
+
+
+def require_own_task(given: Task, own: Task, model: str) -> None:
+    """For a model that learnt its task in training, and would take no notice of a changed one."""
+    require_same_labels(given, own, model)
+    learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback")
+    if changed := [key for key in learnt if getattr(given, key) != getattr(own, key)]:
+        what = " and ".join(changed).replace("labels", "descriptions")
+        raise TellwhyError(
+            f"The task differs in its {what} from the one that {model} was trained on, and the "
+            "model would take no notice. Train again with it, or leave out --task."
+        )
+
+
+def no_rows(task: Task, reasons: Mapping[str, pa.DataType]) -> Labelled:
+    chosen = choose(task, np.zeros((0, len(task.classes))), np.zeros(0, bool))
+    return Labelled(*chosen, {name: pa.array([], kind) for name, kind in reasons.items()})
 
 
 def choose(task: Task, probabilities: Floats, covered: Mask) -> tuple[Floats, Choices]:

@@ -19,6 +19,7 @@ MODEL_FORMAT = 3
 KINDS = {
     "rules": "tellwhy.models.quexent.saved:TableModel",
     "quexent": "tellwhy.models.quexent.saved:TableModel",
+    "text": "tellwhy.models.text.saved:MeaningModel",
     "elv": "tellwhy.models.elv.saved:TextModel",
     "elv-est": "tellwhy.models.elv.saved:TextModel",
     "student": "tellwhy.models.student.saved:Student",

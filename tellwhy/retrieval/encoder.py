@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer
+from torch import Tensor
 
 from tellwhy.data.storage.hub import only_cached
 
@@ -18,7 +21,30 @@ class SentenceEncoder:
             trust_remote_code=False,
             local_files_only=only_cached(name, "modules.json", "config.json"),
             model_kwargs={"use_kernels": False},
+        ).eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self._model.device
+
+    @property
+    def padding(self) -> int:
+        return self._model.tokenizer.pad_token_id or 0
+
+    def windowing(self, length: int | None) -> Tokenizer:
+        """A tokenizer that cuts texts into overlapping windows, no longer than the model takes."""
+        tokenizer = Tokenizer.from_str(self._model.tokenizer.backend_tokenizer.to_str())
+        longest = self._model.max_seq_length
+        length = (
+            min(length + tokenizer.num_special_tokens_to_add(False), longest) if length else longest
         )
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(length, stride=length // 8)
+        return tokenizer
+
+    def embed(self, tokens: dict[str, Tensor]) -> Tensor:
+        """[texts, width]"""
+        return torch.nn.functional.normalize(self._model(tokens)["sentence_embedding"].float())
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, width]"""

@@ -94,6 +94,7 @@ class Task(Settings):
     separator: Annotated[str, StringConstraints(min_length=1)] | None = None
     max_length: Annotated[int, Field(ge=16)] | None = None
     nli_labels: NliLabels | None = None
+    embeddings: Literal[False] | Annotated[str, StringConstraints(min_length=1)] | None = None
     tags: dict[str, str] = {}  # noqa: RUF012
 
     @field_validator("labels", mode="before")

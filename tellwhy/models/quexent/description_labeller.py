@@ -1,15 +1,17 @@
-"""Labelling with no explanations and no training: by entailment of the labels' descriptions."""
+"""Labelling by entailment of the labels' descriptions, for rows of cells rather than texts."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import describe, described_columns, select_columns
 from tellwhy.explanations.rules.votes import softmax
-from tellwhy.models.labeller import Labelled, Report, choose
+from tellwhy.models.labeller import Labelled, Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.quexent.table_task import features_as_text
 
@@ -18,6 +20,11 @@ from tellwhy.models.quexent.table_task import features_as_text
 class DescriptionLabeller:
     task: Task
     encoder: LazyEncoder
+
+    @property
+    def columns(self) -> list[str]:
+        """It reads whichever cells a row has, and needs only these."""
+        return described_columns(self.task)
 
     @property
     def passes_per_row(self) -> int:
@@ -48,10 +55,12 @@ class DescriptionLabeller:
             entailed / (1 - entailed)
         )
         covered = np.array([bool(premise) for premise in premises])
-        probabilities, choices = choose(self.task, softmax(logits), covered)
+        answers = answers_of(self.task)
+        probabilities, choices = answers.choose(answers.probabilities(logits), covered)
+        given = answers.members(choices) & covered[:, None]
         reasons = [
-            own[choice] if has else None
-            for own, choice, has in zip(statements, choices, covered, strict=True)
+            " | ".join(filter(None, compress(own, labels))) or None
+            for own, labels in zip(statements, given, strict=True)
         ]
         shown = {"explanation": pa.array(reasons, pa.string())} if explain else {}
         return Labelled(probabilities, choices, shown)

@@ -93,8 +93,8 @@ class TableModel:
         return replace(self, form=form, rulebook=None)
 
     def is_fitted_for(self, task: Task) -> bool:
-        is_settled = self.rulebook or self.profile or self._goes_by_descriptions(task)
-        return bool(is_settled and self.task and task.to_json() == self.task.to_json())
+        is_own = self.task and task.to_json() == self.task.to_json()
+        return bool(is_own and (self.rulebook or self.profile or self._goes_by_descriptions(task)))
 
     def needs_fitting(self, task: Task) -> str | None:
         if self.is_fitted_for(task) or not self.form.is_exact:

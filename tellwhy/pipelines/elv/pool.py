@@ -15,7 +15,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.labeller import Report, require_own_task
+from tellwhy.models.labeller import Report, require_same_labels
 from tellwhy.models.pretrained import default_device
 from tellwhy.models.student.saved import Student
 from tellwhy.pipelines.labelling.opening import open_model
@@ -68,7 +68,7 @@ def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
         raise TellwhyError(
             f"self_training.screen: {settings.screen} is not from `tellwhy distill`."
         )
-    require_own_task(task, student.task, settings.screen)
+    require_same_labels(task, student.task, settings.screen)
     return Screen(student, settings.threshold - settings.screen_margin)
 
 

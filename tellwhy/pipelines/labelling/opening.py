@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
@@ -21,6 +21,10 @@ from tellwhy.models.fitting import Batches, Core, Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.saved import MANIFEST, is_saved_model, open_saved, replacing
+from tellwhy.models.text import scope
+
+if TYPE_CHECKING:
+    from tellwhy.models.text.saved import MeaningModel
 
 TaskLike = str | Path | Mapping[str, Any]
 
@@ -57,13 +61,30 @@ class Opened:
 
     def needs_fitting(self) -> str | None:
         """Why the task cannot be read without other rows, if that is so."""
+        if self._may_go_by_meaning and scope.is_described(self.task):
+            return scope.NEEDS_FITTING
         return self.core.needs_fitting(self.task) if isinstance(self.core, Fittable) else None
+
+    @property
+    def _may_go_by_meaning(self) -> bool:
+        core = self.core
+        is_untrained = isinstance(core, TableModel) and core.form.is_exact and not core.is_trained
+        return is_untrained and not self.is_fitted
+
+    def _by_meaning(self, batches: Batches) -> "MeaningModel | None":
+        """The task fitted on these rows, if they are texts and it says what its labels mean."""
+        if not (self._may_go_by_meaning and (columns := scope.text_columns(self.task, batches))):
+            return None
+        from tellwhy.models.text.saved import MeaningModel
+
+        assert isinstance(self.core, TableModel)
+        return MeaningModel.fit(self.task, columns, batches, self.core.encoder)
 
     def fitted(self, batches: Batches) -> Self:
         if not isinstance(self.core, Fittable):
             self.labeller(batches)  # refuses rows that lack its columns
             return self
-        core = self.core.fitted(self.task, batches)
+        core = self._by_meaning(batches) or self.core.fitted(self.task, batches)
         if rulebook := getattr(core, "rulebook", None):
             self.refuse_unread(rulebook.unread)
         return replace(self, core=core)
@@ -98,7 +119,11 @@ class Opened:
         return self._new_labeller(tuple)
 
     def _new_labeller(self, batches: Batches) -> Labeller:
-        labeller = self.core.labeller(self.task, batches)
+        labeller: Labeller
+        if of_text := self._by_meaning(batches):
+            labeller = of_text.for_these_rows()
+        else:
+            labeller = self.core.labeller(self.task, batches)
         if rulebook := getattr(labeller, "rulebook", None):
             self.refuse_unread(rulebook.unread)
         return labeller
