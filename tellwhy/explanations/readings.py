@@ -6,18 +6,17 @@ from typing import Literal
 
 from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
-from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
-from tellwhy.explanations.english.outcome.mentions import LabelFinder
-from tellwhy.explanations.english.outcome.statements import MAX_RULES, Statement, StatementReader
-from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.condition.parsing import Parsed, own_words
+from tellwhy.explanations.english.condition.prose import prose_columns
+from tellwhy.explanations.english.sentences import Draft, SentenceReader
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.language.words import split_words
 from tellwhy.explanations.rules.conditions import (
     Absent,
     AllOf,
     AnyOf,
+    AtLeast,
     Condition,
+    Leaf,
     Not,
     Vague,
     all_of,
@@ -26,15 +25,17 @@ from tellwhy.explanations.rules.conditions import (
     is_exact,
     leaves,
     negation,
+    with_leaves,
 )
 from tellwhy.explanations.rules.printing import in_words
-from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.explanations.when import WhenError, parse_when
 
 logger = logging.getLogger(__name__)
 
-MAX_WORDS = 400  # a longer text is no rule that the grammar could follow
+# What the NLI model is given: clauses about prose, or any clause that is not read exactly.
+# `released` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
+Nli = Literal["prose", "any", "released"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Reading:
     strength: float
     condition: Condition | None  # None if it has none, or none that this table can settle
     absent: tuple[str, ...] = ()  # its words about columns that the table lacks
-    ignored: tuple[str, ...] = ()  # words that were taken to have no bearing on the condition
+    ignored: tuple[str, ...] = ()  # words that were passed over, which only `guess` allows
     assumed: bool = False  # it names no label, and was taken to speak for yes
     remainder: bool = False  # it is about the rows that no other explanation covers
     unread: tuple[str, ...] = ()  # the words that stopped it from being read
@@ -64,16 +65,11 @@ class Reading:
         return (self, *self.further)
 
 
-# What the NLI model is given: clauses about prose, or any clause that is not read exactly.
-# `released` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
-Nli = Literal["prose", "any", "released"]
-
-
 def read_explanations(
     task: Task, profile: TableProfile, *, exact: bool, nli: Nli = "prose"
 ) -> list[Reading]:
     """One reading for each explanation, in order, with a warning for each that falls short."""
-    reader = _Reader(task, profile, exact=exact)
+    reader = _Reader(task, profile, exact=exact, nli=nli)
     readings = [reader.read(*item) for item in enumerate(task.explanations)]
     covering = [
         r.condition
@@ -85,141 +81,78 @@ def read_explanations(
         if reading.remainder and exact:
             rest = negation(any_of(covering)) if covering else AllOf(())
             readings[at] = reading = replace(reading, condition=rest)
-        for problem in (problem for rule in reading.rules for problem in problems(rule)):
+        for problem in dict.fromkeys(each for rule in reading.rules for each in problems(rule)):
             logger.warning('Explanation %d ("%s") %s', at + 1, _shortened(reading.text), problem)
-    used = (columns_of(r.condition) for reading in readings for r in reading.rules if r.condition)
-    for name in dict.fromkeys(name for names in used for name in names) if exact else ():
-        _warn_of_cells(profile.columns[name])
     return readings
-
-
-def _warn_of_cells(column: ColumnProfile) -> None:
-    if column.unreadable:
-        logger.warning(
-            "The column '%s' holds %ss, but %s of its cells do not (such as '%s'). "
-            "They count as unknown.",
-            column.name,
-            column.kind,
-            f"{column.unreadable:,}",
-            column.values[0],
-        )
-    if column.kind == "date" and column.dayfirst is None:
-        logger.warning(
-            "The dates in '%s' could have the day or the month first. They are read month first; "
-            "give --dayfirst if that is wrong.",
-            column.name,
-        )
 
 
 def problems(reading: Reading) -> list[str]:
     found = []
     if not reading.labels:
         found.append("names no label, so it gives no evidence. Name one, or add 'label:'.")
-    elif reading.assumed:
+    elif reading.assumed and reading.condition:
         found.append("names no label, and is taken to speak for yes. Add 'label:' if it does not.")
     if reading.absent:
-        effect = "that part gives" if reading.condition else "it gives"
+        effect = "that part gives" if reading.condition else "it is unread, and gives"
         found.append(
             f"is about a column that the table lacks ('{_shortened(reading.absent[0])}'), "
             f"so {effect} no evidence. Use a column's name, or add 'when:'."
         )
-    if reading.condition is None and reading.labels and not reading.absent:
+    elif reading.unread and reading.labels:
+        found.append(
+            f"is unread, so it gives no evidence. It stopped at {_listed(reading.unread)}. "
+            "Reword it, or add 'when:' and 'label:'."
+        )
+    elif reading.condition is None and reading.labels:
         found.append("has no condition, so it gives no evidence. Use 'default:' for such a label.")
-    return found
+    if reading.ignored and reading.is_active:
+        found.append(f"is read without {_listed(reading.ignored)}. If that matters, add 'when:'.")
+    return found + list(reading.notes)
+
+
+def _listed(words: tuple[str, ...]) -> str:
+    return ", ".join(f"'{_shortened(word)}'" for word in words[:8])
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= 100 else f"{text[:97]}..."
+    return text if len(text) <= 200 else f"{text[:197]}..."
 
 
 class _Reader:
-    def __init__(self, task: Task, profile: TableProfile, *, exact: bool) -> None:
+    def __init__(self, task: Task, profile: TableProfile, *, exact: bool, nli: Nli) -> None:
         self._task = task
         self._profile = profile
         self._exact = exact
+        self._nli = nli
         self._scale = scale_for(task)
-        self._has_prose = any(column.kind == "text" for column in profile.columns.values())
-        self._lexicon = Lexicon(task, profile)
-        finder = LabelFinder(task)
-        assume_yes = task.guess or not finder.target_words
-        self._statements = StatementReader(self._lexicon, finder, assume_yes=assume_yes)
-        self._parser = ConditionParser(self._lexicon)
+        # `reading: neural` gives the NLI model the sentence's own words, asides and all.
+        self._sentences = SentenceReader(task, profile, as_released=nli == "released" or not exact)
+        self._lexicon = self._sentences.lexicon
 
     def read(self, index: int, explanation: Explanation) -> Reading:
-        words = split_words(explanation.text)
+        text = explanation.text
         # What the user states is about one rule, so such a sentence is never split.
-        most = MAX_RULES if self._exact and explanation == Explanation(text=explanation.text) else 1
-        statements = self._statements.read(words[:MAX_WORDS], most)
-        if guideline := self._guideline(index, explanation, statements):
-            return guideline
+        is_plain = self._exact and explanation == Explanation(text=text)
+        drafts = self._sentences.read(text, as_one_rule=not is_plain)
+        if self._exact and explanation.when is None:
+            guideline = self._sentences.guideline(text, drafts)
+            drafts = [guideline] if guideline else drafts
         rules: list[Reading] = []
-        for statement in statements:
-            if len(words) > MAX_WORDS and explanation.when is None:
-                parsed = Parsed(self._lexicon.vague(explanation.text))
-            else:
-                parsed = self._condition(index, explanation, statement)
-            if statement.otherwise and rules:
-                earlier = [rule.condition for rule in rules if rule.condition]
-                known = len(earlier) == len(rules)
-                rest = negation(any_of(earlier)) if known else Absent(rules[0].text)
-                parsed.condition = all_of([rest, parsed.condition or rest])
-            rules.append(rule := self._rule(index, explanation, statement, parsed))
-            if (
-                statement.only
-                and most > 1
-                and rule.condition
-                and not rule.absent
-                and rule.strength == 1
-            ):
+        for draft in drafts:
+            rules.append(rule := self._rule(index, explanation, draft))
+            is_sure = rule.condition and not rule.absent and rule.strength == 1
+            if draft.statement.only and is_plain and is_sure and rule.condition:
                 # `Only owners are approved` is sure about the others, and less so about owners.
                 rules[-1] = replace(rule, quantifier="likely", strength=self._scale["likely"])
                 rules.append(
                     replace(rule, negated=not rule.negated, condition=negation(rule.condition))
                 )
+        if any(rule.unread for rule in rules) and not self._task.guess:
+            rules = _all_unread(rules)
         return replace(rules[0], further=tuple(rules[1:]))
 
-    def _guideline(
-        self, index: int, explanation: Explanation, statements: list[Statement]
-    ) -> Reading | None:
-        """A sentence about what a text means is one clause, whatever commas and labels it holds."""
-        text = explanation.text
-        if not self._lexicon.prose or explanation.when is not None or not self._exact:
-            return None
-        parsed = [self._parser.parse(text, statement) for statement in statements]
-        conditions = [each.condition for each in parsed if each.condition]
-        if any(has_a_firm_test(condition, text, self._lexicon) for condition in conditions):
-            return None
-        is_read = conditions and all(map(is_exact, conditions))
-        if is_read and not any(each.ignored[1:] for each in parsed):
-            return None
-        statement = self._statements.guideline(split_words(text)[:MAX_WORDS])
-        statement = statement or self._statements.read(split_words(text)[:MAX_WORDS], 1)[0]
-        clause = own_words(text, statement, self._lexicon)
-        if clause is None or not (columns := prose_columns(clause.text, self._lexicon)):
-            return None
-        return self._rule(index, explanation, statement, Parsed(Vague(clause.text, columns)))
-
-    def _condition(self, index: int, explanation: Explanation, statement: Statement) -> Parsed:
-        if explanation.when is None:
-            parsed = self._parser.parse(explanation.text, statement)
-            if self._exact or isinstance(parsed.condition, Absent):
-                return parsed
-            return Parsed(own_words(explanation.text, statement, self._lexicon))
-        try:
-            condition = parse_when(explanation.when, self._profile, self._lexicon.vague)
-        except WhenError as error:
-            line = " ".join(explanation.when[max(0, error.position - 40) :][:80].splitlines())
-            marker = " " * min(error.position, 40) + "^"
-            raise TellwhyError(
-                f"Explanation {index + 1}, 'when', {error}\n  {line}\n  {marker}"
-            ) from None
-        if self._exact or isinstance(condition, Vague):
-            return Parsed(condition)
-        return Parsed(Vague(in_words(condition, self._profile), columns_of(condition)))
-
-    def _rule(
-        self, index: int, explanation: Explanation, statement: Statement, parsed: Parsed
-    ) -> Reading:
+    def _rule(self, index: int, explanation: Explanation, draft: Draft) -> Reading:
+        statement, parsed = draft.statement, self._condition(index, explanation, draft)
         stated = tuple(
             k
             for label in explanation.stated_labels
@@ -239,26 +172,69 @@ class _Reader:
         quantifier = (
             statement.quantifier if explanation.quantifier is None else explanation.quantifier
         )
-        condition = parsed.condition
-        if condition and self._task.guess and explanation.when is None and not self._has_prose:
-            condition = _without_blind_clauses(condition)
-        absent = (
-            [leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent)]
-            if condition
-            else []
-        )
-        return Reading(
+        reading = Reading(
             index,
             explanation.text,
             stated or statement.labels,
             negated,
             *self._strength(quantifier, index),
-            condition and _answerable(condition, lenient=self._task.guess),
-            tuple(absent),
-            tuple(parsed.ignored),
+            parsed.condition,
             assumed=statement.assumed and not stated,
-            remainder=statement.otherwise and condition is None,
+            remainder=statement.otherwise and parsed.condition is None,
+            notes=tuple(dict.fromkeys(parsed.notes + ([] if stated else list(statement.notes)))),
         )
+        if explanation.when is None:
+            reading = self._less_what_is_unread(reading, parsed)
+        if stated or explanation.negated is not None:
+            return reading
+        is_lenient = self._task.guess or explanation.when is not None
+        if stopping := draft.reversing or (() if is_lenient else draft.doubtful):
+            return _unread(reading, stopping, reading.condition or reading.partial)
+        return replace(reading, ignored=reading.ignored + draft.doubtful * self._task.guess)
+
+    def _condition(self, index: int, explanation: Explanation, draft: Draft) -> Parsed:
+        if explanation.when is None:
+            if self._exact or isinstance(draft.parsed.condition, Absent):
+                return draft.parsed
+            return Parsed(own_words(explanation.text, draft.statement, self._lexicon))
+        notes: list[str] = []
+        try:
+            condition = parse_when(explanation.when, self._profile, self._lexicon.vague, notes)
+        except WhenError as error:
+            line = " ".join(explanation.when[max(0, error.position - 40) :][:80].splitlines())
+            marker = " " * min(error.position, 40) + "^"
+            raise TellwhyError(
+                f"Explanation {index + 1}, 'when', {error}\n  {line}\n  {marker}"
+            ) from None
+        if self._exact or isinstance(condition, Vague):
+            return Parsed(condition, notes=notes)
+        return Parsed(Vague(in_words(condition, self._profile), columns_of(condition)))
+
+    def _less_what_is_unread(self, reading: Reading, parsed: Parsed) -> Reading:
+        """One part that cannot be settled leaves the sentence unread, unless a guess is wanted."""
+        if (condition := reading.condition) is None:
+            return reading
+        absent = tuple(leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent))
+        is_strict = self._exact and self._nli == "prose"
+        if is_strict:
+            condition = with_leaves(condition, self._for_the_model)
+        elif self._task.guess and not self._lexicon.prose:
+            condition = _without_blind_clauses(condition)
+        lost = [leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent)]
+        reading = replace(reading, absent=absent if is_strict else tuple(lost))
+        left = _answerable(condition, lenient=self._task.guess)
+        if lost and (left is None or (is_strict and not self._task.guess)):
+            partial = parsed.attempt or _answerable(condition, lenient=True)
+            return _unread(reading, tuple(parsed.stopping or lost), partial)
+        passed_over = parsed.ignored + [text for text in lost if text not in reading.absent]
+        return replace(reading, condition=left, ignored=tuple(passed_over))
+
+    def _for_the_model(self, leaf: Leaf) -> Condition:
+        """An untrained NLI model is mostly wrong about numbers and categories."""
+        if not isinstance(leaf, Vague):
+            return leaf
+        columns = prose_columns(leaf.text, self._lexicon)
+        return Vague(leaf.text, columns) if columns else Absent(leaf.text)
 
     def _strength(self, quantifier: str | float | None, index: int) -> tuple[str | None, float]:
         if not isinstance(quantifier, str):
@@ -271,6 +247,17 @@ class _Reader:
                 + suggest(word, self._scale)
             )
         return word, self._scale[word]
+
+
+def _unread(reading: Reading, words: tuple[str, ...], partial: Condition | None) -> Reading:
+    unread = tuple(dict.fromkeys(words + reading.unread))
+    return replace(reading, condition=None, remainder=False, unread=unread, partial=partial)
+
+
+def _all_unread(rules: list[Reading]) -> list[Reading]:
+    """One rule of a sentence may be an exception to another, so they stand or fall together."""
+    words = tuple(word for rule in rules for word in rule.unread)
+    return [_unread(rule, words, rule.condition or rule.partial) for rule in rules]
 
 
 def _without_blind_clauses(condition: Condition) -> Condition:
@@ -290,7 +277,7 @@ def _words_of(condition: Condition) -> list[str]:
 
 
 def _answerable(condition: Condition, *, lenient: bool, negated: bool = False) -> Condition | None:
-    """What is left of a condition without the columns that the table lacks.
+    """What is left of a condition without the parts that cannot be settled.
 
     One alternative can hold without another. A requirement that cannot be checked leaves nothing,
     unless the task would rather have a guess.
@@ -298,6 +285,8 @@ def _answerable(condition: Condition, *, lenient: bool, negated: bool = False) -
     if isinstance(condition, Not):
         part = _answerable(condition.part, lenient=lenient, negated=not negated)
         return part and negation(part)
+    if isinstance(condition, AtLeast):
+        return None if any(isinstance(leaf, Absent) for leaf in leaves(condition)) else condition
     if not isinstance(condition, AllOf | AnyOf) or not condition.parts:
         return None if isinstance(condition, Absent) else condition
     parts = [_answerable(part, lenient=lenient, negated=negated) for part in condition.parts]

@@ -3,7 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from text_to_num import text2num
 
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, area_unit, convert
 from tellwhy.explanations.language.words import Word, phrases, split_words
@@ -18,6 +22,7 @@ NUMBER_WORDS = {word: value for value, word in enumerate(phrases(_SMALL))} | {
     word: 10 * tens for tens, word in enumerate(phrases(_TENS), 2)
 }
 _ORDINAL_WORDS = {word: value for value, word in enumerate(phrases(_ORDINALS), 1)}
+_IN_NUMBERS = ("hundred", "thousand", "million", "billion", "and")
 _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 _FRACTIONS = {"half": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4}
 _QUANTILES = {"quartile": 4, "quintile": 5, "decile": 10}
@@ -44,7 +49,7 @@ Interval = tuple[float, float]
 class Amount:
     value: float
     unit: str | None = None
-    form: str = "number"  # or ordinal, fraction, times, degrees, clock, decade
+    form: str = "number"  # or ordinal, fraction, times, degrees, clock, decade, length, words
     multiplier: float = 1.0  # already in `value`; kept so that `5 to 10k` can share it
 
 
@@ -65,7 +70,7 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
         sign, used = -1, 1
     elif texts[0] == "+" and _is_sign(words, at):
         used = 1
-    if _is_currency(texts[used]):
+    if _is_currency(texts[used]) and at + used + 1 < len(words):
         unit, used = UNITS[texts[used]].name, used + 1
     found = _digits(words, at + used, decimal) or _spelt(texts[used:])
     if found is None:
@@ -140,14 +145,15 @@ def _digits(words: Sequence[Word], at: int, decimal: str) -> tuple[Amount, int] 
     value = numeral(text, "." if used > 1 else decimal)
     if value is None and decimal == ",":
         value = numeral(text)
-    if value is None:
+    if value is None or not math.isfinite(value):
         return None
     attached = at + 1 < len(words) and words[at + 1].start == words[at].end
     if attached and after[0] in ("st", "nd", "rd", "th"):
         return Amount(value, form="ordinal"), 2
     if attached and after[0] in ("s", "'s") and value % 10 == 0 and value > 0:
         return Amount(value, form="decade"), 2
-    return Amount(value), used
+    # A float would lose the last digits of a long id.
+    return Amount(int(text) if text.isdigit() and value >= 2**53 else value), used
 
 
 def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
@@ -172,23 +178,26 @@ def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
         return Amount(NUMBER_WORDS.get(texts[0], 1) / _FRACTIONS[texts[1]], form="fraction"), 2
     if article and texts[1] in MULTIPLIERS:
         texts = ["one", *texts[1:]]
-    total, group, used = 0.0, 0.0, 0
-    for position, text in enumerate(texts[:-3]):
-        value = NUMBER_WORDS.get(text)
-        after_tens = group % 100 >= 20 and group % 10 == 0
-        if value is not None and (group % 100 == 0 or (after_tens and value < 10)):
-            group += value
-        elif used and text == "hundred":
-            group *= 100
-        elif used and text in MULTIPLIERS:
-            total, group = total + group * MULTIPLIERS[text], 0
-        elif not (text == "and" and texts[position - 1] in ("hundred", "thousand") and used):
-            break
-        used = used if text == "and" else position + 1
-    if used and texts[used] == "point" and texts[used + 1] in NUMBER_WORDS:
-        return Amount(total + group + NUMBER_WORDS[texts[used + 1]] / 10), used + 2
-    scale = MULTIPLIERS.get(texts[used - 1], 1.0)
-    return (Amount(total + group, multiplier=scale), used) if used else None
+    if (found := _cardinal(texts)) is None:
+        return None
+    value, used = found
+    if texts[used] == "point" and texts[used + 1] in NUMBER_WORDS:
+        return Amount(value + NUMBER_WORDS[texts[used + 1]] / 10), used + 2
+    return Amount(value, multiplier=MULTIPLIERS.get(texts[used - 1], 1.0)), used
+
+
+def _cardinal(texts: list[str]) -> tuple[float, int] | None:
+    """The longest number that the first words spell, and how many words it takes."""
+    if texts[0] not in NUMBER_WORDS:
+        return None
+    run = list(takewhile(lambda text: text in NUMBER_WORDS or text in _IN_NUMBERS, texts))
+    for used in range(len(run), 0, -1):
+        # `between twenty and five` holds two numbers, unlike `a hundred and five`.
+        before_and = {run[at - 1] for at in range(used) if run[at] == "and"}
+        if run[used - 1] != "and" and before_and <= {"hundred", "thousand"}:
+            with suppress(ValueError):
+                return float(text2num(" ".join(run[:used]), "en")), used
+    return None
 
 
 def read_interval(text: str, decimal: str = ".") -> tuple[Interval, str | None] | None:

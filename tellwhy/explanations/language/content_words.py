@@ -1,35 +1,109 @@
-"""Which unrecognised words can be passed over, and which change what a condition means."""
+"""The open part of English: nouns for rows, verbs that only link, and words that matter."""
 
-from tellwhy.explanations.language.words import phrases, stem
-
-
-def _stems(listing: str) -> frozenset[str]:
-    return frozenset(stem(word) for word in phrases(listing))
-
+from tellwhy.explanations.language.words import phrases, stem, stems
 
 # Words in a name that say nothing of what the column is about.
-GENERIC = _stems(
+GENERIC = stems(
     """number, num, nr, n, count, cnt, total, amount, amt, value, level, score, rating, rate, index,
     type, kind, category, class, group, status, flag, code, id, name, degree, percent, percentage,
     pct, per, data, result, size, measure, quantity, content, concentration, figure, reading,
-    indicator, history, label, lbl, target"""
+    indicator, history, label, target"""
 )
-PEOPLE = _stems(
+PEOPLE = stems(
     """people, person, individual, applicant, customer, client, patient, employee, worker, student,
     candidate, user, borrower, member, passenger, driver, player, guest, subscriber, resident,
     buyer, shopper, staff, woman, man, pupil, visitor, participant, respondent, policyholder,
     claimant, traveller, traveler, athlete, folk, couple, owner, holder, farmer, citizen, voter,
     tenant"""
 )
-THINGS = _stems(
+THINGS = stems(
     """row, record, entry, case, item, thing, sample, instance, example, application, request,
     order, ticket, claim, transaction, shipment, parcel, package, product, account, loan, file,
     message, email, observation, specimen, animal, plant, company, business, team, game, match, one,
     part, booking, reservation, invoice, lead, job, vehicle, property, shop, trip, visit,
     purchase"""
 )
+# More nouns for rows. Unlike those above, one may also be a cell's value, or a part of a name.
+ROW_NOUNS = (PEOPLE | THINGS) | stems(
+    """firm, organisation, vendor, supplier, seller, merchant, retailer, contractor, provider,
+    store, branch, outlet, restaurant, hotel, venue, site, location, facility, building, premises,
+    household, family, home, house, listing, unit, room, lease, tenancy, policy, contract, deal,
+    opportunity, prospect, quote, bid, tender, offer, proposal, grant, project, task, campaign, ad,
+    advert, post, article, page, website, url, document, report, form, submission, paper, title,
+    book, film, movie, song, track, episode, video, photo, image, review, comment, question, text,
+    call, chat, conversation, enquiry, inquiry, query, complaint, issue, bug, incident, alert,
+    alarm, event, session, appointment, admission, referral, prescription, test, exam, inspection,
+    audit, survey, response, reading, measurement, run, build, release, deployment, batch, lot,
+    load, delivery, consignment, container, pallet, box, freight, cargo, goods, stock, sku, sale,
+    payment, transfer, expense, bill, charge, receipt, refund, return, trade, position, fund,
+    subscription, membership, donation, donor, volunteer, mortgage, line, piece, component, asset,
+    machine, device, equipment, tool, server, host, sensor, meter, turbine, pump, engine, panel,
+    pipe, bridge, road, route, journey, ride, flight, voyage, vessel, ship, aircraft, rental, hire,
+    shift, stay, tour, course, class, school, field, plot, farm, crop, harvest, tree, seed, hive,
+    colony, herd, flock, pet, tank, pond, pen, well, water, wine, meal, dish, recipe, entity,
+    subject, child, kid, learner, trainee, recruit, runner, rider, caller, sender, reader,
+    attendee, recipient, debtor, payer, user, visitor, log, traffic, connection, request, result,
+    everything, stuff, work, model, system, segment, section, area, permit, licence, license, car,
+    van, truck, lorry, bus, bike, trailer, train, boat, plane, drone, fleet, haul, wagon, carriage,
+    apartment, flat, dwelling, office, warehouse, depot, plant, factory, mill, mine, kiln, oven,
+    furnace, boiler, reactor, vat, barrel, cask, keg, bottle, can, drum, bin, bag, sack, crate,
+    carton, tray, bale, roll, reel, coil, sheet, slab, board, plank, timber, stone, rock, ore, pour,
+    weld, joint, cable, wire, pole, tower, mast, valve, motor, battery, cell, module, circuit, wafer,
+    print, garment, fabric, shoe, tyre, tire, wheel, frame, lens, instrument, appliance, elevator,
+    lift, escalator, hydrant, extinguisher, sign, light, lamp, roof, wall, pool, garden, greenhouse,
+    orchard, vineyard, vine, bed, block, stand, paddock, pasture, cage, nest, litter, cow, calf,
+    cattle, sheep, ewe, lamb, pig, horse, dog, cat, bird, hen, egg, fish, catch, landing, milk,
+    cheese, loaf, bake, brew, beer, roast, coffee, bean, grain, fruit, produce, flower, mushroom,
+    seedling, sapling, soil, compound, drug, dose, vial, swab, slide, scan, assay, culture, trial,
+    experiment, study, procedure, operation, surgery, treatment, consultation, encounter, discharge,
+    lesion, repair, service, callout, fault, outage, defect, change, commit, merge, pipeline, login,
+    transcript, manuscript, translation, essay, assignment, thesis, lesson, enrolment, enrollment,
+    registration, signup, renewal, nomination, award, album, show, performance, screening, concert,
+    gig, race, fixture, club, season, round, exhibit, artwork, artefact, object, volume, copy, issue,
+    pledge, gift, voucher, coupon, card, cheque, deposit, withdrawal, remittance, statement, timesheet,
+    payslip, filing, matter, dispute, appeal, hearing, will, estate, licensee, tenant, lodger, inmate,
+    pilot, crew, agent, rep, technician, operator, carrier, courier, partner, publisher, school,
+    hospital, clinic, pharmacy, practice, charity, startup, city, town, district, country, station,
+    stop, port, berth, sailing, crossing, departure, arrival, pickup, collection, move, removal, cart,
+    basket, checkout, click, view, install, app, download, device, endpoint, domain, link, packet"""
+)
+IDENTIFYING = frozenset(phrases("id, name, ref, reference, no, number, nr, code, tag"))
+# The names of columns that say what sort of thing a row is.
+SORTS = stems(
+    """type, category, kind, class, species, breed, variety, product, item, model, role, job,
+    occupation, profession, employment, segment, genre, crop, material, commodity, animal, vehicle"""
+)
+# The names of columns that people type into.
+WRITINGS = stems(
+    """note, comment, remark, description, desc, memo, message, text, body, summary, feedback,
+    narrative, observation, details, headline, caption, transcript, instructions, findings, log"""
+)
+# Nouns that name all the rows of one table, and one kind of row in another. Each stands beside
+# the values that show the table to be of the second sort.
+KINDS_OF_ROW = [
+    stems(group)
+    for group in [
+        "student, retired, retiree, employed, unemployed, pensioner",
+        "\n        farmer, teacher, nurse, doctor, manager, contractor, volunteer, driver",
+        "\n        man, woman, male, female, m, f, boy, girl",
+        " owner, tenant, renter, rent, own, landlord",
+        "\n        member, guest, visitor, subscriber, resident",
+        " child, kid, adult, senior, infant",
+        "\n        dog, cat, rabbit, bird, horse, cow, cattle, sheep, pig, goat, fish",
+        "\n        car, van, truck, lorry, bus, bike, bicycle, motorcycle, suv, sedan, train, boat",
+        "\n        house, flat, apartment, condo, bungalow, studio",
+        " book, film, movie, dvd, magazine",
+        "\n        sale, purchase, refund, return, payment, transfer, withdrawal, deposit",
+        "\n        email, call, chat, phone, letter, text",
+        " business, individual, personal, consumer",
+        "\n        paper, machine, phone, table, chair",
+        " box, pallet, envelope, parcel, container",
+        "\n        bug, question, incident, task, feature, complaint",
+        " video, photo, image, article",
+    ]
+]
 # Verbs and nouns that only carry a value to its column: `lives in Spain`, `scored over 80 points`.
-_CARRIERS = _stems(
+_CARRIERS = stems(
     """live, locate, base, situate, reside, work, come, came, go, goes, going, went, gone, make,
     take, give, given, gave, show, shown, hold, own, carry, use, receive, attend, study, teach,
     play, run, ship, send, deliver, travel, arrive, place, submit, file, open, create, raise, log,
@@ -47,9 +121,115 @@ _CARRIERS = _stems(
     respective, away, up, out, now, today, anywhere, somewhere, here, s, e, g, ie, eg, etc, way,
     instead, too"""
 )
+# Verbs that tie a row to a cell and add nothing: `made in China`, `reads above 5`.
+LINKING_VERBS = stems(
+    """live, locate, base, situate, reside, work, come, go, goes, going, went, gone, make, take,
+    give, given, gave, show, shown, hold, own, carry, use, receive, attend, study, teach, play, run,
+    ship, send, deliver, travel, arrive, place, submit, file, open, create, raise, log, report,
+    record, measure, score, rate, rank, list, set, put, stand, stay, keep, sit, lie, lying, fall,
+    fell, find, found, see, occur, happen, involve, conduct, produce, yield, obtain, achieve,
+    attain, earn, complete, done, doing, perform, possess, exhibit, display, feature, need, require,
+    ask, book, buy, pay, repay, spend, sell, join, start, sign, register, enrol, enroll, hire, born,
+    grow, plant, build, suffer, experience, bound, head, destine, originate, belong, call, name,
+    mark, tag, flag, describe, total, sum, finish, choose, chose, chosen, select, pick,
+    handle, assign, serve, offer, drive, issue, date, store, treat, diagnose, admit, wait, read,
+    weigh, cost, price, value, quote, charge, bill, order, request, claim, apply, bring, generate,
+    manufacture, source, supply, import, catch, harvest, collect, house, host, operate, fly, sail,
+    depart, land, subscribe, rent, lease, fit, equip, install, power, write, print, publish, post,
+    enter, add, cover, span, stretch, amount, number, count, clock, draw, get, say, tell, state,
+    indicate, note, observe, detect, confirm, spot, check, tick, turn, meet, lodge, process,
+    schedule, plan, specialise, specialize, major, focus, target, aim, purchase, borrow, owe, feed,
+    begin, end, contribute, consume, attract, accumulate, rack, pull, hit, seat, sleep, pack,
+    load, class, label, code, grade, speak, identify, worth, age, appear, look, remain, feel,
+    nominate, recruit, fill, mount, moor, berth, park, stock, graze, sow, brew, bake, roast, bottle,
+    cut, cast, mould, weave, paint, coat, finance, fund, back, secure, sponsor, manage, lead, direct,
+    develop, design, release, launch, contact, reach, route, dispatch, lay, milk, sample, test,
+    inspect, assess, estimate, calculate, time, size, tip, lodge, return, sing, star, air"""
+)
+# Verbs and nouns of giving a label: `send it to review`, `needs a review`, `is a reason to refer`.
+LABELLING = stems(
+    """send, route, move, pass, forward, direct, refer, put, place, set, mark, flag, tag, label,
+    code, log, file, record, list, treat, count, class, call, rate, rank, grade, score, assign,
+    give, given, grant, award, issue, offer, apply, book, schedule, order, arrange, open, raise,
+    start, run, perform, conduct, carry, do, doing, done, make, take, use, choose, pick, select,
+    opt, keep, stay, leave, hold, go, goes, going, went, gone, come, end, land, fall, sit, finish,
+    arrive, need, require, demand, want, earn, receive, attain, achieve, obtain, undergo, face,
+    suffer, show, see, find, happen, occur, produce, yield, represent, reflect, indicate, expect,
+    predict, assume, say, recommend, suggest, advise, consider, regard, deem, declare, judge,
+    decide, answer, return, output, trigger, prompt, force, justify, qualify, merit, warrant,
+    belong, head, bound, plant, grow, buy, purchase, subject, eligible, suitable, fit, due, ready,
+    candidate, ground, reason, cause, case, matter, job, outcome, verdict, decision, action, status,
+    result, queue, pile, bucket, list, team, desk, band, tier, chance, probability, likelihood,
+    odds, risk, danger, time, straight, auto, automatic, manual, manually, immediate, instant,
+    instantly, promptly, highly, fully, strongly, safely, clear, definite, sure, mandatory,
+    necessary, compulsory, enough, way, right, ahead, now,
+    best, let, think, know, try, attend, escalate, handle, process, provide"""
+)
+# What a sentence that gives a label may start with: `send it to review`.
+ORDERS = stems(
+    """send, route, move, forward, direct, refer, put, place, set, mark, flag, tag, label, code, log,
+    file, record, list, treat, count, class, call, rate, rank, grade, score, assign, give, grant,
+    award, issue, offer, apply, book, schedule, arrange, make, take, use, choose, pick, select, keep,
+    leave, consider, regard, deem, declare, judge, expect, predict, assume, recommend, escalate,
+    handle, process, let, pass, run, bring, get, pull, queue, line, hand, push, kick, return, think"""
+)
+# With one of these, a sentence speaks against its label.
+HINDERING = stems(
+    """prevent, avoid, preclude, against, hinder, hurt, reduce, lowers, decrease, disqualify,
+    ineligible, unfit, unsuitable, exclude, nobody, nothing, skip, waive, exempt, spare, bypass,
+    escape, forbid, forbidden, prohibit, unnecessary"""
+)
+# Just before a label, one of these may turn it round.
+REVERSING = stems(
+    """stop, cease, quit, refuse, ban, bar, block, too, suspend, halt, pause, delay, defer, withhold,
+    resist, oppose, mistake, wrong, wrongly, regret, illegal, impossible, reluctant, hesitate, off"""
+)
+# With one of these, a remark may narrow or lift the rule beside it.
+LIMITING = stems(
+    """only, except, exception, exempt, exclude, unless, until, but, apply, applicable, stop, cease,
+    suspend, pause, waive, ignore, skip, lift, longer, also, instead, obsolete, withdrawn, cancel,
+    retire, draft, reverse, opposite, same, likewise, limit, during, outside, include, count"""
+)
+# Whoever a row is about, in any trade.
+ANYBODY = stems(
+    """people, person, individual, customer, client, user, account, company, business, firm, one,
+    row, record, case, item, order, supplier, vendor"""
+)
+# What a value may be one of: `the gold tier`.
+CLASSING = stems(
+    """area, region, zone, sector, field, stream, department, dept, plan, tier, method, mode, range,
+    bracket, band, scale, session, side, color, colour, condition, team, channel, segment, division,
+    office, branch, site, line, route, market, territory, state, country, city, brand, model, grade,
+    stage, shift, service, program, programme, scheme, industry, variety, species, breed, form, basis"""
+)
+# What a plain number may count.
+COUNTED = stems(
+    """unit, piece, item, point, time, star, degree, copy, mark, head, student, pupil, guest, seat,
+    member, employee, staff, passenger, mmhg, bpm, rpm, ppm, lux, decibel, calorie, amp, ohm"""
+)
+# Verbs for a row's coming to be, which suit whatever date a table has.
+RECORDING = stems(
+    """place, make, create, submit, raise, open, log, receive, file, book, issue, date, enter,
+    record, lodge, post, add, take, come, fall, happen, occur, done, go, out, up"""
+)
+PERIODS = {
+    "year": "year", "yearly": "year", "annual": "year", "annually": "year", "annum": "year",
+    "month": "month", "monthly": "month", "week": "week", "weekly": "week", "day": "day",
+    "daily": "day", "hour": "hour", "hourly": "hour",
+}  # fmt: skip
+# With one of these, a value is another value: `premium plus`, `South Sudan`, `Kansas City`.
+DISTINGUISHING = stems(
+    """plus, +, pro, max, mini, lite, light, ultra, extra, super, premium, basic, advanced, deluxe,
+    elite, xl, north, south, east, west, northern, southern, eastern, western, central, upper,
+    lower, inner, outer, new, old, great, greater, little, city, county, island, republic, junior,
+    senior, jr, sr, vice, deputy, assistant, associate, acting, chief, head, lead, trainee, intern,
+    no, non, not, never, semi, sub, pre, post, anti, ex, former, formerly, partly, partial,
+    partially, part, half, very, self, free, only, pending, failed, denied, rejected, cancelled,
+    expired, overdue, late, ii, iii, iv, mid, near, almost, high, low"""
+)
 _LIGHT = GENERIC | PEOPLE | THINGS | _CARRIERS
 # With one of these beside it, a column or a value is no longer quite what the table records.
-_SHIFTING = _stems(
+_SHIFTING = stems(
     """per, minus, plus, times, divided, multiplied, ratio, difference, differ, gap, double, triple,
     squared, +, change, increase, decrease, drop, rise, rose, risen, falling, growth, growing,
     decline, gain, lose, improve, worsen, reduce, cut, jump, spike, vary, fluctuate, trend, swing,
@@ -63,9 +243,9 @@ _SHIFTING = _stems(
     insufficient, adequate, inadequate, normal, abnormal, odd, even, multiple, several, half,
     partly, partially, rest, remaining, leave, leaving, off, against, negative, top, bottom, first,
     nobody, none, nothing, fail, concede, waive, century, limit, threshold"""
-) - _stems("fall, grow")
+) - stems("fall, grow")
 # A word like these before a noun picks out some rows: `loyal customers`, unlike `bank customers`.
-_DESCRIBING = _stems(
+_DESCRIBING = stems(
     """new, rich, poor, sick, ill, loyal, rude, polite, calm, upset, smart, lazy, busy, safe, clean,
     dirty, fresh, ripe, dry, wet, rural, urban, local, foreign, domestic, international, overseas,
     remote, senior, junior, regular, repeat, frequent, first, big, major, minor, urgent, fragile,
@@ -80,13 +260,19 @@ _DESCRIBING_ENDINGS = tuple(
     phrases("ous, ful, less, ive, able, ible, ish, ed, thy, ky, gry, ppy, zy")
 )
 # Nouns that name a column in most tables that have them at all.
-ATTRIBUTES = _stems(
+ATTRIBUTES = stems(
     """age, income, salary, price, cost, weight, height, length, width, size, colour, color, gender,
     sex, region, country, city, status, type, category, score, rating, rate, rank, count, number,
     amount, balance, temperature, pressure, humidity, speed, distance, duration, tenure, department,
     priority, grade, column, code, id, date, ratio, index, percentage, occupation, education,
     brand"""
 )
+
+
+def is_plural(word: str) -> bool:
+    return word in ("people", "men", "women", "children") or (
+        word.endswith("s") and not word.endswith(("ss", "us", "is"))
+    )
 
 
 def is_light(word: str) -> bool:

@@ -27,6 +27,14 @@ WEEKDAYS: dict[str, tuple[int, ...]] = {
     for spelling in (name, f"{name}s")
 }
 NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})")
+_PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4}
+_PART_OF_YEAR = re.compile(
+    r"""(?:(?P<leading>[12]\d{3})\ (?:-\ )?)?
+    (?: (?P<letter>[qh])(?P<number>[1-4])
+      | (?P<ordinal>first|second|third|fourth|last|final|[1-4]\ (?:st|nd|rd|th))\ (?P<part>quarter|half)
+    )\ (?:(?:of\ |in\ |[-/]\ )?(?P<year>[12]\d{3})\ |of\ (?:the|any|a)\ year\ )?""",
+    re.VERBOSE | re.ASCII,
+)
 _EPOCH = date(1970, 1, 1)
 
 
@@ -80,14 +88,57 @@ def _numeric(first: str, second: str, third: str, *, dayfirst: bool) -> Period |
         return period(int(first), int(second), int(third))
     if len(third) not in (2, 4):
         return None
-    year = int(third) + (0 if len(third) == 4 else 1900 if int(third) >= 69 else 2000)
+    year = _full_year(third)
     day, month = (int(first), int(second)) if dayfirst else (int(second), int(first))
     return period(year, month, day) or period(year, day, month)
 
 
+def _full_year(digits: str) -> int:
+    return int(digits) + (0 if len(digits) == 4 else 1900 if int(digits) >= 69 else 2000)
+
+
+def months_of(year: int, first: int, count: int) -> Period | None:
+    """`count` months from the month `first` of a year. Month 0 is the December before."""
+    start, end = (
+        period(year + (month - 1) // 12, (month - 1) % 12 + 1)
+        for month in (first, first + count - 1)
+    )
+    return Period(start.first, end.last) if start and end else None
+
+
+def read_part_of_year(words: Sequence[Word], at: int) -> tuple[int | None, int, int, int] | None:
+    """For `Q4 2025` or `second half`: any year, the first month, how many, and the next position."""
+    texts = [word.text for word in words[at : at + 6]]
+    found = _PART_OF_YEAR.match(" ".join(texts) + " ")
+    if found is None:
+        return None
+    months = 3 if (found["letter"] or found["part"])[0] == "q" else 6
+    place = found["number"] or found["ordinal"]
+    number = 12 // months if place in ("last", "final") else _PLACES.get(place) or int(place[0])
+    year = found["leading"] or found["year"]
+    if number > 12 // months or (place == "last" and not year):  # `last quarter` counts from today
+        return None
+    return int(year) if year else None, (number - 1) * months + 1, months, at + found[0].count(" ")
+
+
+def period_around(day: date, name: str, steps: int) -> Period | None:
+    """The week, month, quarter or year that holds a day, or the one `steps` after that."""
+    if name == "week":
+        monday = day_number(day) - day.weekday() + 7 * steps
+        return Period(monday, monday + 6)
+    months = {"month": 1, "quarter": 3, "year": 12}[name]
+    return months_of(day.year, ((day.month - 1) // months + steps) * months + 1, months)
+
+
 def read_date_cell(text: str, dayfirst: bool) -> tuple[float, float] | None:
     """The days that a cell covers. A time of day becomes the fraction."""
-    words = split_words(re.sub(r"(?<=\d)T(?=\d)", " ", text[:60]))
+    text = text[:60].strip()
+    if whole_month := re.fullmatch(r"([12][0-9]{3})[-/](0[1-9]|1[0-2])", text):
+        month = period(int(whole_month[1]), int(whole_month[2]))
+        return (month.first, month.last) if month else None
+    if short := re.match(r"([0-9]{1,2})[-/ ]([A-Za-z]{3,9})[-/ ]([0-9]{2})\b(?!:)", text):
+        text = f"{short[1]} {short[2]} {_full_year(short[3])}{text[short.end() :]}"  # 25-Jul-24
+    words = split_words(re.sub(r"(?<=\d)T(?=\d)", " ", text))
     while words and (words[0].text == "," or any(d.startswith(words[0].text) for d in DAY_NAMES)):
         words = words[1:]
     found = read_date(words, 0, dayfirst) if words else None

@@ -23,7 +23,9 @@ ABBREVIATIONS: dict[str, str] = {
         ltd, limited; qtr, quarter; rev, revenue; sys, systolic; dia, diastolic; txn, transaction;
         txns, transactions; vol, volume; cat, category; desc, description; pop, population; pts,
         points; pos, position; intl, international; req, request; resp, response; perf, performance;
-        col, colour, color; dob, birthdate; med, medium; prod, production; dev, development; bed,
+        col, colour, color; cnt, count; pct, percent, percentage;
+        dia, diameter; wgt, weight; est, estimated, estimate; sched, scheduled; insp, inspection;
+        dob, birthdate; med, medium; prod, production; dev, development; bed,
         bedroom, bedrooms; bath, bathroom, bathrooms; v, very; w, wins; l, losses; d, draws"""
     )
     for long in group[1:]
@@ -35,7 +37,7 @@ MEASURES: dict[str, list[str]] = {
     for group in _groups(
         """age, old; weight, mass, wt; height, ht; length, duration, len, time, tenure, term,
         height; price, cost, fee, fare, amount, value; temperature, temp; speed, velocity; distance,
-        dist, mileage; depth; width; thickness; date, year; income, salary, earnings, wage"""
+        dist, mileage; depth; width; thickness; profit, margin; date, year; income, salary, earnings, wage"""
     )
 }
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
@@ -44,7 +46,7 @@ _COLUMN_SYNONYMS = _groups(
     """income, salary, earnings, earn, earner, wage, pay, paid; price, cost; weight, weigh, mass;
     gender, sex; children, kids; debt, owe; rain, rainfall, precipitation; duration, last; value,
     worth; country, nation, nationality; job, occupation, profession; colour, color; quantity,
-    units; revenue, turnover, sales, sell; staff, employees, headcount; mark, grade, score; middle,
+    units, unit; revenue, turnover, sales, sell; staff, employees, headcount; mark, grade, score; middle,
     centre, center, central; top, upper"""
 )
 _VALUE_SYNONYMS = _groups(
@@ -53,8 +55,25 @@ _VALUE_SYNONYMS = _groups(
     grey, gray; autumn, fall; usa, us, unitedstates, america, american;
     uk, unitedkingdom, britain, british; france, french; spain, spanish; china, chinese;
     japan, japanese; italy, italian; canada, canadian; mexico, mexican; phd, doctorate;
-    rent, renter, tenant; own, owner, homeowner"""
+    rent, renter, tenant; own, owner, homeowner; germany, german; india, indian;
+    netherlands, holland, dutch; ireland, irish; sweden, swedish; poland, polish"""
 ) + [[name, name[:3]] for name in MONTH_NAMES + DAY_NAMES]
+
+STATES = {
+    code: name
+    for entry in phrases(
+        """al alabama, ak alaska, az arizona, ar arkansas, ca california, co colorado,
+        ct connecticut, de delaware, dc districtofcolumbia, fl florida, ga georgia, hi hawaii,
+        id idaho, il illinois, in indiana, ia iowa, ks kansas, ky kentucky, la louisiana, me maine,
+        md maryland, ma massachusetts, mi michigan, mn minnesota, ms mississippi, mo missouri,
+        mt montana, ne nebraska, nv nevada, nh newhampshire, nj newjersey, nm newmexico,
+        ny newyork, nc northcarolina, nd northdakota, oh ohio, ok oklahoma, or oregon,
+        pa pennsylvania, ri rhodeisland, sc southcarolina, sd southdakota, tn tennessee, tx texas,
+        ut utah, vt vermont, va virginia, wa washington, wv westvirginia, wi wisconsin,
+        wy wyoming"""
+    )
+    for code, name in [entry.split()]
+}
 
 # Outcomes, each with its opposite.
 _OPPOSED = """approve, accept, grant, allow, permit, admit, go through, goes through /
@@ -67,7 +86,8 @@ _OPPOSED = """approve, accept, grant, allow, permit, admit, go through, goes thr
         fake, forged, counterfeit, fraud, scam / genuine, authentic, legitimate, legit, real;
         default / repay, pay back, paid back; buy, purchase; hire, recruit, employ;
         safe, harmless / dangerous, hazardous; sick, ill, diseased / healthy;
-        positive / negative; good / bad, poor; high / low; medium, moderate; keep / discard"""
+        positive / negative; good / bad, poor; high / low; medium, moderate; keep / discard;
+        eligible, qualify / ineligible, disqualify"""
 _OUTCOMES = [_groups(line.replace("/", ";")) for line in _OPPOSED.split(";")]
 
 _SCALES = _groups(

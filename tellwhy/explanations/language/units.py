@@ -21,10 +21,39 @@ _TABLE: list[tuple[str, float, str]] = [
     ("money", 1, "£, gbp"),
     ("money", 1, "¥, jpy, yen"),
     ("money", 1, "₹, inr, rupee, rupees, rs"),
+    ("coins", 1, "cents, cent, pence"),
+    ("mass", 1e-6, "mcg, microgram, micrograms"),
+    ("mass", 6350.29318, "stone"),
+    ("length", 1e-6, "micron, microns, micrometre, micrometres, micrometer, micrometers"),
+    ("length", 0.9144, "yards, yd, yds"),
+    ("volume", 1e3, "m3, m³"),
+    ("speed", 1.852, "knots, kt, kts, kn"),
+    ("power", 1, "watts, watt"),
+    ("power", 1e3, "kw, kilowatt, kilowatts"),
+    ("power", 1e6, "mw, megawatt, megawatts"),
+    ("energy", 1, "wh"),
+    ("energy", 1e3, "kwh"),
+    ("energy", 1e6, "mwh"),
+    ("pressure", 1e2, "hpa, mbar, millibars"),
+    ("pressure", 1e3, "kpa"),
+    ("pressure", 1e6, "mpa"),
+    ("pressure", 1e5, "bar"),
+    ("pressure", 6894.757, "psi"),
+    ("voltage", 1e-3, "mv, millivolts"),
+    ("voltage", 1, "volts, volt"),
+    ("voltage", 1e3, "kv, kilovolts"),
+    ("frequency", 1, "hz, hertz"),
+    ("frequency", 1e3, "khz"),
+    ("frequency", 1e6, "mhz"),
+    ("frequency", 1e9, "ghz"),
+    ("bandwidth", 1e3, "kbps"),
+    ("bandwidth", 1e6, "mbps"),
+    ("bandwidth", 1e9, "gbps"),
+    ("data", 1, "bytes"),
     ("mass", 1e-3, "mg, milligram, milligrams"),
     ("mass", 1, "g, gram, grams"),
     ("mass", 1e3, "kg, kgs, kilo, kilos, kilogram, kilograms"),
-    ("mass", 1e6, "tonne, tonnes, ton, tons"),
+    ("mass", 1e6, "tonne, tonnes, ton, tons, t"),
     ("mass", 453.59237, "lb, lbs, pound, pounds"),
     ("mass", 28.349523125, "oz, ounce, ounces"),
     ("length", 1e-3, "mm, millimetre, millimetres, millimeter, millimeters"),
@@ -74,6 +103,8 @@ def convert(value: float, written: str, wanted: str) -> float | None:
     source, target = UNITS[written], UNITS[wanted]
     if source == target or (written, target.dimension) == ("lb", "money"):  # pounds sterling
         return value
+    if (source.dimension, target.dimension) == ("coins", "money"):
+        return value / 100
     if source.dimension != target.dimension or source.dimension == "money":
         return None
     return float(f"{(value + source.offset) * source.size / target.size - target.offset:.12g}")
@@ -96,6 +127,7 @@ def unit_in_name(words: list[str]) -> str | None:
         # `min temp` is no duration, `second serve` none either, and `year` is a date.
         leading = position == 0 and (len(word) < 3 or word in ("min", "second"))
         calendar = word in ("year", "month", "week", "day", "hour")
+        leading |= position == 0 and word in ("bar", "stone", "foot")
         if word in UNITS and not leading and not calendar:
             return UNITS[word].name
     return None

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+import snowballstemmer
 from rapidfuzz.distance import DamerauLevenshtein
+
+from tellwhy.explanations.language.dictionary import is_adjective, is_word, lemmas
 
 _WORD = re.compile(
     r"""
@@ -14,10 +17,11 @@ _WORD = re.compile(
     | \d{1,3}:\d\d(?::\d\d)?(?:\.\d+)?                                        # clock times
     | \d{1,2}(?=(?:,\d{1,2}){2,}(?![\d,]))                                    # 1,2,3 is a list
     | (?<=\d,)\d{1,2}(?!\d)
+    | \d{4,}(?=,\d{4}) | (?<=\d{4},)\d{4,}                                    # so is 1001,1002
     | (?:(?<![\w)%-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:e[-+]?\d{1,2}(?!\w))?
-    | [^\W\d_]+?(?=n't\b) | n't\b | (?<=\w)'s\b
-    | [^\W\d_][^\W_]*
-    | [<>!=]= | =[<>] | <> | -> | && | \|\|
+    | [^\W\d_]+?(?=n't\b) | n't\b | (?<=\w)'(?:s|d|m|ve|ll|re)\b
+    | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*                                     # with any accents
+    | [<>!=]= | =[<>] | <> | --?> | && | \|\|
     | (?<!\w)- | -(?!\w) | (?<=\d)-(?=\d)                                     # not a joining hyphen
     | [^\s\w-]
     """,
@@ -28,11 +32,43 @@ _PLAIN = str.maketrans(
 )
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _INFLECTIONS = ("ies", "ied", "ing", "es", "ed", "s")
-_DERIVATIONS = (
-    "ability", "ulent", "ation", "ition", "iness", "ment", "ness", "ancy", "ency", "ance", "ence",
-    "able", "ship", "ial", "ion", "ity", "ant", "ent", "ure", "ous", "ive", "ate", "ly", "al",
-    "er", "or", "ic",
-)  # fmt: skip
+# Endings that the Snowball stemmer leaves on short words: `fraudulent`, `denial`, `smoker`.
+_DERIVATIONS = {"ulent": 4, "ment": 3, "ship": 4, "ial": 3, "ure": 3, "er": 3, "or": 4, "ee": 5}
+_UNDERIVED = frozenset(
+    [
+        "comment",
+        "department",
+        "apartment",
+        "moment",
+        "segment",
+        "element",
+        "statement",
+        "basement",
+        "corner",
+        "number",
+        "order",
+        "customer",
+        "mother",
+        "letter",
+        "matter",
+        "summer",
+        "flower",
+        "shower",
+        "offer",
+        "center",
+        "master",
+        "manner",
+        "tower",
+        "poster",
+        "counter",
+        "sticker",
+        "mentor",
+        "tailor",
+        "major",
+        "sector",
+        "figure",
+    ]
+)
 _IRREGULAR = {
     "won": "win", "lost": "lose", "loss": "lose", "paid": "pay", "repaid": "repay", "sold": "sell",
     "bought": "buy", "left": "leave", "spent": "spend", "sent": "send", "kept": "keep",
@@ -43,7 +79,14 @@ _IRREGULAR = {
     "broken": "break", "stolen": "steal", "frozen": "freeze", "written": "write",
     "aged": "age", "ages": "age", "used": "use", "uses": "use", "owed": "owe", "owes": "owe",
     "absent": "absence", "admission": "admit", "taught": "teach", "drew": "draw", "drawn": "draw",
+    "ran": "run", "began": "begin", "begun": "begin", "caught": "catch", "flown": "fly",
+    "fed": "feed", "met": "meet", "brought": "bring", "came": "come", "calves": "calf",
+    "shelves": "shelf", "lent": "lend", "laid": "lay", "dug": "dig", "sown": "sow", "seen": "see",
 }  # fmt: skip
+_AMERICAN = {"our": "or", "tre": "ter", "bre": "ber", "is": "iz", "ogue": "og"}
+_BRITISH = re.compile(
+    r"(?<=\w{3})our(?=s?$|ed|hood)|(?<=\w\w)(?:[tb]re|ogue)(?=s?$)|(?<=\w{4})is(?=e[ds]?$|ation)"
+)
 # Words that differ only in one of these are opposites, however alike they look.
 _CONTRASTING = ("hyper", "hypo", "inter", "intra", "micro", "macro", "min", "max", "un", "in", "im")
 MISSPELT = 0.8  # the likeness of a word to its misspelling
@@ -56,6 +99,8 @@ class Word:
     raw: str
     start: int
     end: int
+    is_glued: bool = False  # no space stands before it
+    opens_a_sentence: bool = False  # so that its capital tells nothing
 
     @property
     def is_symbol(self) -> bool:
@@ -72,7 +117,13 @@ def plain(text: str) -> str:
 
 
 def split_words(text: str) -> list[Word]:
-    return [Word(_fold(match[0]), match[0], *match.span()) for match in _WORD.finditer(plain(text))]
+    words: list[Word] = []
+    for match in _WORD.finditer(plain(text)):
+        start, end = match.span()
+        is_glued = bool(words) and not text[start - 1].isspace()
+        opens = not words or words[-1].text in ".:!?()-*\u2022"
+        words.append(Word(_fold(match[0]), match[0], start, end, is_glued, opens))
+    return words
 
 
 def name_words(name: str) -> list[str]:
@@ -104,10 +155,15 @@ def _trim(word: str) -> str:
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha() else word
 
 
+def _american(word: str) -> str:
+    return _BRITISH.sub(lambda ending: _AMERICAN[ending[0]], word)
+
+
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
     """The word without its plural or tense."""
-    word = _IRREGULAR.get(word, word[:-1] if word.endswith("ees") else word)
+    word = _IRREGULAR.get(word, word[:-1] if word.endswith(("ees", "ings")) else word)
+    word = _american(word)
     for ending in _INFLECTIONS:
         if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
             return _trim(word.removesuffix(ending))
@@ -118,15 +174,26 @@ def stem(word: str) -> str:
 def root(word: str) -> str:
     """What `approve`, `approved` and `approval` share."""
     singular = word if word.endswith(("ss", "ous")) else word.removesuffix("s")
-    for ending in _DERIVATIONS:
-        shortest = 3 if ending in ("ial", "ment", "able", "ability", "er", "ure") else 4
+    if singular in _UNDERIVED:
+        return singular
+    for ending, shortest in _DERIVATIONS.items():
         if singular.endswith(ending) and len(singular) - len(ending) >= shortest:
             return _trim(singular.removesuffix(ending))
-    base = stem(word)
-    return base[:-2] if base.endswith("at") and len(base) > 6 else base
+    # A stemmer of its own for each word, as one cannot be shared between threads.
+    return _trim(snowballstemmer.stemmer("english").stemWord(_american(_IRREGULAR.get(word, word))))
 
 
-def misspells(one: str, other: str) -> bool:
+def are_apart(one: str, other: str) -> bool:
+    """Whether two words with one stem are different words: `Mali` and `male`, `plan` and `plane`."""
+    short, long = sorted((_american(one), _american(other)), key=len)
+    if long in (short, f"{short}s", f"{short}y") or one in _IRREGULAR or other in _IRREGULAR:
+        return False
+    if any(word.endswith(_INFLECTIONS) and not lemmas(word) for word in (short, long)):
+        return False
+    return is_word(one) and is_word(other) and not {short, *lemmas(short)} & {long, *lemmas(long)}
+
+
+def _is_a_slip(one: str, other: str) -> bool:
     shorter = min(len(one), len(other))
     if shorter < 5 or one[0] != other[0] or not (one + other).isalpha():
         return False
@@ -145,12 +212,14 @@ def likeness(written: str, name: str) -> float:
     if written == name:
         return 1.0
     if stem(written) == stem(name):
-        return 0.95
+        return 0.0 if are_apart(written, name) else 0.95
+    if written[0] != name[0]:
+        return 0.0
     if root(written) in (root(name), stem(name)) or stem(written) == root(name):
         return 0.85
-    if misspells(written, name) or misspells(stem(written), stem(name)):
-        return MISSPELT
-    return 0.0
+    slipped = _is_a_slip(written, name) or _is_a_slip(stem(written), stem(name))
+    # Two words of the dictionary are two words, however alike: `Iceland` and `Ireland`.
+    return MISSPELT if slipped and not (is_word(written) and is_word(name)) else 0.0
 
 
 def without_negation(word: str) -> str | None:
@@ -161,6 +230,15 @@ def without_negation(word: str) -> str | None:
     return None
 
 
+def is_negative(word: str) -> bool:
+    """Whether its prefix denies the rest, as in `inactive` and unlike in `discount`."""
+    return word.startswith(("non", "un")) or is_adjective(word) or not is_word(word)
+
+
 def phrases(listing: str) -> list[str]:
     """The items of a comma-separated listing."""
     return [" ".join(item.split()) for item in listing.split(",") if item.strip()]
+
+
+def stems(listing: str) -> frozenset[str]:
+    return frozenset(map(stem, phrases(listing)))

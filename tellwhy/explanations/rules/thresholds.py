@@ -17,6 +17,9 @@ from tellwhy.explanations.table.days import days_of
 LEAST_ROWS = 3  # for any cut-off or average
 BY_SIZE = "judging by the size of its numbers."
 _MOST_YEARS = 60  # a column of durations that goes further is likelier to hold months or days
+_MOST_PERCENT = 200  # a column whose usual cell is greater holds no percentages
+_PER_YEAR = {"year": 1, "month": 12, "day": 365}
+_IN_YEARS = frozenset(map(stem, phrases("experience, seniority, education, schooling")))
 
 # The share of the rows that count as high, or as low.
 SHARES = {"comparative": 0.5, "plain": 0.4, "very": 0.2, "extreme": 0.1}
@@ -80,8 +83,11 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
     outsized = value > 10 * max(column.quantiles, default=0)
     if scale and (amount.multiplier > 1 or (outsized and value >= scale / 10)):
         return value / scale
-    if unit and _is_assumed(unit, column) and not _could_be_in(unit, value, column):
+    if unit == "%" and not column.unit and column.filled and column.typical > _MOST_PERCENT:
         return None
+    if unit and _is_assumed(unit, column):
+        own = _unit_by_size(unit, value, column)
+        return convert(value, unit, own) if own else None
     return value
 
 
@@ -109,6 +115,19 @@ def _is_assumed(unit: str, column: ColumnProfile) -> bool:
     return bool(column.filled) and not (column.unit or named or is_plain)
 
 
+def _unit_by_size(unit: str, value: float, column: ColumnProfile) -> str | None:
+    """The unit of a column that names none. Years may meet a column of months or days."""
+    low, high = column.quantiles[0], column.quantiles[-1]
+    if unit != "year" or _named(column, _IN_YEARS):
+        return unit if _could_be_in(unit, value, column) else None
+    # The right unit puts the threshold among the cells, and it must be the only one that does.
+    parting = [own for own, size in _PER_YEAR.items() if low <= value * size <= high]
+    parting = parting[column.quantiles[95] > _MOST_YEARS and "year" in parting :]
+    if parting:
+        return parting[0] if len(parting) == 1 else None
+    return unit if _could_be_in(unit, value, column) else None
+
+
 def _could_be_in(unit: str, value: float, column: ColumnProfile) -> bool:
     """Whether the column's numbers are of the size that they would be in this unit."""
     if unit == "year" and column.quantiles[95] > _MOST_YEARS:
@@ -120,10 +139,11 @@ def _could_be_in(unit: str, value: float, column: ColumnProfile) -> bool:
 
 def scale_note(amount: Amount, column: ColumnProfile) -> str | None:
     """What `number_for` took the column's unit to be, where only the size of its cells told it."""
-    _, unit = _unabbreviated(amount, column)
+    value, unit = _unabbreviated(amount, column)
     if unit is None or column.unit or column.kind != "number" or not column.filled:
         return None
     if unit != "%":
+        unit = (_is_assumed(unit, column) and _unit_by_size(unit, value, column)) or unit
         return (
             f"takes '{column.name}' to be in {unit}, {BY_SIZE}"
             if _is_assumed(unit, column)

@@ -17,4 +17,4 @@ sentences: |
   Amounts exceeding the credit limit are fraud. | 1 | amt > credit_limit
   Transactions between midnight and 5am are often fraud. | 1, often | hour_of_day <= 5
   Fraud mostly happens when the hour is before 6. | 1, most | hour_of_day < 6
-  Online purchases without a PIN are fraud. | 1 | vague
+  Online purchases without a PIN are fraud. | 1 | merchant_category is online_retail and not pin_used

@@ -95,8 +95,8 @@ sentences: |
   Applicants whose income dropped by more than 10,000 are declined. | decline | vague
   Decline if the spouse's income is below 20,000. | decline | vague
   Decline if income tax is above 9,000. | decline | vague
-  Decline if debt / income > 0.5. | decline | vague
-  Decline if income minus debt is below 5000. | decline | vague
+  Decline if debt / income > 0.5. | decline | debt / annual_income > 0.5
+  Decline if income minus debt is below 5000. | decline | annual_income - debt < 5000
   Applicants with savings above 10,000 are approved. | approve | absent
   Applicants with a risk score over 70 are declined. | decline | absent
   Applicants with more than 3 children and an income under 30k are declined. | decline | absent

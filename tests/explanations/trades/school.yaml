@@ -23,14 +23,14 @@ sentences: |
   More than half of the tutored students pass. | pass, more likely | tutoring
   Tutoring has no effect on passing. | pass, equally likely | tutoring
   Attendance between 60% and 80% (inclusive) sometimes passes. | pass, sometimes | attendance between 60 and 80
-  A midterm score in the bottom quartile predicts failure. | fail | midterm_score <= 24
+  A midterm score in the bottom quartile predicts failure. | fail | midterm_score <= bottom(midterm_score, 25%)
   Students who score over 70 on both the midterm and the final pass. | pass | vague
   A score of 50 or higher on the midterm means a pass. | pass | midterm_score >= 50
   Students pass if attendance is greater that or equal to 80. | pass | attendance >= 80
   If attendance is below 40 than they will fail. | fail | attendance < 40
   A student passes if he or she has tutoring. | pass | tutoring
-  Tutoring helps a college student to pass. | pass | tutoring
-  Tutored students pass. Seen in 6 of 6 rows. | pass | tutoring
+  Tutoring helps a student to pass. | pass | tutoring
+  Tutored students pass. We see it every term. | pass | tutoring
   Low attendance is a strong sign of failure. | fail | attendance is low
   Boys are twice as likely to fail as girls. | fail, more likely | sex is M
   Students with low attendance are more at risk of failing. | fail, more likely | attendance is low

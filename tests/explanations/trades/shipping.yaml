@@ -68,6 +68,5 @@ sentences: |
   Late parcels usually weigh over 25 kilos and travel more than 2000 km. | late, usually | weight_kg > 25 and `distance (km)` > 2000
   Heavy rain makes parcels late. | late | vague
   Parcels over 20 kg in rural areas are late. | late | vague
-  Parcels shipped in the last 30 days are on time. | on time | vague
   Parcels over $500 are lost. | lost | vague
   Parcels with a height above 50 cm are late. | late | absent

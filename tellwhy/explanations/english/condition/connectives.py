@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from lark import Tree, UnexpectedInput
 
-from tellwhy.explanations.english.condition.abstain import is_plural
 from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.tokens.token import PREFIX
 from tellwhy.explanations.grammar import parser
 from tellwhy.explanations.rules.conditions import (
     Compare,
@@ -179,7 +179,7 @@ def _spread_negation(parts: list[_Part]) -> list[_Part]:
             under_do = verbs[1] == ["have"] and verbs[0][:1] in (["do"], ["does"], ["did"])
             bare = part.item.is_noun and (not part.item.has_verb or under_do) and not part.negated
             denial = next((t.text for t in last.item.tokens if t.kind == "NOT"), "")
-            prefixed = denial == "non" or any(t.meaning == "prefix" for t in last.item.tokens)
+            prefixed = denial == "non" or any(t.meaning == PREFIX for t in last.item.tokens)
             alike = denial != "no" or part.item.tokens[0].kind == "COLUMN"
             both = (
                 part.joint == "AND" and denial == "without" and part.item.tokens[0].kind == "COLUMN"
@@ -220,7 +220,7 @@ def _settle_scopes(parts: list[_Part]) -> None:
         ):
             # `smokers and diabetics` are two groups of rows, not one.
             groups = not qualified and all(
-                _is_noun(p) and is_plural(p.item.tokens[-1]) and not p.item.has_verb
+                _is_noun(p) and p.item.tokens[-1].is_plural and not p.item.has_verb
                 for p in parts[: at + 1]
             )
             if (same_kind and qualified and following in ("WITH", "NEXT")) or groups:
@@ -232,7 +232,7 @@ def _settle_scopes(parts: list[_Part]) -> None:
 
 
 def _is_noun(part: _Part) -> bool:
-    denials = [t for t in part.item.tokens if t.kind == "NOT" and t.meaning != "prefix"]
+    denials = [t for t in part.item.tokens if t.kind == "NOT" and t.meaning != PREFIX]
     return part.item.is_noun and all(token.text == "non" for token in denials)
 
 

@@ -6,12 +6,12 @@ from functools import cache
 
 from lark import UnexpectedInput
 
-from tellwhy.explanations.english.tokens.lexer import Token
+from tellwhy.explanations.english.tokens.token import Token, Varying
 from tellwhy.explanations.grammar import parser
 
 MAX_TOKENS = 24  # that carry meaning, in one segment
 _LONGEST_FACT = 7
-TERMINALS = {"AMOUNT": "NUMBER", "DATE": "NUMBER", "CALENDAR": "NUMBER", "QUOTED": "VALUE"} | {
+TERMINALS = {"AMOUNT": "NUMBER", "DATE": "NUMBER", "CALENDAR": "NUMBER", "QUOTED": "VALUE"} | {"VARYING": "NUMBER", "LIST": "VALUE"} | {
     kind: kind
     for kind in (
         "COLUMN", "VALUE", "GRADE", "STAT", "CMP", "SUFFIX", "BETWEEN", "TO", "THAN", "TEXT",
@@ -31,11 +31,17 @@ class Fact:
 
     @property
     def points(self) -> list[Token]:
-        return [t for t in self.test if TERMINALS[t.kind] in ("NUMBER", "VALUE", "GRADE", "STAT")]
+        """What the column is set beside. A threshold that varies shows its first figure."""
+        return [
+            t.meaning.cases[0].amount if isinstance(t.meaning, Varying) else t
+            for t in self.test
+            if TERMINALS[t.kind] in ("NUMBER", "VALUE", "GRADE", "STAT")
+        ]
 
     @property
     def column_first(self) -> bool:
-        return self.column is not None and all(self.column.start < t.start for t in self.test)
+        core = [token for token in self.tokens if token.kind != "NOT"]
+        return self.column is not None and core[0] is self.column
 
     def with_test_of(self, other: "Fact") -> "Fact":
         return replace(self, shape=other.shape, test=other.test)
@@ -79,7 +85,7 @@ def find_facts(core: Sequence[Token], fits: Callable[[Fact], bool]) -> list[Fact
 
 def _cost(fact: Fact) -> float:
     if fact.column is None:
-        return 1.2 if fact.test[0].kind == "VALUE" else 1.6
+        return 1.2 if fact.test[0].kind in ("VALUE", "LIST") else 1.6
     if fact.shape == "bare":  # a negation belongs to what follows it, if anything does
         return (1.1 if fact.column.partial else 1.4) + 0.3 * (fact.tokens[-1].kind == "NOT")
     # In `orders over 3 items` the number counts the noun that follows it.

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from tellwhy.explanations.english.condition.abstain import is_plural, names_a_column, unknown_words
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.implied import (
     by_preposition,
@@ -14,7 +13,9 @@ from tellwhy.explanations.english.condition.implied import (
 )
 from tellwhy.explanations.english.condition.items import Item
 from tellwhy.explanations.english.condition.meanings import comparison_of, meaning
-from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
+from tellwhy.explanations.english.condition.passing import names_a_column, unknown_words
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.content_words import PEOPLE, names_rows
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import Compare, Condition, leaves
@@ -73,7 +74,7 @@ class Grounder:
     ) -> None:
         """Among the columns that a mention could name."""
         names = list(mention.columns)
-        best = names[:1] if mention.meaning else []
+        best = [] if mention.tied else names[:1]
         if item.is_bare:
             flags = [name for name in names if self._columns[name].is_flag]
             # `the experiment` does not pick one of three yes/no columns about experiments.
@@ -95,7 +96,7 @@ class Grounder:
             item.fact = replace(fact, column=None)
             return
         # In `heavy orders` and `orders of 1 or 2 items`, `orders` is not the column `order value`.
-        if mention.partial and (is_plural(mention) or names_rows(mention.text)):
+        if mention.partial and (mention.is_plural or names_rows(mention.text)):
             implied = implied_columns(fact, self._lexicon)
             counted = not implied and fact.shape == "equal" and _listed_up_to_a_column(later)
             if counted or (implied and not set(names) & set(implied)):
@@ -110,10 +111,14 @@ class Grounder:
         self, item: Item, fact: Fact, earlier: Sequence[Item], later: Sequence[Item]
     ) -> None:
         point = (fact.points or fact.test)[0]
+        if fact.shape == "text":
+            point = replace(point, values={})
         implied = implied_columns(fact, self._lexicon)
         if point.kind == "GRADE" and not point.values and _qualifies_another(item, point):
             return
-        has_noun = point.kind != "VALUE" and names_a_column(item.tokens, opens=item.opens)
+        has_noun = point.kind not in ("VALUE", "LIST") and names_a_column(
+            item.tokens, opens=item.opens
+        )
         for lender in self._lenders(item, earlier, later):
             if has_noun and lender.tokens is not item.tokens:
                 continue
@@ -123,15 +128,20 @@ class Grounder:
                 item.borrowed = True
                 _absorb(lender, item)
                 return
-        if point.values and (point.kind == "VALUE" or (point.kind != "AMOUNT" and not has_noun)):
+        if point.values and (
+            point.kind in ("VALUE", "LIST") or (point.kind != "AMOUNT" and not has_noun)
+        ):
             before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
             pointed = by_preposition(before[-1] if before else "", self._lexicon)
             if not self._take(item, fact, point.values):
                 self._take(item, fact, [name for name in point.values if name in pointed])
-        elif point.kind == "VALUE":
-            self._take(item, fact, of_kind("text", self._lexicon))
+        elif point.kind in ("VALUE", "LIST"):
+            self._take(item, fact, self._lexicon.prose or self._searched(fact))
         elif point.kind == "GRADE" or not has_noun or (comparison_of(fact)[1] and item.opens):
             self._by_implication(item, fact, implied)
+
+    def _searched(self, fact: Fact) -> tuple[str, ...]:
+        return self._lexicon.written if fact.shape == "text" else ()
 
     def _can_lend(self, lender: Item, fact: Fact, implied: list[str]) -> bool:
         point, name = (fact.points or fact.test)[0], lender.column
@@ -149,7 +159,7 @@ class Grounder:
         )
 
     def _by_implication(self, item: Item, fact: Fact, implied: list[str]) -> None:
-        amounts = [point.meaning for point in fact.points if point.kind == "AMOUNT"]
+        amounts = [point.amount for point in fact.points if point.kind == "AMOUNT"]
         measure = comparison_of(fact)[1]
         # `over 60` is an age, while `with over 5 years` and `for 5 years` are not.
         like_an_age = all(a.unit in (None, "year") and a.value <= _OLDEST for a in amounts)
@@ -157,7 +167,7 @@ class Grounder:
         stated = fact.shape != "equal" or any(amount.form == "decade" for amount in amounts)
         had = any(token.text in _HAVING for token in item.words_before()[-2:])
         had |= any(  # `more than 4 people`
-            one.kind == "AMOUNT" and not one.meaning.unit and two.kind == "WORD" and is_plural(two)
+            one.kind == "AMOUNT" and not one.amount.unit and two.kind == "WORD" and two.is_plural
             for one, two in pairwise(item.tokens)
         )
         ages, implied = (
@@ -178,12 +188,12 @@ class Grounder:
     def _narrowed(self, names: list[str], item: Item) -> list[str]:
         """`drivers over 50`, where there is a driver's age and an owner's."""
         spoken = {stem(token.text) for token in item.tokens if token.kind == "WORD"}
-        return [n for n in names if spoken & set(map(stem, self._lexicon.names[n].words))] or names
+        return [n for n in names if spoken & set(map(stem, self._lexicon.words_in(n)))] or names
 
     def _lenders(self, item: Item, earlier: Sequence[Item], later: Sequence[Item]) -> list[Item]:
         """The neighbours whose column a test may be about, likeliest first."""
         ahead = _listed_up_to_a_column(later)  # `2 or 3 children`
-        new_subject = item.tokens[0].kind == "WORD" and is_plural(item.tokens[0])
+        new_subject = item.tokens[0].kind == "WORD" and item.tokens[0].is_plural
         behind = [  # `age above 18 and below 65`
             other
             for other in earlier[-1:]
@@ -220,7 +230,10 @@ class Grounder:
             any(other.negated and other.is_bare and other.column == item.column for other in beside)
             or (mention.text.endswith("ing") and priced)
         )
-        if mention.partial and ((names_rows(mention.text) and not had) or incidental):
+        is_a_subject = stem(mention.text) in self._lexicon.row_nouns and not is_flag
+        if ((is_a_subject or (mention.partial and names_rows(mention.text))) and not had) or (
+            mention.partial and incidental
+        ):
             item.dropped = True
         elif following and weak and not is_flag and mention.text.endswith("ed"):
             item.dropped = True  # `not shipped by air`
@@ -253,7 +266,9 @@ class Grounder:
             paired = ahead.borrowed or bool({"BOTH", "EITHER", "NEITHER"} & set(item.links))
             paired |= any(token.text in ("are", "were", "both") for token in ahead.tokens)
             # `children and an income above 5,000` is no such pair.
-            counts = column.is_flag or (column.kind == "number" and column.quantiles[50] < 20)
+            counts = column.is_flag or (
+                column.kind == "number" and any(q < 20 for q in column.quantiles[50:51])
+            )
             stands_alone = (
                 counts and (item.has_verb or column.is_flag) and self._meaning(fact, name)
             )
@@ -309,6 +324,8 @@ def _qualifies_another(item: Item, grade: Token) -> bool:
         return False
     if following[0].kind != "WORD":
         return following[0].kind == "COLUMN" and not (
-            item.opens and is_plural(following[0]) and following[0].partial
+            item.opens and following[0].is_plural and following[0].partial
         )
-    return not (item.opens and any(map(is_plural, following))) and bool(unknown_words(following))
+    return not (item.opens and any(t.is_plural for t in following)) and bool(
+        unknown_words(following)
+    )

@@ -3,7 +3,6 @@
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.meanings import comparison_of
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.thesaurus import MEASURE_OF_DIMENSION, MEASURES
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import phrases, stem
@@ -23,10 +22,8 @@ def implied_columns(fact: Fact, lexicon: Lexicon) -> list[str]:
     point, measure = fact.points[-1], comparison_of(fact)[1]
     if measure and (measure != "quality" or point.kind == "AMOUNT"):
         found = measuring(measure, lexicon)
-        if found and measure == "length" and point.kind == "AMOUNT" and point.meaning.unit:
-            found += _in_unit(
-                point.meaning.unit, lexicon
-            )  # `longer than a week` may be any of them
+        if found and measure == "length" and point.kind == "AMOUNT" and point.amount.unit:
+            found += _in_unit(point.amount.unit, lexicon)  # `longer than a week` may be any of them
         found = found or (measuring("date", lexicon) if measure == "age" else [])
         if found or point.kind != "AMOUNT":
             return found
@@ -34,7 +31,9 @@ def implied_columns(fact: Fact, lexicon: Lexicon) -> list[str]:
         return of_kind("date", lexicon)
     if point.kind != "AMOUNT":
         return []
-    amount: Amount = point.meaning
+    amount = point.amount
+    if amount.form in ("length", "words"):
+        return list(lexicon.written)
     if amount.unit:
         return _in_unit(amount.unit, lexicon)
     if amount.form == "clock":
@@ -72,7 +71,7 @@ def _named(words: list[str], lexicon: Lexicon) -> list[str]:
         name
         for name, column in lexicon.columns.items()
         if column.kind == "number" and not column.is_flag
-        if stems & set(map(stem, lexicon.names[name].words))
+        if stems & set(map(stem, lexicon.words_in(name)))
     ]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tellwhy.explanations.english.condition.facts import Fact
-from tellwhy.explanations.english.tokens.lexer import Token
+from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.rules.conditions import Condition
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tellwhy.explanations.english.condition.segments import Segment
-from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
-from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import QUANTITIES, Listed, Token, kind_at
 from tellwhy.explanations.language.amounts import NUMBER_WORDS
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.words import phrases
@@ -15,6 +15,7 @@ _INTRODUCERS = phrases(
     suffix, digit, digits, either"""
 )
 _CHARACTER_CLASSES = phrases("number, digit, letter, vowel, consonant, capital, symbol, space")
+_AT_AN_END = ("starts with", "ends with")
 _LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
 # `European` describes values; it is not one.
 _ADJECTIVE_ENDINGS = ("ean", "ian", "ican", "ese", "ish", "ern")
@@ -24,7 +25,7 @@ def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) 
     """A literal becomes a VALUE token whose meaning is its text."""
     done: list[Segment] = []
     for at, segment in enumerate(segments):
-        tokens = [_literal([t], sentence) if t.kind == "QUOTED" else t for t in segment.tokens]
+        tokens = [_as_written(token, sentence) for token in segment.tokens]
         listed = bool(done and segment.links) and segment.link_kinds <= _LISTING
         previous = done[-1].tokens if listed else []
         searching = next((t for t in previous if t.kind == "TEXT"), None)
@@ -34,7 +35,7 @@ def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) 
         else:
             owner = done[-1].tokens[-1:] if done and "WITH" in segment.link_kinds else []
             is_coded = bool(owner) and any(
-                t.kind == "TEXT" and t.meaning != "contains" for t in tokens
+                t.kind == "TEXT" and t.meaning in _AT_AN_END for t in tokens
             )
             tokens = _searched(tokens, sentence, lexicon, continued=is_coded)
         following = segments[at + 1] if at + 1 < len(segments) else Segment()
@@ -45,6 +46,13 @@ def with_literals(segments: Sequence[Segment], sentence: str, lexicon: Lexicon) 
         tokens = _unseen(tokens, previous[-1:], ahead, sentence, lexicon)
         done.append(Segment(segment.links, tokens))
     return done
+
+
+def _as_written(token: Token, sentence: str) -> Token:
+    if not isinstance(token.meaning, Listed):
+        return _literal([token], sentence) if token.kind == "QUOTED" else token
+    items = (t if t.kind in QUANTITIES else _literal([t], sentence) for t in token.meaning.items)
+    return replace(token, meaning=Listed(tuple(items)))
 
 
 def _literal(tokens: Sequence[Token], sentence: str) -> Token:
@@ -75,19 +83,21 @@ def _searched(
     verb, rest = tokens[at], tokens[at + 1 :]
     while len(rest) > 1 and rest[0].text in _INTRODUCERS and rest[0].words[0].raw != "A":
         rest = rest[1:]
+    if kind_at(rest, 0) == "LIST":
+        return [*tokens[: at + 1], *rest]
     is_quoted = bool(rest) and rest[0].words[0].text in "\"'`" and len(rest[0].words) > 2
     place = next((k for k, t in enumerate(rest) if k and t.text in ("in", "anywhere")), len(rest))
     wanted, tail = (rest[:1], rest[1:]) if is_quoted else (rest[:place], rest[place:])
     named = [
         lexicon.columns[n]
         for t in (*tokens[:at], *tail)
-        if not t.partial or verb.meaning != "contains" or is_quoted
+        if not t.partial or verb.meaning in _AT_AN_END or is_quoted
         for n in t.columns
     ]
     searchable = any(
-        c.kind in ("text", "category", "empty") or verb.meaning != "contains" for c in named
+        c.kind in ("text", "category", "empty", "list") or verb.meaning in _AT_AN_END for c in named
     )
-    prose = any(column.kind == "text" for column in lexicon.columns.values())
+    prose = bool(lexicon.written)
     grounded = any(t.kind in ("COLUMN", "VALUE", "CMP", "GRADE", *QUANTITIES) for t in wanted)
     speaks = not verb.text.startswith(("contain", "includ"))
     measured = any(t.kind == "CMP" for t in wanted) and not is_quoted
@@ -98,27 +108,31 @@ def _searched(
     ):
         return [
             *tokens[:at],
-            replace(verb, kind="FILLER" if verb.meaning == "contains" else "HEDGE"),
+            replace(verb, kind="FILLER" if verb.meaning not in _AT_AN_END else "HEDGE"),
             *tokens[at + 1 :],
         ]
     # `mentions a billing problem` is about meaning, not about letters.
     described = wanted[0].kind == "NOT" and len(wanted) > 1
-    described |= wanted[0].text in _CHARACTER_CLASSES and verb.meaning != "contains"
-    if not is_quoted and (
-        described or len(wanted) > (1 if speaks and verb.meaning == "contains" else 3)
-    ):
+    described |= wanted[0].text in _CHARACTER_CLASSES and verb.meaning in _AT_AN_END
+    is_a_phrase = (
+        any(t.kind not in ("WORD", "VALUE", "TARGET") for t in wanted) or rest != tokens[at + 1 :]
+    )
+    is_terse = not (lexicon.is_text or lexicon.as_released or is_a_phrase)  # `says wax moth`
+    most = 3 if not speaks or verb.meaning in _AT_AN_END else 2 if is_terse else 1
+    if not is_quoted and (described or len(wanted) > most):
         return [*tokens[:at], replace(verb, kind="HEDGE"), *tokens[at + 1 :]]
     literal = (
         wanted[0]
         if is_quoted and isinstance(wanted[0].meaning, str)
         else _literal(wanted, sentence)
     )
-    text = literal.meaning
-    if not is_quoted and verb.meaning != "contains" and text in NUMBER_WORDS:
+    text = str(literal.meaning)
+    if not is_quoted and verb.meaning in _AT_AN_END and text in NUMBER_WORDS:
         literal = replace(literal, meaning=str(NUMBER_WORDS[text]))  # `ends with zero`
     if (
         not is_quoted
         and verb.meaning == "contains"
+        and not any(column.kind == "list" for column in named)
         and text.islower()
         and len(text) > 4
         and not text.endswith(("ss", "us", "is", "ies"))
@@ -146,7 +160,7 @@ def _unseen(
     literal = _literal(run, sentence)
     is_name = (
         all(t.words[0].raw[0].isupper() for t in run)
-        and run[0].start > 0
+        and not run[0].words[0].opens_a_sentence
         and not sentence.isupper()
     )
     is_name &= not run[-1].text.endswith(_ADJECTIVE_ENDINGS) or len(run) > 1
@@ -157,8 +171,8 @@ def _unseen(
     if owner is not None and owner.kind == "COLUMN":
         column = lexicon.columns[owner.columns[0]]
         linking = before[before.index(owner) + 1 :]
-        equated = any(t.kind == "CMP" and t.meaning[0] in ("=", "!=") for t in linking)
-        on_its_scale = ranks([*column.values, literal.meaning]) is not None
+        equated = any(t.kind == "CMP" and t.comparison.operator in ("=", "!=") for t in linking)
+        on_its_scale = ranks([*column.values, str(literal.meaning)]) is not None
         likely = (
             equated
             or on_its_scale
@@ -167,7 +181,11 @@ def _unseen(
         )
         placed = owner.text.endswith("ed") and any(t.text == "in" for t in linking)
         likely = likely and not (placed and column.complete)  # `developed in Japan`
-        return [*before, literal] if likely and column.kind in ("category", "empty") else tokens
+        return (
+            [*before, literal]
+            if likely and column.kind in ("category", "empty", "list")
+            else tokens
+        )
     alone = all(token.kind in ("FILLER", "PREP") for token in before)
     neighbours = [
         t

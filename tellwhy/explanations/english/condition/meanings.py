@@ -4,15 +4,19 @@ import operator as operators
 from dataclasses import replace
 
 from tellwhy.explanations.english.condition.facts import Fact
-from tellwhy.explanations.english.tokens.lexer import Token
+from tellwhy.explanations.english.condition.terms import between_terms, on_a_term, on_the_rows
+from tellwhy.explanations.english.tokens.derived import Columns, Derived
+from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, Varying
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
-from tellwhy.explanations.language.function_words import Grade
+from tellwhy.explanations.language.dates import Period
+from tellwhy.explanations.language.function_words import Comparison, Figure, Grade
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import convert
 from tellwhy.explanations.rules.conditions import (
     MIRRORED,
     Compare,
     CompareColumns,
+    CompareTerms,
     Condition,
     HasText,
     IsMissing,
@@ -29,7 +33,6 @@ from tellwhy.explanations.rules.thresholds import (
     is_count,
     is_rank,
     span_for,
-    tail,
 )
 from tellwhy.explanations.table.cells import YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
@@ -38,12 +41,12 @@ _ORDER = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operat
 _NOTHING = frozenset({"none", "no", "nil", "never"})
 
 
-def meaning(
-    fact: Fact, column: ColumnProfile, others: dict[str, ColumnProfile]
-) -> Condition | None:
+def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | None:
     """Before any negation is applied."""
     if fact.shape == "bare":
         return _possession(column)
+    if isinstance(column, Derived) and fact.shape in ("missing", "present", "text"):
+        return None
     if fact.shape in ("missing", "present"):
         if named := fact.test[0].values.get(column.name):
             blank = all(cell_key(value) in column.blanks for value in named)
@@ -54,27 +57,60 @@ def meaning(
             IsMissing(column.name) if fact.shape == "missing" else negation(IsMissing(column.name))
         )
     if fact.shape == "text":
-        literal = fact.test[1].meaning
-        fits = isinstance(literal, str) and not column.is_flag
-        return HasText(column.name, fact.test[0].meaning, literal) if fits else None
+        return _searched(str(fact.test[0].meaning), fact.test[1], column)
     if fact.shape == "columns":
         return _between_columns(fact, column, others)
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
+    for token in fact.test:
+        if isinstance(token.meaning, Varying):
+            return _by_group(token.meaning, Comparison(operator, measure), column)
     return compared(operator, measure, fact.points[-1], column)
 
 
-def comparison_of(fact: Fact) -> tuple[str, str | None]:
+def _searched(place: str, wanted: Token, column: ColumnProfile) -> Condition | None:
+    items = wanted.meaning.items if isinstance(wanted.meaning, Listed) else (wanted,)
+    texts = [item.meaning for item in items if isinstance(item.meaning, str)]
+    if column.is_flag or len(texts) < len(items):
+        return None
+    return any_of(HasText(column.name, place, text) for text in texts)
+
+
+def _by_group(threshold: Varying, usual: Comparison, column: ColumnProfile) -> Condition | None:
+    groups = [case.group for case in threshold.cases if case.group]
+    parts = []
+    for case in threshold.cases:
+        test = compared(*(case.comparison or usual), case.amount, column)
+        if test is None or not groups:
+            return None
+        parts.append(all_of([case.group or negation(any_of(groups)), test]))
+    return any_of(parts)
+
+
+def _among(items: tuple[Token, ...], column: ColumnProfile) -> Condition | None:
+    if column.is_ordered:
+        tests = [compared("=", None, item, column) for item in items]
+        return any_of(test for test in tests if test) if all(tests) else None
+    written = (
+        item.values.get(column.name)
+        or (item.meaning if isinstance(item.meaning, str) else item.text,)
+        for item in items
+    )
+    values = tuple(dict.fromkeys(value for each in written for value in each))
+    return None if column.is_flag else OneOf(column.name, values)
+
+
+def comparison_of(fact: Fact) -> Comparison:
     """A fact's operator, and the measure that its wording implies: `older than` is (>, age)."""
     for token in reversed(fact.test):
         if token.kind in ("SUFFIX", "CMP"):
-            return token.meaning
+            return token.comparison
     grade = fact.test[0].meaning
     if not isinstance(grade, Grade):
-        return "=", None
+        return Comparison("=")
     is_comparison = any(token.kind == "THAN" for token in fact.test)
-    return (">" if grade.sign > 0 else "<") if is_comparison else "=", grade.measure
+    return Comparison((">" if grade.sign > 0 else "<") if is_comparison else "=", grade.measure)
 
 
 def compared(
@@ -83,6 +119,16 @@ def compared(
     if operator == "!=":
         equal = compared("=", measure, point, column)
         return equal and negation(equal)
+    if isinstance(point.meaning, Listed):
+        return _among(point.meaning.items, column) if operator == "=" else None
+    if (ranked := on_the_rows(operator, measure, point, column)) is not None:
+        return ranked
+    if isinstance(column, Derived):
+        return on_a_term(operator, measure, point, column)
+    if point.kind == "AMOUNT" and (part := _size(point.amount, operator, column)):
+        return Compare(column.name, operator, point.amount.value, part)
+    if point.kind == "AMOUNT" and point.amount.form in ("length", "words"):
+        return None
     named = point.values.get(column.name)
     if operator == "=" and (answer := _answer(point, column)) is not None:
         return IsYes(column.name) if answer else negation(IsYes(column.name))
@@ -102,15 +148,25 @@ def compared(
     return _among_ranks(operator, point, column) or _numbered(operator, point, column)
 
 
+def _size(amount: Amount, operator: str, column: ColumnProfile) -> str | None:
+    """The size of a cell that an amount is of: `30 characters`, or a number of a list's items."""
+    if amount.form in ("length", "words"):
+        return amount.form if column.kind in ("text", "category", "empty") else None
+    is_a_count = amount == Amount(amount.value) and (
+        operator != "=" or not any(v.isdigit() for v in column.values)
+    )
+    return "items" if column.kind == "list" and is_a_count else None
+
+
 def _answer(point: Token, column: ColumnProfile) -> bool | None:
     if not column.is_flag:
         return None
     if isinstance(point.meaning, bool):
         return point.meaning
-    if column.kind == "flag" and point.kind == "AMOUNT" and point.meaning.value in (0, 1):
-        return bool(point.meaning.value)
-    if point.kind == "GRADE" and point.meaning.degree == "signed":
-        return point.meaning.sign > 0
+    if column.kind == "flag" and point.kind == "AMOUNT" and point.amount.value in (0, 1):
+        return bool(point.amount.value)
+    if point.kind == "GRADE" and point.grade.degree == "signed":
+        return point.grade.sign > 0
     keys = {cell_key(value) for value in point.values.get(column.name, ())}
     return True if keys & YES else False if keys & column.noes else None
 
@@ -119,29 +175,26 @@ def _on_a_scale(
     operator: str, measure: str | None, point: Token, column: ColumnProfile
 ) -> Condition | None:
     if point.kind == "GRADE":
-        return graded(point.meaning, column) if operator == "=" and column.kind != "flag" else None
-    if measure in ("top", "bottom") and point.kind == "AMOUNT":
-        if point.meaning.unit == "%" or point.meaning.form == "fraction":
-            share = point.meaning.value / (100 if point.meaning.unit else 1)
-            return tail(column, 1 if (measure == "top") != is_rank(column) else -1, share)
-        if measure == "bottom" or not is_rank(column):
-            return None
+        return graded(point.grade, column) if operator == "=" and column.kind != "flag" else None
+    if measure == "bottom" or (measure == "top" and not is_rank(column)):
+        return None
     sense = direction(measure, column)
-    beyond_a_flag = column.is_flag and point.kind == "AMOUNT" and point.meaning.unit is not None
+    beyond_a_flag = column.is_flag and point.kind == "AMOUNT" and point.amount.unit is not None
     if sense is None or beyond_a_flag:
         return None
     operator = operator if sense > 0 else MIRRORED[operator]
-    if point.kind == "STAT":
-        if operator == "=":
-            return graded(Grade(0), column)
-        middle = column.mean if point.meaning == "mean" else column.quantiles[50]
-        return Compare(column.name, operator, middle // 1 if column.kind == "date" else middle)
-    if point.kind == "CALENDAR" and column.kind == "date":
-        part, numbers = point.meaning
-        return compare_span(column.name, operator, (numbers[0], numbers[-1]), part)
-    if point.kind == "AMOUNT" and point.meaning.form == "clock" and column.kind == "date":
-        return Compare(column.name, operator, point.meaning.value, "hour")
-    span = span_for(point.meaning, column) if point.kind in ("AMOUNT", "DATE") else None
+    if isinstance(point.meaning, Figure):
+        return (
+            graded(Grade(0), column)
+            if operator == "=" and point.meaning.function != "percentile"
+            else None
+        )
+    if isinstance(point.meaning, Calendar) and column.kind == "date":
+        part, first, last = point.meaning
+        return compare_span(column.name, operator, (first, last), part)
+    if point.kind == "AMOUNT" and point.amount.form == "clock" and column.kind == "date":
+        return Compare(column.name, operator, point.amount.value, "hour")
+    span = span_for(point.meaning, column) if isinstance(point.meaning, Amount | Period) else None
     # `older than 5` says nothing exact about a column of years.
     if span is None or (
         sense < 0 and measure == "age" and column.kind == "number" and span[0] < 1000
@@ -153,19 +206,23 @@ def _on_a_scale(
 def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition | None:
     if isinstance(first.meaning, Amount) and isinstance(second.meaning, Amount):
         start = share_multiplier(first.meaning, second.meaning)
-        end = replace(second.meaning, unit=second.meaning.unit or start.unit)
-        if end.unit != second.meaning.unit and end.value < start.value:
+        end = replace(second.meaning, unit=second.amount.unit or start.unit)
+        if end.unit != second.amount.unit and end.value < start.value:
             return None  # `500 ms to 2 s`: the second unit is another, and was not understood
         first, second = replace(first, meaning=start), replace(second, meaning=end)
     low, high = compared(">=", None, first, column), compared("<=", None, second, column)
     if isinstance(low, OneOf) and isinstance(high, OneOf):
         shared = tuple(value for value in low.values if value in high.values)
         return OneOf(column.name, shared) if shared else None
+    if isinstance(low, CompareTerms) and isinstance(high, CompareTerms):
+        return all_of([low, high])
     if not isinstance(low, Compare) or not isinstance(high, Compare):
         return None
     if low.value <= high.value:
         return all_of([low, high])
-    if low.part or getattr(first.meaning, "form", None) == "clock":  # from November to February
+    if low.part or (
+        first.kind == "AMOUNT" and first.amount.form == "clock"
+    ):  # from November to February
         return any_of([low, high])
     return all_of([replace(low, value=high.value), replace(high, value=low.value)])
 
@@ -177,17 +234,12 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
     if operator != "=" and (places := ranks([*values, named])):
         chosen = [value for value in values if _ORDER[operator](places[value], places[named])]
     elif (
-        operator == "="
-        and point.kind == "GRADE"
-        and point.meaning.sign
-        and (places := ranks(values))
+        operator == "=" and point.kind == "GRADE" and point.grade.sign and (places := ranks(values))
     ):
-        ordered = sorted(values, key=lambda value: -point.meaning.sign * places[value])
-        if point.meaning.measure not in (None, "quality") or ranks([*values, named]):
+        ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
+        if point.grade.measure not in (None, "quality") or ranks([*values, named]):
             return OneOf(column.name, (named,)) if ranks([*values, named]) else None
-        chosen = (
-            ordered[: len(ordered) // 2] if direction(point.meaning.measure, column) == 1 else []
-        )
+        chosen = ordered[: len(ordered) // 2] if direction(point.grade.measure, column) == 1 else []
         if not chosen:
             return None
     else:
@@ -203,7 +255,7 @@ def _numbered(operator: str, point: Token, column: ColumnProfile) -> Condition |
         value: _number_in(value) for value in column.values if cell_key(value) not in column.blanks
     }
     wanted = (
-        point.meaning.value
+        point.amount.value
         if point.kind == "AMOUNT"
         else numbers.get(next(iter(point.values.get(column.name, ())), ""))
     )
@@ -225,6 +277,8 @@ def _possession(column: ColumnProfile) -> Condition | None:
     """A column named alone: `smokers`, `has children`, `with insurance`, `has an email`."""
     if column.is_flag:
         return IsYes(column.name)
+    if isinstance(column, Derived):
+        return None
     if column.kind == "number" and (column.quantiles[0] == 0 or is_count(column)):
         return Compare(column.name, ">", 0.0)
     nothing = tuple(
@@ -234,24 +288,17 @@ def _possession(column: ColumnProfile) -> Condition | None:
     )
     if nothing and column.kind == "category":
         return negation(OneOf(column.name, nothing))
-    return negation(IsMissing(column.name)) if column.has_gaps else None
+    return negation(IsMissing(column.name)) if column.has_gaps or column.kind == "date" else None
 
 
-def _between_columns(
-    fact: Fact, column: ColumnProfile, others: dict[str, ColumnProfile]
-) -> Condition | None:
-    other = others[fact.test[-1].columns[0]]
+def _between_columns(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | None:
+    other = others.named_by(fact.test[-1], column.kind)
     operator, measure = comparison_of(fact)
-    if (
-        len(fact.test[-1].columns) > 1
-        or other is column
-        or other.kind != column.kind
-        or column.is_flag
-    ):
+    if other is None or other is column or column.is_flag:
         return None
     factor: float | None = 1.0
     if amounts := [token for token in fact.test if token.kind == "AMOUNT"]:
-        amount = amounts[0].meaning
+        amount = amounts[0].amount
         if amount.unit != "%" and amount.form not in ("fraction", "times"):
             return None
         factor = amount.value / (100 if amount.unit else 1)
@@ -261,6 +308,8 @@ def _between_columns(
             if operator in ("=", "!=") and not amounts
             else None
         )
+    if isinstance(column, Derived) or isinstance(other, Derived):
+        return between_terms(column, operator, factor or 1, other)
     if column.unit and other.unit and factor and other.unit != column.unit:
         factor = convert(factor, other.unit, column.unit)
     sense = direction(measure, column)

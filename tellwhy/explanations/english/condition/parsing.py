@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 
-from tellwhy.explanations.english.condition.abstain import (
-    is_plural,
-    is_subject,
-    judge,
-    names_a_column,
-    unknown_words,
-)
-from tellwhy.explanations.english.condition.connectives import join_items
+from tellwhy.explanations.english.condition.accounting import unaccounted
 from tellwhy.explanations.english.condition.facts import TERMINALS, find_facts
 from tellwhy.explanations.english.condition.grounding import Grounder
 from tellwhy.explanations.english.condition.implied import measuring
 from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.joining import Demand, joined
 from tellwhy.explanations.english.condition.literals import with_literals
+from tellwhy.explanations.english.condition.passing import (
+    is_subject,
+    names_a_column,
+    passed_over,
+    unknown_words,
+)
 from tellwhy.explanations.english.condition.segments import Segment, cut_segments
+from tellwhy.explanations.english.condition.taken import notes_on, too_few_rows
 from tellwhy.explanations.english.outcome.extent import GROUNDED
 from tellwhy.explanations.english.outcome.statements import Statement
-from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
-from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.english.terms.groups import GROUPS
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import QUANTITIES, SEAM, Token, kind_at, quote
 from tellwhy.explanations.language.content_words import ATTRIBUTES, names_rows
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import (
@@ -29,11 +31,13 @@ from tellwhy.explanations.rules.conditions import (
     AllOf,
     Condition,
     Vague,
+    all_of,
     columns_of,
     exclusive,
+    negation,
 )
 
-MAX_SEGMENTS = 80
+MAX_SEGMENTS = 200
 _PRONOUNS = ("anyone", "anybody", "those", "everyone", "anything", "ones")
 
 
@@ -41,66 +45,132 @@ _PRONOUNS = ("anyone", "anybody", "those", "everyone", "anything", "ones")
 class Parsed:
     condition: Condition | None = None
     ignored: list[str] = field(default_factory=list)  # words that were passed over
+    stopping: list[str] = field(default_factory=list)  # words that kept a part from being read
+    notes: list[str] = field(default_factory=list)
+    attempt: Condition | None = None  # its tests, had no word stopped them
+    demand: Demand | None = None  # if it says what must be so
+
+    @property
+    def breach(self) -> Condition | None:
+        """Where it is not met. `Vans must be insured` is broken only by vans."""
+        return self.demand.breach if self.demand else self.condition and negation(self.condition)
+
+    def narrow(self, other: "Parsed", condition: Condition | None) -> None:
+        """Adds a condition that was made from `other`."""
+        self.condition = all_of(each for each in (self.condition, condition) if each)
+        self.ignored += other.ignored
+        self.stopping += other.stopping
+        self.notes += other.notes
 
 
 def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | None:
     """The whole condition as the user wrote it, less its `if`."""
     before, after = statement.before, statement.after
-    parts = [_quote(sentence, part[kind_at(part, 0) == "IF" :]) for part in (before, after)]
+    parts = [quote(sentence, part[kind_at(part, 0) == "IF" :]) for part in (before, after)]
     words = " ".join(parts).strip()
     if before and kind_at(after, 0) == "IF":  # `people` are happy if `they...`
         words = " and ".join(parts) if not is_subject(before) else parts[1]
     return lexicon.vague(words) if words else None
 
 
-def _quote(sentence: str, tokens: Sequence[Token]) -> str:
-    return sentence[tokens[0].start : tokens[-1].end] if tokens else ""
-
-
 class ConditionParser:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, *, guess: bool) -> None:
         self._lexicon = lexicon
+        self._guess = guess
         self._grounder = Grounder(lexicon)
 
     def parse(self, sentence: str, statement: Statement) -> Parsed:
+        lexicon, parsed = self._lexicon, Parsed()
         tokens = _in_one_row(statement.before, statement.after)
-        segments = with_literals(cut_segments(tokens, self._lexicon), sentence, self._lexicon)
-        parsed = (
-            self._parse(sentence, tokens, segments)
-            if tokens and len(segments) <= MAX_SEGMENTS
-            else None
-        )
-        if parsed is None or isinstance(parsed.condition, Vague):
-            return Parsed(
-                None
-                if statement.otherwise and not parsed
-                else own_words(sentence, statement, self._lexicon)
-            )
-        return parsed
+        if statement.before and statement.after and not lexicon.as_released:
+            tokens = GROUPS.apply(tokens, lexicon)  # a group's limit may stand beyond the label
+        segments = with_literals(cut_segments(tokens, lexicon), sentence, lexicon)
+        if not tokens or (
+            len(segments) <= MAX_SEGMENTS and self._parse(sentence, segments, parsed)
+        ):
+            return parsed
+        whole = own_words(sentence, statement, lexicon)
+        if statement.otherwise and lexicon.as_released and parsed.condition is None:
+            whole = None
+        return Parsed(whole, stopping=parsed.stopping, notes=parsed.notes, attempt=parsed.attempt)
 
-    def _parse(self, sentence: str, tokens: list[Token], segments: list[Segment]) -> Parsed | None:
-        """None if no part of the condition can be told from the rest."""
+    def _parse(self, sentence: str, segments: list[Segment], parsed: Parsed) -> bool:
+        """Fills in `parsed`. False if no part of the condition can be told from the rest."""
         groups = [self._items(segment, opens=at == 0) for at, segment in enumerate(segments)]
-        self._grounder.ground([item for group in groups for item in group])
-        parsed = Parsed()
+        everything = [item for group in groups for item in group]
+        self._grounder.ground(everything)
         items: list[Item] = []
         for group, following in zip(groups, [*segments[1:], None], strict=True):
-            if group[0].fact is None and _says_nothing(group[0], items, following):
-                group[0].dropped = True
-                parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
+            later = everything[everything.index(group[-1]) + 1 :]
+            stopping = unaccounted(group, items, later, self._lexicon)
+            if self._is_clear(group, stopping, items):
+                group[0].dropped |= group[0].fact is None
                 items += group
+            elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
+                items += passed
             else:
-                items += self._exact(group, sentence, parsed) or [
-                    self._inexact(group, sentence, items)
-                ]
+                parsed.stopping += _stopping_words(sentence, group, stopping)
+                parsed.notes += filter(None, (too_few_rows(item, self._lexicon) for item in group))
+                items.append(self._inexact(group, sentence, items))
+        if not self._lexicon.as_released:
+            parsed.notes += [n for item in items for n in notes_on(item, sentence, self._lexicon)]
+        if parsed.stopping:
+            parsed.attempt = _attempt(everything)
         kept, brackets_after = _without_dropped(items)
         if not kept:  # `Most applications are approved` has no condition
-            described = unknown_words(tokens) or any(
-                t.kind in GROUNDED and not names_rows(t.text) for t in tokens
+            tokens = [token for segment in segments for token in segment.tokens]
+            return not parsed.ignored and not any(
+                t.kind in GROUNDED and not t.partial and not names_rows(t.text) for t in tokens
             )
-            return None if described else Parsed()
-        parsed.condition = join_items(kept, brackets_after)
-        return parsed if parsed.condition and not _is_misread(parsed.condition, kept) else None
+        parsed.condition, parsed.demand = joined(kept, brackets_after, everything)
+        if self._lexicon.as_released:
+            parsed.demand = None
+        is_strict = not (self._guess or self._lexicon.as_released)
+        return not isinstance(parsed.condition, Vague | None) and not _is_misread(
+            parsed.condition, kept, any_column=is_strict
+        )
+
+    def _is_clear(self, group: list[Item], stopping: list[Token], earlier: list[Item]) -> bool:
+        """Whether every test of a segment is understood, and every other word accounted for."""
+        if stopping or self._lexicon.as_released:
+            return False
+        is_another_sentence = any(token.text == "." for token in group[0].link_words) and any(
+            not item.dropped for item in earlier
+        )
+        return not is_another_sentence and all(
+            item.condition or item.dropped or item.fact is None for item in group
+        )
+
+    def _passing_over(
+        self,
+        group: list[Item],
+        stopping: list[Token],
+        sentence: str,
+        parsed: Parsed,
+        earlier: list[Item],
+        following: Segment | None,
+    ) -> list[Item] | None:
+        """A segment's items, if a guess is wanted and its other words cast little doubt."""
+        if not (self._guess or self._lexicon.as_released):
+            return None
+        if group[0].fact is None and _says_nothing(group[0], earlier, following):
+            group[0].dropped = True
+            parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
+            return group
+        if not all(item.condition or item.dropped for item in group):
+            return None
+        facts = [item.fact for item in group if item.fact and not item.dropped]
+        columns = [item.column for item in group if item.column]
+        left = passed_over(group[0].tokens, facts, columns, self._lexicon)
+        if left.spoil:
+            return None
+        parsed.ignored += [
+            token.text for token in (left.ignored if self._lexicon.as_released else stopping)
+        ]
+        return group + [
+            Item(words, condition=self._lexicon.vague(quote(sentence, words)))
+            for words in left.clauses
+        ]
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)
@@ -115,42 +185,46 @@ class ConditionParser:
     def _with_measures(self, tokens: list[Token]) -> list[Token]:
         """In `over 30 years old`, `old` only says which column is meant."""
         for at, token in enumerate(tokens):
-            is_measure = token.kind == "GRADE" and token.meaning.measure and not token.values
+            is_measure = token.kind == "GRADE" and token.grade.measure and not token.values
             if not is_measure or kind_at(tokens, at - 1) not in ("AMOUNT", "SUFFIX"):
                 continue
             if any(t.kind == "COLUMN" and not t.partial for t in tokens[max(0, at - 5) : at]):
                 return tokens[:at] + tokens[at + 1 :]
-            if names := measuring(token.meaning.measure, self._lexicon):
-                column = Token("COLUMN", token.words, len(names) == 1, tuple(names))
+            if names := measuring(token.grade.measure, self._lexicon):
+                column = Token("COLUMN", token.words, columns=tuple(names), tied=len(names) > 1)
                 return [*tokens[:at], column, *tokens[at + 1 :]]
         return tokens
 
-    def _exact(self, group: list[Item], sentence: str, parsed: Parsed) -> list[Item] | None:
-        """A segment's items, if they are all understood and no other word of it casts doubt."""
-        if not all(item.condition or item.dropped for item in group):
-            return None
-        facts = [item.fact for item in group if item.fact and not item.dropped]
-        columns = [item.column for item in group if item.column]
-        left = judge(group[0].tokens, facts, columns, self._lexicon)
-        if left.spoil:
-            return None
-        parsed.ignored += [token.text for token in left.ignored]
-        return group + [
-            Item(words, condition=self._lexicon.vague(_quote(sentence, words)))
-            for words in left.clauses
-        ]
-
     def _inexact(self, group: list[Item], sentence: str, earlier: list[Item]) -> Item:
         first = group[0]
-        text = _quote(sentence, first.tokens)
+        text = quote(sentence, first.tokens)
         item = Item(first.tokens, links=first.links, link_words=first.link_words)
         if _is_about_an_absent_column(group):
             return replace(item, condition=Absent(text))
         # The model needs a subject: `seem angry` becomes `customers who seem angry`.
         if earlier and earlier[-1].dropped and "WITH" in first.links:
             links = [t.text for t in first.link_words if t.kind == "WITH" and t.meaning is None]
-            text = " ".join([_quote(sentence, earlier[-1].tokens), *links, text]).strip()
+            text = " ".join([quote(sentence, earlier[-1].tokens), *links, text]).strip()
         return replace(item, condition=self._lexicon.vague(text))
+
+
+def _attempt(items: list[Item]) -> Condition | None:
+    """The tests that made sense, for the user to start a `when:` from."""
+    tests = [replace(item, dropped=item.dropped or not item.condition) for item in items]
+    kept, brackets_after = _without_dropped(tests)
+    return joined(kept, brackets_after, tests)[0] if kept else None
+
+
+def _stopping_words(sentence: str, group: list[Item], stopping: list[Token]) -> list[str]:
+    """The words that nothing accounts for, or else the tests that make no sense."""
+    unclear = [
+        item.fact.tokens for item in group if item.fact and not (item.condition or item.dropped)
+    ]
+    runs: list[list[Token]] = []
+    for token in stopping:
+        is_next = runs and sentence[runs[-1][-1].end : token.start].strip(" -") == ""
+        runs[len(runs) - bool(is_next) :] = [[*(runs[-1] if is_next else []), token]]
+    return [quote(sentence, run) for run in runs or unclear or [group[0].tokens]]
 
 
 def _in_one_row(before: list[Token], after: list[Token]) -> list[Token]:
@@ -160,7 +234,7 @@ def _in_one_row(before: list[Token], after: list[Token]) -> list[Token]:
         end = max((at for at, t in enumerate(before) if t.kind == "COMMA"), default=len(before))
         if kind_at(before, end + 1) not in ("AND", "OR"):
             exception, before = before[:end], before[end + 1 :]
-    seam = [Token("WITH", after[0].words[:1], "seam")] if before and after else []
+    seam = [Token("WITH", after[0].words[:1], SEAM)] if before and after else []
     return [*before, *seam, *after, *exception]
 
 
@@ -174,20 +248,20 @@ def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) ->
     words = [token for token in tokens if token.kind == "WORD"]
     if not words:
         return True
-    relative = "WITH" in item.links and item.link_words[-1].meaning != "seam"
+    relative = "WITH" in item.links and item.link_words[-1].meaning != SEAM
     is_predicate = relative or any(t.kind == "BE" and t.start < words[-1].start for t in tokens)
     introduces = following is not None and bool(following.link_kinds & {"WITH", "IF", "UNLESS"})
     if not unknown_words(tokens):
         return introduces or not is_predicate
-    heads = not earlier or (item.is_coordinated and is_plural(tokens[-1]))
+    heads = not earlier or (item.is_coordinated and tokens[-1].is_plural)
     ends = following is None and (
         not earlier or ("COMMA" in item.links and tokens[0].text == "the")
     )
     return ((introduces and heads) or ends) and not is_predicate and is_subject(tokens)
 
 
-def _is_misread(condition: Condition, items: Sequence[Item]) -> bool:
-    """Tests that no row could pass together, of a column that had to be guessed for one of them."""
+def _is_misread(condition: Condition, items: Sequence[Item], *, any_column: bool) -> bool:
+    """Tests that no row could pass together, of any column or of one that had to be guessed."""
     guessed = {
         item.column
         for item in items
@@ -200,7 +274,7 @@ def _is_misread(condition: Condition, items: Sequence[Item]) -> bool:
     }
     tests = condition.parts if isinstance(condition, AllOf) else ()
     return any(
-        exclusive(one, other) and set(columns_of(one)) <= guessed
+        exclusive(one, other) and (any_column or set(columns_of(one)) <= guessed)
         for one, other in combinations(tests, 2)
     )
 
@@ -219,7 +293,7 @@ def _is_about_an_absent_column(group: list[Item]) -> bool:
     if any(token.kind in ("COLUMN", "VALUE", "GRADE") for token in tokens):
         return False
     for noun, verb in pairwise(tokens):  # `the colour is red`, `band = c`
-        if verb.kind == "CMP" and verb.meaning[0] in ("=", "!="):
+        if verb.kind == "CMP" and verb.comparison.operator in ("=", "!="):
             return True
         if verb.text in ("is", "are", "of") and stem(noun.text) in ATTRIBUTES:
             return True
@@ -236,7 +310,10 @@ def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
     """
     kept: list[Item] = []
     links: list[str] = []
-    has_setting = kind_at(items[0].tokens, 0) == "PREP"  # `For students, A or B`
+    words: list[Token] = []
+    has_setting = kind_at(items[0].tokens, 0) == "PREP" and not any(
+        "COUNT" in i.links for i in items
+    )  # `For students, A or B`
     for previous, item in zip([None, *items], items, strict=False):
         own = item.links + ["BUT"] * any(token.text in ("but", "yet") for token in item.link_words)
         if has_setting and kept and "COMMA" in own and item.column != kept[-1].column:
@@ -252,11 +329,12 @@ def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
             if (
                 "WITH" in own
                 and "IF" not in items[0].links
-                and (is_plural(noun) or noun.text in _PRONOUNS)
+                and (noun.is_plural or noun.text in _PRONOUNS)
             ):
                 own = [*own, "CASE"]
         links += own
+        words += item.link_words
         if not item.dropped:
-            kept.append(replace(item, links=links))
-            links = []
+            kept.append(replace(item, links=links, link_words=words))
+            links, words = [], []
     return kept, links.count("RPAR")

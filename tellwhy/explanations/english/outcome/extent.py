@@ -4,22 +4,25 @@ import re
 from collections.abc import Sequence
 
 from tellwhy.explanations.english.outcome.ranking import VERBAL
-from tellwhy.explanations.english.tokens.lexer import Token
-from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.english.tokens.token import PREFIX, QUANTITIES, Token, kind_at
 from tellwhy.explanations.language.content_words import GENERIC, is_light
 from tellwhy.explanations.language.words import phrases, stem
 
-GROUNDED = ("COLUMN", "VALUE", "QUOTED", "SUFFIX", "MISSING", "TEXT", "RPAR", *QUANTITIES)
+GROUNDED = (
+    "COLUMN", "VALUE", "QUOTED", "SUFFIX", "MISSING", "TEXT", "RPAR", "LIST", "VARYING", "COUNT",
+    *QUANTITIES,
+)  # fmt: skip
 OPENERS = ("IF", "UNLESS", "WITH", "WITHOUT")
 LITTLE = ("FILLER", "PREP")
 _HINDERING = frozenset(
     phrases(
         """prevent, prevents, avoid, avoids, preclude, precludes, against, hinder, hinders, hurts,
         reduce, reduces, lowers, decrease, decreases, disqualify, disqualifies, disqualified,
-        ineligible, unfit, unsuitable, rule out, rules out, ruled out, excludes, nobody, nothing"""
+        ineligible, unfit, unsuitable, rule out, rules out, ruled out, excludes, nobody, nothing,
+        exempt, skip, skips, bypass, bypasses, escape, escapes, spared"""
     )
 )
-_HELPING = frozenset(
+HELPING = frozenset(
     phrases("increases, increase, raises, boosts, promotes, drives, improves, helps")
 )
 _WITHHELD = frozenset(map(stem, phrases("denied, refused, withheld, rejected, ruled, blocked")))
@@ -52,7 +55,7 @@ def _lead_in(left: Sequence[Token]) -> int:
         there_is = [t.text for t in left[:at][-3:-1]] == ["there", "is"]
         if is_likelihood and (previous.text == "the" or there_is):
             return at - (3 if there_is else 1)
-        if token.text in _HELPING and not any(t.text in ("is", "are") for t in left[at:]):
+        if token.text in HELPING and not any(t.text in ("is", "are") for t in left[at:]):
             return at
         is_opener = token.kind in OPENERS and previous.kind != "QUANTIFIER"
         if is_opener or (token.kind in (*GROUNDED, "GRADE", "COMMA") and not token.partial):
@@ -65,11 +68,9 @@ def verb_group(left: Sequence[Token]) -> int:
     start, passed = len(left), 0
     for at in range(len(left) - 1, -1, -1):
         token = left[at]
-        if (token.values and _follows_its_column(left, at)) or token.meaning == "prefix":
+        if (token.values and _follows_its_column(left, at)) or token.meaning == PREFIX:
             break
-        is_verb = (
-            token.kind in (*VERBAL, "NEITHER", "EITHER") or token.text in _HINDERING | _HELPING
-        )
+        is_verb = token.kind in (*VERBAL, "NEITHER", "EITHER") or token.text in _HINDERING | HELPING
         if is_verb or (token.kind == "WITHOUT" and at == len(left) - 1):
             start, passed = at, 0
         elif token.kind in ("WORD", "TARGET") or (token.kind == "GRADE" and at == len(left) - 1):
@@ -127,7 +128,7 @@ def outcome_end(right: Sequence[Token], *, opens_sentence: bool) -> int:
     last, following = right[link - 1], right[link]
     if last.kind == "GRADE":
         about_the_label = all(token.kind in ("TARGET", *VERBAL) for token in right[: link - 1])
-        return link if about_the_label or last.meaning.measure == "quality" else 0
+        return link if about_the_label or last.grade.measure == "quality" else 0
     if not verbs or any(token.kind == "GRADE" for token in right[:link]):
         return 0
     is_participle = last.kind == "WORD" and following.text != "to" and right[verbs[0]].kind == "BE"

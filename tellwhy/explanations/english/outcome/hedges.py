@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tellwhy.explanations.english.tokens.lexer import Token
-from tellwhy.explanations.english.tokens.phrasing import kind_at, next_kind
+from tellwhy.explanations.english.tokens.token import Token, kind_at, next_kind
 from tellwhy.explanations.language.content_words import names_rows
 from tellwhy.explanations.language.quantifiers import EVERYDAY_SCALE
 
@@ -20,34 +19,45 @@ _ROUGHLY = ("ABOUT", "CMP", "FILLER", "PREP")
 def with_shares(tokens: list[Token]) -> list[Token]:
     """`80% of`, `a 30% chance` and `9 out of 10` as quantifiers."""
     for at, token in enumerate(tokens):
-        if token.kind != "AMOUNT" or (found := _share(tokens, at)) is None:
+        if (
+            token.kind != "AMOUNT"
+            or _is_a_tail(tokens, at)
+            or (found := _share(tokens, at)) is None
+        ):
             continue
         share, end = found
         opens = all(t.kind in _ROUGHLY or t.text in ("nearly", "almost") for t in tokens[:at])
         following = " ".join(t.text for t in tokens[end : end + 3])
         if of_cases := _OF_CASES.match(following):
             end += 1 if following.startswith("likel") else len(of_cases[0].split())
-        is_ratio = not token.meaning.unit and token.meaning.form != "fraction"
+        is_ratio = not token.amount.unit and token.amount.form != "fraction"
         of_rows = opens and (is_ratio or following.startswith("of"))
         if 0 <= share <= 1 and (
-            of_cases or of_rows or token.meaning.form == "times" or "times" in token.text
+            of_cases or of_rows or token.amount.form == "times" or "times" in token.text
         ):
             first = 0 if opens else at - (kind_at(tokens, at - 1) in ("ABOUT", "CMP"))
             words = tuple(word for t in tokens[first:end] for word in t.words)
-            bound = next((t.meaning[0] for t in tokens[first:at] if t.kind == "CMP"), None)
+            bound = next((t.comparison.operator for t in tokens[first:at] if t.kind == "CMP"), None)
             meant = _AROUND_A_HALF.get(bound, share) if share == 0.5 else share
             return [*tokens[:first], Token("QUANTIFIER", words, meant), *tokens[end:]]
     return tokens
 
 
+def _is_a_tail(tokens: Sequence[Token], at: int) -> bool:
+    return kind_at(tokens, at - 1) == "CMP" and tokens[at - 1].comparison.measure in (
+        "top",
+        "bottom",
+    )
+
+
 def _share(tokens: Sequence[Token], at: int) -> tuple[float, int] | None:
-    amount = tokens[at].meaning
+    amount = tokens[at].amount
     if amount.unit == "%" or amount.form == "fraction":
         return amount.value / (100 if amount.unit else 1), at + 1
     for link in (["out", "of"], ["times", "out", "of"], ["in"]):
         whole = at + len(link) + 1
         if [t.text for t in tokens[at + 1 : whole]] == link and kind_at(tokens, whole) == "AMOUNT":
-            return amount.value / (tokens[whole].meaning.value or -1), whole + 1
+            return amount.value / (tokens[whole].amount.value or -1), whole + 1
     return None
 
 
@@ -59,7 +69,7 @@ def take_opening(tokens: list[Token]) -> tuple[list[Quantifier], list[Token]]:
         token, rest = tokens[at], tokens[at + 1 :]
         counts = token.text in _COUNTING and next_kind(rest, 0) == "COLUMN" and not _are_rows(rest)
         if token.kind == "QUANTIFIER" and not counts:  # `few claims` is a condition
-            found.append(token.meaning)
+            found.append(token.quantifier)
         elif token.text in _DENIALS or (token.text == "no" and _is_denied(rest)):
             found.append("never")
             rest = rest[rest[:1] != [] and rest[0].text == "one" :]
@@ -70,7 +80,7 @@ def take_opening(tokens: list[Token]) -> tuple[list[Quantifier], list[Token]]:
 
 
 def _are_rows(tokens: Sequence[Token]) -> bool:
-    return any(names_rows(token.text) for token in tokens[:2])
+    return any(names_rows(t.text) and not t.text.endswith("ed") for t in tokens[:2])
 
 
 def _is_denied(subject: Sequence[Token]) -> bool:

@@ -2,22 +2,24 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tellwhy.data.task.definition import Task, label_key
 from tellwhy.explanations.english.tokens.column_names import Name
-from tellwhy.explanations.english.tokens.lexer import Token
-from tellwhy.explanations.english.tokens.phrasing import kind_at
+from tellwhy.explanations.english.tokens.token import Token, kind_at
 from tellwhy.explanations.language.amounts import Interval, read_interval, share_multiplier
 from tellwhy.explanations.language.content_words import GENERIC, is_light, names_rows
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
 from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, ranks, related_outcomes
 from tellwhy.explanations.language.words import (
+    MISSPELT,
     Word,
+    is_negative,
     likeness,
     name_words,
+    root,
     split_words,
     squash,
     stem,
@@ -27,6 +29,13 @@ from tellwhy.explanations.rules.conditions import MIRRORED
 from tellwhy.explanations.rules.thresholds import RANKS
 
 _YES_AND_NO = [("yes", "no"), ("y", "n"), ("1", "0"), ("t", "f")]
+_POSITIVE_AND_NEGATIVE = [
+    ("positive", "negative"),
+    ("pos", "neg"),
+    ("present", "absent"),
+    ("1", "-1"),
+]
+_FEW_LABELS = 100  # among more, a word is only looked up, and not tried as a misspelling of each
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +46,7 @@ class Mention:
     quality: float
     negated: bool = False
     needs_cue: bool = False  # as likely to be about something else, unless it stands as an outcome
+    misspelt: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +59,12 @@ class _Spelling:
 
 
 class LabelFinder:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, as_released: bool) -> None:
         self.names = [str(label) for label in task.classes]
         self._written = [tuple(word.text for word in split_words(name)) for name in self.names]
         keys = [label_key(label) for label in task.classes]
-        pair = next((pair for pair in _YES_AND_NO if set(pair) == set(keys)), None)
+        pairs = _YES_AND_NO + _POSITIVE_AND_NEGATIVE * (not as_released)
+        pair = next((pair for pair in pairs if set(pair) == set(keys)), None)
         # The label that says that the target holds, if the labels are a yes and a no.
         self.yes = keys.index(pair[0]) if pair else None
         target = Name(re.sub(r"(?i)[ _]or[ _]not?\b|\(.*", "", task.target))
@@ -63,6 +74,24 @@ class LabelFinder:
         self._intervals = _intervals(self.names)
         self._is_rank = bool(RANKS & set(map(stem, target.words)))
         self._spellings = [*self._own_spellings(task), *self._target_spellings()]
+        self._target = target.words
+        self._described = [name_words(description or "") for description in task.labels.values()]
+        self._named = {written: label for label, written in enumerate(self._written)}
+        self._lengths = sorted({len(written) for written in self._written} - {0})
+        self._by_word: dict[str, list[_Spelling]] = defaultdict(list)
+        uses = Counter(root(word) for spelling in self._spellings for word in spelling.words)
+        for spelling in self._spellings:
+            self._by_word[min(map(root, spelling.words), key=uses.__getitem__)].append(spelling)
+        order = ranks(self.names) or {}
+        self._places = self._intervals or {
+            at: (order[name], order[name]) for at, name in enumerate(self.names) if order
+        }
+
+    def words_of(self, labels: Sequence[int]) -> tuple[str, ...]:
+        """Those of the target, and of these labels' names and descriptions."""
+        labels = range(len(self.names)) if len(self.names) <= 2 else labels
+        named = (word for k in labels for word in (*name_words(self.names[k]), *self._described[k]))
+        return (*self._target, *named)
 
     def _own_spellings(self, task: Task) -> Iterator[_Spelling]:
         split = [tuple(name_words(name)) for name in self.names]
@@ -128,17 +157,28 @@ class LabelFinder:
 
     def _spelt(self, words: Sequence[Word]) -> Iterator[Mention]:
         texts = tuple(word.text for word in words)
+        spellings = self._spellings
+        if len(self.names) > _FEW_LABELS:
+            spellings = [
+                each
+                for key in dict.fromkeys(map(root, texts))
+                for each in self._by_word.get(key, ())
+            ]
         for at, word in enumerate(words):
-            for label, written in enumerate(self._written):
-                if written and texts[at : at + len(written)] == written:
+            for written in dict.fromkeys(texts[at : at + length] for length in self._lengths):
+                label = self._named.get(written)
+                is_an_article = (
+                    word.text in ("a", "i") and not word.raw.isupper() and len(written) == 1
+                )
+                if label is not None and not is_an_article:
                     ordinary = written in VOCABULARY or len(word.text) == len(written) == 1
                     numeric = label in self._intervals and len(written) == 1
-                    if word.text not in ("a", "i") or word.raw.isupper() or len(written) > 1:
-                        end = words[at + len(written) - 1].end
-                        yield Mention(
-                            (label,), word.start, end, 1.05, needs_cue=ordinary or numeric
-                        )
-            for spelling in self._spellings if not word.is_symbol else []:
+                    end = words[at + len(written) - 1].end
+                    yield Mention((label,), word.start, end, 1.05, needs_cue=ordinary or numeric)
+            initials = (word.text[0], (without_negation(word.text) or word.text)[0])
+            for spelling in spellings if not word.is_symbol else []:
+                if spelling.words[0][0] not in initials:
+                    continue
                 if found := _match(texts[at : at + 8], spelling.words):
                     length, alike, negated = found
                     yield Mention(
@@ -148,26 +188,27 @@ class LabelFinder:
                         alike * spelling.quality,
                         spelling.negated != negated,
                         spelling.needs_cue or texts[at : at + length] in VOCABULARY,
+                        misspelt=alike == MISSPELT,
                     )
 
     def _measured(self, tokens: Sequence[Token]) -> Iterator[Mention]:
         """Labels picked by a comparison: `more than 3`, `medium or higher`, `a better rank`."""
-        order = ranks(self.names) or {}
-        places = self._intervals or {
-            at: (order[n], order[n]) for at, n in enumerate(self.names) if order
-        }
-        named = {written: at for at, written in enumerate(self._written)}
+        places, named = self._places, self._named
         for at, token in enumerate(tokens if places else []):
             if token.kind == "AMOUNT" and self._intervals:
-                point = token.meaning.value
-            elif (label := named.get(tuple(token.text.split()))) in places and not self._intervals:
+                point = token.amount.value
+            elif (
+                label := named.get(tuple(token.text.split()), -1)
+            ) in places and not self._intervals:
                 point = places[label][0]
             else:
                 beside = "TARGET" in {t.kind for t in tokens[max(0, at - 2) : at + 3]}
-                if token.kind == "GRADE" and token.meaning.sign and beside:
+                if token.kind == "GRADE" and token.grade.sign and beside:
                     yield self._graded(token, places)
                 continue
             first, last, wanted = _comparison(tokens, at, point, is_rank=self._is_rank)
+            if first == last and token.kind == "AMOUNT" and (token.text,) in named:
+                continue  # found by its spelling already
             inside = [k for k, (low, high) in places.items() if _mostly_within(low, high, wanted)]
             labels = inside or [
                 k for k, (lo, hi) in places.items() if lo <= wanted[0] and wanted[1] <= hi
@@ -178,11 +219,11 @@ class LabelFinder:
                 )
 
     def _graded(self, token: Token, places: dict[int, Interval]) -> Mention:
-        upwards = token.meaning.sign > 0
-        if token.meaning.measure == "quality" and self._is_rank:
+        upwards = token.grade.sign > 0
+        if token.grade.measure == "quality" and self._is_rank:
             upwards = not upwards
         ordered = sorted(places, key=places.__getitem__, reverse=upwards)
-        count = 1 if token.meaning.degree == "very" else max(1, len(ordered) // 2)
+        count = 1 if token.grade.degree == "very" else max(1, len(ordered) // 2)
         return Mention(tuple(sorted(ordered[:count])), token.start, token.end, 0.55, needs_cue=True)
 
 
@@ -215,6 +256,7 @@ def _match(texts: Sequence[str], words: Sequence[str]) -> tuple[int, float, bool
             alike = 0.6
         if not alike and position == 0 and (positive := without_negation(text)):
             alike, negated = 0.9 * likeness(positive, word), True
+            alike = alike and alike * is_negative(text)
         if not alike or (len(words) == 1 and len(word) == 1):
             return None
         position, worst = position + 1, min(worst, alike)
@@ -239,22 +281,24 @@ def _comparison(
 ) -> tuple[int, int, Interval]:
     """The first and last tokens of the comparison around `at`, and the numbers that it admits."""
     if kind_at(tokens, at + 1) == "TO" and kind_at(tokens, at + 2) == tokens[at].kind == "AMOUNT":
-        low = share_multiplier(tokens[at].meaning, tokens[at + 2].meaning).value
+        low = share_multiplier(tokens[at].amount, tokens[at + 2].amount).value
         return (
             at - (kind_at(tokens, at - 1) == "BETWEEN"),
             at + 2,
-            (low, tokens[at + 2].meaning.value),
+            (low, tokens[at + 2].amount.value),
         )
     first, last, operator = at, at, "="
     after = at + 1 + (kind_at(tokens, at + 1) in ("TARGET", "WORD"))  # `2 stars or fewer`
     if kind_at(tokens, after) == "SUFFIX":
-        last, operator = after, tokens[after].meaning[0]
-    elif kind_at(tokens, at - 1) == "CMP" and tokens[at - 1].meaning[0] not in ("=", "!="):
-        first, operator = at - 1, tokens[at - 1].meaning[0]
+        last, operator = after, tokens[after].comparison.operator
+    elif kind_at(tokens, at - 1) == "CMP" and tokens[at - 1].comparison.operator not in ("=", "!="):
+        first, operator = at - 1, tokens[at - 1].comparison.operator
     # Among ranks, `5 or better` and `5th or higher` are the smaller numbers.
     sign = tokens[last if last > at else first]
-    by_merit = operator != "=" and sign.meaning[1] == "quality"
-    by_height = getattr(tokens[at].meaning, "form", None) == "ordinal" and sign.text != "top"
+    by_merit = operator != "=" and sign.comparison.measure == "quality"
+    by_height = (
+        tokens[at].kind == "AMOUNT" and tokens[at].amount.form == "ordinal" and sign.text != "top"
+    )
     if is_rank and (by_merit or by_height):
         operator = MIRRORED[operator]
     above, below = math.nextafter(point, math.inf), math.nextafter(point, -math.inf)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tellwhy.explanations.english.outcome.mentions import Mention
-from tellwhy.explanations.english.tokens.lexer import Token
+from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.content_words import names_rows
 
 VERBAL = ("BE", "QUANTIFIER", "NOT", "CUE")
+_OPENING = ("STOP", "COMMA", "AND", "COLON", "RPAR", "THEN", "WHILE", "OTHERWISE", "NOT", "AMOUNT")
 _LITTLE = ("FILLER", "PREP")
 _LINKING = (*_LITTLE, "BE", "NOT", "CMP", "QUANTIFIER", "EITHER", "NEITHER", "COLON", "LPAR")
 
@@ -26,6 +27,8 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
         covered = [
             at for at, t in enumerate(tokens) if t.start < mention.end and mention.start < t.end
         ]
+        if not covered:  # a rule has taken its words for a part of a test
+            continue
         own = tokens[covered[0] : covered[-1] + 1]
         spills = own[0].start < mention.start or mention.end < own[-1].end
         searched = any(
@@ -35,7 +38,8 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
             spills = own[0].start + 1 < mention.start or mention.end + 1 < own[-1].end
             mention = mention if spills else replace(mention, start=own[0].start, end=own[-1].end)
         if spills and any(
-            t.kind in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP", "QUOTED", "QUANTIFIER")
+            t.kind
+            in ("COLUMN", "VALUE", "AMOUNT", "DATE", "CMP", "QUOTED", "QUANTIFIER", "COUNT", "LIST")
             for t in own
         ):
             continue
@@ -54,7 +58,9 @@ def rank_outcomes(mentions: Sequence[Mention], tokens: Sequence[Token]) -> list[
             continue
         score = 3 * mention.quality + cue - binding - 0.5 * grounded - 2 * spills
         score += 0.01 * covered[0] / len(tokens)  # outcomes tend to come last
-        outcomes.append(Outcome(mention, score, binding > 0 or (grounded and cue <= 0)))
+        # In `reject sales over 500` the label is an order, though a column follows it.
+        is_an_order = mention.quality > 1 and (not before or before[0].kind in _OPENING)
+        outcomes.append(Outcome(mention, score, binding > is_an_order or (grounded and cue <= 0)))
     return outcomes
 
 

@@ -1,10 +1,11 @@
 """Cutting a sentence into what it concludes and the words of its condition."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
-from tellwhy.explanations.english.condition.abstain import is_plural
 from tellwhy.explanations.english.outcome.extent import (
     GROUNDED,
     OPENERS,
@@ -21,42 +22,100 @@ from tellwhy.explanations.english.outcome.hedges import (
 )
 from tellwhy.explanations.english.outcome.mentions import LabelFinder, Mention
 from tellwhy.explanations.english.outcome.ranking import Outcome, rank_outcomes
-from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
-from tellwhy.explanations.english.tokens.phrasing import (
+from tellwhy.explanations.english.terms.arithmetic import ARITHMETIC
+from tellwhy.explanations.english.terms.groups import GROUPS
+from tellwhy.explanations.english.terms.statistics import STATISTICS
+from tellwhy.explanations.english.terms.texts import TEXTS
+from tellwhy.explanations.english.terms.times import TIMES
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.lists import with_lists
+from tellwhy.explanations.english.tokens.phrasing import PHRASES
+from tellwhy.explanations.english.tokens.rows import is_row_noun
+from tellwhy.explanations.english.tokens.token import (
     QUANTITIES,
-    join_phrases,
+    Token,
     kind_at,
     next_kind,
+    words_of,
 )
-from tellwhy.explanations.language.words import Word
+from tellwhy.explanations.language.content_words import ORDERS
+from tellwhy.explanations.language.words import Word, stem
 
 MAX_RULES = 8  # in one explanation
 _LOOSE = ("COMMA", "STOP", "COLON", "THEN", "WHILE")
 _TRAILING = ("!", '"', "'", "=")
+_BUT = re.compile(r"\W*(but|however|though)\b")
+_INSTEAD = re.compile(
+    r"\b(instead|among (them|these|those)|exception and)\b|^\W*(but|however)\b.*\b(as well|also)\b"
+)
 _CLEAR = 1.5  # the least score of a mention that starts a further rule
 
 
 @dataclass(frozen=True)
 class Statement:
-    labels: tuple[int, ...]
-    negated: bool
-    quantifier: Quantifier | None
-    before: list[Token]  # the condition's words on either side of the outcome
-    after: list[Token]
+    labels: tuple[int, ...] = ()
+    negated: bool = False
+    quantifier: Quantifier | None = None
+    before: list[Token] = field(
+        default_factory=list
+    )  # the condition, on either side of the outcome
+    after: list[Token] = field(default_factory=list)
     otherwise: bool = False  # it applies where the statements before it do not
     only: bool = False  # without the condition, the outcome is ruled out
     assumed: bool = False  # no label is named, and yes was taken for granted
+    outcome: list[Token] = field(default_factory=list)  # the tokens around its label
+    place: int = 0  # where in the sentence its label starts
+    label_words: tuple[str, ...] = ()  # those of its labels and of the target
+    graded: bool = False  # a word such as `low` denies its label
+    asides: list[list[Token]] = field(default_factory=list)  # left out: `even if it rains`
+    notes: tuple[str, ...] = ()
+    followed: bool = False  # by a statement for the rows that it leaves
+    overrides: bool = False  # where it applies, the statement before it does not
+    instead: bool = False  # it applies only to rows that the statement before it is about
 
 
 class StatementReader:
-    def __init__(self, lexicon: Lexicon, finder: LabelFinder, *, assume_yes: bool) -> None:
+    def __init__(self, lexicon: Lexicon, finder: LabelFinder, *, guess: bool) -> None:
+        assume_yes = guess or not finder.target_words
+        self._passes_over = guess or lexicon.as_released
         self._lexicon = lexicon
         self._finder = finder
         self._assumed = (finder.yes,) if assume_yes and finder.yes is not None else ()
+        # Each stage asks for the same few stretches of the sentence that is being read.
+        self._phrased = lru_cache(maxsize=16)(self._phrased_anew)
+        self._termed = lru_cache(maxsize=16)(self._termed_anew)
+
+    def _phrased_anew(self, words: tuple[Word, ...]) -> list[Token]:
+        return PHRASES.apply(with_lists(self._lexicon.tokens(words)), self._lexicon)
+
+    def _termed_anew(self, words: tuple[Word, ...]) -> list[Token]:
+        tokens = self._phrased(words)
+        for rules in (
+            () if self._lexicon.as_released else (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
+        ):
+            tokens = rules.apply(tokens, self._lexicon)
+        return tokens
+
+    def tokens(self, words: Sequence[Word]) -> list[Token]:
+        return list(self._termed(tuple(words)))
+
+    def labelled_tokens(self, words: tuple[Word, ...]) -> list[Token]:
+        """Tokens that keep every word, with a LABEL for each label that could be an outcome."""
+        tokens = self._phrased(words)
+        outcomes = rank_outcomes(self._finder.find(words, tokens), tokens)
+        best = max(outcomes, key=lambda outcome: outcome.score, default=None)
+        for outcome in outcomes:
+            start, end = outcome.mention.start, outcome.mention.end
+            own = [at for at, token in enumerate(tokens) if token.start < end and start < token.end]
+            is_a_subject = tokens[own[0]].is_plural and is_row_noun(tokens[own[0]], self._lexicon)
+            if (outcome is best or not outcome.bound) and not is_a_subject:
+                label = Token("LABEL", words_of(tokens[own[0] : own[-1] + 1]))
+                tokens = [*tokens[: own[0]], label, *tokens[own[-1] + 1 :]]
+        return tokens
 
     def read(self, words: Sequence[Word], most: int = MAX_RULES) -> list[Statement]:
         """One statement, or more from `A if X, and B if Y` and from `A if X, otherwise B`."""
-        tokens = self._tokens(words)
+        tokens = self.tokens(words)
         outcomes = rank_outcomes(self._finder.find(words, tokens), tokens)
         if most > 1 and (cut := _cut_between(outcomes, tokens)) is not None:
             resume = cut.start if cut.kind == "OTHERWISE" else cut.end
@@ -64,6 +123,12 @@ class StatementReader:
             others = self.read([word for word in words if word.start >= resume], most - 1)
             if all(s.labels and (s.otherwise or s.before or s.after) for s in (*first, *others)):
                 setting = _setting(first[0].before)
+                later = " ".join(word.text for word in words if word.start >= cut.start)
+                instead = cut.kind == "UNLESS" or bool(_INSTEAD.search(later))
+                overrides = instead or bool(_BUT.match(later))
+                if not self._lexicon.as_released:
+                    first[0] = replace(first[0], followed=others[0].otherwise)
+                    others[0] = replace(others[0], overrides=overrides, instead=instead)
                 return first + [
                     replace(
                         s,
@@ -81,7 +146,7 @@ class StatementReader:
 
         Only a label at either end of the sentence is its outcome.
         """
-        tokens = self._tokens(words)
+        tokens = self.tokens(words)
         mentions = [o.mention for o in rank_outcomes(self._finder.find(words, tokens), tokens)]
         if not mentions:
             return None
@@ -92,12 +157,14 @@ class StatementReader:
         return last if not last.after or kind_at(last.after, 0) == "IF" else None
 
     def _at(self, mention: Mention, words: Sequence[Word]) -> Statement:
-        left = self._tokens([word for word in words if word.end <= mention.start])
-        right = self._tokens([word for word in words if word.start >= mention.end])
-        return self._around(mention, left, right)
-
-    def _tokens(self, words: Sequence[Word]) -> list[Token]:
-        return join_phrases(self._lexicon.tokens(words))
+        left = self.tokens([word for word in words if word.end <= mention.start])
+        right = self.tokens([word for word in words if word.start >= mention.end])
+        statement = self._around(mention, left, right)
+        if not mention.misspelt or self._lexicon.as_released:
+            return statement
+        written = " ".join(w.raw for w in words if mention.start <= w.start < mention.end)
+        meant = self._finder.names[mention.labels[0]]
+        return replace(statement, notes=(f"takes '{written}' to mean '{meant}'.",))
 
     def _unlabelled(self, tokens: list[Token]) -> Statement:
         """With no label named, the outcome is the last verb phrase that is not about a column."""
@@ -115,31 +182,36 @@ class StatementReader:
                 statement = self._around(
                     mention, tokens[: at + is_negation(tokens[at])], tokens[at + 1 :]
                 )
-                return replace(statement, assumed=bool(self._assumed))
+                outcome = [*statement.outcome, tokens[at]]
+                return replace(statement, assumed=bool(self._assumed), outcome=outcome)
         quantifiers, before = take_opening(_trimmed(tokens))
-        return Statement((), False, strongest(quantifiers), before, [])
+        return Statement(quantifier=strongest(quantifiers), before=before)
 
     def _around(self, mention: Mention, left: list[Token], right: list[Token]) -> Statement:
-        left, right = with_shares(left), with_shares(_without_asides(_without_comment(right)))
-        left = _without_comment(left[::-1])[::-1]
+        asides: list[list[Token]] = []
+        if self._passes_over:
+            left, right = _without_comment(left[::-1])[::-1], _without_comment(right)
+        left, right = with_shares(left), with_shares(_without_asides(right, asides))
         start = outcome_start(left)
-        opening, before = take_opening(_trimmed(_without_asides(left[:start])))
+        opening, before = take_opening(_trimmed(_without_asides(left[:start], asides)))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])
+        if not self._lexicon.as_released and (length := _order_not_to(before)):
+            outcome, before = before[:length] + outcome, before[length:]
         if not any(t.kind in (*GROUNDED, "GRADE") and not t.partial for t in before):
             outcome += (moved := self._main_verb_words(after, is_hedged=bool(opening)))
             after = [token for token in after if token not in moved]
         if after and after[0].text == "as" and any(" as " in token.text for token in outcome):
-            after = []  # `twice as likely to leave as the others`
+            asides, after = [*asides, after], []  # `twice as likely to leave as the others`
         if after and after[-1].kind == "QUANTIFIER" and not after[-1].values:
             outcome, after = [*outcome, after[-1]], after[:-1]
         # `Low attrition` and `the chance of approval is low` deny their label.
         graded = any(
-            token.kind == "GRADE" and token.meaning.sign < 0 and not token.meaning.measure
+            token.kind == "GRADE" and token.grade.sign < 0 and not token.grade.measure
             for token in (outcome if self._finder.yes is not None else right[:end])
         )
         negated = (mention.negated + graded + sum(map(is_negation, outcome))) % 2 == 1
-        quantifier = strongest([t.meaning for t in outcome if t.kind == "QUANTIFIER"] + opening)
+        quantifier = strongest([t.quantifier for t in outcome if t.kind == "QUANTIFIER"] + opening)
         only = [t.text for t in left[:1]] == ["only"] or any(
             one.text == "only" and two.kind == "IF" for one, two in pairwise(right)
         )
@@ -147,7 +219,20 @@ class StatementReader:
         before, after = (
             _trimmed([t for t in part if t.kind != "OTHERWISE"]) for part in (before, after)
         )
-        return Statement(mention.labels, negated, quantifier, before, after, otherwise, only)
+        return Statement(
+            mention.labels,
+            negated,
+            quantifier,
+            before,
+            after,
+            otherwise,
+            only,
+            outcome=sorted(outcome, key=lambda token: token.start),
+            place=mention.start,
+            label_words=self._finder.words_of(mention.labels),
+            graded=graded,
+            asides=asides,
+        )
 
     def _main_verb_words(self, after: Sequence[Token], *, is_hedged: bool) -> list[Token]:
         """What belongs to the outcome in `Approved loans usually have...`, where the label leads.
@@ -175,6 +260,19 @@ class StatementReader:
         ]
 
 
+def _order_not_to(before: Sequence[Token]) -> int:
+    """The length of `do not send` in `do not send vans to review`, which denies the label."""
+    denial = next((at for at, token in enumerate(before) if token.kind not in ("BE", "FILLER")), 0)
+    is_denied = denial > 0 or [token.text for token in before[:1]] == ["dont"]
+    is_denied = (
+        is_denied and before[denial].kind == "NOT" and before[denial].text not in ("no", "non")
+    )
+    is_an_order = any(
+        stem(t.text) in ORDERS or t.kind == "CUE" for t in before[denial + 1 : denial + 2]
+    )
+    return denial + 2 if is_denied and is_an_order else 0
+
+
 def _cut_between(outcomes: Sequence[Outcome], tokens: Sequence[Token]) -> Token | None:
     """The token that parts a sentence's first rule from its second."""
     free = [outcome.mention for outcome in outcomes if not outcome.bound and outcome.score > _CLEAR]
@@ -185,7 +283,10 @@ def _cut_between(outcomes: Sequence[Outcome], tokens: Sequence[Token]) -> Token 
         label_first = not any(
             t.kind in GROUNDED and not t.partial for t in tokens if t.end <= free[0].start
         )
-        for kind in ("OTHERWISE", "STOP", "WHILE", "AND", "COMMA"):
+        kinds = ["OTHERWISE", "STOP", "WHILE", "AND", "COMMA"]
+        if any(token.text in ("which", "who", "in which case") for token in gap[-5:]):
+            kinds.insert(2, "UNLESS")  # `except vans, which are held`
+        for kind in kinds:
             if found := [token for token in gap if token.kind == kind]:
                 return found[-1] if label_first else found[0]
     return None
@@ -219,8 +320,8 @@ def _without_comment(tokens: list[Token]) -> list[Token]:
     return tokens[:stop] if ends_a_sentence and is_comment else tokens
 
 
-def _without_asides(tokens: list[Token]) -> list[Token]:
-    """Drops `than the others` and `even if it rains`, which add nothing to the condition."""
+def _without_asides(tokens: list[Token], asides: list[list[Token]]) -> list[Token]:
+    """Moves `than the others` and `even if it rains` to `asides`."""
     kept: list[Token] = []
     ends: tuple[str, ...] = ()
     for at, token in enumerate(tokens):
@@ -233,9 +334,11 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
                 token = replace(token, kind="HEDGE")
             else:
                 ends = ("COMMA", "STOP", "THEN", "IF")
+                asides.append([])
         elif not ends and token.kind == "DESPITE":
             ends = ("COMMA", "STOP")
-        kept += [] if ends else [token]
+            asides.append([])
+        (asides[-1] if ends else kept).append(token)
     return kept
 
 
@@ -243,7 +346,7 @@ def _is_a_yardstick(tokens: Sequence[Token]) -> bool:
     """`longer than the notice period` has a threshold, unlike `longer than the others`."""
     nouns = list(takewhile(lambda token: token.kind in ("FILLER", "WORD"), tokens))
     words = [token for token in nouns if token.kind == "WORD"]
-    others = any(is_plural(t) or t.text in ("other", "rest", "usual", "normal") for t in words)
+    others = any(t.is_plural or t.text in ("other", "rest", "usual", "normal") for t in words)
     return bool(words) and nouns[0].kind == "FILLER" and not others
 
 

@@ -2,17 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tellwhy.explanations.language.content_words import GENERIC, is_describing, names_rows
+from tellwhy.explanations.english.tokens.token import Values
+from tellwhy.explanations.language.content_words import (
+    DISTINGUISHING,
+    GENERIC,
+    is_describing,
+    is_light,
+    names_rows,
+)
 from tellwhy.explanations.language.dates import DAY_NAMES, WEEKDAYS
+from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
 from tellwhy.explanations.language.quantifiers import SPELLINGS
-from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, VALUE_SYNONYMS
+from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, STATES, VALUE_SYNONYMS
 from tellwhy.explanations.language.words import (
+    MISSPELT,
     Word,
+    are_apart,
+    is_negative,
     likeness,
     name_words,
     split_words,
@@ -26,8 +37,6 @@ MAX_WORDS = 8
 _FEW_VALUES = 60  # among more than this, a near spelling is as likely to be another value
 _NEGATORS = {"no", "non", "not", "never"}
 
-Values = dict[str, tuple[str, ...]]  # by column
-
 
 @dataclass(frozen=True, slots=True)
 class ValueMatch:
@@ -40,12 +49,13 @@ class ValueMatch:
 
 
 class ValueIndex:
-    def __init__(self, columns: Iterable[ColumnProfile]) -> None:
+    def __init__(self, columns: Iterable[ColumnProfile], written: Collection[str]) -> None:
+        self._written = written
         self._exact: dict[str, Values] = defaultdict(dict)
         self._inflected: dict[str, Values] = defaultdict(dict)
         self._initials: dict[str, Values] = defaultdict(dict)
         self._parts: dict[str, Values] = defaultdict(dict)
-        self._few: dict[str, Values] = defaultdict(dict)
+        self._few: dict[str, Values] = defaultdict(dict)  # by their words, with spaces between
         for column in columns:
             # In `private sector` and `public sector`, `sector` says no more than the column's name.
             stems = [set(map(stem, name_words(value))) for value in column.values[:_FEW_VALUES]]
@@ -53,8 +63,13 @@ class ValueIndex:
             untelling = shared | GENERIC | set(map(stem, name_words(column.name)))
             for value in column.values:
                 self._add(column, value, untelling)
-            for item, values in _listed(column.values).items():
+            for item, values in (
+                _listed(column.values).items() if column.name not in written else ()
+            ):
                 self._exact[item][column.name] = values
+            for spelling, value in _states(column).items():
+                index = self._initials if spelling in STATES else self._inflected
+                index[spelling if spelling in STATES else stem(spelling)][column.name] = (value,)
 
     def _add(self, column: ColumnProfile, value: str, untelling: set[str]) -> None:
         def file(index: dict[str, Values], key: str) -> None:
@@ -67,17 +82,22 @@ class ValueIndex:
         if not any(word[0].isalpha() for word in words):
             return
         file(self._inflected, _inflected(words))
-        if len(column.values) > _FEW_VALUES or column.kind != "category":
+        if len(column.values) > _FEW_VALUES or column.kind not in ("category", "list"):
             return
-        file(self._few, squash(words))
+        if column.name in self._written:
+            return
+        file(self._few, " ".join(words))
         telling = [word for word in words if stem(word) not in untelling]
         file(self._inflected, _inflected(telling) if not set(telling) <= STRUCTURAL else "")
         if len(words) > 1:
-            for pair in pairwise(words if not _NEGATORS & set(words) else []):
-                file(self._parts, "" if set(pair) & STRUCTURAL else _inflected(pair))
             file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
-            for word in telling if not _NEGATORS & set(words) else []:
-                file(self._parts, "" if word in STRUCTURAL or names_rows(word) else stem(word))
+        for piece in map(name_words, value.split("/")) if not _NEGATORS & set(words) else []:
+            singles = [(word,) for word in piece if word in telling and not names_rows(word)]
+            for part in (*singles, *pairwise(piece)) if len(words) > 1 else ():
+                # `premium` is not `premium plus`.
+                is_another = DISTINGUISHING & {stem(word) for word in piece if word not in part}
+                if not is_another and not set(part) & STRUCTURAL:
+                    file(self._parts, _inflected(part))
         for group in ("weekend", "weekday"):
             if any(
                 squash(words) in (DAY_NAMES[d - 1], DAY_NAMES[d - 1][:3]) for d in WEEKDAYS[group]
@@ -100,7 +120,7 @@ class ValueIndex:
         if span[0].is_symbol or span[-1].is_symbol or "," in texts:
             return ValueMatch(exact, first, last, 1.0) if exact else None
         spelt = [word.text for word in span if not word.is_symbol and word.text != "'s"]
-        inflected = self._inflected.get(_inflected(spelt), {})
+        inflected = _forms_of(spelt, self._inflected.get(_inflected(spelt), {}))
         if exact:
             return ValueMatch(inflected | exact, first, last, 1.0)
         if texts[0] in STRUCTURAL - {"non", "no", "not"} or texts[-1] in STRUCTURAL:
@@ -115,9 +135,10 @@ class ValueIndex:
         if len(span) > 1:
             part = self._parts.get(_inflected(texts), {})
             return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
-        if (positive := without_negation(texts[0])) and stem(positive) in self._inflected:
+        positive = without_negation(texts[0])
+        if positive and stem(positive) in self._inflected and is_negative(texts[0]):
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
-        if part := self._parts.get(stem(texts[0]), {}):
+        if part := _forms_of(texts, self._parts.get(stem(texts[0]), {})):
             named = [value for values in part.values() for value in values]
             raw = span[0].raw
             is_name = len(part) == 1 and raw[0].isupper() and not raw.isupper()
@@ -125,7 +146,12 @@ class ValueIndex:
             # Any word has a capital at the start of a sentence, so there it must stand as a noun.
             modifies = names_rows(following) and not is_describing(texts[0])
             stands = following in STRUCTURAL or following in SPELLINGS or modifies
+            stands |= following in ("+", ",")
             is_name &= first > 0 or (stands and len(named) == 1)
+            # Without a capital, it must stand where a kind of row does: `non-fiber customers`.
+            previous = words[first - 1].text if first else ""
+            is_plain = len(part) == 1 and not is_light(texts[0]) and (texts[0],) not in VOCABULARY
+            is_name |= is_plain and (previous == "non" or (modifies and len(named) == 1))
             is_name &= not (
                 following and words[last].raw.istitle()
             )  # `New Mexico` is no `New York`
@@ -144,7 +170,8 @@ class ValueIndex:
         is_name = not any(word.text in SPELLINGS or (word.text,) in VOCABULARY for word in span)
         initials = "".join(word.text[0] for word in span) if is_name else None
         found: Values = {}
-        for key, values in self._few.items():
+        for spaced, values in self._few.items():
+            key = spaced.replace(" ", "")
             demonym = len(key) > 3 and written.removesuffix("s") in (
                 f"{key}n",
                 f"{key}an",
@@ -152,7 +179,7 @@ class ValueIndex:
             )
             synonym = len(written) > 2 and stem(key) in VALUE_SYNONYMS.get(stem(written), ())
             spelt_out = len(span) > 1 and key == initials
-            if synonym or demonym or spelt_out or (len(key) > 3 and likeness(written, key)):
+            if synonym or demonym or spelt_out or (len(key) > 3 and _are_alike(span, spaced)):
                 for column, named in values.items():
                     if not spelt_out or not named[0].islower():
                         found.setdefault(column, named)
@@ -167,6 +194,47 @@ class ValueIndex:
                 for pair in ("mf", "ns", "ew")
             )
         }
+
+
+def _are_alike(span: Sequence[Word], value: str) -> bool:
+    """Word for word. Of two names that no dictionary has, neither misspells the other."""
+    if value.count(" ") != len(span) - 1:
+        return False
+    for word, own in zip(span, value.split(), strict=True):
+        alike = likeness(word.text, own)
+        is_adverb = word.text.endswith("ly") and word.text != own  # `highly` is no `high`
+        if (
+            not alike
+            or is_adverb
+            or (alike == MISSPELT and not (is_word(own) or is_word(word.text)))
+        ):
+            return False
+    return True
+
+
+def _forms_of(texts: Sequence[str], found: Values) -> Values:
+    """Less the values that only share a stem with the words, as `Mali` does with `male`."""
+    kept = {
+        column: tuple(
+            value
+            for value in values
+            if not any(
+                stem(text) == stem(own) and are_apart(text, own)
+                for text in texts
+                for own in name_words(value)
+            )
+        )
+        for column, values in found.items()
+    }
+    return {column: values for column, values in kept.items() if values}
+
+
+def _states(column: ColumnProfile) -> dict[str, str]:
+    """In a column of US states, each value by its other spelling: `TX` or `Texas`."""
+    others = STATES | {name: code for code, name in STATES.items()}
+    keys = {squash(name_words(value)): value for value in column.values[:_FEW_VALUES]}
+    found = {others[key]: value for key, value in keys.items() if key in others}
+    return found if "state" in name_words(column.name) else {}
 
 
 def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tellwhy.explanations.language.content_words import GENERIC, is_light
+from tellwhy.explanations.language.dictionary import is_noun
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
 from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, COLUMN_SYNONYMS
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import (
     MISSPELT,
     Word,
+    is_negative,
     likeness,
     name_words,
     phrases,
@@ -21,7 +23,9 @@ from tellwhy.explanations.language.words import (
     without_negation,
 )
 
-_JOINERS = frozenset(phrases("of, the, a, an, in, at, on, for, to, per, about, by, 's, their, /"))
+_JOINERS = frozenset(
+    phrases("of, the, a, an, in, at, on, for, to, per, about, by, 's, their, /, .")
+)
 _COUNTING = phrases("number, num, nr, n, count, cnt, total, flag, history")
 _NEGATORS = frozenset({"no", "not", "non", "without", "never"})
 
@@ -48,7 +52,7 @@ class Name:
         bracketed = name_words(" ".join(re.findall(r"[(\[].*", name)))
         telling = [w for w in self.content if stem(w) not in GENERIC and w not in bracketed]
         self.telling = [w for w in telling if w not in UNITS] or telling or list(self.content)
-        starts = (*self._written[:1], *self.words[:1], *self.content[:1], *self.telling[:1])
+        starts = (*self._written[:1], *self.words[:1], *self.content[:2], *self.telling[:1])
         self._first_letters = {word[0] for word in starts}
         spared = (*UNITS, *bracketed, *_COUNTING)
         self._needed = [w for w in self.content if w in self.telling or w not in spared]
@@ -71,6 +75,8 @@ class Name:
             return
         if words[first].is_symbol:
             return
+        if self._is_compounded_in(texts[first]):
+            yield NameMatch(self.name, first, first + 1, 0.9, whole=True)
         for last in range(first + 1, min(first + len(self.words) + 3, len(words)) + 1):
             if words[last - 1].is_symbol:
                 break
@@ -83,6 +89,16 @@ class Name:
                 yield NameMatch(self.name, first, last, len(span), whole=True)
             elif self._is_abbreviated_by(words[first:last]):
                 yield NameMatch(self.name, first, last, 0.8 * len(span), whole=True)
+
+    def _is_compounded_in(self, text: str) -> bool:
+        """`homeowners` for `owns home`."""
+        return len(self.content) == 2 and any(
+            len(head) > 2
+            and text.startswith(head)
+            and text != head
+            and likeness(text[len(head) :], rest)
+            for head, rest in (self.content, self.content[::-1])
+        )
 
     def _is_abbreviated_by(self, span: Sequence[Word]) -> bool:
         if len(span) == 1:
@@ -106,7 +122,7 @@ class Name:
                 alike, word = max(
                     ((likeness(positive, word), word) for word in left), default=(0, "")
                 )
-                negated = True
+                alike, negated = alike and alike * is_negative(text), True
             if alike:
                 left.remove(word)
                 weight, joiners = weight + alike + 0.9 * joiners, 0
@@ -157,9 +173,9 @@ def _alike(written: str, word: str) -> float:
         written.removesuffix("s"), ABBREVIATIONS.get(written, written)
     ) == ABBREVIATIONS.get(word, word):
         return 0.85
-    if len(word) > 4 and written[:-1] == word[:-1] and (written + word).isalpha():
-        return 0.55  # `pelvis` for `pelvic` will do beside another word of the name
     short, long = sorted((written, word), key=len)
     if len(short) >= 4 and len(long) >= len(short) + 4 and long.startswith(short):
-        return 0.0 if stem(short) in GENERIC else 0.65
+        # `chol` is short for `cholesterol`, but `home` is not for `homeless`.
+        if stem(short) not in GENERIC and not is_noun(short):
+            return 0.65
     return 0.6 if stem(word) in COLUMN_SYNONYMS.get(stem(written), ()) else 0.0

@@ -1,55 +1,46 @@
 """A sentence as tokens, each grounded in the table where it can be."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import date
 
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.english.tokens.cell_values import ValueIndex, Values
+from tellwhy.explanations.english.tokens.cell_values import ValueIndex
 from tellwhy.explanations.english.tokens.column_names import Name, NameMatch
+from tellwhy.explanations.english.tokens.derived import Columns
+from tellwhy.explanations.english.tokens.token import PREFIX, Calendar, Meaning, Token, Values
 from tellwhy.explanations.language.amounts import Amount, read_amount
-from tellwhy.explanations.language.content_words import GENERIC, names_rows
-from tellwhy.explanations.language.dates import MONTHS, WEEKDAYS, read_date
-from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, key
+from tellwhy.explanations.language.content_words import (
+    GENERIC,
+    IDENTIFYING,
+    SORTS,
+    WRITINGS,
+    is_plural,
+    names_rows,
+)
+from tellwhy.explanations.language.dates import (
+    MONTHS,
+    WEEKDAYS,
+    months_of,
+    read_date,
+    read_part_of_year,
+)
+from tellwhy.explanations.language.dictionary import is_noun
+from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, Kind, key
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.language.words import Word, split_words, stem
+from tellwhy.explanations.language.words import Word, name_words, split_words, squash, stem
 from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.table.profile import TableProfile
 
-_LONGEST_PHRASE = 6
+_LONGEST_PHRASE = 7
 _LONGEST_CLAUSE = 400
+_LONGEST_QUOTATION = 40
 _QUOTES = {'"', "'", "`"}
 _BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of"}
 _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=", "was", "are"}
-
-
-@dataclass(frozen=True, slots=True)
-class Token:
-    """`kind` is a key of the vocabulary, or one of COLUMN, VALUE, AMOUNT, DATE, CALENDAR, QUOTED,
-    QUANTIFIER, TARGET and WORD, the last for a word that is none of these. A COLUMN's
-    meaning is whether the first of its columns fits the words better than the others.
-    """
-
-    kind: str
-    words: tuple[Word, ...]
-    meaning: Any = None
-    columns: tuple[str, ...] = ()  # the columns that it may name
-    values: Values = field(default_factory=dict)  # the cells that it spells, whatever its kind
-    partial: bool = False  # it names only a part of its column's name
-
-    @property
-    def text(self) -> str:
-        return " ".join(word.text for word in self.words)
-
-    @property
-    def start(self) -> int:
-        return self.words[0].start
-
-    @property
-    def end(self) -> int:
-        return self.words[-1].end
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +63,35 @@ def _end_of_code(words: Sequence[Word], first: int) -> int | None:
     return end if symbols and symbols <= set(".@/#:") else None
 
 
+def _end_of_id(words: Sequence[Word], first: int) -> int | None:
+    """The end of `SKU-0042`, which is neither a column nor a number."""
+    end = first + 1
+    while (
+        end < len(words)
+        and words[end].is_glued
+        and (not words[end].is_symbol or words[end].text == "-")
+    ):
+        end += 1
+    is_code = (
+        words[first].raw.isupper()
+        and not words[first].is_glued
+        and words[end - 1].text[-1].isdigit()
+    )
+    return end if is_code and end > first + 1 and not read_part_of_year(words, first) else None
+
+
+def _decimal_mark(words: Sequence[Word], at: int) -> str:
+    """A sentence is English whatever the file is, so only the likes of `10,50` have a decimal comma."""
+    return "," if any(re.fullmatch(r"-?\d+,\d\d?", w.text) for w in words[at : at + 3]) else "."
+
+
 class Lexicon:
     """Everything that the words of one task's explanations can refer to."""
 
-    def __init__(self, task: Task, profile: TableProfile) -> None:
-        self.columns = profile.columns
+    def __init__(self, task: Task, profile: TableProfile, *, as_released: bool = False) -> None:
+        self.as_released = as_released
+        self.columns = Columns(profile.columns)
+        self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
         self.prose = tuple(
@@ -86,13 +101,49 @@ class Lexicon:
         )
         # The rows are texts, and any other columns only go with them.
         self.is_text = task.text in self.prose or 0 < len(self.prose) == len(self.columns)
-        self._values = ValueIndex(c for c in profile.columns.values() if c.name not in self.prose)
+        # What people type into, however short its cells are: notes, comments, a subject line.
+        self.written = self.prose + tuple(
+            name
+            for name, column in profile.columns.items()
+            if name not in self.prose and column.kind in ("category", "empty")
+            if WRITINGS & set(map(stem, self.names[name].words[-1:]))
+        )
+        # `order_id` says that the rows are orders.
+        self.row_nouns = frozenset(
+            stem(word)
+            for name in self.names.values()
+            if name.words[1:] and name.words[-1] in IDENTIFYING
+            for word in name.words[:-1]
+        )
+        named = (*self.names.values(), self.target)
+        self.all_words = frozenset(stem(word) for name in named for word in name.words)
+        kinds = [
+            c for c in self.columns.values() if c.kind == "category" and c.name not in self.written
+        ]
+        cells = [[name_words(value) or [""] for value in column.values[:30]] for column in kinds]
+        self.value_words = frozenset(stem(words[-1]) for column in cells for words in column)
+        self.has_plural_values = any(
+            3 * sum(is_plural(words[-1]) and is_noun(words[-1]) for words in column) > len(column)
+            for column in cells
+        )
+        # Whether a column says what sort of thing each row is.
+        self.has_kinds = self.has_plural_values or any(
+            SORTS & set(map(stem, self.names[column.name].words)) for column in kinds
+        )
+        listed = (column for column in profile.columns.values() if column.name not in self.prose)
+        self._values = ValueIndex(listed, self.written)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)
-        self.decimal = "," if any(c.decimal == "," for c in profile.columns.values()) else "."
         quantifiers = SPELLINGS | {word: word for word in scale_for(task)}
-        self._phrases = VOCABULARY | {key(s): ("QUANTIFIER", q) for s, q in quantifiers.items()}
+        self._phrases: dict[tuple[str, ...], tuple[Kind, Meaning]] = {
+            **VOCABULARY,
+            **{key(spelling): ("QUANTIFIER", word) for spelling, word in quantifiers.items()},
+        }
+
+    def words_in(self, column: str) -> list[str]:
+        """The words of a column's name, or of the names that a derived column is made from."""
+        return [word for name in self.columns.sources(column) for word in self.names[name].words]
 
     def tokens(self, words: Sequence[Word]) -> list[Token]:
         """The way to cover the words that accounts for the most of them, in the longest pieces."""
@@ -123,7 +174,7 @@ class Lexicon:
                 replace(token, values=token.values or spelt.get((chosen.first, last), {}))
             )
             if chosen.negated:
-                tokens.append(Token("NOT", token.words, "prefix"))
+                tokens.append(Token("NOT", token.words, PREFIX))
             last = chosen.first
         return tokens[::-1]
 
@@ -155,7 +206,7 @@ class Lexicon:
         texts = [word.text for word in words]
 
         def candidate(
-            first: int, last: int, kind: str, meaning: Any, worth: float = 1
+            first: int, last: int, kind: Kind, meaning: Meaning, worth: float = 1
         ) -> _Candidate:
             token = Token(kind, tuple(words[first:last]), meaning)
             return _Candidate(first, last, worth * (last - first) + 0.1 * (last - first - 1), token)
@@ -166,15 +217,21 @@ class Lexicon:
                 if entry := self._phrases.get(tuple(texts[at:last])):
                     kind, meaning = entry
                     yield candidate(
-                        at, last, kind, meaning, 0.5 if kind in ("FILLER", "CUE") else 1
+                        at,
+                        last,
+                        kind,
+                        meaning,
+                        0.5 if kind == "CUE" or (kind == "FILLER" and last == at + 1) else 1,
                     )
                     if kind == "TEXT" and (end := _end_of_code(words, last)):
                         yield candidate(last, end, "WORD", None, 2)
-            if found := read_amount(words, at, self.decimal):
+            if (end := _end_of_id(words, at)) and not self._values.exactly(squash(texts[at:end])):
+                yield candidate(at, end, "WORD", None, 1.3)
+            if found := read_amount(words, at, mark := _decimal_mark(words, at)):
                 yield candidate(at, found[1], "AMOUNT", found[0], 0.99)
                 # Its unit may be the name of a column instead: `3 days late`.
                 if (found[0].unit or found[0].form == "times") and (
-                    bare := read_amount(words[: found[1] - 1], at, self.decimal)
+                    bare := read_amount(words[: found[1] - 1], at, mark)
                 ):
                     yield candidate(at, bare[1], "AMOUNT", bare[0], 0.99)
             if (
@@ -189,21 +246,31 @@ class Lexicon:
                 )
             if day := read_date(words, at, self.dayfirst):
                 yield candidate(at, day[1], "DATE", day[0], 1.05)
-            if self._has_dates and text in WEEKDAYS:
-                yield candidate(at, at + 1, "CALENDAR", ("weekday", WEEKDAYS[text]), 0.9)
+            if self._has_dates and (part := read_part_of_year(words, at)):
+                year, month, count, last = part
+                if year is None:
+                    months = Calendar("month", month, month + count - 1)
+                    yield candidate(at, last, "CALENDAR", months, 1.05)
+                else:
+                    yield candidate(at, last, "DATE", months_of(year, month, count), 1.15)
+            if self._has_dates and (days := WEEKDAYS.get(text)):
+                yield candidate(at, at + 1, "CALENDAR", Calendar("weekday", days[0], days[-1]), 0.9)
             if self._has_dates and text in MONTHS:
                 worth = 1.01 if text == "may" and at and words[at].raw == "May" else 0.9
-                yield candidate(at, at + 1, "CALENDAR", ("month", (MONTHS[text],)), worth)
+                yield candidate(
+                    at, at + 1, "CALENDAR", Calendar("month", *[MONTHS[text]] * 2), worth
+                )
             opens = text in _QUOTES and (at == 0 or words[at - 1].end < words[at].start)
-            if opens and text in texts[at + 2 : at + 14]:
+            if opens and text in texts[at + 2 : at + _LONGEST_QUOTATION]:
                 yield self._quoted(words, at, texts.index(text, at + 2) + 1)
 
     def _quoted(self, words: Sequence[Word], first: int, last: int) -> _Candidate:
         span, inside = tuple(words[first:last]), words[first + 1 : last - 1]
-        token = Token("QUOTED", span)
-        if len(found := self.tokens(inside)) == 1:
-            token = found[0] if found[0].kind in ("COLUMN", "AMOUNT", "DATE") else token
-            token = replace(token, words=span, values=found[0].values)
+        values = self._values.exactly(squash(word.text for word in inside))
+        token = Token("QUOTED", span, values=values)
+        if len(found := self.tokens(inside)) == 1 and found[0].kind in ("COLUMN", "AMOUNT", "DATE"):
+            is_named = found[0].kind != "COLUMN" or not found[0].partial
+            token = replace(found[0], words=span, values=values) if is_named else token
         return _Candidate(first, last, 2.0 * len(span), token)
 
     def _named(self, words: Sequence[Word]) -> Iterator[_Candidate]:
@@ -229,9 +296,10 @@ class Lexicon:
             best, *others = sorted(matches, key=lambda match: -match.weight)
             tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
             names = [best.name, *(tied if best.whole else (match.name for match in others))]
-            token = Token(
-                "COLUMN", span, not tied, tuple(dict.fromkeys(names)), partial=not best.whole
-            )
+            if "%" in (word.text for word in words[max(0, first - 3) : first]):  # `80% of loans`
+                names += (match.name for match in others if self.columns[match.name].unit == "%")
+            columns = tuple(dict.fromkeys(names))
+            token = Token("COLUMN", span, None, columns, partial=not best.whole, tied=bool(tied))
             score = 1.2 * best.weight + 0.1 * (len(span) - 1)
             yield _Candidate(first, last, score, token, best.negated)
         for match in self.target.find(words):

@@ -1,195 +1,339 @@
-"""Joining neighbouring tokens that mean one thing: `greater than or equal to`, `5 or more`."""
+"""Rules that join neighbouring tokens which mean one thing: `greater than or equal to`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from tellwhy.explanations.english.tokens.lexer import Token
-from tellwhy.explanations.language.content_words import names_rows
-from tellwhy.explanations.language.function_words import INTENSIFIERS, Grade
+from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
+from tellwhy.explanations.english.tokens.token import (
+    QUANTITIES,
+    Count,
+    Token,
+    kind_at,
+    next_kind,
+)
+from tellwhy.explanations.language.function_words import INTENSIFIERS, Comparison, Grade
 from tellwhy.explanations.language.thesaurus import ranks
-from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.language.units import UNITS
+from tellwhy.explanations.language.words import Word
 
-QUANTITIES = ("AMOUNT", "DATE", "CALENDAR")
-_END = Token("END", ())
-_OPERANDS = (*QUANTITIES, "COLUMN", "VALUE", "STAT", "QUOTED")
-_ONWARDS = {"up": 1, "upwards": 1, "onwards": 1, "onward": 1, "down": -1}
+PHRASES = Rewrites()
 
-_EMPHATIC = ("very", "quite", "fairly", "extremely", "slightly", "significantly", "somewhat")
-# `drops below 5` is about a level, while `drops over 5` is about a change.
-_CROSSING = dict.fromkeys(map(stem, ["drop", "dip", "sink", "falling"]), ("below", "under"))
-_CROSSING |= dict.fromkeys(map(stem, ["rise", "rose", "risen", "climb"]), ("above", "past"))
+_QUANTITY = "AMOUNT|DATE|CALENDAR"
+_OPERANDS = (*QUANTITIES, "COLUMN", "VALUE", "STAT", "QUOTED", "OR", "CMP")
+_ONWARDS = {"up": 1, "upwards": 1, "upward": 1, "onwards": 1, "onward": 1, "down": -1}
 
 
-def kind_at(tokens: Sequence[Token], at: int) -> str:
-    return tokens[at].kind if 0 <= at < len(tokens) else "END"
+@PHRASES.add(
+    "( QUANTIFIER|AMOUNT|VALUE|SUFFIX|DATE | AMOUNT WORD | !the|its COLUMN ) it=( mean that? ) ( !COLUMN | $ )",
+    {"Sales over 500 mean a rejection.": "sales > 500"},
+)
+def _mean_as_a_verb(match: Match) -> list[Token]:
+    return match.joined("CUE")
 
 
-def next_kind(tokens: Sequence[Token], at: int, skipping: Sequence[str] = ("FILLER",)) -> str:
-    return next((token.kind for token in tokens[at:] if token.kind not in skipping), "END")
+PHRASES.joins(
+    "matches",
+    "COLUMN it=match|matches FILLER* COLUMN",
+    "CMP",
+    {"Reject if the origin matches the destination.": "origin = `destination`"},
+    Comparison("="),
+)
+PHRASES.joins(
+    "a column's word as the last verb",
+    "QUANTIFIER it=COLUMN a|an $",
+    "WORD",
+    {"Sales over 500 usually weigh a rejection.": "unread"},
+)
 
 
-def join_phrases(tokens: Sequence[Token]) -> list[Token]:
-    """A CMP or a SUFFIX comes out meaning (operator, measure), and a range gets its TO."""
-    tokens = [replace(t, meaning=(t.meaning, None)) if t.kind == "CMP" else t for t in tokens]
-    for rule in (_verbal, _graded, _compared, _inclusive, _suffixed, _ranged):
-        joined: list[Token] = []
-        at = 0
-        while at < len(tokens):
-            length, kind, meaning = rule(tokens, at, joined) or (0, "", None)
-            words = tuple(word for token in tokens[at : at + length] for word in token.words)
-            joined.append(Token(kind, words, meaning) if length else tokens[at])
-            at += length or 1
-        tokens = joined
-    return list(tokens)
+@PHRASES.add(
+    f"{'|'.join(INTENSIFIERS)} grade=GRADE", {"Reject very high sales.": "sales is very high"}
+)
+def _intensified(match: Match) -> list[Token]:
+    grade = match["grade"][0].grade
+    degree = grade.degree if grade.degree == "comparative" else INTENSIFIERS[match.token.text]
+    return match.joined("GRADE", replace(grade, degree=degree))
 
 
-Joined = tuple[int, str, object] | None
+@PHRASES.add("more|less grade=GRADE", {"Reject orders more expensive than $20.": "price > 20"})
+def _more_of_an_adjective(match: Match) -> list[Token] | None:
+    grade, sign = match["grade"][0].grade, 1 if match.token.text == "more" else -1
+    if not grade.measure:
+        return None
+    return match.joined("GRADE", Grade(grade.sign * sign, "comparative", grade.measure))
 
 
-def _window(tokens: Sequence[Token], at: int) -> list[Token]:
-    return [*tokens[at : at + 4], _END, _END, _END]
+@PHRASES.add(
+    "very|quite|fairly|extremely|slightly|significantly|somewhat word=QUANTIFIER",
+    {"Sales over 500 are quite often rejected.": "sales > 500"},
+)
+def _stressed_quantifier(match: Match) -> list[Token]:
+    return match.joined("QUANTIFIER", match["word"][0].meaning)
 
 
-def _verbal(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    """Verbs that were taken for something else: `late fees mean a`, `rarely earn a`."""
-    one, two, *_ = _window(tokens, at)
-    last = kind_at(before, len(before) - 1)
-    has_subject = last in ("QUANTIFIER", "AMOUNT", "VALUE", "SUFFIX") or (
-        last == "COLUMN" and not any(token.text in ("the", "its") for token in before[-2:])
+@PHRASES.add(
+    "WORD&~drop|~dip|~sink|falling side=below|under | WORD&~rise|rose|risen|~climb up=above|past",
+    {"Reject if profit drops below 5.": "profit < 5", "Reject if profit drops over 5.": "unread"},
+)
+def _crossing_a_level(match: Match) -> list[Token]:
+    return match.joined("CMP", Comparison("<" if match["side"] else ">"))
+
+
+PHRASES.joins(
+    "a bracket with nothing of weight",
+    "LPAR FILLER RPAR",
+    "FILLER",
+    {"Reject if quantity is between 2 and 5 (inclusive).": "quantity between 2 and 5"},
+)
+PHRASES.joins(
+    "than for then",
+    "AMOUNT it=than it|they|the",
+    "THEN",
+    {"If sales are over 500 than it is rejected.": "sales > 500"},
+)
+PHRASES.joins(
+    "he or she",
+    "he|his OR|'/' FILLER",
+    "FILLER",
+    {"Reject a customer if he or she is insured.": "insured"},
+)
+PHRASES.joins(
+    "a strong sign of",
+    "a|an it=( WORD|GRADE&!#value&!#down sign_of|signs_of|indicator_of|indication_of|predictor_of )",
+    "CUE",
+    {"Sales over 500 are a strong sign of rejection.": "sales > 500"},
+)
+PHRASES.joins(
+    "an arrow",
+    f"it='=>' ( !{_QUANTITY}|THAN | $ )",
+    "THEN",
+    {"sales > 500 => reject": "sales > 500"},
+)
+PHRASES.joins(
+    "a question and its answer",
+    "it='?' !CMP|BE|VALUE|COLON&!#value&!no|yes|true|false",
+    "THEN",
+    {"No email? Reject.": "email is missing"},
+)
+PHRASES.joins(
+    "an exclamation mark for not",
+    "( ^ | AND|OR|IF|LPAR ) it='!' COLUMN|LPAR",
+    "NOT",
+    {"Reject if !insured": "not insured"},
+)
+PHRASES.joins(
+    "whatever as a subject",
+    "it=whatever #verb|BE|WORD",
+    "FILLER",
+    {"Reject whatever comes from the East.": "region is East"},
+)
+
+
+@PHRASES.add(
+    "^ it=more|fewer|less ( of the )? ( #flag | VALUE | #rows&!#number )",
+    {"More insured orders are rejected.": "insured"},
+)
+def _more_of_the_rows(match: Match) -> list[Token]:
+    return match.joined(
+        "QUANTIFIER", "more likely" if match.token.text == "more" else "less likely"
     )
-    if one.kind == "STAT" and one.text == "mean" and has_subject and two.kind != "COLUMN":
-        return 1 + (two.text == "that"), "CUE", None
-    if one.text in ("match", "matches") and last == next_kind(tokens, at + 1) == "COLUMN":
-        return 1, "CMP", ("=", None)
-    ends_on_an_article = two.text in ("a", "an") and at + 2 == len(tokens)
-    if one.kind == "COLUMN" and last == "QUANTIFIER" and ends_on_an_article:
-        return 1, "WORD", None
-    return None
 
 
-def _graded(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    one, two, *_ = _window(tokens, at)
-    if two.kind == "GRADE" and one.text in INTENSIFIERS:
-        comparative = two.meaning.degree == "comparative"
-        return (
-            2,
-            "GRADE",
-            two.meaning if comparative else replace(two.meaning, degree=INTENSIFIERS[one.text]),
-        )
-    if two.kind == "GRADE" and one.text in ("more", "less") and two.meaning.measure:
-        sign = two.meaning.sign * one.meaning.sign
-        return 2, "GRADE", Grade(sign, "comparative", two.meaning.measure)
-    if two.kind == "QUANTIFIER" and one.kind != "QUANTIFIER" and one.text in _EMPHATIC:
-        return 2, "QUANTIFIER", two.meaning
-    if two.kind == "CMP" and two.text in _CROSSING.get(stem(one.text), ()) and one.kind == "WORD":
-        return 2, "CMP", two.meaning
-    if (one.kind, two.kind, kind_at(tokens, at + 2)) == ("LPAR", "FILLER", "RPAR"):
-        return 3, "FILLER", None  # `(inclusive)`
-    if (
-        one.text == "than"
-        and before
-        and before[-1].kind == "AMOUNT"
-        and two.text in ("it", "they", "the")
-    ):
-        return 1, "THEN", None  # misspelt
-    if one.text in ("he", "his") and two.kind == "OR" and kind_at(tokens, at + 2) == "FILLER":
-        return 3, "FILLER", None
-    has_article = bool(before) and before[-1].text in ("a", "an") and not one.values
-    if (
-        has_article
-        and one.kind in ("WORD", "GRADE")
-        and two.kind == "CUE"
-        and two.text.endswith(" of")
-    ):
-        return 2, "CUE", None  # `a strong sign of`
-    if one.text == "=>" and two.kind not in (*QUANTITIES, "THAN"):
-        return 1, "THEN", None
-    if one.text in ("top", "bottom") and two.kind == "AMOUNT":
-        return 1, "CMP", ("<=", one.text)
-    if one.text == "once" and at == 0:
-        return 1, "IF", None
-    return None
+@PHRASES.add(
+    "it=!VALUE|COMMA|AND|OR ( COMMA !VALUE|COMMA )* COMMA|AND|OR|'/'+ other=VALUE",
+    {"Reject first or second class orders.": 'mode in ["First Class", "Second Class"]'},
+)
+def _a_value_that_shares_its_last_word(match: Match) -> list[Token] | None:
+    other = match["other"][0]
+    return _completed(match, other, (*match.token.words, *other.words[1:]))
 
 
-def _compared(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    one, two, three, *_ = _window(tokens, at)
-    misspelt_than = two.text in ("then", "that") and three.kind in (*QUANTITIES, "OR")
-    if two.text != "than" and not misspelt_than:
-        return None
-    if one.kind == "CMP":
-        return 2, "CMP", one.meaning
+@PHRASES.add(
+    "other=VALUE ( COMMA VALUE )* COMMA|AND|OR|'/'+ it=!VALUE|COMMA|AND|OR",
+    {"Reject orders paid by card online or instore.": 'payment in ["card online", "card instore"]'},
+)
+def _a_value_that_shares_its_first_word(match: Match) -> list[Token] | None:
+    other = match["other"][0]
+    return _completed(match, other, (*other.words[:-1], *match.token.words))
+
+
+def _completed(match: Match, other: Token, words: tuple[Word, ...]) -> list[Token] | None:
+    """The token as a value of the same column as its neighbour, alone or with the shared words."""
+    token = match.token
+    found = match.lexicon.tokens(words) if len(other.words) > 1 else []
+    values = found[0].values if len(found) == 1 else token.values if token.kind == "WORD" else {}
+    shared = {
+        name: cells for name, cells in values.items() if name in other.values and len(cells) == 1
+    }
+    return [Token("VALUE", token.words, values=shared)] if shared else None
+
+
+PHRASES.joins(
+    "once",
+    "( ^ | WORD ) it=once FILLER|COLUMN",
+    "IF",
+    {"Reject once sales exceed 500.": "sales > 500"},
+)
+
+
+@PHRASES.add("it=top|bottom AMOUNT", {"Reject sales in the top 40%.": "sales is high"})
+def _top_or_bottom(match: Match) -> list[Token]:
+    return match.joined("CMP", Comparison("<=", match.token.text))
+
+
+@PHRASES.add(
+    f"it=( CMP|GRADE than ) | one=CMP|GRADE slip=then|that {_QUANTITY}|OR",
+    {
+        "Reject if quantity is greater than 5.": "quantity > 5",
+        "Reject quantity less then 5.": "quantity < 5",
+    },
+)
+def _than(match: Match) -> list[Token] | None:
+    first, *others = match["it"]
+    after = [*others[1:], *match.after]
+    joined = replace(first, kind="CMP", words=first.words + others[0].words, values={})
     # `higher than others` grades a column; `higher than 5` compares it.
-    operand = next_kind(tokens, at + 2) in (*_OPERANDS, "OR", "CMP") or three.values
-    if one.kind == "GRADE" and one.meaning.sign and operand:
-        return 2, "CMP", (">" if one.meaning.sign > 0 else "<", one.meaning.measure)
-    return None
+    has_operand = next_kind(after, 0) in _OPERANDS or any(
+        token.values or token.text in ("today", "now", "double", "triple") for token in after[:1]
+    )
+    if first.kind == "GRADE":
+        if not first.grade.sign or not has_operand:
+            return None
+        operator = ">" if first.grade.sign > 0 else "<"
+        joined = replace(joined, meaning=Comparison(operator, first.grade.measure))
+    return [joined, *others[1:]]
 
 
-def _inclusive(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    one, two, three, four, *_ = _window(tokens, at)
-    if two.kind not in ("OR", "AND") and two.text != "/":
-        return None
-    for strict, equal in ((one, three), (three, one)):
-        is_equal = equal.text in ("at", "on", "in") or (
-            equal.kind == "CMP" and equal.meaning[0] == "="
-        )
-        if is_equal and (direction := _direction(strict)) and four.kind != "END":
-            return 3 + (four.text in ("than", "to")), "CMP", direction
-    return None
-
-
-def _direction(token: Token) -> tuple[str, str | None] | None:
+def _inclusive(token: Token) -> Comparison | None:
     """The inclusive comparison that `more`, `above` or `older` stands for."""
-    if token.kind == "GRADE" and token.meaning.degree == "comparative":
-        return ">=" if token.meaning.sign > 0 else "<=", token.meaning.measure
-    if token.kind == "CMP" and token.meaning[0] in ("<", ">"):
-        return f"{token.meaning[0]}=", token.meaning[1]
+    if token.kind == "GRADE" and token.grade.degree == "comparative":
+        return Comparison(">=" if token.grade.sign > 0 else "<=", token.grade.measure)
+    if token.kind == "CMP" and token.comparison.operator in ("<", ">"):
+        return Comparison(f"{token.comparison.operator}=", token.comparison.measure)
     if token.text in _ONWARDS:
-        return ">=" if _ONWARDS[token.text] > 0 else "<=", None
+        return Comparison(">=" if _ONWARDS[token.text] > 0 else "<=")
     return None
 
 
-def _suffixed(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    one, two, three, *_ = _window(tokens, at)
-    recent = before[-4:]
-    if not any(token.kind in (*QUANTITIES, "VALUE") or token.values for token in recent):
+@PHRASES.add(
+    """it=( one=CMP|GRADE OR|AND|'/' #equal|at|on|in than|to?
+    | #equal|at|on|in|~meet OR|AND|'/' other=CMP|GRADE than|to? ) .""",
+    {"Reject if quantity is greater than or equal to 5.": "quantity >= 5"},
+)
+def _or_equal(match: Match) -> list[Token] | None:
+    comparison = _inclusive((match["one"] or match["other"])[0])
+    return match.joined("CMP", comparison) if comparison else None
+
+
+PHRASES.joins(
+    "a plus after a number",
+    f"{_QUANTITY} it='+'|plus|onwards|onward|minimum|min ( !AMOUNT&!#number | $ )",
+    "SUFFIX",
+    {"Reject if quantity is 5+.": "quantity >= 5"},
+    Comparison(">="),
+)
+
+
+@PHRASES.add("AMOUNT it='+' COLUMN", {"Reject orders with 2+ returns.": "returns >= 2"})
+def _a_plus_before_a_noun(match: Match) -> list[Token] | None:
+    is_attached = match.token.words[0].is_glued and not match.after[0].words[0].is_glued
+    return match.joined("SUFFIX", Comparison(">=")) if is_attached else None
+
+
+@PHRASES.add(
+    f"{_QUANTITY} it=at_least|at_most|above|below|max|maximum|tops ( $ | BE|CUE|THEN|COMMA|AND|STOP|#rows )",
+    {"Reject if quantity is 5 at most.": "quantity <= 5"},
+)
+def _comparison_after_its_number(match: Match) -> list[Token]:
+    is_plain = match.token.kind == "CMP" and match.token.text != "tops"
+    return match.joined("SUFFIX", match.token.meaning if is_plain else Comparison("<="))
+
+
+@PHRASES.add(
+    f"{_QUANTITY}|VALUE|#value .{{0,3}}? it=( link=OR|AND word=CMP|GRADE|{'|'.join(_ONWARDS)} )",
+    {"Reject if quantity is 5 or more.": "quantity >= 5"},
+)
+def _or_more(match: Match) -> list[Token] | None:
+    word, before, after = match["word"][0], match.before, match.after
+    if not (comparison := _inclusive(word)):
         return None
-    follows_amount = before[-1].kind in QUANTITIES
-    if follows_amount and one.text in ("+", "plus", "onwards", "onward") and two.kind != "AMOUNT":
-        return 1, "SUFFIX", (">=", None)
-    if follows_amount and one.text in ("at least", "at most") and two.kind != "AMOUNT":
-        return 1, "SUFFIX", one.meaning
-    closes = two.kind in ("END", "BE", "CUE", "THEN", "COMMA", "AND") or names_rows(two.text)
-    if follows_amount and one.text in ("above", "below") and closes:  # `age 40 above`
-        return 1, "SUFFIX", one.meaning
-    if one.kind not in ("OR", "AND") or not (direction := _direction(two)):
-        return None
-    if two.kind == "CMP":  # `5 and above`, but not `above 5 and below 9`
-        dangling = next_kind(tokens, at + 2) not in (*QUANTITIES, "STAT", "VALUE")
-        return (2, "SUFFIX", direction) if dangling and "than" not in two.text else None
+    if word.kind == "CMP":  # `5 and above`, but not `above 5 and below 9`
+        dangling = next_kind(after, 0) not in (*QUANTITIES, "STAT", "VALUE")
+        return match.joined("SUFFIX", comparison) if dangling and "than" not in word.text else None
     # `2 or more children`, but not `age above 50 or higher income`
-    compared = any(token.kind == "CMP" and token.meaning[0] != "=" for token in before[-2:])
-    if three.kind == "COLUMN" and (compared or one.kind == "AND" or not follows_amount):
-        return None
-    return 2, "SUFFIX", direction
+    compared = any(t.kind == "CMP" and t.comparison.operator != "=" for t in before[-2:])
+    is_apart = compared or match["link"][0].kind == "AND" or before[-1].kind not in QUANTITIES
+    return (
+        None if kind_at(after, 0) == "COLUMN" and is_apart else match.joined("SUFFIX", comparison)
+    )
 
 
-def _ranged(tokens: Sequence[Token], at: int, before: list[Token]) -> Joined:
-    one, two, *_ = _window(tokens, at)
-    if two.kind not in QUANTITIES and not two.values:
+@PHRASES.add(
+    "number=AMOUNT&#plain more=SUFFIX unit=WORD",
+    {"Reject a weight of 5000 or more grams.": "weight_kg >= 5"},
+)
+def _a_unit_after_or_more(match: Match) -> list[Token] | None:
+    if (unit := UNITS.get(match.text("unit"))) is None:
         return None
-    # Look back over the first end of the range, and a word after it: `between 2 visits and 5`.
-    kinds = [t.kind for t in before[-6:] if t.kind not in ("FILLER", "PREP", "WORD")][::-1]
-    if not kinds or not (kinds[0] in QUANTITIES or before[-1].values):
+    number, more = match["number"][0], match["more"][0]
+    measured = replace(number, meaning=replace(number.amount, unit=unit.name))
+    return [measured, replace(more, words=more.words + match["unit"][0].words)]
+
+
+PHRASES.joins(
+    "between one and another",
+    f"BETWEEN FILLER|PREP* COLUMN? FILLER|PREP* {_QUANTITY}|#value WORD|COLUMN? it=AND {_QUANTITY}|#value",
+    "TO",
+    {"Reject if quantity is between 2 and 5.": "quantity between 2 and 5"},
+)
+
+
+@PHRASES.add(
+    f"low={_QUANTITY}|#value it=to|'-'|through|until|till|up_to high={_QUANTITY}|#value",
+    {"Reject if quantity is 2-5.": "quantity between 2 and 5"},
+)
+def _from_one_to_another(match: Match) -> list[Token] | None:
+    low, high = match["low"][0], match["high"][0]
+    ends = [next(iter(end.values.values()), [end.text])[0] for end in (low, high)]
+    return match.joined("TO") if low.kind in QUANTITIES or ranks(ends) else None
+
+
+_THINGS = (
+    "~condition|~criteria|criterion|~test|~check|~sign|~flag|~box|~thing|~factor|~point|~symptom"
+    "|~indicator|~rule|~marker|~signal|~problem|~issue|~requirement"
+)
+_HOLD = "~hold|~apply|true|met|present|~occur|~happen|satisfied|there|up"
+
+
+@PHRASES.add(
+    f"""( ~meet|~tick|~satisfy|~show|~hit|~match|~trip | on )? any? sign=CMP? number=AMOUNT&#plain more=SUFFIX?
+    ( WORD? {_THINGS} )? ( out? of|among ) FILLER|following|below|#plain* ( WORD? {_THINGS} )?
+    ( BE|~show? {_HOLD} )? FILLER? ( of|for FILLER #rows )? COLON?""",
+    {
+        "Reject if at least two of these hold: insured, quantity over 5, sales under 90.": (
+            "at least 2 of (insured, quantity > 5, sales < 90)"
+        ),
+    },
+)
+def _so_many_of(match: Match) -> list[Token] | None:
+    number, signs = match["number"][0].amount.value, match["sign"] + match["more"]
+    is_listed = any(token.kind in ("COMMA", "STOP", "AND", "OR") for token in match.after[:-1])
+    # `2 of the following`, unlike `a score of 2 of 5` and `over 3 of the items`
+    announces = match["it"][-1].kind == "COLON" or {"these", "following"} & {
+        t.text for t in match["it"]
+    }
+    is_spelt = match["number"][0].text.isalpha() and (signs or "any" in match.text("it").split())
+    if not is_listed or not (announces or is_spelt) or number not in range(1, 10):
         return None
-    if one.kind == "AND":
-        return (
-            (1, "TO", None)
-            if kinds[1:2] == ["BETWEEN"] or kinds[1:3] == ["COLUMN", "BETWEEN"]
-            else None
-        )
-    ends = [next(iter(end.values.values()), [end.text])[0] for end in (before[-1], two)]
-    adjacent = before[-1].kind in QUANTITIES or ranks(ends)
-    if adjacent and one.text in ("to", "-", "through", "until", "till", "up to"):
-        return 1, "TO", None
-    return None
+    operator = signs[-1].comparison.operator if signs else ">="
+    return match.joined("COUNT", Count(operator, int(number)))
+
+
+@PHRASES.add(
+    f"""how=any_of|one_of|at_least_one_of|any_one_of|all_of|none_of|either|both of?
+    ( these | the following ) {_THINGS}? ( BE? {_HOLD} )? COLON""",
+    {"Reject if any of these apply: insured, quantity over 5.": "insured or quantity > 5"},
+)
+def _any_or_all_of(match: Match) -> list[Token]:
+    how = match.text("how")
+    operator = "all" if how in ("all of", "both") else "<" if how == "none of" else ">="
+    return match.joined("COUNT", Count(operator, 1))

@@ -1,4 +1,4 @@
-"""Judging the words of a segment that no fact accounts for."""
+"""Which words that nothing accounts for can be passed over, where the task asks for a guess."""
 
 import math
 from collections.abc import Sequence
@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tellwhy.explanations.english.condition.facts import TERMINALS, Fact
-from tellwhy.explanations.english.tokens.lexer import Lexicon, Token
-from tellwhy.explanations.english.tokens.phrasing import QUANTITIES, kind_at
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import QUANTITIES, Token, kind_at
 from tellwhy.explanations.language.content_words import (
     ATTRIBUTES,
+    LINKING_VERBS,
+    PERIODS,
+    ROW_NOUNS,
     is_describing,
     is_light,
     is_shifting,
@@ -18,11 +21,6 @@ from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import likeness, stem
 
 _MOST_PASSED_OVER = 3
-_PERIODS = {
-    "year": "year", "yearly": "year", "annual": "year", "annually": "year", "annum": "year",
-    "month": "month", "monthly": "month", "week": "week", "weekly": "week", "day": "day",
-    "daily": "day", "hour": "hour", "hourly": "hour",
-}  # fmt: skip
 
 
 @dataclass
@@ -32,15 +30,8 @@ class Leftovers:
     ignored: list[Token] = field(default_factory=list)
 
 
-def is_plural(token: Token) -> bool:
-    word = token.words[-1].text
-    return word in ("people", "men", "women", "children") or (
-        word.endswith("s") and not word.endswith(("ss", "us", "is"))
-    )
-
-
 def is_verb_like(token: Token) -> bool:
-    return token.text.endswith(("ed", "ing", "ly")) or is_plural(token)
+    return token.text.endswith(("ed", "ing", "ly")) or token.is_plural
 
 
 def unknown_words(tokens: Sequence[Token]) -> list[Token]:
@@ -50,13 +41,13 @@ def unknown_words(tokens: Sequence[Token]) -> list[Token]:
         if t.kind == "WORD"
         and not is_light(t.text)
         and t.text not in UNITS
-        and t.text not in _PERIODS
+        and t.text not in PERIODS
     ]
 
 
 def may_be_values(tokens: Sequence[Token]) -> bool:
     """`online` in `online orders` cannot be passed over where a cell says `online shop`."""
-    return any(token.values and not is_plural(token) for token in unknown_words(tokens))
+    return any(token.values and not token.is_plural for token in unknown_words(tokens))
 
 
 def describes(tokens: Sequence[Token]) -> bool:
@@ -91,26 +82,28 @@ def names_a_column(tokens: Sequence[Token], *, opens: bool) -> bool:
         if token.kind != "WORD":
             continue
         if stem(token.text) in ATTRIBUTES and not (
-            opens and is_plural(token) and core and at < core[0]
+            opens and token.is_plural and core and at < core[0]
         ):
             return True
-        if unknown_words([token]) and core:
-            is_subject_noun = opens and any(map(is_plural, tokens[at : core[0]]))
+        if unknown_words([token]) and core and stem(token.text) not in LINKING_VERBS:
+            is_subject_noun = opens and (
+                any(t.is_plural for t in tokens[at : core[0]]) or stem(token.text) in ROW_NOUNS
+            )
             if at > core[0] or not (is_subject_noun or token.text.endswith(("ed", "ing"))):
                 return True
     return False
 
 
-def judge(
+def passed_over(
     tokens: Sequence[Token], facts: Sequence[Fact], columns: Sequence[str], lexicon: Lexicon
 ) -> Leftovers:
-    own = [word for name in columns for word in lexicon.names[name].words]
+    own = [word for name in columns for word in lexicon.words_in(name)]
     profiles = [lexicon.columns[name] for name in columns]
     own += ["ratio"] * any(
         c.unit == "%" or max(c.quantiles, default=math.inf) <= 5 for c in profiles
     )
     rated = [after.text for before, after in pairwise(tokens) if before.text in ("per", "a", "an")]
-    own += ["per"] * any(text in _PERIODS for text in rated)
+    own += ["per"] * any(text in PERIODS for text in rated)
     unknown = [t for t in unknown_words(tokens) if not any(likeness(t.text, word) for word in own)]
     found = Leftovers()
     found.spoil = any(t.kind == "HEDGE" for t in tokens) or any(
@@ -134,21 +127,21 @@ def judge(
                 lexicon.columns[name].is_flag for name in after.columns
             ) and not is_verb_like(run[-1])
         if before is None or fact is None or (after is not None and after in fact.tokens):
-            _judge_inner(run, words, before, after, found)
+            _weigh_inner(run, words, before, after, found)
         else:
-            _judge_trailing(run, words, before, fact, found)
+            _weigh_trailing(run, words, before, fact, found)
     found.spoil |= len(found.ignored) > _MOST_PASSED_OVER or may_be_values(found.ignored)
     return found
 
 
 def _is_for_another_period(texts: list[str], own: list[str]) -> bool:
     """`3,000 a month` against a yearly income, and `last year` against any."""
-    spoken, named = ({_PERIODS[w] for w in words if w in _PERIODS} for words in (texts, own))
-    dated = any(one in ("last", "this") and two in _PERIODS for one, two in pairwise(texts))
+    spoken, named = ({PERIODS[w] for w in words if w in PERIODS} for words in (texts, own))
+    dated = any(one in ("last", "this") and two in PERIODS for one, two in pairwise(texts))
     return bool(named and not spoken <= named) or (dated and not named)
 
 
-def _judge_inner(
+def _weigh_inner(
     run: Sequence[Token],
     words: list[Token],
     before: Token | None,
@@ -175,12 +168,12 @@ def _judge_inner(
         found.ignored += words
 
 
-def _judge_trailing(
+def _weigh_trailing(
     run: Sequence[Token], words: list[Token], before: Token, fact: Fact, found: Leftovers
 ) -> None:
     if fact.shape == "bare" and (run[0] in words or any(token.kind == "BE" for token in run)):
         found.spoil = not (
-            len(words) == 1 and run[0] in words and is_plural(run[0]) and _is_adjective(before)
+            len(words) == 1 and run[0] in words and run[0].is_plural and _is_adjective(before)
         )
         found.ignored += words
         return

@@ -1,0 +1,1 @@
+"""What stands around a rule: numbering, reasons, remarks, exceptions and requirements."""

@@ -1,0 +1,147 @@
+"""One explanation through all the stages, from its words to the rules that it states."""
+
+from dataclasses import dataclass, replace
+
+from tellwhy.data.task.definition import Task
+from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
+from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
+from tellwhy.explanations.english.framing.frames import Frame, Words, frame_of
+from tellwhy.explanations.english.outcome.accounting import reversing_words, unaccounted_outcome
+from tellwhy.explanations.english.outcome.mentions import LabelFinder
+from tellwhy.explanations.english.outcome.statements import MAX_RULES, Statement, StatementReader
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import quote
+from tellwhy.explanations.language.words import split_words
+from tellwhy.explanations.rules.conditions import (
+    Absent,
+    Condition,
+    Vague,
+    all_of,
+    any_of,
+    is_exact,
+    negation,
+)
+from tellwhy.explanations.table.profile import TableProfile
+
+MAX_TOKENS = 400  # a longer text is no rule that the grammar could follow
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One rule of a sentence, before anything that the user states replaces a part of it."""
+
+    statement: Statement
+    parsed: Parsed
+    doubtful: tuple[str, ...] = ()  # words around the label that nothing accounts for
+    reversing: tuple[str, ...] = ()  # those of them that may deny it
+
+
+class SentenceReader:
+    """`as_released` reads no policies or terms, and passes over words as format 1 and 2 did."""
+
+    def __init__(self, task: Task, profile: TableProfile, *, as_released: bool) -> None:
+        self.lexicon = Lexicon(task, profile, as_released=as_released)
+        self._is_binary = len(task.classes) == 2 or task.guess
+        finder = LabelFinder(task, as_released=as_released)
+        self._statements = StatementReader(self.lexicon, finder, guess=task.guess)
+        self._parser = ConditionParser(self.lexicon, guess=task.guess)
+
+    def read(self, text: str, *, as_one_rule: bool) -> list[Draft]:
+        words = tuple(split_words(text))
+        if len(words) > MAX_TOKENS and len(self._statements.tokens(words)) > MAX_TOKENS:
+            [statement] = self._statements.read(words[:MAX_TOKENS], 1)
+            return [Draft(statement, Parsed(self.lexicon.vague(text), stopping=["..."]))]
+        frame = Frame(words)
+        if not self.lexicon.as_released:
+            frame = frame_of(self._statements.labelled_tokens(words), self.lexicon)
+        statements = self._statements.read(frame.rule, 1 if as_one_rule else MAX_RULES)
+        parts = [self._parser.parse(text, statement) for statement in statements]
+        _order(statements, parts)
+        self._frame(text, frame, parts)
+        drafts = [self._draft(text, *pair) for pair in zip(statements, parts, strict=True)]
+        return self._without_mere_exceptions(drafts)
+
+    def _draft(self, text: str, statement: Statement, parsed: Parsed) -> Draft:
+        if self.lexicon.as_released:
+            return Draft(statement, parsed)
+        doubtful = [quote(text, [token]) for token in unaccounted_outcome(statement, self.lexicon)]
+        reversing = [quote(text, [token]) for token in reversing_words(statement)]
+        if parsed.demand and not self._is_binary and not statement.followed:
+            # `must be insured to be approved` does not say which label the others get.
+            doubtful.append(parsed.demand.word)
+        return Draft(statement, parsed, tuple(doubtful), tuple(reversing))
+
+    def _frame(self, text: str, frame: Frame, parts: list[Parsed]) -> None:
+        """Narrows each rule by what stood around it."""
+        if frame.requirement:
+            required = self._condition(text, frame.requirement)
+            parts[0].narrow(required, required.breach)
+        for words in frame.exceptions:
+            exception = self._condition(text, words)
+            for part in parts:
+                part.narrow(exception, exception.condition and negation(exception.condition))
+        for words in frame.restrictions:
+            restriction = self._condition(text, words)
+            for part in parts:
+                part.narrow(restriction, restriction.condition)
+
+    def _condition(self, text: str, words: Words) -> Parsed:
+        tokens = self._statements.tokens(words)
+        parsed = self._parser.parse(text, Statement(before=tokens))
+        if parsed.condition is None:
+            return Parsed(self.lexicon.vague(quote(text, tokens)), stopping=[quote(text, tokens)])
+        return parsed
+
+    def _without_mere_exceptions(self, drafts: list[Draft]) -> list[Draft]:
+        """`Reject A, but do not reject B` only takes B out of A, unless the other label is plain."""
+        first = drafts[0].statement
+        return [
+            draft
+            for draft in drafts
+            if self._is_binary
+            or not (_denies(draft.statement, first) and not draft.parsed.stopping)
+        ]
+
+    def guideline(self, text: str, drafts: list[Draft]) -> Draft | None:
+        """A sentence about what a text means is one clause, whatever commas and labels it holds."""
+        lexicon, parts = self.lexicon, [draft.parsed for draft in drafts]
+        conditions = [part.condition for part in parts if part.condition]
+        if not lexicon.prose or any(has_a_firm_test(each, text, lexicon) for each in conditions):
+            return None
+        if conditions and all(map(is_exact, conditions)) and not any(p.ignored[1:] for p in parts):
+            return None
+        words = split_words(text)[:MAX_TOKENS]
+        statement = self._statements.guideline(words) or self._statements.read(words, 1)[0]
+        clause = own_words(text, statement, lexicon)
+        if clause is None or not (columns := prose_columns(clause.text, lexicon)):
+            return None
+        return Draft(statement, Parsed(Vague(clause.text, columns)))
+
+
+def _denies(later: Statement, first: Statement) -> bool:
+    is_against = later.negated or later.quantifier == "never"
+    return later is not first and later.labels == first.labels and is_against and not first.negated
+
+
+def _order(statements: list[Statement], parts: list[Parsed]) -> None:
+    """Applies `otherwise`, `but` and `instead` between the rules of one sentence."""
+    for at, (statement, part) in enumerate(zip(statements, parts, strict=True)):
+        earlier = parts[:at]
+        if statement.otherwise and earlier:
+            breaches = [each.breach for each in earlier if each.breach]
+            rest: Condition = (
+                all_of(breaches) if len(breaches) == len(earlier) else Absent("otherwise")
+            )
+            if not any(each.demand for each in earlier) and len(breaches) == len(earlier):
+                rest = negation(any_of(each.condition for each in earlier if each.condition))
+            part.narrow(Parsed(stopping=[word for each in earlier for word in each.stopping]), rest)
+        elif (
+            earlier
+            and (statement.overrides or _denies(statement, statements[0]))
+            and (own := part.condition)
+        ):
+            last = earlier[-1] if statement.overrides else earlier[0]
+            whole = replace(last, stopping=list(last.stopping))
+            last.narrow(Parsed(stopping=part.stopping), negation(own))
+            if statement.instead and whole.condition:
+                part.narrow(Parsed(stopping=whole.stopping), whole.condition)

@@ -1,0 +1,1 @@
+"""Rules for what is worked out from cells: arithmetic, time, sizes and statistics."""

@@ -1,0 +1,135 @@
+"""Rules for a threshold that depends on the row: `over 500, or over 2,000 for Corporate`."""
+
+from dataclasses import replace
+
+from tellwhy.explanations.english.tokens.patterns import Match, Rewrites, Rule, Text
+from tellwhy.explanations.english.tokens.token import Case, Token, Varying, words_of
+from tellwhy.explanations.language.function_words import Comparison
+from tellwhy.explanations.rules.conditions import Condition, IsYes, OneOf, any_of, negation
+
+GROUPS = Rewrites()
+
+_LIMIT = (
+    "limit|threshold|cap|ceiling|floor|allowance|cutoff|maximum|minimum|max|min|bar|tolerance|line"
+)
+_NOUN = "( #rows|#category )?"
+_GROUP = f"""( FILLER* ( COLUMN&#category BE|#equal? )? BE? NOT? ( VALUE ( COMMA|OR|AND+ VALUE )* | COLUMN&#flag ) {_NOUN}
+    | ( OTHERWISE | FILLER* other|others ) {_NOUN} )"""
+_FOR = "for|at|in|on|to|from|with|if|when|where"
+_NUMBER = "CMP? AMOUNT SUFFIX?"
+_RAISED = (
+    f"( FILLER|BE|COMMA|COLON|{_LIMIT}|use|make|~raise|~rise|~drop|~lower|~go|~allow|to|cut|off )"
+)
+_LATER_CASE = f"""( {_RAISED}* {_NUMBER} COLUMN&#number? ( {_FOR} {_GROUP} | OTHERWISE )
+    | {_FOR}? {_GROUP} {_RAISED}+ {_NUMBER} | {_FOR} {_GROUP} {_NUMBER} ) instead?"""
+_BREAK = "COMMA|STOP|OR|AND|LPAR|WHILE|'-'|#seam|UNLESS+"
+
+
+def _group(match: Match, tokens: list[Token]) -> Condition | None:
+    """None if the values belong to no one column."""
+    named = {name for token in tokens for name in token.columns}
+    tests: list[Condition] = []
+    for token in tokens:
+        if token.kind == "VALUE":
+            names = [name for name in token.values if name in named] or list(token.values)
+            if len(names) != 1:
+                return None
+            tests.append(OneOf(names[0], token.values[names[0]]))
+        elif token.kind == "COLUMN" and match.lexicon.columns[token.columns[0]].is_flag:
+            tests.append(IsYes(token.columns[0]))
+    if not tests:
+        return None
+    return negation(any_of(tests)) if any(t.kind == "NOT" for t in tokens) else any_of(tests)
+
+
+def _case(match: Match, tokens: list[Token]) -> Case | None:
+    [amount] = [token for token in tokens if token.kind == "AMOUNT"]
+    signs = [
+        t.comparison for t in tokens if t.kind in ("CMP", "SUFFIX") and t.comparison.operator != "="
+    ]
+    is_for_some = any(
+        t.kind == "VALUE" or (t.columns and match.lexicon.columns[t.columns[0]].is_flag)
+        for t in tokens
+    )
+    group = _group(match, tokens) if is_for_some else None
+    return (
+        None if is_for_some and group is None else Case(group, signs[-1] if signs else None, amount)
+    )
+
+
+_NEXT_CASE = Rule(
+    "next case",
+    f"^ {_BREAK} it=( {_LATER_CASE} ) ( $ | {_BREAK} | RPAR )",
+    lambda match: match["it"],
+    {},
+)
+
+
+@GROUPS.add(
+    f"CMP it=( FILLER* WORD? {_LIMIT} ( COLON|of|COMMA which? BE? ) ) AMOUNT",
+    {"Reject sales above the limit of 500.": "sales > 500"},
+)
+def _a_limit_and_its_figure(match: Match) -> list[Token] | None:
+    return (
+        None if any(token.kind == "COLUMN" and not token.partial for token in match["it"]) else []
+    )
+
+
+@GROUPS.add(
+    f"""first=( AMOUNT more=SUFFIX? column=COLUMN&#number? ( {_FOR} {_GROUP} )? )
+    later=( {_BREAK} {_LATER_CASE} )+ close=RPAR?""",
+    {
+        "Reject sales over 500 (over 800 for Corporate).": (
+            "(sales > 500 and segment is not Corporate) or (sales > 800 and segment is Corporate)"
+        ),
+        "Reject sales below 200 for East and below 400 for West.": (
+            "(region is East and sales < 200) or (region is West and sales < 400)"
+        ),
+    },
+)
+def _a_threshold_for_each_group(match: Match) -> list[Token] | None:
+    cases, rest = [_case(match, match["first"])], match["later"]
+    while rest and (found := Text(rest, match.lexicon).find(_NEXT_CASE)):
+        cases.append(_case(match, found[1]))
+        rest = found[0].after
+    known = [case for case in cases if case]
+    earlier = [t.comparison for t in match.before[-4:] if t.kind == "CMP"]
+    signs = [case.comparison for case in known if case.comparison] + earlier[-1:]
+    sides = {sign.operator[0] for sign in signs}
+    is_limit = any(token.text in _LIMIT.split("|") for token in match.before[-5:])
+    columns = {
+        t.columns[0]
+        for t in match["it"]
+        if t.columns
+        and match.lexicon.columns[t.columns[0]].kind == "number"
+        and not match.lexicon.columns[t.columns[0]].is_flag
+        and not t.partial
+    }
+    own = {t.columns[0] for t in match["column"] + match.before[-5:] if t.columns}
+    if (
+        rest
+        or len(known) < len(cases)
+        or sum(case.group is None for case in known) > 1
+        or not columns <= own
+    ):
+        return None
+    if sides not in ({"<"}, {">"}) and not (is_limit and not sides):
+        return None
+    opened = sum(token.kind == "LPAR" for token in match["later"])
+    varying = Token("VARYING", words_of(match["first"][:1]), Varying(tuple(known)))
+    return [varying, *match["more"], *match["column"], *match["close"] * (not opened)]
+
+
+@GROUPS.add(
+    f"""( {_LIMIT} allowed? on|for|of? FILLER* one=COLUMN&#number | other=COLUMN&#number {_LIMIT} ) allowed? BE|COLON|of
+    figure=AMOUNT|VARYING STOP|COMMA|COLON|THEN|AND|#seam+ FILLER|#rows* ( sign=CMP ( the? {_LIMIT} | that|this|it )?
+    | grade=GRADE&#comparative ( than that|this )? ) ( $ | COMMA|STOP|THEN|BE|CUE )""",
+    {"The maximum quantity is 5; reject anything above that.": "quantity > 5"},
+)
+def _a_limit_stated_first(match: Match) -> list[Token] | None:
+    figure, sign = match["figure"][0], (match["sign"] or match["grade"])[0]
+    if sign.kind == "GRADE":
+        sign = Token("CMP", sign.words, Comparison(">" if sign.grade.sign > 0 else "<"))
+    last = match["it"][-1]
+    closing = [last] if last.kind in ("COMMA", "STOP", "THEN", "BE", "CUE") else []
+    return [*match["one"], *match["other"], replace(sign, words=figure.words), figure, *closing]
