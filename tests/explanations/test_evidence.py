@@ -72,7 +72,7 @@ def test_guess_labels_every_row_but_gives_no_reason_without_evidence():
 def test_guess_keeps_the_exact_part_beside_a_clause_that_names_no_column(caplog):
     guessing = model("Approve if income is above 50 and they own a boat.", guess=True)
     assert guessing.predict([{"income": 70}, {"income": 20}]) == ["approve", "decline"]
-    assert "a column that the table lacks ('they own a boat')" in caplog.text
+    assert "is read without 'they own a boat'" in caplog.text
 
 
 def test_five_restatements_do_not_outvote_two_other_rules():

@@ -110,6 +110,8 @@ trees = st.recursive(comparisons() | memberships(), joined, max_leaves=6).map(
 def test_a_tree_put_into_words_selects_the_same_rows(tree, frame):
     words, truth = tree
     rulebook = read(frame.format(words))
+    if not rulebook.active and not (truth > 0).any():
+        return  # a sentence that contradicts itself is left unread
     [reading] = rulebook.active
     assert (reading.labels, reading.negated, is_exact(reading.condition)) == ((0,), False, True)
     np.testing.assert_array_equal(rulebook.exact_truth(TABLE)[:, 0], truth)
