@@ -3,6 +3,7 @@
 python -m benchmarks.speed.rules WORK_FOLDER    prints all but Snorkel's line, in CPU time
 """
 
+import compileall
 import json
 import subprocess
 import sys
@@ -49,6 +50,7 @@ def in_a_process(*arguments: object) -> tuple[float, float]:
     """The CPU seconds and peak megabytes of a Python process."""
     # Linux hands a process's peak on to its children, so a small one starts the real one.
     command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    compileall.compile_dir(Path(tellwhy.__file__).parent, quiet=1)  # as an installed package is
     seconds, kilobytes = subprocess.run(command, check=True, capture_output=True).stdout.split()
     return float(seconds), int(kilobytes) / 1024
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Label
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.inference import map_dataset, map_source
+from tellwhy.engine.inference import log_doubts, map_dataset, map_source
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
 from tellwhy.pipelines.labelling import checking, evaluating
@@ -124,7 +124,7 @@ def labelled(opened: Opened, rows: Any, explain: bool) -> Iterator[Labelled]:
         part = labeller.label(without_target(batch, task), explain)
         doubts.update(part.doubts)
         yield part
-    checking.warn_of(doubts)
+    log_doubts(doubts)
 
 
 def _read_back(labeller: Labeller, results: pa.Table) -> Labelled:

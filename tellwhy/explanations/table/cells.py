@@ -56,6 +56,11 @@ def as_text(cells: pa.Array) -> pa.Array:
         return to_array(cells.to_pylist(), pa.string())
 
 
+def shortened(text: pa.Array, characters: int) -> pa.Array:
+    is_long = (pc.max(pc.binary_length(text)).as_py() or 0) > characters
+    return pc.utf8_slice_codeunits(text, 0, characters) if is_long else text
+
+
 def as_written(cells: pa.Array) -> pa.Array:
     """Text without spaces around it, and with each accent joined to its letter."""
     return pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(cells), "NFC"))

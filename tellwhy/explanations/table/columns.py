@@ -47,6 +47,7 @@ from tellwhy.explanations.table.numbers import (
 
 MAX_VALUES = 2000
 MAX_VALUE_LENGTH = 60
+LONGEST_COUNTED = 300  # characters of a cell; its start is enough to tell what it is
 _PROBED_VALUES = 200  # distinct values tried in Python to tell a column's kind
 
 Kind = Literal["number", "date", "flag", "category", "text", "list", "object", "empty"]
@@ -143,14 +144,16 @@ def describe_column(
         unit = "sec" if pa.types.is_duration(sample.type) else unit
         return _with_spread(ColumnProfile(name, "number", unit=unit), sample, hints)
     sample = cells.as_text(sample)
-    sampled = count_values(sample)
+    sampled = count_values(cells.shortened(sample, LONGEST_COUNTED))
     counts = Counter(sampled | dict(words or {}))
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     filled = [value for value in sampled if cell_key(value) not in PLACEHOLDERS]
-    if filled and all(map(is_written_list, filled[:_PROBED_VALUES])):
-        return _listed(name, sample)
-    if filled and all(map(is_written_object, filled[:_PROBED_VALUES])):
-        return ColumnProfile(name, "object", has_gaps=True)
+    if filled and all(value.lstrip().startswith(("[", "{")) for value in filled):
+        whole = cells.matching(sample, r"^\s*[\[{]").drop_null()[:_PROBED_VALUES].to_pylist()
+        if all(map(is_written_list, whole)):
+            return _listed(name, sample)
+        if all(map(is_written_object, whole)):
+            return ColumnProfile(name, "object", has_gaps=True)
     column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints)
     if column is None:
         column = _worded(name, ranked, complete=words is not None)

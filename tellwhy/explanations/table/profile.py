@@ -13,6 +13,7 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.columns import (
+    LONGEST_COUNTED,
     MAX_VALUES,
     ColumnProfile,
     count_values,
@@ -105,7 +106,7 @@ def _count_words(column: pa.ChunkedArray, counts: Counter[str]) -> Counter[str] 
         return counts
     if pa.types.is_nested(column.type):
         return None
-    text = cells.as_text(cells.flat(column))
+    text = cells.shortened(cells.as_text(cells.flat(column)), LONGEST_COUNTED)
     # Look at a few cells first: a column of prose or ids overflows without being hashed whole.
     for part in (text.slice(0, 4 * MAX_VALUES), text.slice(min(len(text), 4 * MAX_VALUES))):
         distinct = pc.unique(part)

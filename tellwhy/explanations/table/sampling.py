@@ -16,14 +16,18 @@ Batches = Callable[[], Iterable[pa.Table]]
 Hashes = NDArray[np.uint64]
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_LONGEST_HASHED = 1000
 _HASHED_BYTES = 64  # of a text's start; its end and its length count as well
-_HELD_BYTES = 128_000_000  # a smaller input is not read a second time
+_HELD_BYTES = 64_000_000  # a smaller input is not read a second time
+_SAMPLE_BYTES = 32_000_000
+_LEAST_ROWS = 400
 
 
 def even_sample(batches: Batches, size: int) -> pa.Table:
     """Up to `size` rows, at even steps through the rows sorted by a hash of their cells.
 
     So a row that occurs many times has its fair share. It takes 8 bytes for each row of the input.
+    Of very long rows it takes fewer.
     """
     hashed: list[Hashes] = []
     held: list[pa.Table] = []
@@ -37,6 +41,8 @@ def even_sample(batches: Batches, size: int) -> pa.Table:
     if not hashed:
         return pa.table({})
     hashes = np.concatenate(hashed)
+    while size > _LEAST_ROWS and size * spent > _SAMPLE_BYTES * len(hashes):
+        size //= 2  # in coarse steps, so that a file's format rarely matters
     chosen = np.argsort(hashes)[spaced(len(hashes), size)]
     positions, first, parts = np.sort(chosen), 0, []
     for batch in held or batches():
@@ -71,7 +77,7 @@ def _cell_hashes(column: pa.Array) -> Hashes:
     """
     if is_numeric(column.type):
         return _number_hashes(column.cast(pa.float64(), safe=False))
-    text = cells.as_text(column)
+    text = cells.shortened(cells.as_text(column), _LONGEST_HASHED)
     if (numbers := cells.cast_or_none(text, pa.float64())) is not None:
         return _number_hashes(numbers)
     encoded = text.fill_null("").dictionary_encode()

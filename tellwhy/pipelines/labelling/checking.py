@@ -1,7 +1,5 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
-import logging
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
 from tellwhy.data.task.splits import spread
+from tellwhy.engine.inference import log_doubts
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.language.words import name_words
 from tellwhy.explanations.readings import Reading, problems
@@ -35,8 +34,6 @@ from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
-
-logger = logging.getLogger(__name__)
 
 NEURAL_PAIRS = 2000  # the most pairs of a row and a clause that a check waits for
 LEAST_NEURAL_ROWS = 50
@@ -128,7 +125,7 @@ def check(opened: Opened, source: Source) -> CheckResult:
     if is_sampled:
         chosen = spread(source.num_rows, most)
         examined = Tally(labeller, only(chosen, numbered(source, labeller)), uses_nli=True)
-    warn_of(examined.doubts)
+    log_doubts(examined.doubts)
     positions = iter(range(len(rulebook.active)))
     rules = []
     for rule in (rule for reading in rulebook.readings for rule in reading.rules):
@@ -148,11 +145,6 @@ def check(opened: Opened, source: Source) -> CheckResult:
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
     )
-
-
-def warn_of(doubts: Mapping[str, int]) -> None:
-    for warning, count in doubts.items():
-        logger.warning("%s", warning.replace("{}", f"{count:,}", 1))
 
 
 def _labeller(opened: Opened, source: Source) -> TableLabeller:
