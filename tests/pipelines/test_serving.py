@@ -43,13 +43,13 @@ def app(fitted):
 @pytest.fixture
 def batches(monkeypatch):
     """The number of rows in each call of the model."""
-    sizes, label = [], Served.label
+    sizes, labeller = [], Served.labeller
 
-    def counted(self, table, explain):
+    def counted(self, table):
         sizes.append(len(table))
-        return label(self, table, explain)
+        return labeller(self, table)
 
-    monkeypatch.setattr(Served, "label", counted)
+    monkeypatch.setattr(Served, "labeller", counted)
     return sizes
 
 
@@ -99,9 +99,9 @@ def test_no_request_changes_the_answer_to_another(app):
     assert [reply.json() for reply in at_once(app, bodies)] == [reply.json() for reply in alone]
 
 
-def test_a_cell_that_cannot_be_read_gets_a_warning(app):
-    good, odd = at_once(app, [{"rows": [ROW]}, {"rows": [ROW | {"income": "lots"}]}])
-    assert "warnings" not in good.json()
+def test_a_cell_that_cannot_be_read_gets_a_warning(app, batches):
+    good, odd = at_once(app, [{"rows": [ROW | {"income": cell}]} for cell in ("80", "lots")])
+    assert "warnings" not in good.json() and batches == [2]
     assert "'income' holds numbers, but 1 of its cells" in odd.json()["warnings"][0]
 
 
@@ -134,8 +134,8 @@ def test_past_a_limit_it_answers_413(app, batches):
 
 def test_a_full_queue_gets_429_while_the_model_is_still_busy(fitted, monkeypatch):
     app, released = create_app(Serving(model=fitted, max_queue=2), None), threading.Event()
-    label = Served.label
-    monkeypatch.setattr(Served, "label", lambda *given: released.wait(30) and label(*given))
+    labeller = Served.labeller
+    monkeypatch.setattr(Served, "labeller", lambda *given: released.wait(30) and labeller(*given))
 
     async def crowd():
         client = client_of(app)

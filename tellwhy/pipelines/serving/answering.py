@@ -1,23 +1,25 @@
 """Labelling several requests at once, so that each gets what `predict` gives for its rows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.columns import infer_type, to_array
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import result_columns
+from tellwhy.models.labeller import Labelled, Labeller
 from tellwhy.pipelines.serving.served import Served
 
 _MOST_CELLS = 2_000_000  # rows whose keys all differ would fill a table far larger than their body
+_PLAIN_TYPES = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class BadRows(Exception):
         self.position = position
 
 
+Names = tuple[str, ...]
 Reply = dict[str, Any]  # a response's content
 Outcome = Reply | Exception
 
@@ -43,83 +46,109 @@ Outcome = Reply | Exception
 def answer(served: Served, asks: Sequence[Ask]) -> list[Outcome]:
     """No request changes another's outcome. Those with the same columns are labelled together."""
     outcomes: dict[int, Outcome] = {}
-    groups: dict[tuple[bool, tuple[str, ...]], list[int]] = defaultdict(list)
+    groups: dict[tuple[bool, Names], list[int]] = defaultdict(list)
     for at, ask in enumerate(asks):
-        names = _names(ask.rows)
-        if not ask.rows:
-            outcomes[at] = {"results": []}
-        elif fault := _find_fault(served, ask.rows, names):
+        try:
+            groups[ask.explain, _checked_names(served, ask.rows)].append(at)
+        except BadRows as fault:
             outcomes[at] = fault
-        else:
-            groups[ask.explain, names].append(at)
-    for members in groups.values():
-        found = _together(served, [asks[at] for at in members])
+    for (_, names), members in groups.items():
+        found = _together(served, [asks[at] for at in members], names)
         outcomes.update(zip(members, found, strict=True))
     return [outcomes[at] for at in range(len(asks))]
 
 
-def _names(rows: Sequence[Row]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(chain.from_iterable(rows)))
-
-
-def _find_fault(served: Served, rows: Sequence[Row], names: Sequence[str]) -> BadRows | None:
-    if len(names) > limits.MAX_COLUMNS or len(names) * len(rows) > _MOST_CELLS:
-        return BadRows(f"they have {len(names):,} columns between them. Send those that are read.")
+def _checked_names(served: Served, rows: Sequence[Row]) -> Names:
+    """The rows' columns that the model reads."""
+    names: dict[str, None] = {}
     for position, row in enumerate(rows):
-        if reason := served.why_unusable(row):
-            return BadRows(reason, position)
-    return None
+        if not (own := served.read_of(row)):
+            raise BadRows(served.why_nothing_is_read, position)
+        names.update(dict.fromkeys(own))
+    if len(names) > limits.MAX_COLUMNS or len(names) * len(rows) > _MOST_CELLS:
+        raise BadRows(f"they have {len(names):,} columns between them. Send those that are read.")
+    return tuple(names)
 
 
-def _together(served: Served, asks: Sequence[Ask]) -> list[Outcome]:
-    """After an error or a warning each request is labelled again, to find whose it is."""
+def _together(served: Served, asks: Sequence[Ask], names: Names) -> Sequence[Outcome]:
+    """If that fails, each request is labelled alone, to find whose fault it is."""
     if len(asks) > 1 and served.can_batch:
         with suppress(Exception):
-            table, is_mixed = _table([row for ask in asks for row in ask.rows])
+            table, is_mixed = _table([row for ask in asks for row in ask.rows], names)
             if not is_mixed:
-                results, warnings = _label(served, table, asks[0].explain)
-                if not warnings:
-                    remaining = iter(results)
-                    return [{"results": list(islice(remaining, len(ask.rows)))} for ask in asks]
-    return [_alone(served, ask) for ask in asks]
+                return _replies(served, table, asks)
+    return [_alone(served, ask, names) for ask in asks]
 
 
-def _alone(served: Served, ask: Ask) -> Outcome:
+def _alone(served: Served, ask: Ask, names: Names) -> Outcome:
+    if not ask.rows:
+        return {"results": []}
     try:
-        results, warnings = _label(served, _table(ask.rows)[0], ask.explain)
+        return _replies(served, _table(ask.rows, names)[0], [ask])[0]
     except (TellwhyError, pa.ArrowException) as error:
         return _blame(served, ask.rows, error)
-    except Exception as error:
+    except Exception as error:  # the server's own fault, which this request alone answers 500 for
         return error
-    return {"results": results, "warnings": warnings} if warnings else {"results": results}
 
 
 def _blame(served: Served, rows: Sequence[Row], error: Exception) -> BadRows:
     if len(rows) == 1:
         return BadRows(str(error), 0)
     for position, row in enumerate(rows):
-        if isinstance(outcome := _alone(served, Ask([row], explain=False)), BadRows):
+        if isinstance(outcome := answer(served, [Ask([row], explain=False)])[0], BadRows):
             return BadRows(str(outcome), position)
     return BadRows(str(error))
 
 
-def _table(rows: Sequence[Row]) -> tuple[pa.Table, bool]:
+def _table(rows: Sequence[Row], names: Names) -> tuple[pa.Table, bool]:
     """And whether any column has cells of several kinds, which all had to become text."""
-    columns, is_mixed = {}, False
-    for name in _names(rows):
+    columns, is_mixed = [], False
+    for name in names:
         cells = [row.get(name) for row in rows]
-        columns[name] = to_array(cells, kind := infer_type(cells))
-        if pa.types.is_string(kind):
-            is_mixed |= not set(map(type, cells)) <= {str, type(None)}
-    return pa.table(columns), is_mixed
+        kinds = set(map(type, cells)) - {type(None)}
+        if len(kinds) == 1 and (kind := _PLAIN_TYPES.get(kinds.pop())):
+            columns.append(pa.array(cells, kind))
+        else:
+            columns.append(to_array(cells, kind := infer_type(cells)))
+            is_mixed |= pa.types.is_string(kind)
+    return pa.Table.from_arrays(columns, names), is_mixed
 
 
-def _label(served: Served, table: pa.Table, explain: bool) -> tuple[list[Row], list[str]]:
-    """The rows' results, and the warnings that `predict` would print."""
-    labelled = served.label(table, explain)
-    columns = {
-        name: column.to_pylist() for name, column in result_columns(served.task, labelled).items()
-    }
-    columns["prediction"] = answers_of(served.task).decode(labelled.choices)
-    results = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return results, [text.replace("{}", f"{n:,}", 1) for text, n in labelled.doubts.items() if n]
+def _replies(served: Served, table: pa.Table, asks: Sequence[Ask]) -> list[Reply]:
+    """`table` holds the rows of `asks`, in their order."""
+    labeller = served.labeller(table)
+    labelled = labeller.label(table, asks[0].explain)
+    results = _results(served.task, labelled)
+    about_cells = _cell_doubts(labeller, table) if labelled.doubts else {}
+    served.log_once(text for text in labelled.doubts if text not in about_cells)
+    replies, start = [], 0
+    for ask in asks:
+        reply: Reply = {"results": results[start : start + len(ask.rows)]}
+        if about_cells and (doubts := _cell_doubts(labeller, table.slice(start, len(ask.rows)))):
+            reply["warnings"] = [text.replace("{}", f"{n:,}", 1) for text, n in doubts.items()]
+        replies.append(reply)
+        start += len(ask.rows)
+    return replies
+
+
+def _results(task: Task, labelled: Labelled) -> list[Row]:
+    """`result_columns` as rows, without the way through Arrow, which is slow for a few."""
+    answers = answers_of(task)
+    probabilities = labelled.probabilities.astype(np.float64).round(6)
+    names = ["prediction", "confidence", *(f"p_{label}" for label in task.classes)]
+    columns = [
+        answers.decode(labelled.choices),
+        answers.confidence(probabilities).round(6).tolist(),
+        *probabilities.T.tolist(),
+        *(reasons.to_pylist() for reasons in labelled.reasons.values()),
+    ]
+    names += labelled.reasons
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _cell_doubts(labeller: Labeller, table: pa.Table) -> Counter[str]:
+    """Warnings that the sender can mend, such as a word in a column of numbers."""
+    doubts: Counter[str] = Counter()
+    if rulebook := getattr(labeller, "rulebook", None):
+        rulebook.exact_truth(table, doubts)
+    return +doubts

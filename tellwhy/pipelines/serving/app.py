@@ -57,12 +57,6 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
             detail = f"{serving.max_queue} requests are waiting already. Try again shortly."
             raise HTTPException(429, detail, {"Retry-After": "1"})
 
-    @app.post(
-        "/predict",
-        response_model=Results,
-        responses=_refusals(serving),
-        openapi_extra=_request_description(served.example, token),
-    )
     async def predict(request: Request) -> Response:
         """Label rows, as `tellwhy predict` would. Other requests never change the result."""
         admit(request, token)
@@ -77,6 +71,15 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
             raise outcome
         content = pydantic_core.to_json(outcome, inf_nan_mode="null")
         return Response(content, media_type="application/json")
+
+    # The first route answers, as it skips FastAPI's work for each request. The second describes it.
+    app.add_route("/predict", predict, ["POST"])
+    app.post(
+        "/predict",
+        response_model=Results,
+        responses=_refusals(serving),
+        openapi_extra=_request_description(served.example, token),
+    )(predict)
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:

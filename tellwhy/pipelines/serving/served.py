@@ -1,23 +1,25 @@
 """A model as the server holds it: checked and loaded before the first request."""
 
 import logging
+from collections.abc import Iterable
+from functools import lru_cache
 
 import pyarrow as pa
 
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import described_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.settling import named
 from tellwhy.models.fitting import Fittable
-from tellwhy.models.labeller import Labelled
+from tellwhy.models.labeller import Labeller
 from tellwhy.models.saved import read_manifest
 from tellwhy.pipelines.labelling.opening import Opened
 
 logger = logging.getLogger(__name__)
 
+_NAMES_REMEMBERED = 512
 _HOW_TO_FIT = "Run `tellwhy fit ROWS --task TASK -o MODEL`, and serve that with --model."
 
 
@@ -30,11 +32,14 @@ class Served:
         if not (opened.is_fitted or task.explanations):  # descriptions take nothing from rows
             opened = opened.fitted(lambda: [pa.Table.from_pylist([self.example])])
         self._opened, self._columns = opened, _columns_read(opened)
-        self._keys = frozenset([*self._columns, *map(column_key, self._columns)])
+        self._keys = frozenset(map(column_key, self._columns))
+        self._reads = lru_cache(_NAMES_REMEMBERED)(self._is_read)
+        self._logged: set[str] = set()
         if self._columns:
             self.example = {name: self.example.get(name, "") for name in self._columns}
         if opened.is_fitted:
-            self.label(pa.Table.from_pylist([self.example]), explain=False)  # loads the weights
+            table = pa.Table.from_pylist([self.example])
+            self.labeller(table).label(table, False)  # loads the weights
         else:
             logger.warning(
                 "The task is not fitted, so it is read again for each request, and requests are "
@@ -46,24 +51,33 @@ class Served:
     def can_batch(self) -> bool:
         return self._opened.is_fitted
 
-    def why_unusable(self, row: Row) -> str | None:
-        if not self._keys:
-            return None if row else "it has no cells."
-        if not self._keys.isdisjoint(row):
-            return None
-        keys = [column_key(name) for name in row]
-        if self._keys.isdisjoint([*keys, *(key.partition(".")[0] for key in keys)]):
-            listed = ", ".join(f"'{name}'" for name in self._columns[:30])
-            return f"it has none of the columns that the model reads: {listed}."
-        return None
+    def read_of(self, row: Row) -> list[str]:
+        """The row's columns that the model reads; if that is not known, all but the target."""
+        return list(filter(self._reads, row))
 
-    def label(self, table: pa.Table, explain: bool) -> Labelled:
+    def _is_read(self, name: str) -> bool:
+        """A nested key may also be sent flat, as `order.total`."""
+        if (key := column_key(name)) == column_key(self.task.target):
+            return False
+        return not self._keys or any(f"{key}.".startswith(f"{own}.") for own in self._keys)
+
+    @property
+    def why_nothing_is_read(self) -> str:
+        listed = ", ".join(f"'{name}'" for name in self._columns[:30])
+        return f"it has none of the columns that the model reads{': ' * bool(listed)}{listed}."
+
+    def labeller(self, table: pa.Table) -> Labeller:
         labeller = self._opened.labeller(lambda: [table])
         rulebook = None if self._opened.is_fitted else getattr(labeller, "rulebook", None)
         if rulebook and rulebook.unread:
             rule = named(rulebook.unread[0])
             raise TellwhyError(f"{rule} cannot be read on this request's rows alone. {_HOW_TO_FIT}")
-        return labeller.label(without_target(table, self.task), explain)
+        return labeller
+
+    def log_once(self, doubts: Iterable[str]) -> None:
+        for text in set(doubts) - self._logged:
+            self._logged.add(text)
+            logger.warning("%s", text.replace("{}", "some", 1))
 
 
 def _columns_read(opened: Opened) -> list[str]:
