@@ -1,11 +1,13 @@
 # docker build -f cluster/Dockerfile -t tellwhy:0.1.0 .
-# PyPI's torch and faiss-gpu bring their own CUDA libraries, so the host needs only the driver.
+# PyPI's torch and faiss-gpu bring their own CUDA libraries, so the host needs only
+# NVIDIA's driver, 580 or later.
 FROM python:3.11-slim-bookworm
-# Ray's launcher copies files with rsync, and KubeRay's probes use wget.
-RUN apt-get update && apt-get install -y --no-install-recommends procps rsync wget \
+# The head's autoscaler sets workers up with ssh and rsync, and KubeRay's probes use wget.
+RUN apt-get update && apt-get install -y --no-install-recommends \
+    openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY tellwhy /src/tellwhy
-RUN DS_BUILD_OPS=0 pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 \
+RUN DS_BUILD_OPS=0 pip install --no-cache-dir --constraint /src/constraints.txt /src \
     && rm -r /src
 ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0

@@ -11,6 +11,7 @@ spec:
     rayVersion: "2.61.0"
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
+    autoscalerOptions: {idleTimeoutSeconds: 600}  # at 60, GPUs would go between a job's steps
     headGroupSpec:
       serviceType: ClusterIP
       enableIngress: false

@@ -1,6 +1,8 @@
 """The files in cluster/. KubeRay's own schema is in no package, so only its pods are validated."""
 
 import json
+import os
+import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,6 +26,55 @@ def test_the_vm_cluster_fits_rays_schema_and_exposes_no_dashboard():
     jsonschema.validate(cluster, json.loads(schema.read_text()))
     assert "--dashboard-host=127.0.0.1" in cluster["head_start_ray_commands"][-1]
     assert cluster["auth_mode"] == "token"
+
+
+def test_only_the_workers_containers_are_given_the_cards():
+    docker = read("aws.yaml")["docker"]
+    assert "--gpus all" in docker["worker_run_options"]
+    assert not any("--gpus" in option for option in docker["run_options"])
+
+
+def test_every_node_has_a_machine_image_and_a_login_to_the_images_registry():
+    cluster = read("aws.yaml")
+    assert all(kind["node_config"]["ImageId"] for kind in cluster["available_node_types"].values())
+    registry = cluster["docker"]["image"].partition("/")[0]
+    assert cluster["initialization_commands"][0].endswith(f"--password-stdin {registry}")
+
+
+@pytest.mark.parametrize(
+    ("nvidia_smi", "code"),
+    [("echo 580.65.06; echo 580.65.06", 0), ("echo 535.183.01", 1), ("echo No GPU; exit 9", 0)],
+)
+def test_a_node_with_an_old_driver_does_not_join(tmp_path, nvidia_smi, code):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{nvidia_smi}")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    command = ["bash", "-c", read("aws.yaml")["initialization_commands"][1]]
+    path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    assert subprocess.run(command, env=path, check=False).returncode == code
+
+
+def test_the_head_may_launch_workers_with_the_role_that_they_are_given():
+    nodes, made = read("aws.yaml")["available_node_types"], read("aws-roles.yaml")["Resources"]
+    roles = {
+        properties["InstanceProfileName"]: properties["Roles"][0]["Ref"]
+        for properties in (resource["Properties"] for resource in made.values())
+        if "InstanceProfileName" in properties
+    }
+    head, worker = (
+        roles[nodes[kind]["node_config"]["IamInstanceProfile"]["Name"]] for kind in ("head", "gpu")
+    )
+    [policy] = made[head]["Properties"]["Policies"]
+    allowed = {
+        action: statement["Resource"]
+        for statement in policy["PolicyDocument"]["Statement"]
+        for action in statement["Action"]
+    }
+    assert allowed["iam:PassRole"] == {"Fn::GetAtt": [worker, "Arn"]}
+    assert {"ec2:RunInstances", "ssm:GetParameters"} <= allowed.keys()
+
+
+def test_the_image_has_the_programs_that_the_autoscaler_runs():
+    assert {"openssh-client", "rsync"} <= set((ROOT / "cluster/Dockerfile").read_text().split())
 
 
 @pytest.mark.parametrize("name", ["raycluster.yaml", "rayjob.yaml"])
