@@ -68,8 +68,8 @@ class Nodes:
     def submit(self, folder, *arguments):
         ray = Path(sys.executable).with_name("ray")
         options = ["--runtime-env", ROOT / "cluster/runtime-env.yaml", "--working-dir", "."]
-        command = [ray, "job", "submit", *options, "--", "python", "-m", "tellwhy", *arguments]
-        return self.start(*command, cwd=folder).finish()
+        command = [ray, "job", "submit", *options, "--", *arguments]
+        return self.start(*command, cwd=folder)
 
     def processes(self, title):
         found = []

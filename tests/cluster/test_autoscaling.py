@@ -78,8 +78,10 @@ def without_workers():
                     process.kill()
 
 
-def test_a_run_waits_for_the_gpus_that_can_come_and_is_refused_more(without_workers):
+def test_a_job_waits_for_the_gpus_that_can_come_and_is_refused_more(without_workers):
     assert gpu_count() == 0
+    assert str(without_workers.for_labelling(None, 1)) == "a GPU" and gpu_count() == 1
+    assert without_workers.for_trials(None, None, most=9, wanted=3)[1] == 2
     assert str(without_workers.for_training(None, 2)) == "2 workers, each with a GPU"
     with pytest.raises(TellwhyError, match="gpus=3, but the cluster has 2 GPUs"):
         without_workers.for_training(None, 3)

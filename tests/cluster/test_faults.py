@@ -159,7 +159,8 @@ def test_labelling_outlives_an_actor_and_resumes_after_its_driver(nodes, tiny_nl
     command += ["--model", tiny_nli, "--reading", "neural", "-o"]
 
     def finished():
-        return {p: p.stat().st_mtime_ns for p in tmp_path.glob(".out.unfinished/*/results-*/0*")}
+        records = tmp_path.glob(".out.unfinished/*/parts/0*.json")
+        return {record: record.stat().st_mtime_ns for record in records}
 
     running = nodes.tellwhy(*command, tmp_path / "out", "--workers", 1)
     running.until(finished)

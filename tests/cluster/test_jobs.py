@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shutil
+import threading
 import urllib.error
 import urllib.request
 
@@ -15,6 +16,7 @@ from pyarrow import fs
 import tellwhy
 from tellwhy.data.storage.places import Place
 from tellwhy.engine import locks
+from tellwhy.errors import WorkerError
 from tests.cluster.harness import local_nodes, s3_server
 from tests.tiny import REVIEWS
 
@@ -52,16 +54,20 @@ def project(loans, tiny_nli, tmp_path_factory):
     return folder
 
 
+def submit(nodes, project, *arguments):
+    return nodes.submit(project, "python", "-m", "tellwhy", *arguments).finish()
+
+
 @pytest.mark.slow
 def test_a_job_trains_on_both_nodes_and_another_labels_with_the_model(nodes, project, store):
-    code, log = nodes.submit(project, "train", "run.yaml", "-o", "s3://bucket/model")
+    code, log = submit(nodes, project, "train", "run.yaml", "-o", "s3://bucket/model")
     assert code == 0 and "succeeded" in log and "Training on 2 workers" in log, log
     own = log[log.index("Joining the Ray cluster") :].partition("The model is in")[0]
     assert len(own.splitlines()) < 15 and "\x1b" not in own and "\r" not in own, log
     assert not Place.at("s3://bucket/model/run/work").exists()
 
     arguments = ["s3://bucket/rows.jsonl", "--model", "s3://bucket/model", "--workers", "2"]
-    code, log = nodes.submit(project, "predict", *arguments, "-o", "s3://bucket/labelled")
+    code, log = submit(nodes, project, "predict", *arguments, "-o", "s3://bucket/labelled")
     assert code == 0, log
     assert [item.name for item in Place.at("s3://bucket").children()] == [
         "labelled",
@@ -75,7 +81,7 @@ def test_a_job_trains_on_both_nodes_and_another_labels_with_the_model(nodes, pro
 
 
 def test_a_result_that_would_vanish_fails_the_job_at_once(nodes, project):
-    code, log = nodes.submit(project, "train", "run.yaml", "-o", "model")
+    code, log = submit(nodes, project, "train", "run.yaml", "-o", "model")
     assert code != 0 and "which Ray deletes when the job ends" in log, log
     assert "exit code 2" in log and "Traceback" not in log, log
 
@@ -94,6 +100,17 @@ def test_a_folder_in_storage_has_one_holder_and_a_dead_ones_hold_lapses(store, m
     (folder / ".lock").write(b"of a process that was killed")
     with locks.hold(folder):
         assert (folder / ".lock").read() != b"of a process that was killed"
+    folder.remove()
+
+
+def test_a_holder_that_lost_its_lease_stops_and_leaves_the_new_one_alone(store, monkeypatch):
+    monkeypatch.setattr(locks, "_RENEWAL_SECONDS", 0.05)
+    monkeypatch.setattr(locks._thread, "interrupt_main", (interrupted := threading.Event()).set)
+    folder = Place.at("s3://bucket/taken")
+    with pytest.raises(WorkerError, match="another has taken the folder"), locks.hold(folder):
+        (folder / ".lock").write(b"the new holder")
+        assert interrupted.wait(30)
+    assert (folder / ".lock").read() == b"the new holder"
     folder.remove()
 
 
@@ -116,26 +133,29 @@ def test_a_file_in_storage_that_changes_as_it_is_opened_is_not_read_in_part(stor
         read_across(file.remove)
 
 
-@pytest.mark.slow
-def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
-    nodes, tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path
+def test_the_example_job_searches_outlives_a_worker_and_labels_the_pool(
+    nodes, store, tiny_nli, tiny_encoder, tiny_seq2seq
 ):
-    shutil.copytree(REVIEWS, tmp_path, dirs_exist_ok=True)
-    run = {
-        "method": "elv-est",
-        "task": "task.yaml",
-        **{key: f"{key}.jsonl" for key in ("explained", "validation", "pool")},
-        "predictor": {"model": tiny_encoder, "nli_model": tiny_nli},
-        "generator": {"model": tiny_seq2seq, "initial_steps": 2, "max_new_tokens": 4},
-        "retrieval": {"model": tiny_encoder},
-        "em": {"iterations": 1},
-        "self_training": {"cap": 10, "rounds": 1, "threshold": 0.2},
-        "tune": {"space": {"self_training.threshold": {"low": 0.1, "high": 0.3}}},
+    Place.at("s3://bucket/example/pool/rows.jsonl").write((REVIEWS / "pool.jsonl").read_bytes())
+    tiny = {
+        "predictor.model": tiny_encoder,
+        "predictor.nli_model": tiny_nli,
+        "retrieval.model": tiny_encoder,
+        "generator.model": tiny_seq2seq,
+        "generator.initial_steps": 2,
+        "generator.max_new_tokens": 4,
+        "self_training.cap": 10,
+        "tune.space": '{"self_training.threshold": {"low": 0.1, "high": 0.3}}',
     }
-    (tmp_path / "run.yaml").write_text(yaml.safe_dump(run))
-    code, log = nodes.submit(tmp_path, "tune", "run.yaml", "-o", "s3://bucket/s", "tune.trials=2")
-    assert code == 0 and "2 at a time" in log, log
-    search = Place.at("s3://bucket/s")
+    arguments = ["s3://bucket/example", *(f"{key}={value}" for key, value in tiny.items())]
+    running = nodes.submit(REVIEWS.parent, "sh", "cluster/job.sh", *arguments)
+    search = Place.at("s3://bucket/example/search")
+    running.until(lambda: any(name.endswith("state.json") for name in search.sizes()), pause=1)
+    [worker] = nodes.processes("RayTrainWorker")
+    worker.kill()
+    code, log = running.finish()
+    assert code == 0 and "2 at a time" in log and "Traceback" not in log, log
+
     board = csv.DictReader(io.StringIO((search / "leaderboard.csv").read().decode()))
     assert [row["status"] for row in board] == ["finished", "finished"], log
     events = [
@@ -144,6 +164,13 @@ def test_a_job_searches_elv_est_and_its_trials_share_what_comes_before_t(
         for line in (search / f"trials/00{number}/run/events.jsonl").read().splitlines()
     ]
     assert sum("started" in event for event in events) == 3  # round 0 once, and round 1 twice
-    assert yaml.safe_load((search / "best.yaml").read())["task"] == "./task.yaml"
-    [result] = tellwhy.load("s3://bucket/s/best").explain([{"text": "Soft.", "aspect": "bed"}])
-    assert len(result["retrieved"]) == 10
+    assert yaml.safe_load((search / "best.yaml").read())["task"] == "./reviews/task.yaml"
+
+    names = [item.name for item in search.parent.children()]
+    assert (
+        names == ["labelled", "pool", "search"] and (search.parent / "labelled/_SUCCESS").exists()
+    )
+    labelled = pq.read_table("bucket/example/labelled", filesystem=store[0])
+    here = tellwhy.predict(REVIEWS / "pool.jsonl", model=str(search / "best"))
+    assert labelled["prediction"].to_pylist() == here
+    assert labelled["row_id"].to_pylist() == list(range(len(here)))
