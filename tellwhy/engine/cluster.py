@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import site
+import subprocess
 import sys
 import tempfile
 import threading
@@ -99,9 +100,13 @@ class _QuietFileHandler(logging.FileHandler):
 def check_gpus(gpus: int | None) -> None:
     """Refuse at once what would be refused after starting Ray on this machine."""
     if gpus and not is_given():
-        import torch
+        require_gpus(gpus, _usable_gpus(), "this machine")
 
-        require_gpus(gpus, torch.cuda.device_count(), "this machine")
+
+def _usable_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count()
 
 
 def _join(address: str) -> None:
@@ -140,7 +145,6 @@ def quiet_ray() -> Iterator[Path]:
 @contextmanager
 def _private_cluster(workers: int | None) -> Iterator[None]:
     import ray
-    import torch
 
     real_home = str(Path.home())
     with quiet_ray() as home:
@@ -150,7 +154,7 @@ def _private_cluster(workers: int | None) -> Iterator[None]:
                     address="local",
                     # CPUs are slots to Ray; two spare ones keep Ray Data's tasks from stalling.
                     num_cpus=max(cores(), workers or 1) + 2,
-                    num_gpus=torch.cuda.device_count(),
+                    num_gpus=_usable_gpus(),
                     resources={_PRIVATE_MARK: 1},
                     include_dashboard=False,
                     logging_level=logging.ERROR,
@@ -159,9 +163,30 @@ def _private_cluster(workers: int | None) -> Iterator[None]:
                     # Prestarted workers lack our runtime environment and would never be used.
                     _system_config={"prestart_worker_first_driver": False},
                 )
-            yield
+            with _agents_ending_with_this_process():
+                yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _agents_ending_with_this_process() -> Iterator[None]:
+    """Were it killed, Ray's two agents would stay, trying to tell a head that is gone."""
+    import psutil
+    import ray
+
+    [raylet] = ray._private.worker._global_node.all_processes["raylet"]
+    agents = [str(child.pid) for child in psutil.Process(raylet.process.pid).children()]
+    if os.name != "posix" or not agents:
+        yield
+        return
+    # `read` returns when the pipe closes, which it does however this process ends.
+    command = ["/bin/sh", "-c", 'read -r _; kill -KILL "$@" 2>/dev/null', "sh", *agents]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.models.saved import MANIFEST
 
 RUN_FORMAT = 1
+_RECORD = "run/run.json"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class RunFolder:
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run."""
-        record = self.path / "run.json"
+        record = self.model / _RECORD
         mend = "Choose another folder with -o, or delete this one."
         try:
             if self.model.is_file():
@@ -46,8 +47,7 @@ class RunFolder:
                 if any(not name.startswith("run/.") for name in self.model.sizes()):
                     raise TellwhyError(f"{self.model} is not empty, and holds no run. {mend}")
                 return
-            stored = record.read_json()
-            version, identity = stored["format"], stored["identity"]
+            version, identity = _read_record(self.model)
         except OSError as error:
             raise TellwhyError(f"Cannot use {self.model}: {error.strerror or error}.") from None
         except (ValueError, KeyError, TypeError):
@@ -65,11 +65,11 @@ class RunFolder:
         """Hold the folder for this process alone."""
         with ExitStack() as stack:
             try:
-                existed, is_new = self.model.exists(), not (self.path / "run.json").exists()
+                existed, is_new = self.model.exists(), not (self.model / _RECORD).exists()
                 stack.enter_context(hold(self.path))
                 self.check()
                 record = {"format": RUN_FORMAT, "identity": self.identity}
-                (self.path / "run.json").write_json(record)
+                (self.model / _RECORD).write_json(record)
             except Held:
                 raise TellwhyError(
                     f"Another run is training in {self.model} now. Wait, or choose another folder."
@@ -104,8 +104,13 @@ class RunFolder:
 def stored_identity(model: Place) -> dict[str, Any]:
     """Of the run that was started there. Empty if there is none, or `check` would refuse it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return dict((model / "run/run.json").read_json()["identity"])
+        return _read_record(model)[1]
     return {}
+
+
+def _read_record(model: Place) -> tuple[int, dict[str, Any]]:
+    stored = (model / _RECORD).read_json()
+    return int(stored["format"]), dict(stored["identity"])
 
 
 def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[str]:

@@ -1,12 +1,26 @@
 """Cosine search with FAISS: exact for small banks, approximate for large, on a GPU if given one."""
 
+import logging
 import math
+import os
+import sys
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
+
+# On macOS FAISS and torch each bring an OpenMP, and two abort unless FAISS keeps to one thread.
+if sys.platform == "darwin":
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+
+import faiss
+
+if sys.platform == "darwin":
+    faiss.omp_set_num_threads(1)
+
+logger = logging.getLogger(__name__)
 
 EXACT_UP_TO = 100_000
 MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
@@ -25,7 +39,7 @@ class VectorIndex:
     def __init__(self, width: int, gpu: int | None = None, exact_up_to: int = EXACT_UP_TO) -> None:
         self._index = faiss.IndexFlatIP(width)
         self._exact_up_to = exact_up_to
-        self._gpu = gpu if faiss.get_num_gpus() else None  # none for a CPU build, or its driver
+        self._gpu = gpu if gpu is not None and _has_gpus() else None
         self._on_gpu: tuple[Any, Any] | None = None
 
     @classmethod
@@ -44,6 +58,10 @@ class VectorIndex:
     @property
     def is_exact(self) -> bool:
         return isinstance(self._index, faiss.IndexFlat)
+
+    @property
+    def searches_on_gpu(self) -> bool:
+        return isinstance(self._searcher(), getattr(faiss, "GpuIndex", ()))
 
     def add(self, vectors: Vectors) -> None:
         self._on_gpu = None
@@ -73,6 +91,16 @@ class VectorIndex:
             resources.setTempMemory(_GPU_SCRATCH_BYTES)
             self._on_gpu = faiss.index_cpu_to_gpu(resources, self._gpu, self._index), resources
         return self._on_gpu[0]
+
+
+@cache  # so that it is said once
+def _has_gpus() -> bool:
+    if not faiss.get_num_gpus():
+        logger.warning(
+            "The models run on a GPU, but FAISS finds none, so it searches on the CPU. "
+            "`tellwhy doctor` shows which build of FAISS is installed."
+        )
+    return bool(faiss.get_num_gpus())
 
 
 def _approximate(vectors: Vectors) -> Any:

@@ -1,7 +1,10 @@
-"""Training in this process, as on one machine without a GPU."""
+"""Training in this process on a machine without a GPU, and the end of a Ray that it starts."""
 
 import os
+import sys
+from subprocess import PIPE
 
+import psutil
 import pytest
 import torch
 
@@ -34,3 +37,23 @@ def test_a_failure_is_told_as_a_workers_would_be(run, tmp_path):
     with pytest.raises(WorkerError, match=r"(?s)loss is not finite.*error\.log"):
         tellwhy.train(run, tmp_path, {"training.steps": 9, "training.learning_rate": 1e30})
     assert "Traceback" in (tmp_path / "run/error.log").read_text()
+
+
+def test_no_process_of_its_ray_outlives_a_killed_driver():
+    program = "from tellwhy.engine.cluster import connect\nwith connect(): input('Ready\\n')"
+    driver = psutil.Popen(
+        [sys.executable, "-c", program],
+        env=os.environ | {"RAY_ADDRESS": "local"},
+        stdin=PIPE,
+        stdout=PIPE,
+    )
+    with driver:
+        assert driver.stdout.readline() == b"Ready\n"
+        family = driver.children(recursive=True)
+        driver.kill()
+    _, alive = psutil.wait_procs(family, timeout=10)
+    left = [member for member in alive if member.status() != psutil.STATUS_ZOMBIE]
+    names = [member.name() for member in left]
+    for member in left:
+        member.kill()
+    assert len(family) > 3 and not names

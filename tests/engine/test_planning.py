@@ -47,6 +47,11 @@ def test_workers_follow_the_gpus_or_else_the_nodes(given):
     assert not given.for_labelling(2, 0).use_gpu
 
 
+def test_workers_default_to_no_more_than_a_batch_has_rows(given):
+    assert given.for_training(None, None, batch_size=1).workers == 1
+    assert given.for_training(None, 0, batch_size=1).workers == 1
+
+
 @pytest.mark.parametrize(("workers", "gpus"), [(None, 3), (3, None), (13, 0), (1, 2)])
 def test_what_could_never_be_placed_is_refused(given, workers, gpus):
     with pytest.raises(TellwhyError, match=r"Lower it|Set only one"):

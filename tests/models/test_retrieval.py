@@ -72,4 +72,11 @@ def test_faiss_on_a_gpu_finds_what_it_finds_on_a_cpu():
     indexes = VectorIndex(16), VectorIndex(16, gpu=0)
     for index in indexes:
         index.add(unit_vectors(1000))
+    assert [index.searches_on_gpu for index in indexes] == [False, True]
     np.testing.assert_array_equal(*(i.search(unit_vectors(20, 1), 10)[1] for i in indexes))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_falling_back_to_the_cpu_is_said(caplog):
+    assert not VectorIndex(16, gpu=0).searches_on_gpu
+    assert "searches on the CPU" in caplog.text
