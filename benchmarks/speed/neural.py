@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from benchmarks.clues import test_rows
 from benchmarks.speed.timing import Line, line, timed
@@ -29,6 +30,7 @@ from tellwhy.models.pretrained import default_device
 from tellwhy.models.quexent.network import Quexent
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_task import Learned
+from tellwhy.models.tokens import Tokens
 from tellwhy.models.trainable import Trainable
 from tellwhy.pipelines.labelling.evaluating import evaluate
 from tellwhy.pipelines.labelling.opening import Opened
@@ -43,14 +45,16 @@ class WholeEncoder(PairEncoder):
 
 
 class PaddedEncoder(WholeEncoder):
-    def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
-        options = {"padding": "max_length", "max_length": 128, "return_tensors": "pt"}
-        return dict(self.tokenizer.pad(list(tokens), **options).to(self.backbone.device))
+    def pad(self, tokens: Tokens) -> dict[str, torch.Tensor]:
+        return {
+            name: pad(tensor, (0, 128 - tensor.shape[1]), value=tokens.fillers.get(name, 0))
+            for name, tensor in super().pad(tokens).items()
+        }
 
     def score(self, pairs: Sequence[tuple[str, str]], report: Any = None) -> np.ndarray:
-        tokens = self.tokenize(pairs)
+        batches = (self.tokenize(pairs[at : at + BATCH]) for at in range(0, len(pairs), BATCH))
         with scoring(self.backbone.device):
-            parts = [self(self.pad(tokens[at : at + BATCH])) for at in range(0, len(tokens), BATCH)]
+            parts = [self(self.pad(tokens)) for tokens in batches]
         return torch.cat(parts).cpu().numpy()
 
 
@@ -120,7 +124,7 @@ def encoder_beside_peak(data: Path, work: Path) -> list[Line]:
     pairs = [(f"income is {n}. " * (1 + n % 6), "The income is above 300") for n in range(400)]
     layers = encoder.backbone.base_model.encoder
     weights = sum(p.numel() for p in layers.parameters() if p.ndim == 2)
-    operations = 2 * weights * sum(len(item["input_ids"]) for item in encoder.tokenize(pairs))
+    operations = 2 * weights * encoder.tokenize(pairs).lengths.sum()
     lines = []
     for dtype in [torch.float32, torch.bfloat16][: 1 + has_bf16(device)]:
         left, right = torch.randn(1536, 768, dtype=dtype), torch.randn(768, 3072, dtype=dtype)

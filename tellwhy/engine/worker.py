@@ -18,7 +18,7 @@ from tellwhy.engine.events import Reporter, Stopped
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.rendezvous import wait_for_all
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.models.precision import choose_bf16, has_bf16
+from tellwhy.models.precision import avoid_cudnn_attention, choose_bf16, has_bf16
 
 Item = TypeVar("Item")
 
@@ -46,6 +46,7 @@ class Worker:
         worker = cls(run, folder, device or torch.device("cpu"), table, reporter)
         if worker.device.type == "cuda":
             torch.cuda.set_device(worker.device)
+        avoid_cudnn_attention(worker.device)
         # DeepSpeed groups gradients by their type, and aborts if the workers' types differ.
         all_have_it = all(worker.gather([has_bf16(worker.device)]))
         choose_bf16(all_have_it if run.deepspeed.bf16 is None else run.deepspeed.bf16)

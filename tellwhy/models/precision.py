@@ -4,13 +4,18 @@ A GPU that has it does. So does a CPU that has it, in a training run. Labelling 
 fp32 unless asked, as bf16 lets a probability's second decimal depend on the rows beside it.
 """
 
+import copy
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import torch
+from torch import nn
 
 VARIABLE = "TELLWHY_BF16"
+
+Model = TypeVar("Model", bound=nn.Module)
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -32,8 +37,37 @@ def uses_bf16(device: torch.device) -> bool:
     return device.type == "cuda" and has_bf16(device)
 
 
+def avoid_cudnn_attention(device: torch.device) -> None:
+    """It builds a plan for each new shape, and batches by length keep making new ones."""
+    if device.type == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def for_labelling(model: Model) -> Model:
+    """On a GPU that uses bf16, a copy whose `backbone` has bf16 weights. Never train or save it."""
+    device = next(model.parameters()).device
+    return in_bf16(model) if device.type == "cuda" and uses_bf16(device) else model
+
+
+def in_bf16(model: Model) -> Model:
+    """To be run within `scoring`. Buffers, such as rotary frequencies, and heads stay in fp32."""
+    backbone: Any = model.backbone
+    halved = {id(p): nn.Parameter(p.detach().bfloat16(), False) for p in backbone.parameters()}
+    model = copy.deepcopy(model, halved)
+    # Autocast would take each normalisation to fp32 and back.
+    backbone = model.backbone
+    backbone.register_forward_pre_hook(lambda module, _: _set_autocast(module, False))
+    backbone.register_forward_hook(lambda module, *_: _set_autocast(module, True), always_call=True)
+    return model
+
+
+def _set_autocast(module: Any, enabled: bool) -> None:
+    torch.set_autocast_enabled(module.device.type, enabled)
+
+
 @contextmanager
 def scoring(device: torch.device) -> Iterator[None]:
     """No gradients. Not inference mode, under which autocast converts the weights at every call."""
+    avoid_cudnn_attention(device)
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(device)):
         yield

@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from tellwhy.config.loading import load_run
+from tellwhy.models import tokens
 from tellwhy.models.elv import generator, predictor
 from tellwhy.models.nli import network
 from tellwhy.models.quexent.network import Quexent
@@ -34,7 +35,7 @@ def learn_elsewhere(monkeypatch):
     def moved(content, device):
         return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), content)
 
-    for module in (generator, network, predictor):
+    for module in (tokens, predictor):
         monkeypatch.setattr(module, "to_device", moved)
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda _, **options: autocast("cpu", **options))

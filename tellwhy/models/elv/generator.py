@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
-from tellwhy.models.batching import by_length, to_device
-from tellwhy.models.elv.grounding import QuoteFromText
+from tellwhy.models.batching import by_length
+from tellwhy.models.elv.grounding import Grounding
 from tellwhy.models.elv.quotes import QUOTED
 from tellwhy.models.labeller import Report
 from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import load_pretrained, save_pretrained
+from tellwhy.models.tokens import BatchTokenizer
 from tellwhy.models.trainable import Batch, Trainable
 
 Row = Mapping[str, Any]  # text, description and, to train, explanation
@@ -56,9 +58,19 @@ class Generator(Trainable):
         )
 
     def write(
-        self, rows: Sequence[Row], max_new_tokens: int, grounded: bool, report: Report | None = None
+        self,
+        rows: Sequence[Row],
+        max_new_tokens: int,
+        grounded: bool,
+        report: Report | None = None,
+        sample: bool = False,
     ) -> list[str]:
-        """Greedy decoding. If `grounded`, only words of the row's text can be quoted."""
+        """Greedy decoding, or a `sample` by torch's generator of random numbers.
+
+        If `grounded`, only words of the row's text can be quoted.
+        """
+        # Stated in full, as a model may be saved with its own.
+        drawing = {"top_k": 0, "top_p": 1.0, "temperature": 1.0} if sample else {}
         written = [""] * len(rows)
         # About half of each prompt's tokens: decoding is bound by memory, and likes wide batches.
         sizes = [len(row["text"]) // 8 + 8 for row in rows]
@@ -69,9 +81,10 @@ class Generator(Trainable):
                 tokens = self.backbone.generate(
                     **self._tokenize([_prompt(rows[index]) for index in batch]),
                     max_new_tokens=max_new_tokens,
-                    do_sample=False,
+                    do_sample=sample,
                     num_beams=1,
-                    logits_processor=[QuoteFromText(self.tokenizer, texts)] if grounded else None,
+                    logits_processor=[self._grounding(texts, self.device)] if grounded else None,
+                    **drawing,
                 )
                 decoded = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
                 for index, explanation in zip(batch, decoded, strict=True):
@@ -82,10 +95,16 @@ class Generator(Trainable):
         return written
 
     def _tokenize(self, texts: list[str]) -> dict[str, Tensor]:
-        tokens = self.tokenizer(
-            texts, padding=True, truncation=True, max_length=_LONGEST_INPUT, return_tensors="pt"
-        )
-        return to_device({key: tokens[key] for key in ("input_ids", "attention_mask")}, self.device)
+        tokens = self._in_batches(texts).padded(self.device)
+        return {key: tokens[key] for key in ("input_ids", "attention_mask")}
+
+    @cached_property
+    def _in_batches(self) -> BatchTokenizer:
+        return BatchTokenizer(self.tokenizer, _LONGEST_INPUT)
+
+    @cached_property
+    def _grounding(self) -> Grounding:
+        return Grounding(self.tokenizer)
 
 
 def _prompt(row: Row) -> str:

@@ -2,56 +2,75 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from tellwhy.models.batching import to_device
+
 _PIECE = re.compile(r"\w+(?:['-]\w+)*|[^\w\s\"]")
+_NO_TOKEN = -1  # ends a run
+
+
+class Grounding:
+    """Makes a logits processor for each batch of texts."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._mark = tokenizer(' "', add_special_tokens=False)["input_ids"][-1]
+        # A quotation must be opened by the one mark that we watch for.
+        marks = {index for token, index in tokenizer.get_vocab().items() if '"' in token}
+        self._other_marks = torch.tensor(sorted(marks - {self._mark}), dtype=torch.int64)
+
+    def __call__(self, texts: Sequence[str], device: torch.device) -> "QuoteFromText":
+        pieces = list(map(_PIECE.findall, texts))
+        known = self._tokens_of(list(set(chain.from_iterable(pieces))))
+        words = [list(map(known.__getitem__, own)) for own in pieces]
+        ends = [np.cumsum([0, *map(len, own)]) for own in words]
+        tokens = np.full((len(texts), max(own[-1] for own in ends) + 1), _NO_TOKEN)
+        boundaries = np.zeros(tokens.shape, bool)
+        for row, (own, at) in enumerate(zip(words, ends, strict=True)):
+            tokens[row, : at[-1]], boundaries[row, at] = list(chain.from_iterable(own)), True
+        tensors = torch.from_numpy(tokens), torch.from_numpy(boundaries), self._other_marks
+        return QuoteFromText(self._mark, *to_device(tensors, device))
+
+    def _tokens_of(self, pieces: list[str]) -> dict[str, list[int]]:
+        spaced, unknown = [f" {piece}" for piece in pieces], self._tokenizer.unk_token_id
+        found = self._tokenizer(spaced, add_special_tokens=False)["input_ids"] if pieces else []
+        return {
+            piece: [_NO_TOKEN] if unknown in ids else ids
+            for piece, ids in zip(pieces, found, strict=True)
+        }
 
 
 class QuoteFromText:
-    """A logits processor for one batch of texts."""
+    """Follows one batch a token at a time, on its device, so it suits no beam search.
 
-    def __init__(self, tokenizer: Any, texts: Sequence[str]) -> None:
-        self._mark = tokenizer(' "', add_special_tokens=False)["input_ids"][-1]
-        # A quotation must be opened by the one mark that we watch for.
-        self._other_marks = [
-            index
-            for token, index in tokenizer.get_vocab().items()
-            if '"' in token and index != self._mark
-        ]
-        self._tokens: list[list[int]] = []
-        self._boundaries: list[set[int]] = []
-        for text in texts:
-            tokens: list[int] = []
-            boundaries = {0}
-            pieces = [f" {piece}" for piece in _PIECE.findall(text)]
-            for piece in tokenizer(pieces, add_special_tokens=False)["input_ids"] if pieces else []:
-                tokens += [-1] if tokenizer.unk_token_id in piece else piece  # -1 ends a run
-                boundaries.add(len(tokens))
-            self._tokens.append(tokens)
-            self._boundaries.append(boundaries)
+    `tokens` are the texts', and `boundaries` marks where their words begin and end.
+    """
+
+    def __init__(self, mark: int, tokens: Tensor, boundaries: Tensor, other_marks: Tensor) -> None:
+        self._mark, self._other_marks = mark, other_marks
+        self._tokens, self._boundaries = tokens, boundaries
+        self._is_quoting = torch.zeros_like(boundaries[:, :1])
+        self._reached = boundaries  # where the open quotation could have got to in the text
 
     def __call__(self, written: Tensor, scores: Tensor) -> Tensor:
-        scores[:, self._other_marks] = -torch.inf
-        for row, tokens in enumerate(written.tolist()):
-            if tokens.count(self._mark) % 2:
-                opened = len(tokens) - tokens[::-1].index(self._mark)
-                allowed = self._continuations(row, tokens[opened:])
-                kept = scores[row, allowed]
-                scores[row] = -torch.inf
-                scores[row, allowed] = kept
-        return scores
+        last, tokens = written[:, -1:], self._tokens
+        was_mark = last == self._mark
+        self._is_quoting = self._is_quoting ^ was_mark
+        advanced = (self._reached & (tokens == last)).roll(1, dims=1)
+        self._reached = torch.where(was_mark, self._boundaries, advanced)
 
-    def _continuations(self, row: int, quoted: list[int]) -> list[int]:
-        tokens, boundaries = self._tokens[row], self._boundaries[row]
-        allowed = set()
-        for start in boundaries:
-            end = start + len(quoted)
-            if tokens[start:end] == quoted:
-                if end < len(tokens) and tokens[end] >= 0:
-                    allowed.add(tokens[end])
-                if quoted and end in boundaries:
-                    allowed.add(self._mark)
-        return sorted(allowed) or [self._mark]
+        goes_on = self._reached & (tokens != _NO_TOKEN)
+        ends_a_word = (self._reached & self._boundaries).any(1, keepdim=True) & ~was_mark
+        may_close = ends_a_word | ~goes_on.any(1, keepdim=True)
+        # Every place that cannot go on stands for the mark, which is then settled by itself.
+        allowed = (~self._is_quoting).expand_as(scores).clone()
+        allowed.scatter_(1, torch.where(goes_on, tokens, self._mark), True)
+        allowed[:, self._mark, None] = may_close | ~self._is_quoting
+        allowed.index_fill_(1, self._other_marks, False)
+        return scores.masked_fill(~allowed, -torch.inf)

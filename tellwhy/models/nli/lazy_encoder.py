@@ -32,9 +32,10 @@ class LazyEncoder:
     nli_labels: Sequence[str] | None = None
     entails: bool = True
     _loaded: "PairEncoder | None" = field(default=None, repr=False)
+    _labelling: "PairEncoder | None" = field(default=None, repr=False, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_loaded": None}
+        return {**vars(self), "_loaded": None, "_labelling": None}
 
     def for_task(self, task: Task | None) -> Self:
         """This encoder with the task's `max_length` and `nli_labels`, where it states them."""
@@ -61,11 +62,13 @@ class LazyEncoder:
     def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         if not pairs:
             return np.zeros((0, 4), np.float32)
-        encoder = self.load()
+        from tellwhy.models.precision import for_labelling
+
+        encoder = self._labelling = self._labelling or for_labelling(self.load())
         already_warned = encoder.cut_pairs > 0
         if cache := os.environ.get("TELLWHY_CACHE"):
             score = partial(encoder.score, report=report)
-            scores = cached_scores(Path(cache), encoder.fingerprint(), pairs, score)
+            scores = cached_scores(Path(cache), self.load().fingerprint(), pairs, score)
         else:
             scores = encoder.score(pairs, report)
         if encoder.cut_pairs and not already_warned:

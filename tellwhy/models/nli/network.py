@@ -1,8 +1,9 @@
 """An encoder of (premise, hypothesis) pairs: an NLI model, or any encoder with one new output."""
 
 import hashlib
-import threading
+import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,16 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
-from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.score_cache import Pair
 from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
+from tellwhy.models.tokens import BatchTokenizer, Tokens, score_texts
 
 _ATTENTION_FILE = "attention.safetensors"
 _ATTENTION_WIDTH = 64
 _IMPOSSIBLE = -1e4
-# A call sets a tokenizer's truncation, which fails while another thread is using it.
-_TOKENIZING = threading.Lock()
 
 
 class PairEncoder(nn.Module):
@@ -74,21 +73,23 @@ class PairEncoder(nn.Module):
             state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
         return state.hexdigest()
 
-    def tokenize(self, pairs: Sequence[Pair]) -> list[dict[str, list[int]]]:
-        separator = self.tokenizer.sep_token or self.tokenizer.eos_token or ";"
-        with _TOKENIZING:
-            encoded = self.tokenizer(
-                [premise.replace("[SEP]", separator) for premise, _ in pairs],
-                [hypothesis for _, hypothesis in pairs],
-                truncation="longest_first",
-                max_length=self.max_length,
-            )
-            self.cut_pairs += sum(bool(item.overflowing) for item in encoded.encodings or [])
-        return [{key: encoded[key][index] for key in encoded} for index in range(len(pairs))]
+    def tokenize(self, pairs: Sequence[Pair]) -> Tokens:
+        return self._tokens(*zip(*pairs, strict=True))
 
-    def pad(self, tokens: Sequence[dict[str, list[int]]]) -> dict[str, Tensor]:
-        padded = self.tokenizer.pad(list(tokens), return_tensors="pt")
-        return to_device(dict(padded), self.backbone.device)
+    def pad(self, tokens: Tokens) -> dict[str, Tensor]:
+        return tokens.padded(self.backbone.device)
+
+    def _tokens(self, premises: Sequence[str], hypotheses: Sequence[str] | None) -> Tokens:
+        separator = self.tokenizer.sep_token or self.tokenizer.eos_token or ";"
+        if separator != "[SEP]":
+            premises = [premise.replace("[SEP]", separator) for premise in premises]
+        tokens = self._in_batches(premises, hypotheses)
+        self.cut_pairs += tokens.cut
+        return tokens
+
+    @cached_property
+    def _in_batches(self) -> BatchTokenizer:
+        return BatchTokenizer(self.tokenizer, self.max_length)
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
         """[pairs, 4]"""
@@ -107,14 +108,9 @@ class PairEncoder(nn.Module):
         if not pairs:
             return np.zeros((0, 4), np.float32)
         distinct, positions = distinct_pairs(pairs)
-        tokens = self.tokenize(distinct)
-        scores = score_by_length(
-            [len(item["input_ids"]) for item in tokens],
-            lambda batch: self.pad([tokens[index] for index in batch]),
-            self,
-            self.backbone.device,
-            report,
-        )
+        premises, hypotheses = zip(*distinct, strict=True)
+        device = self.backbone.device
+        scores = score_texts(self._tokens, premises, hypotheses, self, device, report)
         return scores.numpy()[positions]
 
 
@@ -150,9 +146,8 @@ def _longest_input(config: Any, tokenizer: Any) -> int:
 
 def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:
     """The distinct pairs, and where each given pair is among them."""
-    places: dict[Pair, int] = {}
-    positions = [places.setdefault(pair, len(places)) for pair in pairs]
-    return list(places), positions
+    places = dict(zip(dict.fromkeys(pairs), itertools.count()))
+    return list(places), list(map(places.__getitem__, pairs))
 
 
 def _output_order(config: Any, stated: Sequence[str] | None, name: str | Path) -> list[int | None]:

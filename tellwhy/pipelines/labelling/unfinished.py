@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from tellwhy.data.io.formats.hints import as_first_released
 from tellwhy.data.io.pieces import Piece
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import Destination
@@ -83,8 +84,9 @@ def _begun_by_first_release(jobs: list[Place], source: Source, settings: list[An
     found = [item for job in jobs for item in job.children() if item.name.startswith(_EARLIER)]
     if not found:
         return None
-    name = _name([*settings, (digest(source.batches()), source.schema.metadata)])
-    counts = {item: len(item.children()) for item in found if item.parent.name == name}
+    rows, hints = digest(source.batches()), source.schema.metadata or {}
+    names = {_name([*settings, (rows, then)]) for then in as_first_released(hints)}
+    counts = {item: len(item.children()) for item in found if item.parent.name in names}
     if not counts:
         return None
     fullest = max(counts, key=counts.__getitem__)
