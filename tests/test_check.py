@@ -84,8 +84,21 @@ def test_accuracy_is_that_of_evaluate_and_absent_without_labels(tellwhy_command,
     assert (result["accuracy"], result["explanations"][0]["accuracy"]) == (None, None)
 
 
-def test_only_the_unread_clause_is_left_to_the_model(tellwhy_command, files, tiny_nli):
-    arguments = files("Approve if income is above 50 and they seem honest.", "Decline the rude.")
+def test_an_unread_sentence_gets_its_words_and_a_when_to_start_from(tellwhy_command, files):
+    arguments = files("Approve if income is above 50 and they seem honest.", "Decline wobbly debt.")
+    code, out, err = tellwhy_command("check", *arguments, "--json")
+    partly, wholly = json.loads(out)["explanations"]
+    assert (code, partly["method"], partly["suggested_when"]) == (0, "none", "income > 50")
+    assert "honest" in partly["unread_words"][0] and "they seem honest." in err
+    assert (wholly["unread_words"], wholly["suggested_when"][:6]) == (["wobbly"], "debt >")
+
+
+def test_only_the_stated_clause_is_left_to_the_model(tellwhy_command, files, tiny_nli):
+    honest = 'model("they seem honest")'
+    arguments = files(
+        {"text": "Approve.", "when": f"income > 50 and {honest}"},
+        {"text": "Decline.", "when": f'at least 2 of ({honest}, model("rude"), model("late"))'},
+    )
     _, out, _ = tellwhy_command("check", *arguments, "--model", tiny_nli, "--json")
     mixed, neural = json.loads(out)["explanations"]
     assert (mixed["method"], neural["method"]) == ("mixed", "neural")
@@ -101,6 +114,7 @@ def test_written_readings_give_the_same_labels_and_can_be_corrected(
         "Approve if opened after 2022, otherwise decline.",
         "Only those with an income over 25 are approved.",
         "Nine out of ten with a debt of 10 or 20 are approved.",
+        "Everything else is declined.",
     )
     stated = tmp_path / "stated.yaml"
     assert tellwhy_command("check", rows, "--task", task, "--write", stated)[0] == 0

@@ -121,7 +121,7 @@ def test_nothing_is_said_of_fitting_where_it_did_not_matter(fitted, caplog):
     assert "tellwhy fit" not in caplog.text
 
 
-@pytest.mark.parametrize("told", [TASK["explanations"][4]])
+@pytest.mark.parametrize("told", [TASK["explanations"][1], TASK["explanations"][4]])
 def test_what_one_row_cannot_settle_is_unread(told, caplog):
     task, row = {"labels": LABELS, "explanations": [told]}, {"sales": 800, "profit": 1}
     assert tellwhy.predict(row, task) == [None]
@@ -185,12 +185,9 @@ def test_save_needs_a_fitted_model_and_replaces_nothing_but_a_saved_one(fitted, 
 def test_a_missing_column_and_a_missing_text_are_unknown(fitted, caplog):
     assert fitted[1].predict({"discount": 0.9}) == ["reject"]
     assert "The column 'sales' is missing from 1 of the rows" in caplog.text
-    told = {"text": "Refunds.", "label": "review", "when": 'text contains "refund"'}
+    told = {"text": "Refunds.", "label": 1, "when": 'text contains "refund"'}
     texts = ["A refund, please", None, float("nan")]
-    assert tellwhy.predict(texts, {"labels": LABELS, "explanations": [told]})[:2] == [
-        "review",
-        None,
-    ]
+    assert tellwhy.predict(texts, {"labels": [0, 1], "explanations": [told]}) == [1, None, None]
 
 
 def test_the_commands_fit_check_and_refuse_unread_explanations(tellwhy_command, fitted, tmp_path):

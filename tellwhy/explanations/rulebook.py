@@ -83,6 +83,7 @@ class Rulebook:
         self.clauses = []
         self._subtrees: dict[Condition, int] = {}
         self._plans = [self._plan(condition, text) for text, condition in self._sentences]
+        self._is_all_exact = all(plan[0] == "exact" for plan in self._plans)
 
     def share_votes(self, truth: Floats | None) -> None:
         """Rules that restate each other get one vote between them. `truth` is a sample's."""
@@ -181,7 +182,7 @@ class Rulebook:
 
     def truth(self, exact: Array, neural: Array, xp: Any = np) -> Array:
         """[R, E], from -1 (fails) to +1 (holds), before any rule overrules another."""
-        if not self.clauses:
+        if self._is_all_exact:
             is_one_each = len(self._subtrees) == len(self._plans)
             return exact if is_one_each else exact.T[[at for _, at in self._plans]].T
 

@@ -72,6 +72,14 @@ def test_a_fitted_model_says_when_a_file_is_written_in_another_way(tmp_path, cap
     assert "matters for 1 of its cells. If it does, give --dayfirst" in caplog.text
 
 
+def test_a_fitted_model_reads_cells_that_can_mean_only_one_thing_and_counts_others(caplog):
+    model = tellwhy.load(task=task("x > 2.2 and paid")).fit([{"x": 1.5, "paid": "no"}] * 3)
+    rows = [{"x": x, "paid": "yes"} for x in ("2,5", "2,1", "1.000,5", "2.5")]
+    rows.append({"x": "3", "paid": "in part"})
+    assert model.predict(rows) == ["hit", "miss", "hit", "hit", None]
+    assert "1 cells of 'paid' are neither yes nor no" in caplog.text
+
+
 _PIECES = """$ € % - + . , : / ( ) [ ] { } " ' \\ e E k m kg to and over T Z 0 1 9 12 31 99 2024
 0001 9999 1e999 99999999999999999999 inf nan May am pm half third twenty hundred ² ٣ ½
 true \\ud800"""

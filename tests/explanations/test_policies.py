@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import tellwhy
+from tellwhy.data.io.yaml_files import write_mapping
 from tellwhy.data.task.definition import load_task
 from tellwhy.explanations.rules.implication import narrower
 from tellwhy.explanations.settling import read_rulebook
@@ -74,6 +75,16 @@ def test_tiers_and_exceptions_win_a_vote_in_any_order():
     ]
     for order in itertools.permutations(rules):
         assert model(*order, default="approve").predict(ORDERS) == wanted
+
+
+def test_everything_else_survives_being_written_out(tellwhy_command, tmp_path):
+    task = {"labels": LABELS, "explanations": [rule("reject", "sales > 100"), "Approve the rest."]}
+    (tmp_path / "rows.csv").write_text("sales\n5\n500\n")
+    write_mapping(task, tmp_path / "task.yaml")
+    arguments = "--task", tmp_path / "task.yaml", "--write", tmp_path / "stated.yaml"
+    assert tellwhy_command("check", tmp_path / "rows.csv", *arguments)[0] == 0
+    labels = tellwhy.predict(tmp_path / "rows.csv", tmp_path / "stated.yaml")
+    assert labels == ["approve", "reject"]
 
 
 def test_everything_else_takes_unknown_rows_but_not_excluded_ones():

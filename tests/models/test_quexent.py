@@ -8,6 +8,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.explanations.table.profile import profile_table
@@ -212,3 +213,25 @@ def test_skipping_unread_work_changes_no_score(kind, tmp_path):
         tokens = encoder.pad(encoder.tokenize(pairs))
         torch.testing.assert_close(encoder(tokens)[:, :3], whole(**tokens).logits)
     assert encoder.backbone.base_model(**tokens).last_hidden_state.shape[1] == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"combine": "first"}, {"multi_label": True}])
+def test_training_lets_the_same_rule_win_as_labelling_does(encoder, tmp_path, settings):
+    rules = [
+        {"text": "One.", "label": "dax", "when": "income > 20"},
+        {"text": "Two.", "label": "dax", "negated": True, "when": "income > 60"},
+        {"text": "Three.", "label": "wug", "when": 'income > 5 and model("region is north")'},
+        "Everything else is fem.",
+    ]
+    task = load_task({"labels": ["dax", "wug", "fem"], "explanations": rules, **settings})
+    exact = TableTask.read(task, profile_table([ROWS], task), Form())
+    encoder.save(tmp_path)
+    labeller = TableLabeller(exact, Learned(), LazyEncoder(str(tmp_path), 128))
+    parts = (
+        exact.rulebook.exact_truth(ROWS),
+        labeller.scores(ROWS),
+        *exact.learned_values(Learned()),
+    )
+    logits = exact.judge(*(torch.tensor(part).float() for part in parts), torch).logits
+    trained, labelled = answers_of(task).probabilities(logits.numpy()), labeller.label(ROWS, False)
+    np.testing.assert_allclose(labelled.probabilities[1:], trained[1:], atol=1e-5)

@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -151,16 +151,6 @@ class Task(Settings):
             return None
         index = self._indices.get(_spelling(value))
         return self._indices.get(label_key(value)) if index is None else index
-
-    def encode(self, values: Iterable[object], origin: str, first_row: int = 1) -> list[int]:
-        """Label positions for a target column's cells; -1 where a cell is empty."""
-        indices = []
-        for row, value in enumerate(values, first_row):
-            index = self.index_of(value)
-            if index is None and value is not None and label_key(value) not in ("", "nan"):
-                raise TellwhyError(f"{origin}, row {row}: {self._unknown(value)}")
-            indices.append(-1 if index is None else index)
-        return indices
 
     def _unknown(self, label: object) -> str:
         return f"'{label}' is not a label of the task. {suggest(str(label), map(str, self.labels))}"

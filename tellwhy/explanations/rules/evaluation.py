@@ -39,6 +39,7 @@ _FUNCTIONS = {
     "!=": "not_equal",
 }  # fmt: skip
 _DIVIDED_BY_ZERO = "A rule divides by zero in {} of the rows, and is unknown there."
+_NEITHER_YES_NOR_NO = "{} cells of 'NAME' are neither yes nor no. They count as unknown."
 _NOT_IN_A_WORD = r"[^\pL\pN_]"  # RE2's own \b knows only ASCII letters
 _PATTERNS = {
     "contains": "{}",
@@ -56,6 +57,7 @@ class Evaluator:
         self.calculator = Calculator(self.view, today or date.today())
         self._columns = profile.columns
         self._rows = len(table)
+        self._odd_answers: dict[str, int] = {}
 
     def truth(self, condition: Condition) -> Truth:
         match condition:
@@ -91,7 +93,7 @@ class Evaluator:
 
     def doubts(self) -> dict[str, int]:
         """Warnings about the cells that were used, each with {} for its count of rows."""
-        found = self.view.doubts()
+        found = self.view.doubts() | self._odd_answers
         if count := np.count_nonzero(self.calculator.divided_by_zero):
             found[_DIVIDED_BY_ZERO] = int(count)
         return found
@@ -134,7 +136,14 @@ class Evaluator:
         """Tests the distinct cells, then spreads the answers over the rows."""
         column, words = self._columns[test.column], self.view.words(test.column)
         if isinstance(test, IsYes):
-            return words.spread(_signs(words.among(cells.YES), words.among(column.noes)), 0)
+            answers = _signs(words.among(cells.YES), words.among(column.noes))
+            if (
+                not answers.all()
+                and (odd := (answers == 0) & ~words.among(cells.PLACEHOLDERS)).any()
+            ):
+                warning = _NEITHER_YES_NOR_NO.replace("NAME", column.name)
+                self._odd_answers[warning] = int(words.spread(odd, False).sum())
+            return words.spread(answers, 0)
         place = test.place if isinstance(test, HasText) else "is"
         if place == "contains item" or column.kind == "list":
             if isinstance(test, HasText) and place == "contains":

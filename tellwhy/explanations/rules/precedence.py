@@ -42,7 +42,7 @@ class Precedence:
 
     def _first(self, holds: Mask) -> Mask:
         """A rule that leaves several labels open (`never approve`) lets later ones choose."""
-        open_ended = np.flatnonzero(~self.sides.is_decisive)
+        open_ended = np.flatnonzero(~self.sides.is_decisive).tolist()
         for at in open_ended:
             later = at + 1 + np.flatnonzero(self.sides.disagreeing(at)[at + 1 :])
             holds[later] &= ~holds[at]
@@ -73,7 +73,7 @@ class Precedence:
         """With several labels a row, failing never gives a label, nor takes one that was given."""
         spoken_of = np.array([standing[rules].any(axis=0) for rules in self.sides.rules_by_label])
         unopposed = np.zeros_like(standing)
-        for at in np.flatnonzero(self.sides.is_decisive):
+        for at in np.flatnonzero(self.sides.is_decisive).tolist():
             unopposed[at] = ~spoken_of[list(self.sides.named[at])].any(axis=0)
         return unopposed
 

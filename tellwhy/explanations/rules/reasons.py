@@ -35,11 +35,11 @@ def reasons_for(
 ) -> pa.Array:
     """Each of the table's rows' reasons, or null. The arrays have an entry a reason, by row."""
     if len(table) == len(rows) == 1:
-        return _with_cells(table, *rules[deciding[0]], rows, holds)
+        return _with_cells(table, rules[deciding[0]], rows, holds)
     order = np.argsort(deciding, kind="stable")
     found, starts = np.unique(deciding[order], return_index=True)
     pieces = [
-        _with_cells(table, *rules[at], rows[own], holds[own])
+        _with_cells(table, rules[at], rows[own], holds[own])
         for at, own in zip(found, np.split(order, starts[1:]), strict=False)
     ]
     texts = pa.chunked_array(pieces, pa.string()).combine_chunks().take(np.argsort(order))
@@ -50,8 +50,9 @@ def reasons_for(
 
 
 def _with_cells(
-    table: pa.Table, text: str, condition: Condition, rows: Indices, holds: NDArray[np.bool_]
+    table: pa.Table, rule: tuple[str, Condition], rows: Indices, holds: NDArray[np.bool_]
 ) -> pa.Array:
+    text, condition = rule
     pieces = [pc.if_else(pa.array(holds), _scalar(text), _scalar(f"Does not apply: {text}"))]
     taken, nothing = pa.array(rows), _scalar("")
     for name in columns_of(condition):

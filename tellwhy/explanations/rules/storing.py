@@ -12,7 +12,7 @@ import numpy as np
 from tellwhy.explanations.rules.conditions import Condition
 from tellwhy.explanations.rules.terms import Term
 
-_KINDS = {kind.__name__: kind for kind in get_args(Condition | Term) if is_dataclass(kind)}
+_KINDS = {kind.__name__: kind for kind in get_args(Condition | Term) if kind not in (int, float)}
 
 
 def to_json(value: Any) -> Any:

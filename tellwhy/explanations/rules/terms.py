@@ -76,6 +76,11 @@ def within(term: Term) -> Iterator[Term]:
             yield from within(inner)
 
 
+def varies(term: Term) -> bool:
+    """Whether it is more than a constant."""
+    return any(isinstance(part, Cell | Today) for part in within(term))
+
+
 def columns_in(term: Term) -> Iterator[str]:
     for part in within(term):
         if isinstance(part, Cell):

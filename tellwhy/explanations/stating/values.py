@@ -77,8 +77,8 @@ class ValueReader:
             return self._on_a_scale(column, operator, key, text)
         if column.kind == "empty":
             amount = _amount(text)
-            span = _days(text, False) or (amount and (amount.value,) * 2)
-            return span and compare_span(column.name, operator, span)
+            span = _days(text, False) or ((amount.value, amount.value) if amount else None)
+            return compare_span(column.name, operator, span) if span else None
         return _among_ranks(column, operator, spelt[0] if spelt else text)
 
     def _on_a_scale(
@@ -105,7 +105,7 @@ class ValueReader:
             span = _days(text, False)
         else:
             amount = _amount(text.replace("e+", "e"))
-            value = amount and self._in_unit_of(term, amount)
+            value = self._in_unit_of(term, amount) if amount else None
             span = None if value is None else (value, value)
         if span is None:
             return None

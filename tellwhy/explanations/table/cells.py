@@ -115,4 +115,4 @@ def filled_in(
     parsed = np.array([parse(cell) or (np.nan, np.nan) for cell in encoded.dictionary.to_pylist()])
     low, high = known.copy(), known.copy()
     low[gaps], high[gaps] = parsed[encoded.indices.to_numpy()].T
-    return (low, low) if np.array_equal(*parsed.T, equal_nan=True) else (low, high)
+    return (low, low) if np.array_equal(parsed[:, 0], parsed[:, 1], equal_nan=True) else (low, high)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from tellwhy.explanations.language.dates import (
     MONTHS,
     NUMERIC_DATE,
+    Period,
     day_number,
     period,
     read_date_cell,
@@ -60,20 +61,21 @@ def days_of(cell: str, dayfirst: bool, is_stated: bool = False) -> tuple[float, 
             moment = datetime.fromisoformat(text).replace(tzinfo=None, microsecond=0)
             return ((moment - datetime(1970, 1, 1)).total_seconds() / SECONDS_A_DAY,) * 2
     if match := _COMPACT.fullmatch(text):
-        found = period(int(match[1]), int(match[2]), int(match[3]))
-        return found and (found.first, found.last)
+        return _ends(period(int(match[1]), int(match[2]), int(match[3])))
     if match := _MONTH.fullmatch(text):
-        found = period(int(match[1] or match[4]), int(match[2] or match[3]))
-        return found and (found.first, found.last)
+        return _ends(period(int(match[1] or match[4]), int(match[2] or match[3])))
     if (match := _NAMED_MONTH.fullmatch(text.lower())) and match[2] in MONTHS:
         return read_date_cell(f"{match[1]}/{MONTHS[match[2]]}/{match[3]}{match[4]}", True)
     if (match := MONTH_AND_SHORT_YEAR.fullmatch(text)) and match[1].lower() in MONTHS:
         year = int(match[2]) + (1900 if int(match[2]) >= 69 else 2000)
-        found = period(year, MONTHS[match[1].lower()])
-        return found and (found.first, found.last)
+        return _ends(period(year, MONTHS[match[1].lower()]))
     if is_stated and own_order(text) not in (None, dayfirst):
         return None
     return read_date_cell(text, dayfirst)
+
+
+def _ends(days: Period | None) -> tuple[float, float] | None:
+    return (days.first, days.last) if days else None
 
 
 def own_order(cell: str) -> bool | None:

@@ -24,6 +24,10 @@ _DIGITS = {
 }
 SIMPLE_NUMBER = "|".join(rf"^[{CURRENCY_SIGNS}]?{digits}%?$" for digits in _DIGITS.values())
 _THOUSANDS_GAP = re.compile(rf"(?<![\d.,])[1-9]\d{{0,2}}([{_GAPS}]\d{{3}})+(?!\d)")
+# As when a model was fitted on one file, and is given another from a German spreadsheet.
+_ONLY_A_DECIMAL_COMMA = re.compile(
+    rf"[^\d,.]*(\d+,\d\d?|0,\d+|\d+([.{_GAPS}]\d{{3}})+,\d+)[^\d,.]*"
+)
 MARKED_NUMERAL = re.compile(r"\d+([.,]\d+)+")
 
 
@@ -79,7 +83,8 @@ def _parsed(cell: str, style: NumberStyle) -> Interval | None:
     numerals = (match[0] for match in MARKED_NUMERAL.finditer(cell))
     if style.is_stated and any(numeral(text, style.decimal) is None for text in numerals):
         return None
-    if (found := read_number_cell(cell, style.decimal)) is None:
+    mark = "," if _ONLY_A_DECIMAL_COMMA.fullmatch(cell) and not style.is_stated else style.decimal
+    if (found := read_number_cell(cell, mark)) is None:
         return None
     (low, high), written = found
     if written == "%" and style.in_fractions:

@@ -53,13 +53,12 @@ class TableProfile:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
-        columns = [
-            ColumnProfile(
-                **{key: tuple(v) if isinstance(v, list) else v for key, v in item.items()}
-            )
-            for item in content["columns"]
-        ]
+        columns = [ColumnProfile(**_with_tuples(item)) for item in content["columns"]]
         return cls({column.name: column for column in columns}, content["rows"])
+
+
+def _with_tuples(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in item.items()}
 
 
 def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TableProfile:

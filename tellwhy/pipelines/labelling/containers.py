@@ -58,7 +58,7 @@ def _as_table(rows: Any, text_column: str) -> pa.Table:
     )
 
 
-def _as_record(row: object, text_column: str) -> object:
+def _as_record(row: object, text_column: str) -> Any:
     if row is None or (isinstance(row, float) and math.isnan(row)):  # a missing text
         return {text_column: None}
     return {text_column: row} if isinstance(row, str) else row

@@ -91,7 +91,7 @@ class Tally:
             members = self._answers.members(truth)
             for at, own in enumerate(holds):
                 has_label = members[np.ix_(own & known, sides.named[at])].any(axis=1)
-                self._tested[at] += len(has_label)
+                self._tested[at] += has_label.size
                 self._borne_out[at] += np.count_nonzero(has_label == sides.is_for[at])
 
     def _count_uncovered(self, batch: Batch, uncovered: NDArray[np.integer]) -> None:
