@@ -204,6 +204,22 @@ def test_a_task_that_needs_other_rows_is_refused_until_it_is_fitted(
     assert post(app, {"rows": [{"income": 95}]}).json()["results"][0]["prediction"] == "approve"
 
 
+@pytest.mark.parametrize("labels", [["refund", "delivery"], {"a": "It is late.", "b": None}])
+def test_a_task_that_goes_by_meaning_is_refused_unfitted(tmp_path, labels):
+    with pytest.raises(tellwhy.TellwhyError, match="tellwhy fit"):
+        create_app(Serving(task=task_file(tmp_path, labels=labels)), None)
+
+
+def test_an_unfitted_task_is_never_answered_with_a_sentence_left_unread(loans, fitted, rows):
+    app = create_app(Serving(task=str(loans / "task.yaml")), None)
+    assert post(app, {"rows": rows}).json()["results"] == [
+        {key: value for key, value in each.items() if key != "explanation"}
+        for each in tellwhy.load(fitted).explain(rows)
+    ]
+    refused = post(app, {"rows": [{"income": 80}]})
+    assert refused.status_code == 422 and "tellwhy fit" in refused.text
+
+
 def test_a_multi_label_task_of_stated_rules_is_served_as_it_is(tmp_path):
     rules = [
         {"text": "Rich.", "label": "rich", "when": "income > 50"},

@@ -16,6 +16,7 @@ from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labelled, Labeller
+from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.pipelines.serving.served import Served
 
 _MOST_CELLS = 2_000_000  # rows whose keys all differ would fill a table far larger than their body
@@ -149,6 +150,6 @@ def _results(task: Task, labelled: Labelled) -> list[Row]:
 def _cell_doubts(labeller: Labeller, table: pa.Table) -> Counter[str]:
     """Warnings that the sender can mend, such as a word in a column of numbers."""
     doubts: Counter[str] = Counter()
-    if rulebook := getattr(labeller, "rulebook", None):
-        rulebook.exact_truth(table, doubts)
+    if isinstance(labeller, TableLabeller):
+        labeller.rulebook.exact_truth(table, doubts)
     return +doubts

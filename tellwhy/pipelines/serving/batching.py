@@ -82,7 +82,7 @@ class Batcher:
         return await asyncio.to_thread(self._timed, asks, rows)
 
     def _timed(self, asks: list[Ask], rows: int) -> list[Outcome]:
-        began = time.perf_counter()
+        began = time.process_time()  # not the clock, which also counts other programs' turns
         outcomes = self._answer(asks)
-        self._seconds_per_row = (time.perf_counter() - began) / max(rows, 1)
+        self._seconds_per_row = (time.process_time() - began) / max(rows, 1)
         return outcomes

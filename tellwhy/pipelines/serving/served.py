@@ -9,41 +9,44 @@ import pyarrow as pa
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.texts import described_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.settling import named
 from tellwhy.models.fitting import Fittable
 from tellwhy.models.labeller import Labeller
+from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.saved import read_manifest
+from tellwhy.models.text import scope
 from tellwhy.pipelines.labelling.opening import Opened
 
 logger = logging.getLogger(__name__)
 
 _NAMES_REMEMBERED = 512
+_MOST_WARNINGS_LOGGED = 100
 _HOW_TO_FIT = "Run `tellwhy fit ROWS --task TASK -o MODEL`, and serve that with --model."
 
 
 class Served:
     def __init__(self, opened: Opened) -> None:
+        self.task = opened.task
         if reason := opened.needs_fitting():
-            raise TellwhyError(f"{reason} {_HOW_TO_FIT}")
-        self.task = task = opened.task
-        self.example: Row = dict.fromkeys([task.text, *described_columns(task)], "some text")
-        if not (opened.is_fitted or task.explanations):  # descriptions take nothing from rows
-            opened = opened.fitted(lambda: [pa.Table.from_pylist([self.example])])
+            raise _unfitted(reason)
+        if not (opened.is_fitted or self.task.explanations):  # it goes by the labels' names
+            raise _unfitted(scope.NEEDS_FITTING)
         self._opened, self._columns = opened, _columns_read(opened)
         self._keys = frozenset(map(column_key, self._columns))
         self._reads = lru_cache(_NAMES_REMEMBERED)(self._is_read)
         self._logged: set[str] = set()
-        if self._columns:
-            self.example = {name: self.example.get(name, "") for name in self._columns}
+        self.example: Row = {
+            name: "some text" if name == self.task.text else ""
+            for name in self._columns or [self.task.text]
+        }
         if opened.is_fitted:
             table = pa.Table.from_pylist([self.example])
             self.labeller(table).label(table, False)  # loads the weights
         else:
             logger.warning(
-                "The task is not fitted, so it is read again for each request, and requests are "
-                "not batched. %s",
+                "The task is not fitted, so it is read again on each request's rows. That is slow, "
+                "and a request whose rows lack a value that a sentence names is refused. %s",
                 _HOW_TO_FIT,
             )
 
@@ -67,17 +70,24 @@ class Served:
         return f"it has none of the columns that the model reads{': ' * bool(listed)}{listed}."
 
     def labeller(self, table: pa.Table) -> Labeller:
+        if self._opened.is_fitted:
+            return self._opened.labeller(lambda: [table])
+        if scope.text_columns(self.task, lambda: [table]):
+            raise _unfitted(scope.NEEDS_FITTING)
         labeller = self._opened.labeller(lambda: [table])
-        rulebook = None if self._opened.is_fitted else getattr(labeller, "rulebook", None)
-        if rulebook and rulebook.unread:
-            rule = named(rulebook.unread[0])
-            raise TellwhyError(f"{rule} cannot be read on this request's rows alone. {_HOW_TO_FIT}")
+        if isinstance(labeller, TableLabeller) and (unread := labeller.rulebook.unread):
+            raise _unfitted(f"{named(unread[0])} cannot be read on this request's rows alone.")
         return labeller
 
     def log_once(self, doubts: Iterable[str]) -> None:
-        for text in set(doubts) - self._logged:
-            self._logged.add(text)
-            logger.warning("%s", text.replace("{}", "some", 1))
+        for text in doubts:
+            if text not in self._logged and len(self._logged) < _MOST_WARNINGS_LOGGED:
+                self._logged.add(text)
+                logger.warning("%s", text.replace("{}", "some", 1))
+
+
+def _unfitted(reason: str) -> TellwhyError:
+    return TellwhyError(f"{reason} {_HOW_TO_FIT}")
 
 
 def _columns_read(opened: Opened) -> list[str]:
