@@ -71,7 +71,7 @@ def test_blocks_are_found_again_in_a_stated_encoding(save, encoding):
     assert [text for piece in pieces for text in piece.read()["text"].to_pylist()] == texts
 
 
-@pytest.mark.parametrize("name", ["wide.csv", "rows.csv.gz", "groups.parquet"])
+@pytest.mark.parametrize("name", ["wide.csv", "rows.csv.gz", "rows.json", "groups.parquet"])
 def test_pieces_of_an_object_store(s3, name):
     (s3 / name).write(FILES[name])
     pieces = open_source(str(s3 / name)).pieces(25)

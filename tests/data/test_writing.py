@@ -173,6 +173,18 @@ def test_workers_parts_replace_an_earlier_folder(tmp_path, s3, on_disk):
     assert open_source(folder).table().to_pydict() == TABLE.to_pydict() | {"row_id": [0, 1, 2]}
 
 
+def test_a_folder_that_was_half_sent_is_replaced(s3, monkeypatch):
+    def stop(*_, **__):
+        (s3 / "out/part-00000.parquet").write(b"half")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(writing.fs, "copy_files", stop)
+        write(str(s3 / "out"))
+    assert not (s3 / "out/_SUCCESS").exists()
+    assert open_source(write(str(s3 / "out"))).num_rows == 3
+
+
 def test_a_new_column_gives_way_to_the_inputs_with_one_warning(caplog):
     table = pa.table({"prediction": ["old"], "tellwhy_prediction": ["older"]})
     for _ in range(2):

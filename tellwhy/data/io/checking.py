@@ -8,9 +8,6 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from tellwhy.data.io import limits
 from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats.base import Contents, Note
@@ -18,7 +15,7 @@ from tellwhy.data.io.formats.delimited import check_delimited
 from tellwhy.data.io.formats.json_rows import check_json
 from tellwhy.data.io.formats.parquet import check_parquet
 from tellwhy.data.io.formats.prose import ONE_TEXT_A_LINE, check_document, check_lines
-from tellwhy.data.io.formats.text import HEAD_SIZE, TextFile
+from tellwhy.data.io.formats.text import TextFile
 from tellwhy.data.io.formats.workbook import read_workbook
 from tellwhy.data.io.locating import TABLE_ENDINGS, TEXT_ENDING
 from tellwhy.data.io.options import ReadOptions
@@ -45,7 +42,8 @@ def check_files(
     files: Sequence[InputFile], options: ReadOptions, rejects: Rejects, run: Run
 ) -> list[Contents]:
     """The first error is that of the first file with one, in whatever order the jobs run."""
-    as_documents = _are_documents(files, options)
+    has_tables = any(file.ending in TABLE_ENDINGS for file in files)
+    as_documents = bool(options.whole_files) and not has_tables
     jobs = [partial(_check_group, group, options, as_documents) for group in _grouped(files)]
     checked = []
     for file, found in zip(files, chain.from_iterable(run(jobs)), strict=True):
@@ -73,25 +71,6 @@ def log_notes(notes: Iterable[Note]) -> None:
         logger.warning("There are %d more warnings like those above.", unsaid)
 
 
-def estimate_rows(files: Sequence[InputFile], options: ReadOptions) -> int:
-    """From the start, or the footer, of the largest file."""
-    if _are_documents(files, options):
-        return len(files)
-    file, start = _peek(max(files, key=lambda file: file.size), HEAD_SIZE)
-    rows = file.size * (4 if file.gzipped else 1) * max(1, start.count(b"\n")) / max(1, len(start))
-    if _is_parquet(file, start):
-        with file.open() as stream:
-            try:
-                rows = pq.read_metadata(stream).num_rows
-            except pa.ArrowException:
-                rows = 1  # the check will say what is wrong
-    return max(1, round(rows * sum(each.size for each in files) / max(1, file.size)))
-
-
-def _are_documents(files: Sequence[InputFile], options: ReadOptions) -> bool:
-    return bool(options.whole_files) and not any(file.ending in TABLE_ENDINGS for file in files)
-
-
 def _grouped(files: Sequence[InputFile]) -> Iterator[list[InputFile]]:
     group: list[InputFile] = []
     for file in files:
@@ -117,26 +96,21 @@ def _check_group(
     return checked
 
 
-def _peek(file: InputFile, size: int) -> tuple[InputFile, bytes]:
+def _opened(file: InputFile) -> tuple[InputFile, bytes]:
+    """The file, marked if it is gzipped, and its first bytes."""
     with file.open() as stream:
-        start = stream.read(size)
+        start, limit = stream.read(8), limits.unpacked_limit(file.size)
+        if file.gzipped and stream.seek(limit + 1) > limit:
+            raise limits.unpacks_too_far(file.name, file.size)
     if start.startswith(b"\x1f\x8b") and not file.gzipped:
-        return _peek(replace(file, gzipped=True), size)
+        return _opened(replace(file, gzipped=True))
     return file, start
-
-
-def _is_parquet(file: InputFile, start: bytes) -> bool:
-    return start.startswith(b"PAR1\x15") or (bool(start) and file.ending in (".parquet", ".pq"))
 
 
 def _check_file(file: InputFile, options: ReadOptions, as_document: bool) -> Contents:
     """What a file starts with counts for more than its ending."""
-    file, start = _peek(file, 8)
-    if file.gzipped:
-        with file.open() as stream:
-            if stream.seek((limit := limits.unpacked_limit(file.size)) + 1) > limit:
-                raise limits.unpacks_too_far(file.name, file.size)
-    if _is_parquet(file, start):
+    file, start = _opened(file)
+    if start.startswith(b"PAR1\x15") or (start and file.ending in (".parquet", ".pq")):
         return check_parquet(file)
     if start.startswith(b"PK\x03\x04"):
         return read_workbook(file, options)

@@ -1,7 +1,6 @@
 """The one reader behind every command: any input to Arrow tables with one schema."""
 
 import hashlib
-import logging
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,8 +24,6 @@ from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.pieces import MAX_BYTES, Piece, Slice, cut
 from tellwhy.data.io.rejects import Rejects
 from tellwhy.errors import TellwhyError
-
-logger = logging.getLogger(__name__)
 
 LARGE_BYTES = 1 << 22  # a larger input is not checked on opening, so that workers can do it
 
@@ -91,10 +88,6 @@ class Source:
         """In bytes, as stored."""
         return sum(file.size for file in self.files)
 
-    @property
-    def estimated_rows(self) -> int:
-        return self.num_rows if self.is_checked else self._estimate
-
     def fingerprint(self) -> str | None:
         """Of the files' names within their folder, their sizes and times, and the read options."""
         if not self.files:
@@ -136,10 +129,6 @@ class Source:
     @cached_property
     def _starts(self) -> list[int]:
         return list(accumulate(map(len, self.check().slices), initial=0))
-
-    @cached_property
-    def _estimate(self) -> int:
-        return checking.estimate_rows(self.files, self._options)
 
     def _join(self, checked: list[tuple[str, Contents]]) -> Piece:
         """Gives the files one set of columns and one way to write numbers and dates."""

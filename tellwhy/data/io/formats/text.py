@@ -19,7 +19,7 @@ from tellwhy.data.io.formats.base import Block, Contents, Note
 from tellwhy.data.io.rejects import BrokenRow
 from tellwhy.errors import TellwhyError
 
-HEAD_SIZE = 1 << 16
+_HEAD_SIZE = 1 << 16
 _BYTE_ORDER_MARKS = re.compile("(?<![^\r\n])\ufeff+")  # files that were joined have several
 
 
@@ -55,7 +55,7 @@ class TextFile:
     def head(self, lines: int) -> list[str]:
         """At least that many lines, if the file has them."""
         with self.open() as stream:
-            start = stream.read(HEAD_SIZE)
+            start = stream.read(_HEAD_SIZE)
             start += "".join(islice(_lines(stream), max(2, lines + 1 - count_lines(start))))
         return split_lines(self.cleaned(start))
 
