@@ -33,7 +33,7 @@ def predict(
     open_rows: Open,
     rows: Input,
     output: Annotated[
-        str, Option("--output", "-o", help=".csv, .jsonl, .parquet, or no ending for a folder.")
+        str, Option("--output", "-o", help=".csv, .jsonl, .parquet, .xlsx, or none for a folder.")
     ],
     task: TaskFile = None,
     model: ModelName = None,

@@ -118,7 +118,7 @@ def fitted():
 )
 @given(st.lists(cell_texts, min_size=1, max_size=25))
 def test_no_cell_text_can_crash_a_run(fitted, texts):
-    rows = [dict.fromkeys(TYPICAL, text) for text in ["$5-$10", *texts]]
+    rows = [dict.fromkeys(TYPICAL, text) for text in ["$5-$10", "\ud83d", *texts]]
     rows += [TYPICAL | {"listed": f"[{text}]", "object": f'{{"key": "{text}"}}'} for text in texts]
     assert len(fitted.explain(rows)) == len(rows)
     unused = [{"x": at, "other": text} for at, text in enumerate(texts)]

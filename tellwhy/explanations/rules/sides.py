@@ -33,7 +33,7 @@ class Sides:
         # [E, L]: how its evidence moves each label. Two labels part by twice the pull, and so does
         # one label from even odds.
         moves = (2, 0) if multi_label else (1, -1)
-        self.directions = np.where(self._names, *np.float32(moves)) * self._signs[:, None]
+        self.directions = np.where(self._names, *np.array(moves, np.float32)) * self._signs[:, None]
         self.favoured = self._names == self.is_for[:, None]  # [E, L]
         if multi_label:
             self.favoured &= self._names

@@ -1,5 +1,6 @@
 """What a value that is written in a `when:` comparison means for the column beside it."""
 
+import math
 import operator as operators
 import re
 from collections.abc import Mapping
@@ -59,7 +60,11 @@ class ValueReader:
             return self._with_formula(term, operator, text)
         column, key = self._columns[term.column], cell_key(text)
         number = numeral(text.replace("e+", "e"))
-        if number is not None and (term.part or column.kind in ("number", "empty")):
+        if (
+            number is not None
+            and math.isfinite(number)
+            and (term.part or column.kind in ("number", "empty"))
+        ):
             is_long = re.fullmatch(r"-?\d{16,}", text)  # a float would lose an id's last digits
             return Compare(column.name, operator, int(text) if is_long else number, term.part)
         if term.part:

@@ -118,7 +118,7 @@ class ColumnProfile:
 
     def bounds(self, column: pa.Array, hints: Mapping[bytes, bytes]) -> cells.Bounds:
         """The cells as numbers or days. An option that the user stated beats this profile."""
-        if self.kind == "date" or is_dated(column.type):
+        if self.kind == "date" or (self.kind == "empty" and is_dated(column.type)):
             stated = hints.get(STATED_DAYFIRST)
             dayfirst = stated == b"1" if stated else bool(self.dayfirst)
             return as_days(column, dayfirst, is_stated=bool(stated))

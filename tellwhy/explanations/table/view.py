@@ -170,7 +170,7 @@ class TableView:
         }
         for name, (low, _) in self._numbers.items():
             column, own = self._columns[name], self.cells(name)
-            if own.null_count == self.rows or is_dated(own.type):
+            if own.null_count == self.rows or (is_dated(own.type) and column.kind != "number"):
                 continue
             if is_numeric(own.type) and column.kind != "date":
                 continue

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from tellwhy.data.io.columns import infer_type, to_array
+from tellwhy.data.io.columns import infer_type, to_array, value_as_text
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.errors import TellwhyError
 
@@ -65,11 +65,15 @@ def _as_record(row: object, text_column: str) -> Any:
 
 
 def _from_values(values: list[Any]) -> pa.Array:
-    return to_array(values, infer_type(values))
+    try:
+        return to_array(values, infer_type(values))
+    except UnicodeError:  # half of a character, as when a text was cut inside an emoji
+        texts = (None if value is None else value_as_text(value) for value in values)
+        return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 
 
 def _from_series(series: Any) -> pa.Array:
     try:
         return pa.Array.from_pandas(series)
-    except pa.ArrowException:  # objects of mixed kinds
+    except (pa.ArrowException, UnicodeError, OverflowError):  # objects of mixed kinds
         return _from_values(series.astype(object).where(series.notna(), None).tolist())
