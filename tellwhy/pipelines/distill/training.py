@@ -128,6 +128,7 @@ class DistillJob:
         lessons = [examples.take(taught)]
         if count := min(self.run.variants, _VARIANTS_OF_A_ROW * len(taught)) * self.input.is_text:
             texts = select_columns(labelled.take(taught), self.input.columns)
+            texts = texts.select(self.input.columns)  # offsets would not hold in a new text
             more = variants(texts, self.input.task, count, self.run.seed)
             lessons.append(self._taught(more, "variants", layout, folder.work / "variants")[1])
         tables = {"train": (pa.concat_tables(lessons), self.run.training.batch_size)}
