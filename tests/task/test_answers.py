@@ -48,6 +48,17 @@ def test_a_stated_separator_parts_the_labels():
     assert answers.decode(choices) == [["card", "pin"], ["fee, monthly"], ["fee, monthly", "pin"]]
 
 
+@pytest.mark.parametrize(
+    ("cells", "blank"), [(["card;pin", "", None], []), (['["card", "pin"]', "", None], None)]
+)
+def test_an_empty_cell_is_no_label_among_joined_ones_and_unlabelled_among_lists(cells, blank):
+    answers = many(separator=";")
+    truth = true_labels(Source.from_table(pa.table({"label": cells})), answers.task)
+    assert answers.decode(truth) == [["card", "pin"], blank, blank]
+    with pytest.raises(TellwhyError, match="has no labels"):
+        true_labels(Source.from_table(pa.table({"label": cells[1:]})), answers.task)
+
+
 def test_a_cell_that_does_not_fit_the_task_names_the_key_to_add():
     with pytest.raises(TellwhyError, match=r"rows, row 2: 'card;pin'.*separator: ';'"):
         many().encode(["card", "card;pin"], "rows")

@@ -139,7 +139,7 @@ class Answers(ABC):
             raise TellwhyError(f"{place}: '{label}' is not a label of the task. {advice}")
         return position
 
-    def _is_empty(self, cell: object) -> bool:
+    def is_empty(self, cell: object) -> bool:
         if cell is None:
             return True
         return self.task.index_of(cell) is None and label_key(cell) in ("", "nan")
@@ -152,9 +152,9 @@ class OneLabel(Answers):
         positions = []
         for row, cell in enumerate(cells, first_row):
             position = self.task.index_of(cell)
-            if position is None and not self._is_empty(cell):
+            if position is None and not self.is_empty(cell):
                 advice = "For several labels a row, add 'multi_label: true' to the task."
-                is_list = _as_list(cell) is not None
+                is_list = as_list(cell) is not None
                 position = self._position(cell, f"{origin}, row {row}", advice * is_list)
             positions.append(_UNANSWERED if position is None else position)
         return np.array(positions, np.int64)
@@ -221,13 +221,13 @@ class ManyLabels(Answers):
         return choices
 
     def _labels_in(self, cell: object) -> Sequence[object] | None:
-        labels = _as_list(cell)
+        labels = as_list(cell)
         if labels is None or self.task.index_of(cell) is not None:
-            if self._is_empty(cell):
+            if self.is_empty(cell):
                 return None
             is_several = self.task.separator and self.task.index_of(cell) is None
             labels = str(cell).split(self.task.separator) if is_several else [cell]
-        return [label for label in labels if not self._is_empty(label)]
+        return [label for label in labels if not self.is_empty(label)]
 
     def _advice(self, label: object) -> str:
         if self.task.separator:
@@ -295,10 +295,10 @@ def _by_row(holds: Mask) -> Mask:
     return holds.all(axis=tuple(range(1, holds.ndim)))
 
 
-def _as_list(cell: object) -> Sequence[object] | None:
+def as_list(cell: object) -> Sequence[object] | None:
     """The cell's items if it is a list, or text that spells one in JSON or Python."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return _as_list(parse(cell.strip()))
+                return as_list(parse(cell.strip()))
     return list(cell) if isinstance(cell, list | tuple | set | np.ndarray) else None

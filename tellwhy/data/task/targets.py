@@ -1,13 +1,14 @@
 """The true labels of rows."""
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
-from tellwhy.data.task.answers import Choices, answers_of
+from tellwhy.data.task.answers import Choices, answers_of, as_list
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError, suggest
 
@@ -15,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def true_labels(source: Source, task: Task) -> Choices:
-    """Each row's answer. A row whose cell is empty is unanswered."""
+    """Each row's answer, read from the task's target column."""
     column = find_column(source.schema, task.target)
     if column is None:
         raise TellwhyError(
@@ -23,12 +24,50 @@ def true_labels(source: Source, task: Task) -> Choices:
             f"in the task. {suggest(task.target, source.schema.names)}"
         )
     answers, parts, first_row = answers_of(task), [], 1
+    read = label_reader(source, task, column)
     for batch in source.batches():
-        parts.append(answers.encode(batch[column].to_pylist(), source.name, first_row))
+        parts.append(read(batch, first_row))
         first_row += len(batch)
     if not any(answers.answered(part).any() for part in parts):
         raise TellwhyError(f"{source.name} has no labels in its column '{column}'.")
     return np.concatenate(parts)
+
+
+def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table, int], Choices]:
+    """Reads a batch's answers, given its first row's number. An empty cell is unanswered.
+
+    In a column of labels joined by the task's separator, an empty cell is how none are written.
+    """
+    answers, blanks = answers_of(task), _blanks_among_joined(source, task, column)
+    if blanks:
+        logger.warning(
+            "%d rows of %s have an empty '%s', which is read as no label applying. "
+            "Leave out any that are not labelled yet.",
+            blanks,
+            source.name,
+            column,
+        )
+
+    def read(batch: pa.Table, first_row: int) -> Choices:
+        cells = batch[column].to_pylist()
+        if blanks:
+            cells = [[] if answers.is_empty(cell) else cell for cell in cells]
+        return answers.encode(cells, source.name, first_row)
+
+    return read
+
+
+def _blanks_among_joined(source: Source, task: Task, column: str) -> int:
+    """The number of empty cells; 0 if all are empty, or if the column has lists and so has []."""
+    if not task.separator:
+        return 0
+    answers, blanks = answers_of(task), 0
+    for batch in source.batches():
+        cells = batch[column].to_pylist()
+        if any(as_list(cell) is not None for cell in cells):
+            return 0
+        blanks += sum(map(answers.is_empty, cells))
+    return blanks if blanks < source.num_rows else 0
 
 
 def warn_of_unanswered(truth: Choices, task: Task, origin: str, outcome: str) -> None:

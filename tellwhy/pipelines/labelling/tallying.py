@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answers import Choices, Mask, answers_of
-from tellwhy.data.task.targets import without_target
+from tellwhy.data.task.targets import label_reader, without_target
 from tellwhy.explanations.rulebook import holding
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import clause_truth
@@ -30,11 +30,9 @@ def numbered(source: Source, labeller: TableLabeller) -> Iterator[Batch]:
     task, first = labeller.task, 0
     answers, target = answers_of(task), find_column(source.schema, task.target)
     unanswered = answers.encode([None], source.name)
+    read = label_reader(source, task, target) if target else None
     for batch in source.batches(min(labeller.rows_at_once, _MOST_ROWS)):
-        if target:
-            truth = answers.encode(batch[target].to_pylist(), source.name, first + 1)
-        else:
-            truth = unanswered.repeat(len(batch), axis=0)
+        truth = read(batch, first + 1) if read else unanswered.repeat(len(batch), axis=0)
         yield Batch(without_target(batch, task), first + np.arange(len(batch)), truth)
         first += len(batch)
 
