@@ -4,6 +4,7 @@ import csv
 import json
 import random
 from datetime import date, timedelta
+from pathlib import Path
 
 import pandas
 import pyarrow as pa
@@ -208,3 +209,16 @@ def test_the_commands_fit_check_and_refuse_unread_explanations(tellwhy_command, 
     assert (code, output.exists()) == (2, False) and "credit score is below 600" in err
     code, out, _ = tellwhy_command("check", rows, "--task", task, "--strict")
     assert code == 2 and "stopped by: " in out and "start from  when: " in out
+
+
+def test_a_trained_model_is_fitted_again_and_saved_with_its_encoder(tmp_path):
+    released = Path(__file__).parent / "formats/bd94995/quexent"
+    rows = [{"income": 1000 * n, "debt ratio": "10%", "employment": "student"} for n in range(30)]
+    model = tellwhy.load(released)
+    before = model.predict_proba(rows)
+    model.save(tmp_path / "copy")
+    assert (tellwhy.load(tmp_path / "copy").predict_proba(rows) == before).all()
+    model.fit(rows).save(tmp_path / "again")
+    after = tellwhy.load(tmp_path / "again").predict_proba(rows)
+    assert (after == model.predict_proba(rows)).all() and after[-1, 0] > before[-1, 0]  # now high
+    assert (tmp_path / "again/encoder/model.safetensors").exists()

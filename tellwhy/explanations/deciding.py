@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,30 @@ _MOST_RULES_IN_A_PATTERN = 12
 _MOST_REMEMBERED = 1000
 _TIED = 1e-6
 _NO_RULE = -1
-# How a tie was settled, by its number in `Decision.ties`.
-_TIES = {
-    1: "Explanations that disagree are equally strong for {} of the rows. The one written first "
-    "decides there. Make one narrower or surer, or set 'combine: first'.",
-    2: "The explanations cannot choose between two labels for {} of the rows, so their prediction "
-    "is empty. Add an explanation for them, or a 'default:'.",
-    3: "The explanations cannot choose between two labels for {} of the rows. They get the one "
-    "that comes first in 'labels:'.",
+
+
+class Tie(IntEnum):
+    """How a row's tie was settled."""
+
+    NONE = 0  # there was none, or the default settled it
+    EARLIER_RULE = 1
+    LEFT_EMPTY = 2
+    FIRST_LABEL = 3
+
+
+TIE_WARNINGS = {
+    Tie.EARLIER_RULE: "Explanations that disagree are equally strong for {} of the rows. The one "
+    "written first decides there. Make one narrower or surer, or set 'combine: first'.",
+    Tie.LEFT_EMPTY: "The explanations cannot choose between two labels for {} of the rows, so "
+    "their prediction is empty. Add an explanation for them, or a 'default:'.",
+    Tie.FIRST_LABEL: "The explanations cannot choose between two labels for {} of the rows. They "
+    "get the one that comes first in 'labels:'.",
 }
+
+
+def leading_labels(logits: Floats) -> Mask:
+    """[rows, labels]: those with the row's best score, but for rounding."""
+    return logits >= logits.max(axis=1, keepdims=True) - _TIED
 
 
 @dataclass(frozen=True)
@@ -33,13 +49,13 @@ class Decision:
     probabilities: Floats
     choices: Choices
     covered: Mask  # whether it has any evidence
-    ties: NDArray[np.int8]  # 0, or a key of `_TIES`
+    ties: NDArray[np.int8]  # each a `Tie`
     # [rows, 1 or labels]: the rule that did most for each label that was given, if that was asked.
     deciding: NDArray[np.integer]
 
     def doubts(self) -> Counter[str]:
         counts = np.bincount(self.ties).tolist()
-        return Counter({_TIES[kind]: count for kind, count in enumerate(counts) if kind and count})
+        return Counter({TIE_WARNINGS[Tie(at)]: n for at, n in enumerate(counts) if at and n})
 
     def causes(self) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
         """Pairs of a row and a rule that decided it, sorted by row."""
@@ -93,7 +109,10 @@ class Decider:
         first = self._decide(truth[:step], explain)
         if len(truth) <= step:
             return first
-        whole = {k: np.empty((len(truth), *v.shape[1:]), v.dtype) for k, v in vars(first).items()}
+        whole = {  # by column, as they are written out
+            name: np.empty((len(truth), *values.shape[1:]), values.dtype, order="F")
+            for name, values in vars(first).items()
+        }
         for start in range(0, len(truth), step):
             part = self._decide(truth[start : start + step], explain) if start else first
             for name, values in vars(part).items():
@@ -107,7 +126,7 @@ class Decider:
         probabilities, choices = self._answers.choose(self._answers.probabilities(logits), covered)
         ties = np.zeros(len(truth), np.int8)
         if not self._task.multi_label:
-            leading = logits >= logits.max(axis=1, keepdims=True) - _TIED
+            leading = leading_labels(logits)
             if len(tied := np.flatnonzero(covered & (leading.sum(axis=1) > 1))):
                 choices[tied], ties[tied] = self._broken(leading[tied], truth[tied], choices[tied])
         deciding = np.empty((len(truth), 0), np.int32)
@@ -127,18 +146,23 @@ class Decider:
     def _broken(self, leading: Mask, truth: NDArray[Any], choices: Choices) -> tuple[Any, Any]:
         """The answers for tied rows, and how each was settled."""
         if self._book.is_released:
-            return choices, 3
+            return leading.argmax(axis=1), Tie.FIRST_LABEL
         sides = self._book.sides
         own_label = sides.favoured.argmax(axis=1)
         backing = holding(truth) & (sides.is_decisive & sides.speaks) & leading[:, own_label]
         is_backed = backing.any(axis=1)
         if self._task.guess:
-            choices, ties = leading.argmax(axis=1), np.full(len(truth), 3)
+            choices, ties = leading.argmax(axis=1), np.full(len(truth), Tie.FIRST_LABEL)
         else:
-            choices, ties = self._answers.only(choices, is_backed), np.full(len(truth), 2)
+            choices, ties = (
+                self._answers.only(choices, is_backed),
+                np.full(len(truth), Tie.LEFT_EMPTY),
+            )
         if self._default is not None:
-            choices[leading[:, self._default]], ties[leading[:, self._default]] = self._default, 0
-        choices[is_backed], ties[is_backed] = own_label[backing[is_backed].argmax(axis=1)], 1
+            choices[leading[:, self._default]] = self._default
+            ties[leading[:, self._default]] = Tie.NONE
+        choices[is_backed] = own_label[backing[is_backed].argmax(axis=1)]
+        ties[is_backed] = Tie.EARLIER_RULE
         return choices, ties
 
     def _deciding(self, moved: Floats, truth: NDArray[Any], choices: Choices) -> NDArray[np.int32]:

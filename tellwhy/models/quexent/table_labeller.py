@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.deciding import Decider
+from tellwhy.explanations.deciding import TIE_WARNINGS, Decider, Tie, leading_labels
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.labeller import Labelled, Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
@@ -105,10 +105,14 @@ class TableLabeller:
         if verdict.pulls is not None and self.task.combine == "first":
             covered = verdict.pulls.any(axis=1)
         probabilities, choices = answers.choose(answers.probabilities(verdict.logits), covered)
-        if not explain:
-            return Labelled(probabilities, choices)
-        reasons = self._reasons(table, verdict, answers.members(choices) & covered[:, None])
-        return Labelled(probabilities, choices, {"explanation": reasons})
+        reasons, doubts = {}, {}
+        if not self.task.multi_label:
+            is_tied = covered & (leading_labels(verdict.logits).sum(axis=1) > 1)
+            doubts[TIE_WARNINGS[Tie.FIRST_LABEL]] = int(is_tied.sum())
+        if explain:
+            given = answers.members(choices) & covered[:, None]
+            reasons["explanation"] = self._reasons(table, verdict, given)
+        return Labelled(probabilities, choices, reasons, +Counter(doubts))
 
     def _reasons(self, table: pa.Table, verdict: Verdict, given: NDArray[Any]) -> pa.Array:
         """For each row, the explanation that did most for its labels."""
