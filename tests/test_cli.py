@@ -166,7 +166,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         ("tellwhy.json", json.dumps({"format": MODEL_FORMAT + 1}), "Upgrade tellwhy"),
         ("tellwhy.json", '{"format": 1, "method": "quexent"}', "damaged"),
         ("run/run.json", "{}", "unfinished run"),
-        ("notes.txt", "", "not a folder that `tellwhy fit` wrote"),
+        ("notes.txt", "", "not a folder that `tellwhy train` or"),
     ],
 )
 def test_a_folder_that_is_no_usable_model_is_named(tmp_path, name, content, message):
