@@ -118,10 +118,13 @@ def latency(work: Path) -> None:
         for clients in (1, 8, 32):
             rounds = [(ours.load(clients, 1), empty.load(clients, 1)) for _ in range(ROUNDS)]
             sides = list(zip(*rounds, strict=True))
-            medians = [statistics.median(load.median_ms for load in side) for side in sides]
-            for figures in (medians, [cpu_ms(side) for side in sides]):
-                shown = (f"{figure:.2f}" for figure in (*figures, figures[0] / figures[1]))
-                lines.append([clients, "Median" if figures is medians else "CPU a request", *shown])
+            figures = {
+                "Median": [statistics.median(load.median_ms for load in side) for side in sides],
+                "99th": [statistics.median(load.p99_ms for load in side) for side in sides],
+                "CPU a request": [cpu_ms(side) for side in sides],
+            }
+            for name, (a, b) in figures.items():
+                lines.append([clients, name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}"])
     print_table(["Clients", "ms", "tellwhy", "Empty route", "Ratio"], lines)
 
 

@@ -1,5 +1,6 @@
 """The app as a Ray Serve application."""
 
+import gc
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -35,4 +36,6 @@ def _from_anywhere(location: Any) -> Any:
 
 
 def _replica_app(settings: Deployment) -> FastAPI:
-    return create_app(settings, required_token("Ray decides where a deployment listens"))
+    app = create_app(settings, required_token("Ray decides where a deployment listens"))
+    gc.freeze()  # or each full collection stalls the replica to walk all that was loaded
+    return app

@@ -1,5 +1,6 @@
 """The app in this process, with no Ray."""
 
+import gc
 import logging
 import os
 import socket
@@ -23,6 +24,7 @@ def serve(serving: Serving, host: str, port: int) -> None:
         token = required_token(f"On {host} other machines can reach the server")
     with _bound(host, port) as listener:
         app = create_app(serving, token)
+        gc.freeze()  # or each full collection stalls the server to walk all that was loaded
         config = uvicorn.Config(
             app,
             access_log=False,
