@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -37,6 +39,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     # Unwind on `kill` as on Ctrl-C, so that Ray is ended and drafts are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # or Python spends 0.3 s on collecting garbage as it ends
     try:
         app(prog_name="tellwhy")
     except (TellwhyError, WorkerError) as error:

@@ -96,12 +96,12 @@ def matching(text: pa.Array, pattern: str) -> pa.Array:
 
 def cast_or_none(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The cells in that type, if all but the empty ones can be."""
-    text = pc.if_else(pc.equal(text, ""), None, text)
     try:
-        text.slice(0, 64).cast(kind)  # a failing cast is slow, so fail on a few cells
-        return text.cast(kind)
+        for part in (text.slice(0, 64), text):  # a failing cast is slow, so fail on a few cells
+            cast = pc.if_else(pc.equal(part, ""), None, part).cast(kind)
     except pa.ArrowInvalid:
         return None
+    return cast
 
 
 def filled_in(

@@ -16,7 +16,6 @@ from tellwhy.explanations.table.columns import (
     LONGEST_COUNTED,
     MAX_VALUES,
     ColumnProfile,
-    count_values,
     describe_column,
 )
 from tellwhy.explanations.table.nesting import column_at, with_nested_keys, written_keys
@@ -108,12 +107,9 @@ def _count_words(column: pa.ChunkedArray, counts: Counter[str]) -> Counter[str] 
     text = cells.shortened(cells.as_text(cells.flat(column)), LONGEST_COUNTED)
     # Look at a few cells first: a column of prose or ids overflows without being hashed whole.
     for part in (text.slice(0, 4 * MAX_VALUES), text.slice(min(len(text), 4 * MAX_VALUES))):
-        distinct = pc.unique(part)
-        plain = pc.match_substring_regex(distinct, SIMPLE_NUMBER)
-        odd = distinct.filter(pc.invert(plain))
-        if len(odd) > MAX_VALUES:
+        counted = pc.value_counts(part)
+        is_plain = pc.match_substring_regex(counted.field(0), SIMPLE_NUMBER)
+        if len(odd := counted.filter(pc.invert(is_plain))) > MAX_VALUES:
             return None
-        if len(odd):
-            whole = len(odd) == len(distinct) - distinct.null_count
-            counts.update(count_values(part if whole else part.filter(pc.is_in(part, odd))))
+        counts.update(dict(zip(*(half.to_pylist() for half in odd.flatten()), strict=True)))
     return counts if len(counts) <= MAX_VALUES else None

@@ -60,14 +60,16 @@ def spaced(rows: int, size: int) -> NDArray[np.integer]:
 def row_hashes(table: pa.Table) -> Hashes:
     hashes = np.zeros(len(table), np.uint64)
     for name, column in zip(table.column_names, table.columns, strict=True):
-        salt = np.uint64(zlib.crc32(name.encode()))
-        hashes += _mixed(_cell_hashes(cells.flat(column)) * (salt | np.uint64(1)))
+        salt = np.uint64(zlib.crc32(name.encode()) | 1)
+        hashes += _mixed(_cell_hashes(cells.flat(column))) * salt
     return _mixed(hashes)
 
 
 def _mixed(values: Hashes) -> Hashes:
-    values = (values ^ (values >> np.uint64(32))) * _ODD
-    return values ^ (values >> np.uint64(29))
+    values = values ^ (values >> np.uint64(32))
+    values *= _ODD
+    values ^= values >> np.uint64(29)
+    return values
 
 
 def _cell_hashes(column: pa.Array) -> Hashes:
@@ -90,7 +92,9 @@ def _cell_hashes(column: pa.Array) -> Hashes:
 
 def _number_hashes(numbers: pa.Array) -> Hashes:
     values = cells.as_floats(numbers)
-    return _mixed(~values.view(np.uint64)) * ~np.isnan(values)
+    hashes = ~values.view(np.uint64)
+    hashes[np.isnan(values)] = 0
+    return hashes
 
 
 def _text_hashes(text: pa.Array) -> Hashes:
