@@ -17,6 +17,7 @@ from tellwhy.cli.options import (
     Workers,
     reads_rows,
 )
+from tellwhy.errors import TellwhyError
 
 app = typer.Typer()
 
@@ -66,6 +67,8 @@ def serve(
     max_queue: Annotated[int, Option(min=1, help="Requests waiting. More get a 429.")] = 256,
 ) -> None:
     """Label rows over HTTP, with no Ray."""
+    if not (task or model):
+        raise TellwhyError("Say what to serve, with --model or --task.")
     from tellwhy.config.serving import Serving
     from tellwhy.pipelines.serving import standalone
 

@@ -1,6 +1,7 @@
 """The app is called in this process. What listens does so on loopback."""
 
 import asyncio
+import http.client
 import json
 import re
 import signal
@@ -87,6 +88,8 @@ def test_concurrent_requests_are_batched_and_answered_as_predict_would(app, fitt
     assert sum(batches) == len(rows) and len(batches) < len(rows) / 10
     unexplained = [{k: v for k, v in each.items() if k != "explanation"} for each in expected]
     assert post(app, {"rows": rows}).json() == {"results": unexplained}
+    saved_on_windows = json.dumps({"rows": rows}).encode("utf-8-sig")
+    assert post(app, saved_on_windows).json() == {"results": unexplained}
     assert post(app, {"rows": []}).json() == {"results": []}
 
 
@@ -259,6 +262,9 @@ def test_the_command_serves_on_loopback_without_ray_or_torch(fitted, monkeypatch
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
             reply = httpx2.post(f"{url}/predict", json={"rows": [ROW]}, trust_env=False, timeout=30)
             assert reply.json()["results"][0]["prediction"] == "approve"
+            connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=30)
+            connection.request("POST", "/predict", bytes(30_000_000), {"Connection": "close"})
+            assert connection.getresponse().status == 413  # and not a reset
         finally:
             server.send_signal(signal.SIGTERM)
         assert server.stderr.read() == ""

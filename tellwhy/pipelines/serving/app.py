@@ -1,12 +1,12 @@
 """The FastAPI app: its routes, its limits and its OpenAPI description."""
 
+from codecs import BOM_UTF8
 from functools import partial
 from typing import Any
 
 import pydantic_core
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.requests import ClientDisconnect
 
 from tellwhy.config.serving import Serving
 from tellwhy.data.rows import Row
@@ -15,6 +15,7 @@ from tellwhy.pipelines.labelling.opening import open_model
 from tellwhy.pipelines.serving.access import admit
 from tellwhy.pipelines.serving.answering import Ask, BadRows, answer
 from tellwhy.pipelines.serving.batching import Batcher
+from tellwhy.pipelines.serving.bodies import EarlyRefusal, read_body
 from tellwhy.pipelines.serving.served import Served
 
 _MOST_FAULTS_TOLD = 10
@@ -59,9 +60,13 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
 
     async def predict(request: Request) -> Response:
         """Label rows, as `tellwhy predict` would. Other requests never change the result."""
-        admit(request, token)
-        refuse_if_full()
-        ask = _parse(await _read_body(request, serving.max_bytes), serving.max_rows)
+        try:
+            admit(request, token)
+            refuse_if_full()
+            body = await read_body(request, serving.max_bytes)
+        except HTTPException as refusal:
+            return EarlyRefusal({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+        ask = _parse(body, serving.max_rows)
         refuse_if_full()
         outcome = await batcher.submit(ask, request.is_disconnected)
         if isinstance(outcome, BadRows):
@@ -92,25 +97,9 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
     return app
 
 
-async def _read_body(request: Request, max_bytes: int) -> bytearray:
-    """Stops at the limit, whether or not the client stated a length."""
-    body, stated = bytearray(), request.headers.get("content-length", "0")
-    if not stated.isdecimal() or int(stated) <= max_bytes:
-        try:
-            async for piece in request.stream():
-                body += piece
-                if len(body) > max_bytes:
-                    break
-            else:
-                return body
-        except ClientDisconnect:
-            raise HTTPException(400, "The body ended early.") from None
-    raise HTTPException(413, f"A body may have {max_bytes:,} bytes. Send fewer rows at a time.")
-
-
 def _parse(body: bytearray, max_rows: int) -> Ask:
     try:
-        question = Question.model_validate_json(body)
+        question = Question.model_validate_json(body.removeprefix(BOM_UTF8))
     except ValidationError as error:
         found = error.errors(include_input=False)[:_MOST_FAULTS_TOLD]
         faults = [_fault(each["loc"], each["msg"], each["type"]) for each in found]
