@@ -68,11 +68,12 @@ def beside_arrow(data: Path, work: Path) -> list[Line]:
     loans(rows).to_parquet(source)
     task.write_text(json.dumps(TASK))
 
-    def rate(*arguments: object) -> float:
-        return rows / min(in_a_process(*arguments)[0] for _ in range(5))
-
-    own = rate("-m", "tellwhy", "predict", source, "--task", task, "-o", ours)
-    plain = rate(Path(__file__).with_name("by_hand.py"), source, theirs)
+    commands = [
+        ("-m", "tellwhy", "predict", source, "--task", task, "-o", ours),
+        (Path(__file__).with_name("by_hand.py"), source, theirs),
+    ]
+    seconds = [[in_a_process(*command)[0] for command in commands] for _ in range(5)]  # by turns
+    own, plain = rows / np.median(seconds, axis=0)
     same = np.mean(np.equal(*(pq.read_table(p)["prediction"].to_numpy() for p in (ours, theirs))))
     name = "Exact rules, 1,000,000 rows, whole process, by CPU time"
     return [line(name, own, "Plain Arrow", plain, f"{same:.1%} the same labels")]
