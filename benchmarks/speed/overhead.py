@@ -16,6 +16,8 @@ from benchmarks.speed.timing import Line, line
 from tellwhy.config.common import SENTENCE_BERT, Run, Training
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import load_task
 from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, map_parts, read_part, write_parts
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.launch import launch
@@ -29,6 +31,7 @@ from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 TRAINING = Training(batch_size=32, steps=22, frozen_layers=0)
 PARTS = 6
+ANSWERS = answers_of(load_task({"labels": ["good", "bad"]}))
 
 
 class Clocked(Predictor):
@@ -44,12 +47,16 @@ def both_loops(result: Place, worker: Worker) -> None:
     rows, rates = worker.rows("train"), []
     for name in ("first", "second"):
         shards = Shards(rows, worker.seed_for(name))
-        bare = Predictor(SENTENCE_BERT, 2, paper=False).to(worker.device)
+        bare = Predictor(SENTENCE_BERT, ANSWERS, paper=False).to(worker.device)
         bare.freeze(TRAINING.frozen_layers)
         theirs, _ = bare_loop(bare, [shards.batch(0, step) for step in range(21)], 1)
         Clocked.starts.clear()
         fit(
-            worker, name, Clocked(SENTENCE_BERT, 2, False).to(worker.device), lambda: rows, TRAINING
+            worker,
+            name,
+            Clocked(SENTENCE_BERT, ANSWERS, False).to(worker.device),
+            lambda: rows,
+            TRAINING,
         )
         rates.append([20 * TRAINING.batch_size / (Clocked.starts[21] - Clocked.starts[1]), theirs])
     result.write_json(torch.tensor(rates).mean(0).tolist())
@@ -93,7 +100,13 @@ def of_ray_data(data: Path, work: Path) -> list[Line]:
 def of_ray_train(data: Path, work: Path) -> list[Line]:
     pool = open_source(distilled(data, work) / "data/pool.jsonl").table().slice(0, ROWS_PER_PART)
     examples = [
-        {"text": row["text"], "segments": [row["aspect"]], "target": [1.0, 0.0], "weight": 1.0}
+        {
+            "text": row["text"],
+            "segments": [row["aspect"]],
+            "target": [1.0, 0.0],
+            "weight": 1.0,
+            "offset": [0, 0],
+        }
         for row in pool.to_pylist()
     ]
     tables = {"train": (pa.Table.from_pylist(examples), TRAINING.batch_size)}

@@ -13,7 +13,7 @@ from tellwhy.config.elv import SelfTraining
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import load_task
 from tellwhy.engine.cluster import environment
-from tellwhy.pipelines.elv.pool import screen_for
+from tellwhy.pipelines.elv.preparing import screen_for
 
 
 def beside_none(data: Path, work: Path) -> list[Line]:

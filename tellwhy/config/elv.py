@@ -1,4 +1,4 @@
-"""The keys of an ELV or ELV-EST run file."""
+"""The keys of an ELV or ELV-EST run file. Some defaults depend on the rows: pipelines/elv."""
 
 from typing import Annotated, Literal, Self
 
@@ -19,7 +19,7 @@ from tellwhy.data.io.yaml_files import Settings
 
 class Predictor(Trained):
     model: ModelName = SENTENCE_BERT
-    form: Literal["stacked", "paper"] = "stacked"
+    form: Literal["stacked", "linear", "paper"] = "stacked"
     entailment: bool | None = None
     nli_model: ModelName = "cross-encoder/nli-deberta-v3-small"
     calibrate: bool = True
@@ -33,7 +33,18 @@ class Predictor(Trained):
     )
 
 
+class Linear(Trained):
+    """The predictor in its linear form."""
+
+    penalty: PositiveFloat = 0.08
+    words: bool | None = None
+    training: Training = Training(
+        head_learning_rate=0.2, weight_decay=0, batch_size=256, steps=120, checkpoint_every=1000
+    )
+
+
 class Generator(Trained):
+    train: bool | None = None
     model: ModelName = "google/flan-t5-small"
     initial_steps: PositiveInt = 50
     max_new_tokens: PositiveInt = 48
@@ -51,6 +62,7 @@ class Explanations(Settings):
     use: bool = True
     limit: PositiveInt | None = None
     corrupt: Share = 0.0
+    keep_originals: bool = False
 
 
 class Em(Settings):
@@ -68,6 +80,8 @@ class SelfTraining(Settings):
     patience: PositiveInt = 2
     iterations: PositiveInt = 1
     cap: PositiveInt | None = 1200
+    share: Annotated[float, Field(gt=0, le=1)] | None = None
+    relabel: bool = False
     balance: bool = True
     soft: bool = True
     screen: ModelName | None = None
@@ -81,9 +95,11 @@ class ElvRun(Run):
     train: Location | None = None
     validation: Location | None = None
     pool: Location | None = None
+    hold_out: bool | None = None
     read: Read = Read()
     actors_per_gpu: PositiveInt = 1
     predictor: Predictor = Predictor()
+    linear: Linear = Linear()
     generator: Generator = Generator()
     retrieval: Retrieval = Retrieval()
     explanations: Explanations = Explanations()
@@ -92,8 +108,19 @@ class ElvRun(Run):
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:
-        if not (self.explained or self.train):
-            raise ValueError("there is nothing to train on. Give 'explained', 'train' or both.")
+        if self.method == "elv" and not (self.explained or self.train):
+            raise ValueError(
+                "there is nothing to train on. Give 'explained', 'train' or both, "
+                "or use elv-est with a 'pool' of unlabelled rows."
+            )
         if self.method == "elv-est" and not self.pool:
             raise ValueError("elv-est needs a 'pool' of unlabelled rows. Add one, or use elv.")
         return self
+
+    @property
+    def predictor_training(self) -> Training:
+        return (self.linear if self.predictor.form == "linear" else self.predictor).training
+
+    @property
+    def largest_batch(self) -> int:
+        return max(self.predictor_training.batch_size, self.generator.training.batch_size)

@@ -15,12 +15,14 @@ from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.launch import workers_for
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.run_folder import RunFolder
+from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.errors import WorkerError
 from tellwhy.pipelines.model import Model, load
 
 if TYPE_CHECKING:
     from tellwhy.engine.events import Judge
+    from tellwhy.pipelines.elv.training import ElvJob
+    from tellwhy.pipelines.quexent.training import QuexentJob
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +53,8 @@ def train(
     """
     checked = load_run(run, {**(overrides or {}), **settings})
     check_start(checked, output)
-    return run_job(job_for(checked), checked, output)
+    job = job_for(checked, Place.at(output))
+    return run_job(job, job.run, output)
 
 
 def check_start(run: Run, output: str | Path) -> None:
@@ -86,7 +89,9 @@ def failing_clearly() -> Iterator[None]:
         ) from None
 
 
-def job_for(run: QuexentRun | ElvRun) -> Job:
+def job_for(
+    run: QuexentRun | ElvRun, folder: Place, is_search: bool = False
+) -> "QuexentJob | ElvJob":
     """Imported late, so that a mistake in the run file is told before transformers has loaded."""
     if isinstance(run, QuexentRun):
         from tellwhy.pipelines.quexent.training import QuexentJob
@@ -94,4 +99,4 @@ def job_for(run: QuexentRun | ElvRun) -> Job:
         return QuexentJob(run)
     from tellwhy.pipelines.elv.training import ElvJob
 
-    return ElvJob(run)
+    return ElvJob(run, stored_identity(folder), is_search)

@@ -25,7 +25,7 @@ def names(neighbours):
 
 def test_neighbours_come_in_order_of_cosine():
     vectors, query = unit_vectors(30), unit_vectors(1, seed=1)
-    [found] = bank_of(vectors, map(str, range(30))).retrieve(query, ["other"], 10)
+    [found] = bank_of(vectors, map(str, range(30))).search(query, ["other"], 10).lists()
     cosines = vectors @ query[0]
     assert names(found) == [f"e{i}" for i in np.argsort(-cosines)[:10]]
     assert found[0].similarity == pytest.approx(cosines.max())
@@ -35,13 +35,13 @@ def test_a_row_never_retrieves_an_explanation_of_its_own_sentence():
     vectors = unit_vectors(60)
     vectors[:40] = vectors[0]  # far more of them than the first search reaches
     bank = bank_of(vectors, ["own"] * 40 + [str(i) for i in range(20)])
-    [found] = bank.retrieve(vectors[:1], ["own"], 5)
+    [found] = bank.search(vectors[:1], ["own"], 5).lists()
     assert len(found) == 5 and all(neighbour.entry.sentence != "own" for neighbour in found)
 
 
 def test_more_neighbours_than_the_bank_holds():
     vectors = unit_vectors(3)
-    [found] = bank_of(vectors, "abc").retrieve(vectors[:1], ["a"], 10)
+    [found] = bank_of(vectors, "abc").search(vectors[:1], ["a"], 10).lists()
     assert sorted(names(found)) == ["e1", "e2"]
 
 
@@ -50,7 +50,10 @@ def test_a_saved_bank_grows_without_its_old_vectors(tmp_path):
     bank_of(vectors[:5], "abcde").save(tmp_path)
     bank = Bank.load(tmp_path)
     bank.add([Entry("new", [], 1, "f", round=1)], vectors[5:])
-    assert list(map(names, bank.retrieve(vectors[[2, 5]], "xx", 1))) == [["e2"], ["new"]]
+    assert list(map(names, bank.search(vectors[[2, 5]], ["x", "x"], 1).lists())) == [
+        ["e2"],
+        ["new"],
+    ]
 
 
 def test_a_large_index_turns_approximate_and_keeps_its_recall(tmp_path):

@@ -1,11 +1,10 @@
-"""From several channels of evidence to calibrated probabilities, fitted on validation rows.
+"""From several kinds of evidence to logits: weights that validation rows may improve on.
 
-Each channel has one weight, shared by all labels, and each label has a bias. A label that the seeds
-lack has no evidence from the encoder, so its bias makes it the fallback when no other stands out.
-Entailment is also mixed across labels: "not good" speaks for "bad" more than for "neutral".
+Each kind has one weight, shared by all labels, and each label has a bias. Entailment is also mixed
+across labels: "not good" speaks for "bad" more than for "neutral".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,50 +12,68 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from tellwhy.data.task.answers import Floats
 from tellwhy.data.task.definition import Task
 
-Floats = NDArray[np.floating]
-
-# Each channel's weight before fitting, and what a small validation set is drawn back towards.
+# Each kind of evidence, and the least and greatest weight that makes sense for it.
 CHANNELS = {
-    "encoder": 1.0,
-    "encoder log-probability": 0.0,
-    "entailment": 0.4,
-    "contradiction": -0.2,
-    "neighbours": 0.0,
-    "cue overlap": 0.0,
+    "encoder": (0, None),
+    "encoder log-probability": (None, None),
+    "entailment": (0, None),
+    "contradiction": (None, 0),
+    "neighbours": (0, None),
+    "cue overlap": (0, None),
+    "similarity": (0, None),
+    "shortlisted entailment": (0, None),
+    "rules": (0, None),
+    "encoder's best, for a label without rows": (0, None),
 }
+SIMILARITY, RULES = map(list(CHANNELS).index, ("similarity", "rules"))
 
 _WEIGHT_PENALTY = 0.3
 _BIAS_PENALTY = 0.1
 _MIXING_PENALTY = 5.0
 _MACRO_BALANCE = 0.6  # 0 would suit accuracy, and 1 mean recall; F1 lies between
 _FALLBACK_WEIGHT = 0.6  # micro-F1 earns nothing for the fallback label
+_ROWS_TO_TRUST, _ROWS_A_LABEL = 100, 8
+
+
+def trust_in(rows: int, task: Task) -> float:
+    """From 0 to 1, how far that many validation rows may move what was chosen without them."""
+    return rows**3 / (rows**3 + max(_ROWS_TO_TRUST, _ROWS_A_LABEL * len(task.classes)) ** 3)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    weights: dict[str, float]
+    weights: dict[str, float]  # a kind that is not there counts for nothing
     biases: list[float]
     mixing: list[list[float]]  # [labels * 2, labels]; empty without entailment
     seen: list[bool]  # the labels that the encoder has had rows of
 
-    @classmethod
-    def unfitted(cls, seen: list[bool]) -> Self:
-        return cls(dict(CHANNELS), [0.0] * len(seen), [], seen)
+    def logits(self, channels: Floats) -> Floats:
+        """[rows, labels], from [rows, labels, channels]."""
+        logits = channels @ self._weights() + self.biases
+        if self.mixing:
+            logits += _entailment(channels) @ np.array(self.mixing)
+        return logits
 
-    @classmethod
-    def fit(
-        cls, channels: Floats, labels: NDArray[np.integer], seen: list[bool], task: Task
-    ) -> Self:
-        """`channels` is [rows, labels, channels]."""
-        channels = channels.astype(np.float64)
-        count, entailment = len(seen), _entailment(channels)
+    def _weights(self) -> Floats:
+        return np.array([self.weights.get(name, 0.0) for name in CHANNELS])
+
+    def shifted(self, biases: Floats) -> Self:
+        return replace(self, biases=(self.biases + biases).tolist())
+
+    def fitted(self, channels: Floats, labels: NDArray[np.integer], task: Task) -> Self:
+        """Moved towards what fits these rows, as far as their number bears."""
+        fallback = task.index_of(task.fallback)
+        if fallback is not None and fallback not in labels:
+            return self  # they would only teach that it never occurs
+        channels, count = channels.astype(np.float64), len(self.seen)
         # A logistic regression on a constant and the entailment scores, beside the channels.
         inputs = np.ones((len(labels), 1))
-        if entailment.any():
-            inputs = np.concatenate([inputs, entailment], axis=-1)
-        start = np.concatenate([list(CHANNELS.values()), np.zeros(inputs.shape[1] * count)])
+        if self.mixing:
+            inputs = np.concatenate([inputs, _entailment(channels)], axis=-1)
+        start = np.concatenate([self._weights(), self.biases, np.ravel(self.mixing)])
         penalties = np.full(len(start), _MIXING_PENALTY)
         penalties[: len(CHANNELS)] = _WEIGHT_PENALTY
         penalties[len(CHANNELS) : len(CHANNELS) + count] = _BIAS_PENALTY
@@ -78,25 +95,20 @@ class Calibration:
             loss = penalties @ drift**2 - (logs * truth * row_weights).sum()
             return float(loss), np.concatenate(slopes) + 2 * penalties * drift
 
-        values = minimize(objective, start, jac=True, method="L-BFGS-B").x
-        weights, (biases, *mixing) = (
-            part.tolist() for part in split(values * _sharpness(logits(values), labels))
+        bounds = [*CHANNELS.values(), *[(None, None)] * (len(start) - len(CHANNELS))]
+        values = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+        values = values * _sharpness(logits(values), labels)
+        trust = trust_in(len(labels), task)
+        weights, (biases, *mixing) = (p.tolist() for p in split(start + trust * (values - start)))
+        return replace(
+            self, weights=dict(zip(CHANNELS, weights, strict=True)), biases=biases, mixing=mixing
         )
-        return cls(dict(zip(CHANNELS, weights, strict=True)), biases, mixing, seen)
-
-    def log_probabilities(self, channels: Floats) -> Floats:
-        """[rows, labels]"""
-        weights = np.array([self.weights.get(name, 0.0) for name in CHANNELS])
-        logits = channels @ weights + self.biases
-        if self.mixing:
-            logits += _entailment(channels) @ np.array(self.mixing)
-        return log_softmax(logits, axis=-1)
 
 
 def _entailment(channels: Floats) -> Floats:
     """Every label's entailment and contradiction: [rows, labels * 2]."""
     first = list(CHANNELS).index("entailment")
-    return channels[..., first : first + 2].reshape(len(channels), -1)
+    return channels[..., first : first + 2].reshape(len(channels), 2 * channels.shape[1])
 
 
 def _label_weights(labels: NDArray[np.integer], task: Task) -> Floats:

@@ -1,119 +1,158 @@
-"""What no training changes about a row of text, so that it is computed once."""
+"""What no training changes about a row of text, so that it is computed once.
+
+A prepared row has `text`, `subject`, `focus`, `anchor`, `fields`, `sentence` and `entailment`; with
+a retriever `vector` and `tokens`; and with the task's evidence `evidence` and `held`.
+"""
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
-from tellwhy.data.storage.places import on_disk
+from tellwhy.data.rows import Row
+from tellwhy.data.task.answers import Mask
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.texts import Span, both_ends, cut, describe, read_text, select_columns
+from tellwhy.data.task.texts import (
+    ASPECT,
+    START,
+    Span,
+    Text,
+    both_ends,
+    cut,
+    describe,
+    read_text,
+    select_columns,
+)
 from tellwhy.models.elv.quotes import words
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.pretrained import default_device, load_tokenizer, loading
+from tellwhy.models.pretrained import load_tokenizer
+from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.text.entailment import against_neutral
+from tellwhy.models.text.evidence import Evidence
+from tellwhy.models.text.passages import MOST_WINDOWS, cut_warning, read_texts
+from tellwhy.models.text.statements import hypotheses
 
 _MOST_ENTAILED_LABELS = 10  # each costs a pass of the NLI model for every row
-
-
-def hypotheses(task: Task) -> dict[int, str]:
-    """The statement to entail for each label that has one."""
-    described = {index: text for index, text in enumerate(task.labels.values()) if text}
-    return described or {
-        index: f"This text is about {label}."
-        for index, label in enumerate(task.classes)
-        if index != task.index_of(task.fallback)
-    }
+_KEPT_CHARACTERS = 2000  # of a text that is read in windows, for its explanation
 
 
 def suits_entailment(task: Task) -> bool:
     return len(hypotheses(task)) <= _MOST_ENTAILED_LABELS
 
 
-def describe_label(task: Task, row: dict[str, Any], label: int) -> str:
+def describe_label(task: Task, row: Row, label: int) -> str:
     """What the generator is told of a prepared row's label."""
     name = task.classes[label]
-    about = f"{row['subject']}: " if "aspect" in (fields := json.loads(row["fields"])) else ""
+    about = f"{row['subject']}: " if ASPECT in (fields := json.loads(row["fields"])) else ""
     return describe(task.labels[name] or f"{about}{name}.", fields)
+
+
+def text_of(row: Row, task: Task) -> Text:
+    """A prepared row, as it was read."""
+    start = {ASPECT + START: row["anchor"]} if row["anchor"] >= 0 else {}
+    return read_text({**json.loads(row["fields"]), **start, task.text: row["text"]}, task)
 
 
 @dataclass(frozen=True)
 class TextFeatures:
-    """A batch function. It gives the columns below, and keeps those that begin with `_`."""
-
     task: Task
     columns: list[str]
     max_length: int
-    tokenizer: str  # whose tokens `max_length` counts
+    tokenizer: str | None  # whose tokens `max_length` counts. With none, texts are read in windows
     retriever: str | None
     retrieve_by: str
     nli: LazyEncoder | None
+    evidence: Evidence | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
-    def sentence_encoder(self) -> Any:
-        from tellwhy.retrieval.encoder import SentenceEncoder
-
+    def embedder(self) -> Embedder:
         assert self.retriever
-        with loading(self.retriever):
-            return SentenceEncoder(on_disk(self.retriever), str(default_device()))
+        if self.evidence and self.evidence.embedder:
+            return self.evidence.embedder
+        if self.tokenizer:
+            return Embedder(self.retriever)
+        return Embedder(self.retriever, self.max_length, MOST_WINDOWS)
 
     @cached_property
-    def _tokenizer(self) -> Any:
-        return load_tokenizer(self.tokenizer)
+    def _tokenizer(self) -> Tokenizer:
+        assert self.tokenizer
+        tokenizer = Tokenizer.from_str(load_tokenizer(self.tokenizer).backend_tokenizer.to_str())
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
 
-    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
-        rows = select_columns(table, self.columns).to_pylist()
-        read = [read_text(row, self.task) for row in rows]
-        texts = [self._cut(item.text, item.anchors) for item in read]
-        subjects = [self._cut(item.subject, both_ends(item.subject)) for item in read]
-        focuses = [self._cut(item.focus, both_ends(item.focus)) for item in read]
+    def __call__(
+        self, table: pa.Table, doubts: Counter[str], report: Report | None = None
+    ) -> pa.Table:
+        """It keeps the columns that begin with `_`, and adds to `doubts`. There must be a row."""
+        weighed = self.evidence and self.evidence.weigh(table, None if self.nli else report)
+        if weighed:
+            read = weighed.texts
+            doubts.update(weighed.doubts)
+        else:
+            read = read_texts(select_columns(table, self.columns), self.task, doubts)
+        whole = [item.text for item in read]
+        texts = self._cut(whole, [item.anchors for item in read])
+        was_cut = [text != item for text, item in zip(texts, whole, strict=True)]
+        if self.tokenizer:
+            doubts[f"{{}} texts were cut to {self.max_length} tokens."] += sum(was_cut)
+        focuses = self._cut([item.focus for item in read])
+        starts = [item.anchors[0][0] if item.anchors else -1 for item in read]
+        entailment = np.zeros((len(read), len(self.task.classes), 2), np.float32)
+        if self.nli:
+            fields = [item.fields for item in read]
+            entailment = against_neutral(self.task, self.nli, texts, fields, report)
         columns = {
             "text": texts,
-            "subject": subjects,
+            "subject": self._cut([item.subject for item in read]),
             "focus": focuses,
-            "was_cut": [text != item.text for text, item in zip(texts, read, strict=True)],
-            "sentence": [sentence_digest(item.text) for item in read],
-            "fields": [json.dumps(item.fields) for item in read],
-            "entailment": _lists(self._entailment(texts, [item.fields for item in read], report)),
+            "anchor": np.where(was_cut, -1, starts),
+            "fields": [json.dumps(item.fields) if item.fields else "{}" for item in read],
+            "sentence": list(map(sentence_digest, whole)),
+            "entailment": as_lists(entailment),
         }
         if self.retriever:
-            keys = focuses if self.retrieve_by == "focus" else texts
-            columns["vector"] = _lists(self.sentence_encoder.encode(keys))
+            windows = weighed.windows if weighed else None
+            if windows is None:
+                if not self.tokenizer:
+                    texts, focuses = whole, [item.focus for item in read]
+                windows = self.embedder.read(focuses if self.retrieve_by == "focus" else texts)
+                doubts[cut_warning(self.max_length)] += windows.was_cut.sum() * (not self.tokenizer)
+            columns["vector"] = as_lists(windows.text_vectors)
+            if not self.tokenizer:
+                columns["tokens"] = windows.text_tokens()
+        if weighed:
+            parts = [weighed.similarity, weighed.entailment, weighed.rules]
+            columns["evidence"] = as_lists(np.stack(parts, -1).astype(np.float32))
+            offsets = pa.array(np.append(0, weighed.held.sum(-1).cumsum()), pa.int32())
+            columns["held"] = pa.ListArray.from_arrays(offsets, weighed.held.nonzero()[1])
         kept = {name: table[name] for name in table.column_names if name.startswith("_")}
         return pa.table(columns | kept)
 
-    def _entailment(
-        self, texts: list[str], fields: list[dict[str, str]], report: Report | None
-    ) -> NDArray[np.float32]:
-        """Entailment and contradiction against neutral: [rows, labels * 2]."""
-        evidence = np.zeros((len(texts), len(self.task.classes), 2), np.float32)
-        if self.nli:
-            statements = hypotheses(self.task)
-            pairs = [
-                (text, describe(statement, cells))
-                for text, cells in zip(texts, fields, strict=True)
-                for statement in statements.values()
-            ]
-            scores = self.nli.score(pairs, report).reshape(len(texts), len(statements), 4)
-            # A two-way model has no neutral score, and its own two are measured from zero.
-            neutral = np.where(scores[..., 1:2] < -1000, 0, scores[..., 1:2])
-            evidence[:, list(statements)] = scores[..., [0, 2]] - neutral
-        return evidence.reshape(len(texts), -1)
-
-    def _cut(self, text: str, anchors: list[Span]) -> str:
-        def spans() -> list[Span]:
-            encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-            return encoded["offset_mapping"]
-
-        return cut(text, anchors, spans, self.max_length)
+    def _cut(self, texts: list[str], anchors: list[list[Span]] | None = None) -> list[str]:
+        """Around the anchors, or else both ends. Only a text that is too long needs offsets."""
+        if not self.tokenizer:
+            return [text[:_KEPT_CHARACTERS] for text in texts]
+        texts, tokenizer = list(texts), self._tokenizer
+        long = [at for at, text in enumerate(texts) if len(text) > self.max_length]
+        counted = tokenizer.encode_batch_fast([texts[at] for at in long], add_special_tokens=False)
+        for at in (at for at, own in zip(long, counted, strict=True) if len(own) > self.max_length):
+            spans = tokenizer.encode(texts[at], add_special_tokens=False).offsets
+            around = both_ends(texts[at]) if anchors is None else anchors[at]
+            texts[at] = cut(texts[at], around, spans.copy, self.max_length)
+        return texts
 
 
 def sentence_digest(text: str) -> str:
@@ -121,5 +160,19 @@ def sentence_digest(text: str) -> str:
     return hashlib.sha256(" ".join(words(text)).encode()).hexdigest()[:16]
 
 
-def _lists(values: NDArray[np.float32]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+def as_lists(values: NDArray[Any]) -> pa.Array:
+    """A column with each row's values, flattened."""
+    return pa.FixedSizeListArray.from_arrays(values.ravel(), int(np.prod(values.shape[1:])))
+
+
+def as_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
+    """[rows, values], from `as_lists`."""
+    return pc.list_flatten(column).to_numpy().reshape(len(column), column.type.list_size)
+
+
+def held_in(rows: pa.Table, evidence: Evidence) -> Mask:
+    """[rows, rules]: where each of the task's rules holds."""
+    held, column = np.zeros((len(rows), len(evidence.rules.rulebook.active)), bool), rows["held"]
+    column = column.combine_chunks()
+    held[pc.list_parent_indices(column).to_numpy(), pc.list_flatten(column).to_numpy()] = True
+    return held

@@ -2,7 +2,7 @@
 
 import re
 
-QUOTED = re.compile(r"\"([^\"]+)\"|\u201c([^\u201d]+)\u201d|(?<!\w)['\u2018](.+?)['\u2019](?!\w)")
+from tellwhy.explanations.positions import QUOTED
 
 _WORD = re.compile(r"\w+")
 _SHORTEST_TELLING_WORD = 4
@@ -28,10 +28,3 @@ def cues(explanation: str, text: str) -> list[str]:
 
 def occurs(phrase: str, text: str) -> bool:
     return f" {' '.join(words(phrase))} " in f" {' '.join(words(text))} "
-
-
-def overlap(phrases: list[str], text: str) -> float:
-    """The share of the phrases' words that the text has, longer words counting for more."""
-    wanted = [word for phrase in phrases for word in words(phrase)]
-    present = set(words(text))
-    return sum(len(word) for word in wanted if word in present) / max(1, sum(map(len, wanted)))

@@ -1,28 +1,54 @@
 """A saved ELV model, as the inference path uses it."""
 
-import logging
-from collections.abc import Callable, Iterable
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.texts import require_columns
-from tellwhy.models.elv.features import TextFeatures, hypotheses
-from tellwhy.models.elv.network import Elv
-from tellwhy.models.labeller import Labelled, Report, choose, require_own_task
+from tellwhy.models.elv.explaining import Explainer, retrieved_column
+from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.network import Elv, ElvForm
+from tellwhy.models.elv.predictor import Predictor
+from tellwhy.models.fitting import Batches
+from tellwhy.models.labeller import Labelled, Report, no_rows, require_own_task
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import default_device
+from tellwhy.models.text.entailment import NLI_MAX_LENGTH, Nli
+from tellwhy.models.text.evidence import Evidence
+from tellwhy.models.text.reasons import joined
+from tellwhy.models.text.statements import hypotheses
 
-logger = logging.getLogger(__name__)
+_NLI_FOLDER, _RETRIEVER_FOLDER = "nli", "retriever"
+_REASONS = {"explanation": pa.string(), "retrieved": pa.list_(pa.string())}
 
-NLI_FOLDER = "nli"
-RETRIEVER_FOLDER = "retriever"
-NLI_MAX_LENGTH = 512  # texts come already cut, and the hypothesis must never be
+
+def save_features(features: TextFeatures, path: Path) -> dict[str, Any]:
+    """Writes the frozen models, and returns the manifest's keys for them."""
+    evidence = features.evidence
+    nli = evidence.nli.encoder if evidence and evidence.nli and evidence.uses_nli else features.nli
+    if nli:
+        nli.load().save(path / _NLI_FOLDER)
+    if features.retriever:
+        features.embedder.encoder.save(path / _RETRIEVER_FOLDER)
+    return {
+        "task": features.task.to_json(),
+        "columns": features.columns,
+        "max_length": features.max_length,
+        "retrieve_by": features.retrieve_by,
+        "entailment": features.nli is not None,
+        "embeds": features.retriever is not None,
+        "evidence": evidence and evidence.save(Place.at(path)) | {"nli": evidence.uses_nli},
+    }
 
 
 @dataclass(frozen=True)
@@ -33,15 +59,19 @@ class TextModel:
 
     @classmethod
     def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
-        nli = LazyEncoder(str(folder / NLI_FOLDER), NLI_MAX_LENGTH)
+        form, retriever = ElvForm(**manifest["form"]), str(folder / _RETRIEVER_FOLDER)
+        nli, evidence = LazyEncoder(str(folder / _NLI_FOLDER), NLI_MAX_LENGTH), None
+        if stored := manifest.get("evidence"):
+            evidence = Evidence.load(folder, stored, retriever, Nli(nli) if stored["nli"] else None)
         features = TextFeatures(
             task=load_task(manifest["task"]),
             columns=manifest["columns"],
             max_length=manifest["max_length"],
-            tokenizer=str(folder / "predictor"),
-            retriever=str(folder / RETRIEVER_FOLDER) if manifest["form"]["neighbours"] else None,
+            tokenizer=None if form.linear else str(folder / "predictor"),
+            retriever=retriever if manifest.get("embeds", form.neighbours) else None,
             retrieve_by=manifest["retrieve_by"],
             nli=nli if manifest["entailment"] else None,
+            evidence=evidence,
         )
         return cls(folder, {key: manifest[key] for key in ("form", "calibration")}, features)
 
@@ -52,46 +82,52 @@ class TextModel:
     def task(self) -> Task:
         return self.features.task
 
+    @property
+    def columns(self) -> list[str]:
+        evidence = self.features.evidence
+        return evidence.columns if evidence else self.features.columns
+
     @cached_property
     def elv(self) -> Elv:
-        return Elv.load(self.folder, self.task, self.content, default_device())
+        elv = Elv.load(self.folder, self.task, self.content, default_device())
+        if isinstance(elv.predictor, Predictor):
+            elv.predictor = for_labelling(elv.predictor)
+        return elv
 
     @property
     def passes_per_row(self) -> int:
-        form = self.content["form"]
-        entailed = len(hypotheses(self.task)) if self.features.nli else 0
-        return entailed + max(1, form["neighbours"] * form["paper"])
+        form, features = ElvForm(**self.content["form"]), self.features
+        entailed = len(hypotheses(self.task)) if features.nli else 0
+        own = 0 if form.linear else max(1, form.neighbours * form.paper)
+        return max(
+            1, entailed + own + (features.evidence.passes_per_row if features.evidence else 0)
+        )
 
-    def labeller(self, task: Task, batches: Callable[[], Iterable[pa.Table]]) -> Self:
+    def labeller(self, task: Task, batches: Batches) -> Self:
         require_own_task(task, self.task, str(self.folder))
-        require_columns(next(iter(batches())).schema, self.features.columns, "The input")
+        for first in batches():
+            require_columns(first.schema, self.columns, "The input")
+            break
         return self
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
-        steps = _Steps(report, 2 + explain)
-        rows = self.features(table, steps.next()).to_pylist()
-        if cut := sum(row["was_cut"] for row in rows):
-            logger.warning("%d texts were cut to %d tokens.", cut, self.features.max_length)
-        retrieved = self.elv.retrieve(rows)
-        probabilities = np.exp(self.elv.log_probabilities(rows, retrieved, steps.next()))
-        blank = np.array([not row["text"] for row in rows])
-        probabilities, choices = choose(self.task, probabilities, ~blank)
+        if not len(table):
+            return no_rows(self.task, _REASONS if explain else {})
+        answers, steps, doubts = answers_of(self.task), _Steps(report, 2 + explain), Counter[str]()
+        rows = self.features(table, doubts, steps.next())
+        found = self.elv.retrieve(rows)
+        logits = self.elv.logits(rows, found, steps.next())
+        has_text = pc.not_equal(rows["text"], "").to_numpy()
+        probabilities, choices = answers.choose(answers.probabilities(logits), has_text)
         if not explain:
-            return Labelled(probabilities, choices)
-        written: list[str | None] = [None] * len(rows)
-        if self.elv.bank is not None:
-            explained = np.flatnonzero(~blank)
-            texts = self.elv.write(
-                [rows[i] for i in explained], choices[explained].tolist(), steps.next()
-            )
-            for index, text in zip(explained, texts, strict=True):
-                written[index] = text
-        listed = [[neighbour.entry.explanation for neighbour in found] for found in retrieved]
-        reasons = {
-            "explanation": pa.array(written, pa.string()),
-            "retrieved": pa.array(listed, pa.list_(pa.string())),
-        }
-        return Labelled(probabilities, choices, reasons)
+            return Labelled(probabilities, choices, doubts=+doubts)
+        explained, labels = np.nonzero(answers.members(choices) & has_text[:, None])
+        lists = found.lists()
+        sentences = Explainer(self.elv, self.features.evidence).for_users(
+            rows.take(explained), labels, [lists[row] for row in explained], steps.next()
+        )
+        reasons = joined(explained, sentences, len(rows)), retrieved_column(found)
+        return Labelled(probabilities, choices, dict(zip(_REASONS, reasons, strict=True)), +doubts)
 
 
 class _Steps:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Integers = NDArray[np.integer]
 
 _CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
+_LONGEST_WINDOW = 8192
 _LOADING = threading.Lock()
 
 
@@ -78,7 +79,7 @@ class Embedder:
         from tellwhy.models.batching import score_by_length, to_device
 
         encoder, most = self.encoder, self.most_windows
-        room = most * self.tokenizer.truncation["max_length"] * _CHARACTERS_A_TOKEN
+        room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
         encodings = self.tokenizer.encode_batch_fast([text[:room] for text in texts])
         windows = [[first, *first.overflowing] for first in encodings]
         counts = np.fromiter(map(len, windows), int)

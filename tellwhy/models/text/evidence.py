@@ -19,7 +19,7 @@ from tellwhy.models.quexent.table_task import clause_pairs, clause_truth
 from tellwhy.models.text import entailment
 from tellwhy.models.text.embedder import Embedder, Windows
 from tellwhy.models.text.entailment import Nli
-from tellwhy.models.text.passages import MOST_WINDOWS, read_texts, word_windows
+from tellwhy.models.text.passages import MOST_WINDOWS, cut_warning, read_texts, word_windows
 from tellwhy.models.text.similarity import Similarity
 from tellwhy.models.text.statements import (
     Statement,
@@ -146,7 +146,7 @@ class Evidence:
         doubts: Counter[str] = Counter()
         texts = read_texts(select_columns(table, self.text_columns), self.task, doubts)
         held = self.held(table, doubts)
-        windows = self.embedder and self.embedder.read([text.text for text in texts], report)
+        windows = self.embedder.read([t.text for t in texts], report) if self.embedder else None
         return self.weighed(texts, windows, held, doubts, None if windows else report)
 
     def held(self, table: pa.Table, doubts: Counter[str]) -> Mask:
@@ -175,7 +175,7 @@ class Evidence:
                 listed = entailment.shortlist(task, similarity + rules)
                 entailed = self.of_shortlist(self.nli, listed, texts, windows, likeness)
             similarity = similarity + self.similarity.nearness(windows.text_vectors)
-            doubts[self._cut_warning] += int(windows.was_cut.sum())
+            doubts[cut_warning(self.window)] += int(windows.was_cut.sum())
         elif self.nli and self.entails:
             entailed = self._of_all_labels(self.nli, texts, doubts, report)
         meaning = similarity + entailed
@@ -186,13 +186,6 @@ class Evidence:
             floor = meaning.max(-1, keepdims=True) - _WIDEST_GAP
             rules = rules + np.where(rules > 0, (floor - meaning).clip(0), 0)
         return Weighed(texts, windows, held, similarity, entailed, rules, +doubts)
-
-    @property
-    def _cut_warning(self) -> str:
-        return (
-            f"{{}} texts are longer than {MOST_WINDOWS} windows of {self.window} tokens, and only "
-            "rules read the rest. 'max_length:' in the task sets a window's length."
-        )
 
     @cached_property
     def shortlist_hypotheses(self) -> dict[int, str]:
@@ -222,7 +215,7 @@ class Evidence:
         self, nli: Nli, texts: list[Text], doubts: Counter[str], report: Report | None
     ) -> Floats:
         premises = [word_windows(text, self.window) for text in texts]
-        doubts[self._cut_warning] += sum(len(own) > MOST_WINDOWS for own in premises)
+        doubts[cut_warning(self.window)] += sum(len(own) > MOST_WINDOWS for own in premises)
         owners = [row for row, own in enumerate(premises) for _ in own[:MOST_WINDOWS]]
         evidence = entailment.against_neutral(
             self.task,

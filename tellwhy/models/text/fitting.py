@@ -29,15 +29,23 @@ def sample_size(task: Task) -> int:
     return int(np.clip(40 * len(task.classes), 500, 3000))
 
 
-def fitted(evidence: Evidence, sample: pa.Table, centroids: bool = True) -> Evidence:
-    """Training leaves out the centroids, as its own first round does their work."""
+def fitted(evidence: Evidence, sample: pa.Table) -> Evidence:
+    return _fitted(evidence, sample, probes=True, centroids=True)
+
+
+def for_training(evidence: Evidence, sample: pa.Table, entails: bool, probes: bool) -> Evidence:
+    """Without centroids, as the first round of training does their work."""
+    return _fitted(replace(evidence, entails=entails), sample, probes, centroids=False)
+
+
+def _fitted(evidence: Evidence, sample: pa.Table, probes: bool, centroids: bool) -> Evidence:
     task, doubts = evidence.task, Counter[str]()
-    if len(sample) < LEAST_ROWS:
+    if len(sample) < LEAST_ROWS or not (evidence.similarity or evidence.entails):
         return evidence
     texts = read_texts(select_columns(sample, evidence.text_columns), task, doubts)
     has_text = [bool(text.text) for text in texts]
     if not all(has_text):
-        return fitted(evidence, sample.filter(has_text), centroids)
+        return _fitted(evidence, sample.filter(has_text), probes, centroids)
     if not (evidence.similarity and evidence.embedder):
         return _with_entailment_centred(evidence, sample)
     windows = evidence.embedder.read([text.text for text in texts])
@@ -46,7 +54,7 @@ def fitted(evidence: Evidence, sample: pa.Table, centroids: bool = True) -> Evid
     if task.multi_label:
         return evidence
     held = evidence.held(sample, doubts)
-    if _nli_is_at_odds_with_the_rules(evidence, texts, windows, evidence.rules.logits(held)):
+    if probes and _nli_is_at_odds(evidence, texts, windows, evidence.rules.logits(held)):
         logger.info("The NLI model disagrees with the rules too often to help, and is left out.")
         evidence = replace(evidence, entails=False)
     if not centroids:
@@ -67,9 +75,7 @@ def _with_entailment_centred(evidence: Evidence, sample: pa.Table) -> Evidence:
     return replace(evidence, biases=biases.tolist())
 
 
-def _nli_is_at_odds_with_the_rules(
-    evidence: Evidence, texts: list[Text], windows: Windows, votes: Floats
-) -> bool:
+def _nli_is_at_odds(evidence: Evidence, texts: list[Text], windows: Windows, votes: Floats) -> bool:
     """On rows that a rule labels, it must choose between that label and its nearest rival."""
     if not (evidence.nli and evidence.entails and evidence.similarity):
         return False

@@ -19,6 +19,13 @@ _ASTRAY = (
 _WORDS_A_TOKEN = 0.7
 
 
+def cut_warning(window: int) -> str:
+    return (
+        f"{{}} texts are longer than {MOST_WINDOWS} windows of {window} tokens, and only rules "
+        "read the rest. 'max_length' sets a window's length."
+    )
+
+
 def read_texts(table: pa.Table, task: Task, doubts: Counter[str]) -> list[Text]:
     """A table without the task's text column must hold only prose, and any described columns."""
     if task.text not in table.column_names:

@@ -13,8 +13,9 @@ from tellwhy.explanations.positions import with_aspect
 from tellwhy.models.text.embedder import Integers
 from tellwhy.models.text.evidence import Evidence
 
-_SHORTEST_TELLING_WORD = 4
+_SHORTEST_TELLING_WORD = 3
 _MOST_WORDS = 8
+_LEAST_LIKENESS = 0.25  # of a text to a guideline, for that to be given as its reason
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def reasons_for(
     rules, deciding = evidence.rules, evidence.rules.deciding(held, labels)
     nearest = nearest_statements(evidence, vectors, labels)
     reasons = [
-        _by_meaning(evidence, *row) if at < 0 else None
-        for at, *row in zip(deciding, texts, labels.tolist(), nearest.tolist(), strict=True)
+        _by_meaning(evidence, text, label, near) if at < 0 else None
+        for at, text, label, near in zip(deciding, texts, labels, nearest, strict=True)
     ]
     for at in np.unique(deciding[deciding >= 0]).tolist():
         rows = np.flatnonzero(deciding == at)
@@ -57,8 +58,10 @@ def nearest_statements(evidence: Evidence, vectors: Floats | None, labels: Integ
     if evidence.similarity is None or vectors is None:
         return np.full(len(labels), -1)
     owners = np.array([-1 if s.is_name or s.weight <= 0 else s.label for s in evidence.statements])
-    is_own = owners == labels[:, None]
-    likeness = np.where(is_own, vectors @ evidence.similarity.statement_vectors.T, -2)
+    likeness = vectors @ evidence.similarity.statement_vectors.T
+    is_guideline = np.array([statement.rule is not None for statement in evidence.statements])
+    is_own = (owners == labels[:, None]) & ~(is_guideline & (likeness < _LEAST_LIKENESS))
+    likeness = np.where(is_own, likeness, -2)
     return np.where(is_own.any(-1), likeness.argmax(-1), -1)
 
 
@@ -66,7 +69,7 @@ def _by_meaning(evidence: Evidence, text: Text, label: int, nearest: int) -> Rea
     if nearest < 0 or (statement := evidence.statements[nearest]).rule is None:
         name, description = list(evidence.task.labels.items())[label]
         if not description and evidence.similarity and not evidence.similarity.is_leftover[label]:
-            return Reason(f'It is most like the name "{name}".', [])
+            return Reason(f'It is most like what the task says of "{name}".', [])
         return Reason(describe(description or "", text.fields), [])
     sought = {stem(word.text) for word in split_words(statement.text) if _is_telling(word.text)}
     shared = (word.text for word in split_words(text.text) if stem(word.text) in sought)

@@ -91,10 +91,10 @@ class MeaningModel:
             return (without_target(batch, task) for batch in batches())
 
         rules = TextRules.fit(task, batches)
-        if unspoken := scope.unspoken_labels(rules):
-            logger.warning("%s", scope.name_unspoken(unspoken))
         nli = LazyEncoder(nli.name, NLI_MAX_LENGTH, task.nli_labels)
         by_meaning = scope.is_described(task) or scope.has_telling_names(task)
+        if by_meaning and (unspoken := scope.unspoken_labels(rules)):
+            logger.warning("%s", scope.name_unspoken(unspoken))
         embeddings = _embeddings(task, nli) if by_meaning else None
         evidence = Evidence.of(rules, columns, task.max_length or WINDOW, embeddings, Nli(nli))
         sample = even_sample(features, fitting.sample_size(task))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
+from tellwhy.data.task.answers import Mask
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import described_columns, input_columns
 from tellwhy.explanations.language.words import name_words
@@ -73,18 +74,24 @@ def _leaves_rows_to_names(task: Task, rows: pa.Table) -> bool:
     return bool(rules.is_guideline.any() or not is_settled)
 
 
-def unspoken_labels(rules: TextRules) -> list[str]:
-    """Those that nothing speaks for. One may be left for the texts that fit no other."""
+def unspoken_labels(rules: TextRules, with_rows: Mask | None = None) -> list[str]:
+    """Those that nothing speaks for, and that the task does not keep for the rest."""
     task = rules.task
-    unspoken = np.flatnonzero(leftover_labels(rules) & ~rules.ruled_labels)
-    kept_for_the_rest = [task.index_of(task.default), task.index_of(task.fallback)]
-    if len(unspoken) == 1 and not task.multi_label:
-        return []
-    return [str(task.classes[at]) for at in unspoken if at not in kept_for_the_rest]
+    is_spoken = ~leftover_labels(rules) | rules.ruled_labels
+    if with_rows is not None:
+        is_spoken |= with_rows
+    kept = [task.index_of(task.default), task.index_of(task.fallback)]
+    kept += [label for rule in rules.rulebook.active if rule.remainder for label in rule.labels]
+    return [str(task.classes[at]) for at in np.flatnonzero(~is_spoken) if at not in kept]
 
 
 def name_unspoken(labels: list[str]) -> str:
+    if len(labels) == 1:
+        return (
+            f"Nothing speaks for the label '{labels[0]}', so it only gets texts that fit no other. "
+            "Describe it, or make it the task's 'fallback' if that is what it is for."
+        )
     return (
-        f"Nothing speaks for {', '.join(map(repr, labels))}: a label needs a description, "
+        f"Nothing speaks for the labels {', '.join(map(repr, labels))}. Give each a description, "
         "an explanation, or a name that says what it means."
     )

@@ -31,6 +31,17 @@ def name_of(label: Label) -> str | None:
     return None if says_nothing or not re.search(r"[^\W\d]{2}", name) else name
 
 
+def means_something(task: Task) -> Mask:
+    """[labels]: those with a description, or a telling name that is not the fallback's."""
+    fallback = task.index_of(task.fallback)
+    return np.array(
+        [
+            bool(description or (name_of(label) and at != fallback))
+            for at, (label, description) in enumerate(task.labels.items())
+        ]
+    )
+
+
 def statements_of(rules: TextRules) -> list[Statement]:
     statements = []
     for at, (label, description) in enumerate(rules.task.labels.items()):
@@ -52,7 +63,7 @@ def leftover_labels(rules: TextRules) -> Mask:
     stated = [task.index_of(task.default), task.index_of(task.fallback)]
     stated += [of for rule in rules.rulebook.active if rule.remainder for of in rule.labels]
     is_alone = (~told).sum() == 1 and not task.multi_label
-    return ~told & (~named | np.isin(np.arange(len(told)), stated) | is_alone)
+    return ~told & (~named | [at in stated for at in range(len(told))] | is_alone)
 
 
 def hypotheses(task: Task) -> dict[int, str]:

@@ -28,10 +28,10 @@ def surest(labels: Integers, sureness: Floats, share: float) -> Mask:
     return turns(labels, sureness) < share * np.bincount(labels)[labels]
 
 
-def seeds(labels: Integers, sureness: Floats, is_ruled: Mask) -> Mask:
+def seeds(labels: Integers, sureness: Floats, is_ruled: Mask, share: float = SEED_SHARE) -> Mask:
     """The rows that a rule gave their label, and the surest of any label that has few of those.
 
     Where rules are enough they are used alone: descriptions would teach a wrong share of labels.
     """
     has_enough = np.bincount(labels, is_ruled) >= _ENOUGH_RULED * np.bincount(labels)
-    return is_ruled | (surest(labels, sureness, SEED_SHARE) & ~has_enough[labels])
+    return is_ruled | (surest(labels, sureness, share) & ~has_enough[labels])

@@ -3,86 +3,81 @@
 import copy
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import torch
+from scipy.special import log_softmax
 from torch import nn
 
 from tellwhy.config.elv import ElvRun
+from tellwhy.data.rows import Row
+from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.engine.loop import fit
-from tellwhy.engine.sharding import SHARD, Row
+from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
-from tellwhy.models.elv.calibration import Calibration
-from tellwhy.models.elv.network import Elv, entry_for, posterior
+from tellwhy.models.elv.features import as_matrix
+from tellwhy.models.elv.network import WORDS, Elv, entry_for, posterior
 from tellwhy.models.elv.quotes import occurs
-from tellwhy.pipelines.scores import score
-from tellwhy.retrieval.bank import Neighbour
+from tellwhy.pipelines.elv.assessing import Assessor
+from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.taught import Taught
+from tellwhy.retrieval.bank import Found, Neighbour
 
 _SMOOTHING = 0.1  # seeds are noisy
+_OWN_ROW_WEIGHT = 5.0  # in the linear form, which may have a hundred pseudo-labels for each
+_FOR_WRITING = [*WORDS, "_number", "_label", "_round", "_explanation", "_cues", "_is_generated"]
 
 
 @dataclass
 class Em:
-    """`rows` and `validation` are this worker's shards.
-
-    Rows carry `_number` (unique), `_label`, `_explanation`, `_round` (0 for the user's own rows)
-    and, if pseudo-labelled, `_probabilities`.
-    """
-
     worker: Worker
     run: ElvRun
     elv: Elv
-    rows: list[Row]
-    validation: list[Row]
+    taught: Taught
+    assessor: Assessor
 
-    def __post_init__(self) -> None:
-        labels = self.worker.gather([row["_label"] for row in self.rows])
-        self._counts = np.bincount(labels, minlength=len(self.elv.task.classes))
-        self._explained = [row for row in self.rows if row["_explanation"] and not row["_round"]]
-        self.elv.calibration = replace(self.elv.calibration, seen=(self._counts > 0).tolist())
-
-    def initialise(self) -> None:
+    def initialise(self, prefix: str) -> None:
         """Maximum likelihood on the explained rows alone."""
-        training = self.run.generator.training
-        explained = int(self.worker.total(len(self._explained)))
-        steps = max(self.run.generator.initial_steps, -(-explained // training.batch_size))
+        training, known = self.run.generator.training, self._known
+        steps = max(self.run.generator.initial_steps, -(-len(known) // training.batch_size))
         fit(
             self.worker,
-            "generator, on the explained rows",
+            f"{prefix}generator, on the explained rows",
             self.elv.generator,
-            lambda: self._deal(self._known_explanations(), training.batch_size),
+            lambda: self._deal(self._known_explanations(None)),
             training.model_copy(update={"steps": steps}),
         )
-        name = "predictor, on the explained rows"
-        self._m_step(name, self._explained)
-        self._assess(name)
+        name = f"{prefix}predictor, on the explained rows"
+        if not self.elv.form.linear:  # which is fitted afresh each time
+            self._m_step(name, known)
+        self.assessor.assess(name, self.elv)
 
     def iterate(self, prefix: str, iterations: int) -> list[dict[str, Any]]:
-        """Leaves the best iteration's weights in the model, and returns every iteration's score."""
+        """Leaves the weights of the iteration to keep in the model, and returns every score."""
         history: list[dict[str, Any]] = []
-        best, waited = None, 0
         trained: list[nn.Module] = [self.elv.predictor]
-        if has_e_step := self.elv.bank is not None and self.run.em.e_step:
+        if has_e_step := self.elv.generates and self.run.em.e_step:
             trained.append(self.elv.generator)
         for number in range(1, iterations + 1):
             name = f"{prefix}iteration {number}"
             if has_e_step:
                 self._e_step(f"{name}, E-step")
-            self._m_step(f"{name}, M-step", self.rows)
-            result = self._assess(name)
-            self.worker.say(f"{name}: validation {self.elv.task.metric} {result:.1%}.")
-            if self.run.method == "elv":  # ELV-EST's milestones are its rounds
-                self.worker.reach(name, result)
-            waited += 1
-            if best is None or result > max(earlier["score"] for earlier in history):
+            self._m_step(f"{name}, M-step", None)
+            score = self.assessor.assess(name, self.elv)
+            history.append({"iteration": number, "score": score})
+            if score is not None:
+                self.worker.say(f"{name}: validation {self.elv.task.metric} {score:.1%}.")
+                if self.run.method == "elv":  # ELV-EST's milestones are its rounds
+                    self.worker.reach(name, score)
+            kept = self.assessor.to_keep([each["score"] for each in history])
+            if kept == number - 1:
                 best = self.elv.calibration, [copy.deepcopy(part.state_dict()) for part in trained]
-                waited = 0
-            history.append({"iteration": number, "score": result})
-            if waited == self.run.em.patience:
+            elif number - 1 - kept == self.run.em.patience:
                 break
-        assert best
         self.elv.calibration, states = best
         for part, state in zip(trained, states, strict=True):
             part.load_state_dict(state)
@@ -92,125 +87,173 @@ class Em:
         """Eq. 4: known explanations by likelihood, and the others towards their posterior."""
 
         def rows() -> list[Row]:
-            latent = [row for row in self.rows if row["_round"] or not row["_explanation"]]
-            known, drawn = self._known_explanations(), self._from_posterior(name, latent)
             most = self.run.em.e_step_rows
-            chosen = self._some(name, known, most) + drawn
-            return self._deal(chosen, self.run.generator.training.batch_size)
+            latent = self._some(name, self.taught.rows.filter(~self._is_known), most)
+            drawn = self.from_posterior(name, self._own_share(latent))
+            return self._deal(self._known_explanations(most, name) + self.worker.gather(drawn))
 
         fit(self.worker, name, self.elv.generator, rows, self.run.generator.training)
 
-    def _from_posterior(self, name: str, latent: list[Row]) -> list[Row]:
+    def from_posterior(self, name: str, table: pa.Table) -> list[Row]:
         """One draw a row: raising their likelihood moves the generator towards the posterior."""
-        rows = self._some(name, latent, self.run.em.e_step_rows)
-        if not rows:
+        if not (rows := table.select(_FOR_WRITING).to_pylist()):
             return []
         candidates = []
-        written = self._generated(name, rows)
-        for row, retrieved, own in zip(rows, self.elv.retrieve(rows), written, strict=True):
+        retrieved, written = self.elv.retrieve(table).lists(), self._generated(name, rows)
+        for row, others, own in zip(rows, retrieved, written, strict=True):
             # The generator's own candidate has no row to compare with: it ties with the nearest.
-            nearest = max((neighbour.similarity for neighbour in retrieved), default=1.0)
+            nearest = max((neighbour.similarity for neighbour in others), default=1.0)
+            others = [other for other in others if other.entry.explanation]
             if self.run.generator.grounded:  # else we would teach it to quote absent words
-                retrieved = [
-                    n for n in retrieved if all(occurs(c, row["text"]) for c in n.entry.cues)
-                ]
-            candidates.append([Neighbour(entry_for(row, own, row["_label"]), nearest), *retrieved])
-        each = [(row, option) for row, own in zip(rows, candidates, strict=True) for option in own]
-        logs = self.elv.log_probabilities([row for row, _ in each], [[one] for _, one in each])
+                others = [n for n in others if all(occurs(c, row["text"]) for c in n.entry.cues)]
+            candidates.append([Neighbour(entry_for(row, own, row["_label"]), nearest), *others])
+        counts = list(map(len, candidates))
+        each = Found.of([[option] for options in candidates for option in options])
+        logs = log_softmax(
+            self.elv.logits(table.take(np.repeat(range(len(rows)), counts)), each), -1
+        )
         drawn = []
-        ends = np.cumsum([len(options) for options in candidates])
-        for row, options, end in zip(rows, candidates, ends, strict=True):
+        for row, options, own_logs in zip(
+            rows, candidates, np.split(logs, np.cumsum(counts)), strict=False
+        ):
+            similarities = np.array([option.similarity for option in options])
             chances = posterior(
-                logs[end - len(options) : end, row["_label"]],
-                np.array([option.similarity for option in options]),
-                self.run.em.prior_temperature,
+                own_logs[:, row["_label"]], similarities, self.run.em.prior_temperature
             )
-            [pick] = self._chance(name, row).choices(options, chances.tolist())
+            [pick] = self._chance(name, row["_number"]).choices(options, chances.tolist())
             drawn.append(self._to_generate(row, pick.entry.explanation))
-        return drawn
+        return [row for row in drawn if row["explanation"]]
 
-    def _m_step(self, name: str, rows: list[Row]) -> None:
+    def _m_step(self, name: str, only: pa.Table | None) -> None:
         """Train the predictor on each row's retrieved explanations, and at times its own."""
+        training, worker, taught = self.run.predictor_training, self.worker, self.taught
 
-        def examples() -> list[Row]:
-            given = [[found.entry for found in retrieved] for retrieved in self.elv.retrieve(rows)]
-            if self.elv.bank is not None and self.run.em.e_step:
-                # A row's own explanation was written knowing its label, and is absent at test
-                # time. Dropping most of them keeps the predictor from relying on it.
-                drop = self.run.em.drop_generated
-                kept = [i for i, row in enumerate(rows) if self._chance(name, row).random() >= drop]
-                own = self._generated(name, [rows[index] for index in kept])
-                for index, text in zip(kept, own, strict=True):
-                    given[index].append(entry_for(rows[index], text, rows[index]["_label"]))
-            paired = [
-                {**row, **self.elv.paired(row, entries), **self._target(row)}
-                for row, entries in zip(rows, given, strict=True)
-            ]
-            lanes = self.run.predictor.training.batch_size
-            return paired if rows is self.rows else self._deal(paired, lanes)
+        def streamed(rows: list[Row]) -> list[Row]:
+            own = [{"_round": 0, **row} for row in rows]
+            return self._examples(name, pa.Table.from_pylist(own, taught.rows.schema))
 
-        fit(self.worker, name, self.elv.predictor, examples, self.run.predictor.training)
+        def examples() -> list[Row] | Stream:
+            if only is None and not taught.is_held:
+                return Stream(taught.parts, streamed)
+            rows = taught.rows if only is None else only
+            shard = split_among(rows, training.batch_size, worker.count, self.run.seed)[worker.rank]
+            places = shard[SHARD].to_pylist()
+            each = self._examples(name, shard) if places else []
+            return [example | {SHARD: place} for example, place in zip(each, places, strict=True)]
 
-    def _assess(self, name: str) -> float:
-        """Calibrate on the validation rows, and score them."""
+        fit(worker, name, self.elv.predictor, examples, training)
 
-        def compute() -> dict[str, Any]:
-            rows, task = self.validation, self.elv.task
-            own = list(self.elv.channels(rows, self.elv.retrieve(rows))) if rows else []
-            channels = np.stack(self.worker.gather(own))
-            labels = np.array(self.worker.gather([row["_label"] for row in rows]))
-            calibration = self.elv.calibration
-            if self.run.predictor.calibrate:
-                calibration = Calibration.fit(channels, labels, calibration.seen, task)
-            choices = calibration.log_probabilities(channels).argmax(-1)
-            return {
-                "calibration": asdict(calibration),
-                "score": score(task, task.metric, labels, choices),
-            }
+    def _examples(self, name: str, rows: pa.Table) -> list[Row]:
+        found = Found.of([]) if self.elv.form.linear else self._with_own_explanations(name, rows)
+        each = zip(self.elv.predictor.examples(rows, found), *self._lessons(rows), strict=True)
+        return [
+            example | {"target": target, "weight": weight, "offset": offset}
+            for example, target, weight, offset in each
+        ]
 
-        result = self.worker.once(f"{name}, validation", compute)
-        self.elv.calibration = Calibration(**result["calibration"])
-        return result["score"]
+    def _with_own_explanations(self, name: str, table: pa.Table) -> Found:
+        """A row's own explanation was written knowing its label, and is absent at test time.
 
-    def _target(self, row: Row) -> Row:
-        """What the predictor should say of a row, and how much the row counts."""
-        target = np.eye(len(self._counts))[row["_label"]]
+        Dropping most of them keeps the predictor from relying on it.
+        """
+        found = self.elv.retrieve(table)
+        if not (self.elv.generates and self.run.em.e_step):
+            return found
+        given, drop, numbers = (
+            found.lists(),
+            self.run.em.drop_generated,
+            table["_number"].to_pylist(),
+        )
+        kept = [at for at, n in enumerate(numbers) if self._chance(name, n).random() >= drop]
+        rows = table.select(_FOR_WRITING).take(np.array(kept, int)).to_pylist()
+        for at, row, text in zip(kept, rows, self._generated(name, rows), strict=True):
+            given[at].append(Neighbour(entry_for(row, text, row["_label"]), 1.0))
+        return Found.of(given)
+
+    def _lessons(self, rows: pa.Table) -> tuple[Floats, Floats, Floats]:
+        """What the predictor should say of each row, how much that counts, and what it adds to."""
+        task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
+        members = answers_of(task).members(choices_of(rows))
+        targets, weights = members.astype(float), row_weights(is_own, self.elv.form.linear)
+        offsets = np.zeros(targets.shape)
         if self.elv.form.paper:
-            return {"target": target.tolist(), "weight": 1.0}
-        if row["_round"] and self.run.self_training.soft:
-            target = np.array(row["_probabilities"])
+            return targets, weights, offsets
+        if task.multi_label:
+            offsets = as_matrix(rows["evidence"]).reshape(*targets.shape, 3)[..., :2].sum(-1)
         else:
-            seen = self._counts > 0
-            target = (1 - _SMOOTHING) * target + _SMOOTHING * seen / seen.sum()
-        return {"target": target.tolist(), "weight": float(self._counts[row["_label"]] ** -0.5)}
+            seen = self._label_weights > 0
+            targets = (1 - _SMOOTHING) * targets + _SMOOTHING * seen / seen.sum()
+            weights = weights * (members @ self._label_weights.clip(1)) ** -0.5
+        if self.run.self_training.soft and not is_own.all():
+            targets[~is_own] = rows["_probabilities"].filter(~is_own).to_pylist()
+        return targets, weights, offsets
+
+    @cached_property
+    def _label_weights(self) -> Floats:
+        members = answers_of(self.elv.task).members(choices_of(self.taught.rows))
+        return row_weights(self.taught.is_own, self.elv.form.linear) @ members
 
     def _generated(self, name: str, rows: Sequence[Row]) -> list[str]:
-        """Each row's explanation: the one that it has, or a new one."""
-        lacking = [row for row in rows if not row["_explanation"]]
+        """Each row's explanation: the one that was given, or a sample of the generator's."""
+        is_redrawn = self.elv.form.paper  # else a pseudo-labelled row keeps the one that it got
+        lacks = [not r["_explanation"] or (is_redrawn and bool(r["_is_generated"])) for r in rows]
+        lacking = [row for row, is_lacking in zip(rows, lacks, strict=True) if is_lacking]
         report = partial(self.worker.progress, f"{name}, writing explanations")
-        fresh = iter(self.elv.write(lacking, [row["_label"] for row in lacking], report))
-        return [row["_explanation"] or next(fresh) for row in rows]
+        torch.manual_seed(self.worker.seed_for(name, *(row["_number"] for row in lacking[:1])))
+        labels = [row["_label"] for row in lacking]
+        fresh = iter(self.elv.write(lacking, labels, report, sample=True))
+        return [
+            next(fresh) if new else r["_explanation"] for r, new in zip(rows, lacks, strict=True)
+        ]
 
-    def _known_explanations(self) -> list[Row]:
-        return [self._to_generate(row, row["_explanation"]) for row in self._explained]
+    @cached_property
+    def _is_known(self) -> np.ndarray:
+        """The rows that the user explained; if there are none, those that the task did."""
+        taught = self.taught
+        if (explained := taught.is_own & taught.is_explained).any():
+            return explained
+        return taught.is_explained & ~taught.rows["_is_generated"].fill_null(False).to_numpy()
+
+    @property
+    def _known(self) -> pa.Table:
+        return self.taught.rows.filter(self._is_known)
+
+    def _known_explanations(self, most: int | None, name: str = "") -> list[Row]:
+        rows = self._some(name, self._known, most).select(_FOR_WRITING).to_pylist()
+        return [self._to_generate(row, _as_a_rows_own(row)) for row in rows]
 
     def _to_generate(self, row: Row, explanation: str) -> Row:
         prompt = self.elv.prompt(row, row["_label"])
         return {**prompt, "explanation": explanation, "_number": row["_number"]}
 
-    def _chance(self, name: str, row: Row) -> random.Random:
+    def _chance(self, name: str, number: int) -> random.Random:
         """The same for a row whichever worker holds it."""
-        return random.Random(self.worker.seed_for(name, row["_number"]))
+        return random.Random(self.worker.seed_for(name, number))
 
-    def _some(self, name: str, rows: list[Row], most: int | None) -> list[Row]:
-        """This worker's part of a random choice of `most` rows from all workers'."""
-        draws = [self._chance(f"{name} sample", row).random() for row in rows]
-        cutoff = max(sorted(self.worker.gather(draws))[:most], default=0)
-        return [row for row, draw in zip(rows, draws, strict=True) if draw <= cutoff]
+    def _some(self, name: str, rows: pa.Table, most: int | None) -> pa.Table:
+        chosen = np.random.default_rng(self.worker.seed_for(name, "sample")).permutation(len(rows))
+        return rows.take(np.sort(chosen[:most]))
 
-    def _deal(self, rows: list[Row], lanes: int) -> list[Row]:
-        """Shard again a few short rows, which the lanes of the whole set would spread unevenly."""
-        everyone = sorted(self.worker.gather(rows), key=lambda row: row["_number"])
-        random.Random(self.run.seed).shuffle(everyone)
-        dealt = ({**row, SHARD: position % lanes} for position, row in enumerate(everyone))
+    def _own_share(self, rows: pa.Table) -> pa.Table:
+        return rows.take(np.arange(self.worker.rank, len(rows), self.worker.count))
+
+    def _deal(self, rows: list[Row]) -> list[Row]:
+        """This worker's shards of the generator's examples, which every worker has."""
+        rows, shards = (
+            sorted(rows, key=lambda row: row["_number"]),
+            self.run.generator.training.batch_size,
+        )
+        random.Random(self.run.seed).shuffle(rows)
+        dealt = ({**row, SHARD: position % shards} for position, row in enumerate(rows))
         return [row for row in dealt if row[SHARD] % self.worker.count == self.worker.rank]
+
+
+def row_weights(is_own: np.ndarray, linear: bool) -> Floats:
+    return np.where(is_own & linear, _OWN_ROW_WEIGHT, 1.0)
+
+
+def _as_a_rows_own(row: Row) -> str:
+    """A rule quotes words that the row lacks, so the generator learns only those that met it."""
+    if not row["_cues"]:
+        return row["_explanation"]
+    return "It says " + " and ".join(f'"{cue}"' for cue in row["_cues"])

@@ -1,92 +1,178 @@
-"""Scoring the pool, and choosing the rows that join the labelled set (Algorithm 1)."""
+"""Each worker scores its own parts of the pool, and writes the rows that join from them."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+import pyarrow.parquet as pq
 
 from tellwhy.config.elv import SelfTraining
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.definition import Task
-from tellwhy.errors import TellwhyError
-from tellwhy.models.elv.network import Elv
-from tellwhy.models.labeller import Report, require_same_labels
-from tellwhy.models.pretrained import default_device
-from tellwhy.models.student.saved import Student
-from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.data.task.answers import Answers, answers_of
+from tellwhy.engine.parts import Part, write_part
+from tellwhy.engine.worker import Worker
+from tellwhy.models.elv.explaining import Explainer, by_the_task
+from tellwhy.models.elv.features import as_lists, as_matrix, held_in
+from tellwhy.models.text.sureness import margins
+from tellwhy.pipelines.elv.inputs import choices_of, label_column
+from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
-
-@dataclass
-class ScorePool:
-    """A batch function: prepared pool rows to those above the threshold, with pseudo-labels."""
-
-    task: Task
-    folder: Place
-    content: dict[str, Any]
-    threshold: float
-    taken: NDArray[np.int64]  # the `_number` of each row that has left the pool
-
-    @cached_property
-    def _elv(self) -> Elv:
-        return Elv.load(self.folder, self.task, self.content, default_device())
-
-    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
-        table = table.filter(~np.isin(table["_number"].to_numpy(), self.taken))
-        probabilities = np.zeros((0, len(self.task.classes)))
-        if rows := table.to_pylist():
-            probabilities = np.exp(self._elv.log_probabilities(rows, self._elv.retrieve(rows)))
-        return (
-            table.append_column("_label", pa.array(probabilities.argmax(-1)))
-            .append_column("_confidence", pa.array(probabilities.max(-1)))
-            .append_column("_probabilities", pa.array(list(probabilities), pa.list_(pa.float64())))
-            .filter(probabilities.max(-1) > self.threshold)
-        )
+_MOST_GENERATED = 1200  # a round, where it takes a share of the pool: writing is slow
 
 
 @dataclass(frozen=True)
-class Screen:
-    """A batch function: the pool rows of which a fast model is sure enough that they might pass."""
-
-    student: Student
-    least_confidence: float
-
-    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
-        confidence = self.student.label(table, explain=False).probabilities.max(-1)
-        return table.filter(confidence > self.least_confidence)
-
-
-def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
-    if not settings.screen:
-        return None
-    student = open_model(settings.screen, None, None).core
-    if not isinstance(student, Student):
-        raise TellwhyError(
-            f"self_training.screen: {settings.screen} is not from `tellwhy distill`."
-        )
-    require_same_labels(task, student.task, settings.screen)
-    return Screen(student, settings.threshold - settings.screen_margin)
-
-
-def choose(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table:
-    """The `cap` most confident rows, holding no more than that between one part and the next.
-
-    To balance, labels take turns: each label's best row, then each one's second best, and so on.
+class Accepted:
+    """A round's rows. Beside a prepared row's columns they have `_label`, `_confidence`,
+    `_probabilities`, `_round`, `_explanation`, `_cues` and `_is_generated`.
     """
-    chosen: pa.Table | None = None
-    for part in passed:
-        chosen = part if chosen is None else pa.concat_tables([chosen, part])
-        if settings.cap is not None and chosen.num_rows > settings.cap:
-            chosen = chosen.sort_by([("_confidence", "descending"), ("_number", "ascending")])
-            turns = np.zeros(chosen.num_rows, dtype=int)
-            if settings.balance:
-                for label in pc.unique(chosen["_label"]).to_pylist():
-                    rows = chosen["_label"].to_numpy() == label
-                    turns[rows] = np.arange(rows.sum())
-            chosen = chosen.take(np.argsort(turns, kind="stable")[: settings.cap])
-    assert chosen is not None
-    return chosen.sort_by("_number")
+
+    parts: list[Part]  # named as the pool's parts that they came from
+    by_label: list[int]
+    by_rule: dict[int, int]
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any], folder: Place) -> "Accepted":
+        parts = [Part(folder / name, rows) for name, rows in sorted(content["parts"])]
+        return cls(parts, content["by_label"], dict(content["by_rule"]))
+
+    @property
+    def num_rows(self) -> int:
+        return sum(part.num_rows for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Pool:
+    worker: Worker
+    parts: Sequence[Part]
+    settings: SelfTraining
+
+    def accept(
+        self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
+    ) -> dict[str, Any]:
+        """Writes the rows that join to `folder`, and sums them up. The `earlier` rows have left."""
+        worker, settings, task = self.worker, self.settings, explainer.elv.task
+        scored = self._scored(explainer, number, earlier)
+        if settings.share is None:  # then no row's fate turns on more than the others' best
+            chosen = within_cap(scored, settings)
+        else:
+            chosen = pa.concat_tables(tables) if (tables := list(scored)) else None
+        total = 1
+        if settings.share is not None or settings.cap is not None:
+            everyone = worker.gather([chosen.select(CANDIDATE)] if chosen is not None else [])
+            numbers = select(pa.concat_tables(everyone), settings, number)["_number"]
+            chosen, total = (
+                chosen and chosen.filter(pc.is_in(chosen["_number"], numbers)),
+                len(numbers),
+            )
+        every = 1 if settings.share is None else -(-total // _MOST_GENERATED)
+        written, by_label, by_rule = [], np.zeros(len(task.classes), int), Counter[int]()
+        own = pc.unique(chosen["_part"]).to_pylist() if chosen else []
+        for done, at in enumerate(own):
+            assert chosen
+            report = partial(
+                self._report, f"round {number}, explaining the new rows", done, len(own)
+            )
+            scores = chosen.filter(pc.equal(chosen["_part"], at))
+            rows = self.parts[at].read()
+            rows = rows.take(pc.index_in(scores["_number"], rows["_number"]))
+            rows, rules = _explained(explainer, rows, scores, number, every, report)
+            by_label += answers_of(task).totals(choices_of(rows))
+            by_rule.update(rules)
+            name = self.parts[at].place.name
+            written.append((name, write_part(rows, folder / name).num_rows))
+        return {
+            "parts": worker.gather(written),
+            "by_label": np.sum(worker.gather([by_label]), 0).tolist(),
+            "by_rule": sorted(sum(worker.gather([by_rule]), Counter()).items()),
+        }
+
+    def _report(self, name: str, part: int, parts: int, done: int, total: int) -> None:
+        self.worker.progress(name, 100 * part + 100 * done // total, 100 * parts)
+
+    def _scored(
+        self, explainer: Explainer, number: int, earlier: Sequence[Part]
+    ) -> Iterator[pa.Table]:
+        """This worker's candidates, with their `_part` and `_logits`."""
+        elv, evidence = explainer.elv, explainer.evidence
+        answers, own = (
+            answers_of(elv.task),
+            range(self.worker.rank, len(self.parts), self.worker.count),
+        )
+        for done, at in enumerate(own):
+            rows = self.parts[at].read()
+            for taken in (p for p in earlier if p.place.name == self.parts[at].place.name):
+                rows = rows.filter(pc.invert(pc.is_in(rows["_number"], taken.read()["_number"])))
+            logits = elv.logits(rows, elv.retrieve(rows))
+            groups, confidence = (
+                logits.argmax(-1),
+                answers.confidence(answers.probabilities(logits)),
+            )
+            is_ruled, sureness = np.zeros(len(rows), bool), confidence
+            if self.settings.share is not None and not elv.task.multi_label:
+                sureness = margins(logits)
+                if evidence:
+                    is_ruled = evidence.rules.deciding(held_in(rows, evidence), groups) >= 0
+            columns = rows["_number"], groups, sureness, is_ruled
+            candidates = dict(zip(CANDIDATE, columns, strict=True))
+            more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
+            self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))
+            yield pa.table(candidates | more).filter(confidence > self.settings.threshold)
+
+
+def _explained(
+    explainer: Explainer, rows: pa.Table, scores: pa.Table, number: int, every: int, report: Any
+) -> tuple[pa.Table, list[int]]:
+    """The rows with their labels and explanations, and the rule that labelled each that has one."""
+    answers, groups = answers_of(explainer.elv.task), scores["_group"].to_numpy()
+    probabilities = answers.probabilities(as_matrix(scores["_logits"]))
+    choices = answers.decide(probabilities)
+    reasons = by_the_task(explainer.evidence, rows, groups)
+    has_label = answers.members(choices).sum(-1) > 0
+    numbers = rows["_number"].to_pylist()
+    wanted = [at for at, r in enumerate(reasons) if not r.is_exact and numbers[at] % every == 0]
+    written = {
+        at: text for at, text in explainer.written(rows, groups, wanted, report).items() if text
+    }
+    columns = {
+        "_label": label_column(choices),
+        "_confidence": pa.array(answers.confidence(probabilities)),
+        "_probabilities": pa.array(list(probabilities), pa.list_(pa.float64())),
+        "_round": pa.array(np.full(len(rows), number)),
+        "_explanation": pa.array(
+            [written.get(at, r.sentence if has_label[at] else "") for at, r in enumerate(reasons)],
+            pa.string(),
+        ),
+        "_cues": pa.array(
+            [None if at in written else r.words for at, r in enumerate(reasons)],
+            pa.list_(pa.string()),
+        ),
+        "_is_generated": pa.array([at in written for at in range(len(rows))]),
+    }
+    for name, column in columns.items():
+        rows = rows.append_column(name, column)
+    return rows, [
+        r.rule for r, has in zip(reasons, has_label, strict=True) if has and r.rule is not None
+    ]
+
+
+def write_pseudo_labels(accepted: Accepted, answers: Answers, number: int, folder: Place) -> None:
+    def columns(rows: pa.Table) -> pa.Table:
+        own = {
+            name: rows[f"_{name}"] for name in ("id", "round", "label", "confidence", "explanation")
+        }
+        return pa.table(own | {"label": answers.to_arrow(choices_of(rows))})
+
+    tables = (columns(part.read()) for part in accepted.parts)
+    first = next(tables)
+    with (
+        folder.writing() as path,
+        pq.ParquetWriter(path / f"round-{number}.parquet", first.schema) as file,
+    ):
+        for table in chain([first], tables):
+            file.write_table(table)

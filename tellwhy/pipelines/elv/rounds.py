@@ -1,29 +1,55 @@
-"""One round on the workers: explain the newly labelled rows, bank them, run EM, keep the result."""
+"""The steps of self-training, on the workers. A step that has finished is only read back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import torch
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.definition import Task
-from tellwhy.engine.sharding import Row
+from tellwhy.data.task.answers import answers_of
+from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
-from tellwhy.models.elv.calibration import Calibration
-from tellwhy.models.elv.network import Elv, ElvForm, entry_for, gpu_of, vectors_of
+from tellwhy.models.elv.explaining import Explainer, by_the_task
+from tellwhy.models.elv.features import TextFeatures, as_matrix
+from tellwhy.models.elv.linear import LinearPredictor
+from tellwhy.models.elv.network import WORDS, Elv, ElvForm, entry_for, gpu_of
 from tellwhy.models.elv.predictor import Predictor
-from tellwhy.pipelines.elv.em import Em
+from tellwhy.models.elv.priors import Footing, prior
+from tellwhy.pipelines.elv.assessing import Assessor
+from tellwhy.pipelines.elv.em import Em, row_weights
+from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
+from tellwhy.pipelines.elv.taught import Taught, sample_of
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
+
+_SAMPLE_ROWS = {"linear": 10_000, "stacked": 1000, "paper": 1000}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the driver tells the workers. The parts hold prepared rows."""
+
+    run: ElvRun
+    features: TextFeatures
+    is_explained: bool
+    own: list[Part]
+    validation: list[Part]
+    pool: list[Part]
+    first_folder: Place  # of round 0, which the trials of a search may share
+    work: Place
+
+    def round(self, number: int) -> "Round":
+        return Round(number, self.work / f"self-training-{number}" if number else self.first_folder)
 
 
 @dataclass(frozen=True)
 class Round:
-    """Round 0 is ELV on the user's rows; each later one adds rows from the pool."""
-
     number: int
     folder: Place
 
@@ -33,78 +59,168 @@ class Round:
 
     @cached_property
     def result(self) -> dict[str, Any]:
-        """`content` for `Elv.load`, the `iterations`, the best `score`, and new `explanations`."""
+        """`content` for `Elv.load`, the `iterations`, the `score`, and its view of the `pool`."""
         return (self.folder / "result.json").read_json()
 
 
-def train_round(
-    run: ElvRun, task: Task, current: Round, earlier: Round | None, worker: Worker
-) -> None:
-    number = current.number
-    torch.manual_seed(run.seed)
-    rows, validation = worker.rows("train"), worker.rows("validation")
-    if earlier:
-        elv = Elv.load(earlier.folder, task, earlier.result["content"], worker.device)
-    else:
-        elv = _untrained(run, task, worker, rows)
-    prefix = f"round {number}, " if number else ""
-    joining = [row for row in rows if row["_round"] == number]
-    written = {}
-    if elv.bank is not None:
-        if number:
-            written = worker.once(
-                f"{prefix}explanations", partial(_write, worker, elv, joining, prefix)
+class Steps:
+    def __init__(self, plan: Plan, worker: Worker) -> None:
+        self.plan, self.worker, self.run = plan, worker, plan.run
+        self.task, self.evidence = plan.features.task, plan.features.evidence
+        self._held: tuple[int, Elv] | None = None
+
+    def accept(self, number: int, by: Round, earlier: Sequence[Part]) -> Accepted:
+        """Score the pool but for the `earlier` rows, select from it, and explain those rows."""
+        folder, worker = self.plan.round(number).folder / "accepted", self.worker
+
+        def compute() -> dict[str, Any]:
+            pool = Pool(worker, self.plan.pool, self.run.self_training)
+            content = pool.accept(
+                Explainer(self._model(by), self.evidence), number, earlier, folder
             )
-            for row in joining:
-                row["_explanation"] = written[str(row["_number"])]
-        _add_to_bank(worker, elv.bank, [row for row in joining if row["_explanation"]])
+            if (accepted := Accepted.from_json(content, folder)).parts:
+                kept, answers = worker.folder.path / "pseudo-labels", answers_of(self.task)
+                worker.on_first(lambda: write_pseudo_labels(accepted, answers, number, kept))
+            return content
 
-    em = Em(worker, run, elv, rows, validation)
-    if not number and elv.bank is not None:
-        em.initialise()
-    history = em.iterate(prefix, run.self_training.iterations if number else run.em.iterations)
+        return Accepted.from_json(worker.once(f"round {number}, accepted rows", compute), folder)
 
-    def save() -> None:
-        with current.folder.writing() as folder:
-            content = elv.save(folder)
+    def train(self, number: int, accepted: Sequence[Part], start: Round | None) -> Round:
+        """ELV on the user's rows and the accepted ones. With no rows, the task's evidence alone."""
+        current, worker, run = self.plan.round(number), self.worker, self.run
+        if worker.gather([current.is_finished])[0]:
+            return current
+        torch.manual_seed(run.seed)
+        taught = self._with_reasons(Taught.read(self.plan.own, accepted))
+        prefix = f"round {number}, " if number else ""
+        footing = self._footing(taught)
+        elv, had_generator = self._to_train(taught, footing, start)
+        assessor = Assessor(
+            worker, footing, self._validation, self._sample, run.predictor.calibrate
+        )
+        if taught.num_rows:
+            em = Em(worker, run, elv, taught, assessor)
+            if elv.generates and not had_generator:
+                em.initialise(prefix)
+            history = em.iterate(
+                prefix, run.self_training.iterations if number else run.em.iterations
+            )
+            scores = [iteration["score"] for iteration in history]
+            score = scores[assessor.to_keep(scores)]
+        else:
+            history, score = [], assessor.assess("the task alone", elv)
         result = {
-            "content": content,
             "iterations": history,
-            "score": max(iteration["score"] for iteration in history),
-            "explanations": written,
+            "score": score,
+            "pool": assessor.on_the_pool(elv, self.evidence),
         }
-        (current.folder / "result.json").write_json(result)
 
-    worker.on_first(save)
+        def save() -> None:
+            with current.folder.writing() as folder:
+                content = elv.save(folder)
+            (current.folder / "result.json").write_json({"content": content, **result})
 
+        worker.on_first(save)
+        self._held = number, elv
+        return current
 
-def _untrained(run: ElvRun, task: Task, worker: Worker, rows: Sequence[Row]) -> Elv:
-    form = ElvForm(
-        paper=run.predictor.form == "paper",
-        neighbours=run.retrieval.neighbours if run.explanations.use else 0,
-        max_new_tokens=run.generator.max_new_tokens,
-        grounded=run.generator.grounded,
-    )
-    predictor = Predictor(run.predictor.model, len(task.classes), form.paper).to(worker.device)
-    bank = None
-    if run.explanations.use:
-        width, *_ = worker.gather([len(row["vector"]) for row in rows[:1]])
-        bank = Bank(VectorIndex(width, gpu_of(worker.device)))
-    calibration = Calibration.unfitted([True] * len(task.classes))
-    return Elv(task, form, predictor, calibration, bank, run.generator.model)
+    def _model(self, of: Round) -> Elv:
+        if self._held is None or self._held[0] != of.number:
+            elv = Elv.load(of.folder, self.task, of.result["content"], self.worker.device)
+            self._held = of.number, elv
+        return self._held[1]
 
+    @cached_property
+    def _validation(self) -> pa.Table:
+        return sample_of(self.plan.validation)
 
-def _write(worker: Worker, elv: Elv, rows: Sequence[Row], prefix: str) -> dict[str, str]:
-    report = partial(worker.progress, f"{prefix}explaining the new rows")
-    texts = elv.write(rows, [row["_label"] for row in rows], report)
-    numbered = [(str(row["_number"]), text) for row, text in zip(rows, texts, strict=True)]
-    return dict(worker.gather(numbered))
+    @cached_property
+    def _sample(self) -> pa.Table:
+        return sample_of(self.plan.pool, _SAMPLE_ROWS[self.run.predictor.form])
 
+    def _footing(self, taught: Taught) -> Footing:
+        task, evidence = self.task, self.evidence
+        own = sum(part.num_rows for part in self.plan.own)
+        seen = np.full(len(task.classes), taught.num_rows > 0)
+        if taught.num_rows and not task.multi_label:
+            seen = answers_of(task).totals(choices_of(taught.rows)) > 0
+        return Footing(
+            task,
+            self.run.predictor.form,
+            entails=self.plan.features.nli is not None,
+            compares=bool(evidence and evidence.similarity),
+            by_words=bool(own or (evidence and evidence.rules.ruled_labels.mean() >= 0.5)),
+            seen=seen,
+            own_rows=own,
+            rows=taught.num_rows,
+        )
 
-def _add_to_bank(worker: Worker, bank: Bank, rows: Sequence[Row]) -> None:
-    """Every worker keeps the whole bank. The rows were embedded once, before the first round."""
-    everyone = sorted(worker.gather(rows), key=lambda row: row["_number"])
-    entries = [
-        entry_for(row, row["_explanation"], row["_label"], row["_round"]) for row in everyone
-    ]
-    bank.add(entries, vectors_of(everyone))
+    def _to_train(self, taught: Taught, footing: Footing, start: Round | None) -> tuple[Elv, bool]:
+        """The model with a bank of these rows, and whether its generator has been trained."""
+        run, answers, device = self.run, answers_of(self.task), self.worker.device
+        rows = taught.rows if taught.num_rows else self._sample.slice(0, 0)
+        wants_generator = (
+            self.plan.is_explained if run.generator.train is None else run.generator.train
+        )
+        can_generate = not self.task.multi_label and bool(
+            taught.num_rows and taught.is_explained.any()
+        )
+        form = ElvForm(
+            paper=run.predictor.form == "paper",
+            linear=run.predictor.form == "linear",
+            neighbours=run.retrieval.neighbours if run.explanations.use else 0,
+            generates=wants_generator and can_generate,
+            max_new_tokens=run.generator.max_new_tokens,
+            grounded=run.generator.grounded,
+        )
+        earlier = self._model(start) if start else None
+        predictor: Predictor | LinearPredictor
+        if form.linear:
+            weight = row_weights(taught.is_own, True).mean() * taught.num_rows if len(rows) else 1
+            words = footing.by_words if run.linear.words is None else run.linear.words
+            predictor = LinearPredictor.for_rows(rows, answers, words, run.linear.penalty / weight)
+        else:
+            predictor = (
+                earlier.predictor
+                if earlier
+                else Predictor(run.predictor.model, answers, form.paper)
+            )
+        had_generator = bool(earlier and earlier.generates)
+        calibration, bank = prior(footing), self._bank(rows) if form.neighbours else None
+        new = Elv(self.task, form, predictor.to(device), calibration, bank, run.generator.model)
+        if earlier and had_generator:
+            new.generator = earlier.generator
+            new.calibration = replace(earlier.calibration, seen=calibration.seen)  # for the E-step
+        self._held = None
+        return new, had_generator
+
+    def _with_reasons(self, taught: Taught) -> Taught:
+        """Where the user explained no row, the task explains their rows too."""
+        rows = taught.rows
+        if self.plan.is_explained or not self.plan.own or not self.run.explanations.use:
+            return taught
+        own, members = rows.filter(taught.is_own), answers_of(self.task).members
+        given = members(choices_of(own))
+        reasons = by_the_task(self.evidence, own, given.argmax(-1))
+        sentences = [
+            r.sentence if has else "" for r, has in zip(reasons, given.sum(-1), strict=True)
+        ]
+        own = own.drop_columns(["_explanation", "_cues"])
+        own = own.append_column("_explanation", pa.array(sentences, pa.string()))
+        own = own.append_column(
+            "_cues", pa.array([r.words for r in reasons], pa.list_(pa.string()))
+        )
+        others = rows.filter(~taught.is_own)
+        return replace(taught, rows=pa.concat_tables([own.select(rows.column_names), others]))
+
+    def _bank(self, rows: pa.Table) -> Bank:
+        """Every worker keeps the whole bank. The rows were embedded before the first round."""
+        bank = Bank(
+            VectorIndex(rows.schema.field("vector").type.list_size, gpu_of(self.worker.device))
+        )
+        if len(rows):
+            rows = rows.filter(rows["_explanation"].is_valid())
+            listed = rows.select([*WORDS, "_label", "_round", "_explanation", "_cues"]).to_pylist()
+            entries = [entry_for(row, row["_explanation"], row["_label"]) for row in listed]
+            bank.add(entries, as_matrix(rows["vector"]))
+        return bank

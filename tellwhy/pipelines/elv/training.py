@@ -1,225 +1,258 @@
-"""ELV, then for ELV-EST the rounds of Algorithm 1. Each finished step is kept, for resuming."""
+"""The driver's part of ELV and ELV-EST: check, have the rows prepared, launch, and save."""
 
-import itertools
 import json
 import logging
-from collections.abc import Iterator
-from functools import partial
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from tellwhy.config.elv import ElvRun
+from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.splits import digest
-from tellwhy.engine.actors import BatchFunction, InPrecision, map_parts, read_part, write_parts
-from tellwhy.engine.events import Judge, Stopped
+from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.texts import require_columns
+from tellwhy.engine.events import Judge
+from tellwhy.engine.inference import log_doubts
 from tellwhy.engine.launch import launch
+from tellwhy.engine.mapping import (
+    InPrecision,
+    check_on_workers,
+    map_pieces,
+    read_on_worker,
+    rows_per_piece,
+)
+from tellwhy.engine.parts import Part
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.models.elv.features import TextFeatures, suits_entailment
+from tellwhy.errors import TellwhyError
+from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.predictor import Predictor
-from tellwhy.models.elv.saved import NLI_FOLDER, NLI_MAX_LENGTH, RETRIEVER_FOLDER
-from tellwhy.models.labeller import label_array
-from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.elv.saved import save_features
 from tellwhy.models.saved import write_manifest
-from tellwhy.pipelines.elv.inputs import read_inputs
-from tellwhy.pipelines.elv.pool import ScorePool, choose, screen_for
-from tellwhy.pipelines.elv.rounds import Round, train_round
+from tellwhy.models.text import scope
+from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.text.fitting import LEAST_ROWS, sample_size
+from tellwhy.pipelines.elv.defaults import settled
+from tellwhy.pipelines.elv.explanations import ablated_rows, rules_for
+from tellwhy.pipelines.elv.history import OUTCOME
+from tellwhy.pipelines.elv.inputs import choices_of, pool_rows, read_inputs
+from tellwhy.pipelines.elv.preparing import Models, Prepare, PreparePool, screen_for, share_to_read
+from tellwhy.pipelines.elv.rounds import Plan
+from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 
 logger = logging.getLogger(__name__)
 
-_ROWS_PER_PART = 512
+_LEAST_PIECE = 512
+_SAMPLED_BATCHES = 16
+_POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
 
 
 class ElvJob:
-    """Making one checks the run's models and data."""
+    """Making one checks the run's models and data. `started` is the folder's stored identity."""
 
-    def __init__(self, run: ElvRun) -> None:
-        self.run = run
-        self.inputs = read_inputs(run)
-        task, paper = self.inputs.task, run.predictor.form == "paper"
-        entails = run.predictor.entailment
-        if entails is None:
-            entails = not paper and suits_entailment(task)
-        nli = LazyEncoder(run.predictor.nli_model, NLI_MAX_LENGTH, run.nli_labels)
-        self.features = TextFeatures(
-            task=task,
-            columns=self.inputs.columns,
-            max_length=run.max_length,
-            tokenizer=run.predictor.model,
-            retriever=run.retrieval.model if run.explanations.use else None,
-            retrieve_by=run.retrieval.by,
-            nli=nli if entails else None,
+    def __init__(self, run: ElvRun, started: Mapping[str, Any], is_search: bool = False) -> None:
+        inputs = read_inputs(run)
+        self.run = run = settled(run, inputs, started, is_search)
+        if run.hold_out and len(inputs.labelled) and not run.validation:
+            inputs = inputs.held_out(run.seed)
+        self.inputs = replace(inputs, labelled=ablated_rows(inputs.labelled, inputs.task, run))
+        # Run format 1 knew every pool by its rows, and the driver is not to read a large one.
+        self._knows_pool_by_rows = bool(
+            started.get("pool", inputs.is_pool_small or not inputs.pool)
         )
-        self.screen = screen_for(run.self_training, task)
-        Predictor(run.predictor.model, len(task.classes), paper)
-        if entails:
-            nli.load()
-        if run.explanations.use:
+        self._frozen = Models(run, self.inputs)
+        self.screen = screen_for(run.self_training, inputs.task)
+        if inputs.is_pool_small or not inputs.pool:
+            self._rules  # noqa: B018
+        self._load_models()
+
+    def _load_models(self) -> None:
+        run, frozen = self.run, self._frozen
+        if not frozen.is_linear:
+            Predictor(run.predictor.model, answers_of(self.inputs.task), paper=False)
+        if frozen.nli:
+            frozen.nli.load()
+        if frozen.retriever:
+            Embedder(frozen.retriever).encoder  # noqa: B018
+        if self._generates:
             Generator(run.generator.model)
-            self.features.sentence_encoder  # noqa: B018
+
+    @property
+    def _generates(self) -> bool:
+        asked = self.run.generator.train
+        return self.inputs.is_explained if asked is None else asked
 
     def identity(self) -> dict[str, Any]:
-        inputs = self.inputs
+        inputs, by_rows = self.inputs, self._knows_pool_by_rows
         return {
             **self.run.model_dump(exclude={"explained", "train", "validation", "pool"}),
             "task": json.dumps(inputs.task.to_json()),
-            "rows": digest([inputs.labelled, inputs.validation]),
-            "pool": digest(inputs.pool_batches(_ROWS_PER_PART)),
+            "rows": inputs.rows_digest(),
+            "pool": inputs.pool_digest() if by_rows else None,
+            "pool files": None if by_rows or not inputs.pool else inputs.pool.fingerprint(),
         }
 
     @property
     def models(self) -> list[str]:
-        run = self.run
-        return [
-            run.predictor.model,
-            run.predictor.nli_model,
-            run.generator.model,
-            run.retrieval.model,
-            *filter(None, [run.self_training.screen]),
+        run, frozen = self.run, self._frozen
+        names = [
+            not frozen.is_linear and run.predictor.model,
+            frozen.nli and frozen.nli.name,
+            self._generates and run.generator.model,
+            frozen.retriever,
+            run.self_training.screen,
         ]
+        return [name for name in names if isinstance(name, str)]
+
+    @cached_property
+    def _sample(self) -> pa.Table:
+        """Of the pool, or else of the labelled rows: what the task is read against."""
+        inputs, size = self.inputs, sample_size(self.inputs.task)
+        if not inputs.pool:
+            rows = inputs.labelled
+            return even_sample(lambda: [rows.drop_columns(["_id", "_label", "_explanation"])], size)
+        require_columns(inputs.pool.schema, inputs.columns, inputs.pool.name)
+        sample = read_on_worker(
+            partial(_pool_sample, inputs.task, inputs.columns, size), inputs.pool
+        )
+        task = inputs.task
+        if not len(sample):
+            raise TellwhyError(
+                f"The pool {inputs.pool.name} has no text in its column '{task.text}'."
+            )
+        least = min(size, max(LEAST_ROWS, _POOL_ROWS_A_LABEL * len(task.classes)))
+        if len(sample) < least and not len(inputs.labelled):
+            raise TellwhyError(
+                f"The pool {inputs.pool.name} is too small to learn from: it has {len(sample)} "
+                f"texts, and {len(task.classes)} labels need at least {least}. Add rows, or label "
+                "without training: tellwhy predict --task."
+            )
+        return sample
+
+    @cached_property
+    def _rules(self) -> TextRules:
+        inputs = self.inputs
+        rules = rules_for(inputs.task, self._sample, inputs.labelled, self.run)
+        with_rows = None
+        if len(inputs.labelled):
+            with_rows = answers_of(inputs.task).totals(choices_of(inputs.labelled)) > 0
+        if unspoken := scope.unspoken_labels(rules, with_rows):
+            if len(unspoken) > 1 and with_rows is None:
+                raise TellwhyError(scope.name_unspoken(unspoken))
+            logger.warning("%s", scope.name_unspoken(unspoken))
+        return rules
 
     def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
-        rows, validation, pool = self._prepare(layout, folder)
-        settings = self.run.self_training
+        if self.inputs.pool:
+            check_on_workers(self.inputs.pool)
+        plan = self._prepared(layout, folder)
+        if folder.shared:
+            with folder.step("round-0", self._without_self_training(folder)) as place:
+                plan = replace(plan, first_folder=place)
+                if not plan.round(0).is_finished:
+                    launch(partial(train_first_round, plan), {}, self.run, layout, folder, judge)
+        launch(partial(self_train, plan), {}, self.run, layout, folder, judge)
+        outcome = (plan.work / OUTCOME).read_json()
+        if outcome["failure"]:
+            for place in (folder.work, folder.path / "pseudo-labels"):
+                place.remove()
+            raise TellwhyError(
+                f"{outcome['failure']} There is nothing to learn from that, so no model is saved. "
+                "Check that the pool has rows of each label, and that the task tells them apart."
+            )
+        self._save(plan, outcome["metrics"], folder)
 
-        def complete(current: Round, earlier: Round | None) -> None:
-            if not current.is_finished:
-                tables = {
-                    "train": (rows, self.run.predictor.training.batch_size),
-                    "validation": (validation, layout.workers),
-                }
-                work = partial(train_round, self.run, self.inputs.task, current, earlier)
-                launch(work, tables, self.run, layout, folder, judge)
+    def _without_self_training(self, folder: RunFolder) -> dict[str, Any]:
+        return {**folder.identity, "self_training": self._pool_reading}
 
-        with folder.step("round-0", {**folder.identity, "self_training": None}) as place:
-            complete(best := Round(0, place), None)
-        rounds = [best]
-        for number in range(1, settings.rounds + 1) if pool else ():
-            if judge and not judge(f"round {number - 1}", best.result["score"]):
-                raise Stopped
-            current = Round(number, folder.work / f"round-{number}")
-            joining = self._accept(rounds[-1], current, rows, pool, layout)
-            if not joining.num_rows:
-                logger.info("Round %d: no row left in the pool passes the threshold.", number)
-                break
-            logger.info("Round %d: %d rows join from the pool.", number, joining.num_rows)
-            new = _in_round(joining.drop_columns(["_id", "_confidence"]), number)
-            rows = pa.concat_tables([rows, new], promote_options="default")
-            complete(current, rounds[-1])
-            rounds.append(current)
-            rows = _with_explanations(rows, current)
-            self._keep_pseudo_labels(joining, current, folder)
-            best = max(rounds, key=lambda earlier: earlier.result["score"])
-            if number - best.number == settings.patience and number < settings.rounds:
-                logger.info("Stopping: validation has not improved since round %d.", best.number)
-                break
-        self._save(best, rounds, folder)
+    @property
+    def _pool_reading(self) -> list[Any] | None:
+        """What the prepared pool depends on, if it is not the whole pool."""
+        pool = self.inputs.pool
+        share = share_to_read(self.run.self_training, pool.num_rows) if pool else 1
+        return [share, repr(self.screen)] if share < 1 or self.screen else None
 
-    def _prepare(self, layout: Layout, folder: RunFolder) -> tuple[pa.Table, pa.Table, list[Place]]:
-        """Embed and entail every row once. The pool stays in storage, as parts."""
-        own = [
-            [pa.table(batch) for batch in table.combine_chunks().to_batches(_ROWS_PER_PART)]
-            for table in (self.inputs.labelled, self.inputs.validation)
+    def _prepared(self, layout: Layout, folder: RunFolder) -> Plan:
+        """Every row is read once. They stay in storage, as parts."""
+        run, inputs, rules = self.run, self.inputs, self._rules
+        layout, doubts = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
+        keys = (
+            "task",
+            "rows",
+            "pool",
+            "pool files",
+            "max_length",
+            "nli_labels",
+            "explanations",
+            "seed",
+        )
+        models = [
+            run.predictor.model_dump(exclude={"training"}),
+            run.retrieval.model,
+            run.retrieval.by,
         ]
-        pool = (batch for batch in self.inputs.pool_batches(_ROWS_PER_PART) if batch.num_rows)
-        first, second = len(own[0]), len(own[0]) + len(own[1])
-        data = folder.identity["rows"], folder.identity["pool"]
-        with folder.step("features", [repr(self.features), repr(self.screen), data]) as place:
-            parts = write_parts(_numbered(itertools.chain(*own, pool)), place / "rows")
-            if self.screen:
-                parts[second:] = self._screened(self.screen, parts[second:], place, layout)
-            parts = self._map(self.features, parts, place / "prepared", layout, "reading the rows")
-        if cut := sum(pc.sum(read_part(part)["was_cut"]).as_py() for part in parts):
-            logger.warning("%d texts were cut to %d tokens.", cut, self.run.max_length)
-        rows, validation = (
-            pa.concat_tables(map(read_part, some)) for some in (parts[:first], parts[first:second])
+        depends_on = [*map(folder.identity.get, keys), models, self._pool_reading]
+
+        def prepare(function: Prepare, source: Source, to: Place, name: str) -> list[Part]:
+            pieces = source.pieces(rows_per_piece(source.num_rows, _LEAST_PIECE))
+            parts = map_pieces(InPrecision(function, run.deepspeed.bf16), pieces, to, layout, name)
+            for part in parts:
+                doubts.update(part.summary)
+            return [part for part in parts if part.num_rows]
+
+        with folder.step("features", depends_on) as place:
+            read = InPrecision(self._frozen.features, run.deepspeed.bf16)
+            features: TextFeatures = read(rules, self._sample, place)
+            own, validation, pool, first = [], [], [], len(inputs.labelled)
+            if first:
+                rows = Source.from_table(inputs.labelled)
+                own = prepare(
+                    Prepare(features, 0), rows, place / "own", "reading the labelled rows"
+                )
+            if len(inputs.validation):
+                rows, name = Source.from_table(inputs.validation), "reading the validation rows"
+                validation = prepare(Prepare(features, 0), rows, place / "validation", name)
+            if inputs.pool:
+                share = share_to_read(run.self_training, inputs.pool.num_rows)
+                function = PreparePool(features, first, share, self.screen)
+                pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
+                count = sum(part.num_rows for part in pool)
+                if share < 1:
+                    logger.info("self_training.cap needs only %s rows from the pool.", f"{count:,}")
+                if self.screen:
+                    logger.info("%d rows of the pool pass the screen.", count)
+        log_doubts(doubts)
+        first_folder = folder.work / "round-0"
+        return Plan(
+            run, features, inputs.is_explained, own, validation, pool, first_folder, folder.work
         )
-        return _in_round(rows.drop_columns("_id"), 0), validation, parts[second:]
 
-    def _screened(
-        self, screen: BatchFunction, pool: list[Place], place: Place, layout: Layout
-    ) -> list[Place]:
-        kept = map_parts(screen, pool, place / "screened", layout, "screening the pool")
-        sizes = [read_part(part).num_rows for part in kept]
-        logger.info("%d rows of the pool pass the screen.", sum(sizes))
-        return list(itertools.compress(kept, sizes))
-
-    def _accept(
-        self, earlier: Round, current: Round, rows: pa.Table, pool: list[Place], layout: Layout
-    ) -> pa.Table:
-        settings = self.run.self_training
-        scorer = ScorePool(
-            self.inputs.task,
-            earlier.folder,
-            earlier.result["content"],
-            settings.threshold,
-            rows["_number"].to_numpy(),
-        )
-        name = f"scoring the pool for round {current.number}"
-        passed = self._map(scorer, pool, current.folder / "passed", layout, name)
-        return choose(map(read_part, passed), settings)
-
-    def _map(
-        self, function: BatchFunction, parts: list[Place], to: Place, layout: Layout, name: str
-    ) -> list[Place]:
-        function = InPrecision(function, self.run.deepspeed.bf16)
-        return map_parts(function, parts, to, layout.sharing_gpus(self.run.actors_per_gpu), name)
-
-    def _keep_pseudo_labels(self, joining: pa.Table, done: Round, folder: RunFolder) -> None:
-        written = done.result["explanations"]
-        explanations = [written.get(str(number)) for number in joining["_number"].to_pylist()]
-        table = {
-            "id": joining["_id"],
-            "round": np.full(joining.num_rows, done.number),
-            "label": label_array(self.inputs.task).take(joining["_label"]),
-            "confidence": joining["_confidence"],
-            "explanation": pa.array(explanations, pa.string()),
-        }
-        with (folder.path / "pseudo-labels").writing() as path:
-            pq.write_table(pa.table(table), path / f"round-{done.number}.parquet")
-
-    def _save(self, best: Round, rounds: list[Round], folder: RunFolder) -> None:
-        features = self.features
+    def _save(self, plan: Plan, metrics: dict[str, Any], folder: RunFolder) -> None:
+        kept = plan.round(metrics["kept_round"])
         for part in ("predictor", "generator", "bank"):
-            (best.folder / part).copy_to(folder.model / part)
+            (kept.folder / part).copy_to(folder.model / part)
         with folder.model.writing() as path:
-            if features.nli:
-                features.nli.load().save(path / NLI_FOLDER)
-            if features.retriever:
-                features.sentence_encoder.save(path / RETRIEVER_FOLDER)
-        history = [{"round": r.number, "iterations": r.result["iterations"]} for r in rounds]
-        metrics = {"score": best.result["score"], "rounds": history, "kept_round": best.number}
-        manifest = {
-            **best.result["content"],
-            "task": features.task.to_json(),
-            "columns": features.columns,
-            "max_length": features.max_length,
-            "retrieve_by": features.retrieve_by,
-            "entailment": features.nli is not None,
-            "threshold": self.run.self_training.threshold,
-        }
-        write_manifest(folder.model, self.run.method, manifest, metrics)
+            features = save_features(plan.features, path)
+        threshold = {"threshold": self.run.self_training.threshold}
+        write_manifest(
+            folder.model, self.run.method, kept.result["content"] | features | threshold, metrics
+        )
 
 
-def _numbered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    done = 0
-    for batch in batches:
-        yield batch.append_column("_number", pa.array(np.arange(done, done + batch.num_rows)))
-        done += batch.num_rows
+def _pool_sample(task: Task, columns: list[str], size: int, batches: Batches) -> pa.Table:
+    """From the pool's first million rows or so."""
 
+    def rows() -> Any:
+        for batch in islice(batches(), _SAMPLED_BATCHES):
+            yield pool_rows(batch, task, columns, 0).drop_columns(["_id", "_row"])
 
-def _in_round(rows: pa.Table, number: int) -> pa.Table:
-    return rows.append_column("_round", pa.array(np.full(rows.num_rows, number)))
-
-
-def _with_explanations(rows: pa.Table, done: Round) -> pa.Table:
-    written = done.result["explanations"]
-    held = zip(rows["_number"].to_pylist(), rows["_explanation"].to_pylist(), strict=True)
-    column = pa.array([written.get(str(number), text) for number, text in held], pa.string())
-    return rows.drop_columns("_explanation").append_column("_explanation", column)
+    return even_sample(rows, size)

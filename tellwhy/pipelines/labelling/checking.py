@@ -1,12 +1,13 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rapidfuzz import fuzz
 
 from tellwhy.config.quexent import Form
+from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
@@ -29,9 +30,15 @@ from tellwhy.explanations.rules.conditions import (
 from tellwhy.explanations.rules.printing import as_when, in_words
 from tellwhy.explanations.settling import fit_rulebook
 from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.text_rules import (
+    positions_in,
+    with_position_columns,
+    with_positions_stated,
+)
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
+from tellwhy.models.text.saved import MeaningModel
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
@@ -117,6 +124,7 @@ class CheckResult:
 
 
 def check(opened: Opened, source: Source) -> CheckResult:
+    opened, source = _as_rules(opened, source)
     labeller = _labeller(opened, source)
     rulebook = labeller.rulebook
     most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
@@ -145,6 +153,19 @@ def check(opened: Opened, source: Source) -> CheckResult:
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
     )
+
+
+def _as_rules(opened: Opened, source: Source) -> tuple[Opened, Source]:
+    """A task for text, with a column for each of its explanations about where words stand."""
+    task = opened.task
+    if isinstance(opened.core, MeaningModel):
+        opened = Opened(TableModel.untrained(opened.core.nli.name), task)
+    if (positions := positions_in(task)) and find_column(source.schema, task.text):
+        source = Source.from_table(
+            with_position_columns(source.table(), task, positions), source.name
+        )
+        opened = replace(opened, given_task=with_positions_stated(task))
+    return opened, source
 
 
 def _labeller(opened: Opened, source: Source) -> TableLabeller:

@@ -89,7 +89,7 @@ class Ledger:
         return trial.score
 
     def _train(self, trial: Trial, judge: Judge) -> float:
-        job = job_for(load_run(self.base, trial.settings))
+        job = job_for(load_run(self.base, trial.settings), self._folder(trial.number))
         folder = RunFolder(self._folder(trial.number), identity_of(job), self.search.work)
         if not folder.is_finished:
             with folder.claim(), connect(), logs_to(folder.path / "ray.log"):

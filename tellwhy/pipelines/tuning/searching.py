@@ -31,9 +31,10 @@ def tune(
     The arguments are those of `train`. Calling it again resumes the search.
     """
     checked = load_run(run, {**(overrides or {}), **settings})
-    space = space_of(checked)
+    space_of(checked)  # a mistake in it is told before any model loads
     check_start(checked, output)
-    job = job_for(checked)
+    job = job_for(checked, Place.at(output), is_search=True)
+    checked, space = job.run, space_of(job.run)
     from tellwhy.engine.search import search
     from tellwhy.pipelines.tuning.ledger import Ledger
 

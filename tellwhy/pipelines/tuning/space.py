@@ -23,7 +23,9 @@ def as_written(run: QuexentRun | ElvRun) -> dict[str, Any]:
 def space_of(run: QuexentRun | ElvRun) -> Space:
     space = run.tune.space
     if not isinstance(space, dict):
-        path = Path(space or Path(tune_spaces.__file__).with_name(f"{run.method}.yaml"))
+        is_linear = isinstance(run, ElvRun) and run.predictor.form == "linear"
+        name = "linear" if is_linear else run.method
+        path = Path(space or Path(tune_spaces.__file__).with_name(f"{name}.yaml"))
         space = validate(Tune, {"space": read_mapping(path)}, str(path)).space
         assert isinstance(space, dict)
         if not run.tune.space:
@@ -56,4 +58,6 @@ def own_settings(run: QuexentRun | ElvRun, space: Space) -> dict[str, Any] | Non
 def _has_effect(key: str, run: QuexentRun | ElvRun) -> bool:
     if isinstance(run, QuexentRun):
         return key != "quantifiers.ranking_weight" or run.quantifiers.values == "ordinal"
+    if key.startswith("self_training."):
+        return run.method == "elv-est"
     return run.explanations.use or not key.startswith(("generator.", "retrieval."))

@@ -1,0 +1,99 @@
+"""The explanations that a run learns from: the task's and the rows', with the papers' ablations."""
+
+import random
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from tellwhy.config.elv import ElvRun
+from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import Explanation, Task
+from tellwhy.explanations import settling
+from tellwhy.explanations.positions import read_position
+from tellwhy.explanations.text_rules import TextRules, with_position_columns
+from tellwhy.pipelines.elv.inputs import choices_of
+
+_ROW_RULE_CHANCE = 0.8  # an explanation of one row is "usually" true of others
+_MOST_ROW_RULES = 2000
+_ROWS_TO_WEIGH_RULES = 100
+
+
+def ablated_rows(labelled: pa.Table, task: Task, run: ElvRun) -> pa.Table:
+    """With explanations dropped or corrupted as the run asks. Their rows keep their labels."""
+    settings, chance = run.explanations, random.Random(run.seed)
+    explanations: list[str | None] = labelled["_explanation"].to_pylist()
+    explained = [index for index, text in enumerate(explanations) if text]
+    chance.shuffle(explained)
+    kept = (settings.limit or len(explained)) if settings.use else 0
+    for index in explained[kept:]:
+        explanations[index] = None
+    originals = _with_explanations(labelled, explanations)
+    if not (settings.corrupt and explained):
+        return originals
+    corrupt = _corrupter(labelled[task.text].to_pylist(), settings.corrupt, chance)
+    corrupted = _with_explanations(labelled, [text and corrupt(text) for text in explanations])
+    if not settings.keep_originals:
+        return corrupted
+    return pa.concat_tables([originals, corrupted.filter(corrupted["_explanation"].is_valid())])
+
+
+def rules_for(task: Task, sample: pa.Table, labelled: pa.Table, run: ElvRun) -> TextRules:
+    """The task's explanations as read on `sample`, and the rows' that say where words stand."""
+    explanations = list(task.explanations) if run.explanations.use else []
+    if explanations and run.explanations.corrupt:
+        originals = explanations if run.explanations.keep_originals else []
+        explanations = originals + _corrupted(task, sample, run)
+    explanations += _of_rows(task, labelled)
+    rules = TextRules.fit(task.model_copy(update={"explanations": explanations}), lambda: [sample])
+    if len(labelled) < _ROWS_TO_WEIGH_RULES:
+        return rules
+    rows = with_position_columns(with_columns(labelled, rules.columns), task, rules.positions)
+    return TextRules(settling.weigh(rules.rulebook, rows, choices_of(labelled)))
+
+
+def with_columns(rows: pa.Table, names: list[str]) -> pa.Table:
+    """With empty cells for any that it lacks: labelled rows need not have all of the pool's."""
+    for name in (name for name in names if name not in rows.column_names):
+        rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
+    return rows
+
+
+def _of_rows(task: Task, labelled: pa.Table) -> list[Explanation]:
+    if not len(labelled):
+        return []
+    labels = answers_of(task).decode(choices_of(labelled))
+    found: dict[str, Explanation] = {}
+    for text, label in zip(labelled["_explanation"].to_pylist(), labels, strict=True):
+        if text and label != [] and read_position(text):
+            told = Explanation(text=text, label=label, negated=False, quantifier=_ROW_RULE_CHANCE)
+            found.setdefault(repr((text, label)), told)
+    return list(found.values())[:_MOST_ROW_RULES]
+
+
+def _corrupted(task: Task, sample: pa.Table, run: ElvRun) -> list[Explanation]:
+    """Each keeps the label and the strength that it had, as a row's explanation does."""
+    chance = random.Random(run.seed)
+    corrupt = _corrupter(sample[task.text].to_pylist(), run.explanations.corrupt, chance)
+    return [
+        Explanation(
+            text=corrupt(rule.text),
+            label=[task.classes[label] for label in rule.labels],
+            negated=rule.negated,
+            quantifier=float(rule.strength),
+        )
+        for rule in TextRules.fit(task, lambda: [sample]).rulebook.active
+    ]
+
+
+def _corrupter(texts: list[str], share: float, chance: random.Random) -> Callable[[str], str]:
+    vocabulary = [word for text in texts for word in text.split()]
+
+    def corrupt(word: str) -> str:
+        return chance.choice(vocabulary) if chance.random() < share else word
+
+    return lambda sentence: " ".join(map(corrupt, sentence.split()))
+
+
+def _with_explanations(rows: pa.Table, explanations: list[str | None]) -> pa.Table:
+    column = pa.array(explanations, pa.string())
+    return rows.drop_columns("_explanation").append_column("_explanation", column)

@@ -1,0 +1,52 @@
+"""Which rows of the pool a round learns from.
+
+Candidates have `_number`, `_group` (their likeliest label), `_sureness` and `_is_ruled`.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.config.elv import SelfTraining
+from tellwhy.models.text.sureness import SEED_SHARE, seeds, surest, turns
+
+CANDIDATE = ["_number", "_group", "_sureness", "_is_ruled"]
+
+
+def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table | None:
+    """The `cap` surest rows, holding no more than that between one part and the next.
+
+    To balance, labels take turns: each label's best row, then each one's second best, and so on.
+    """
+    chosen: pa.Table | None = None
+    for part in passed:
+        chosen = part if chosen is None else pa.concat_tables([chosen, part])
+        if settings.cap is not None and len(chosen) > settings.cap:
+            chosen = chosen.sort_by([("_sureness", "descending"), ("_number", "ascending")])
+            groups = chosen["_group"].to_numpy() * settings.balance
+            order = np.argsort(turns(groups, chosen["_sureness"].to_numpy()), kind="stable")
+            chosen = chosen.take(order[: settings.cap])
+    return chosen if chosen is None else chosen.sort_by("_number")
+
+
+def share_in(number: int, settings: SelfTraining) -> float:
+    """It grows by half of what is left in each round, to reach `share` in the last."""
+    assert settings.share
+    first = min(SEED_SHARE, settings.share)
+    grown = (1 - 0.5 ** (number - 1)) / (1 - 0.5 ** (settings.rounds - 1)) if number > 1 else 0
+    return first + (settings.share - first) * grown
+
+
+def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Table:
+    candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
+    if settings.share not in (None, 1) and len(candidates):
+        groups, sureness, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:])
+        share = share_in(number, settings)
+        sure = (
+            seeds(groups, sureness, is_ruled, share)
+            if number == 1
+            else surest(groups, sureness, share)
+        )
+        candidates = candidates.filter(sure)
+    return within_cap([candidates], settings) or candidates

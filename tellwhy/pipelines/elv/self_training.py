@@ -1,0 +1,31 @@
+"""ELV-EST's Algorithm 1, as every worker runs it."""
+
+from tellwhy.engine.parts import Part
+from tellwhy.engine.worker import Worker
+from tellwhy.pipelines.elv.history import History
+from tellwhy.pipelines.elv.rounds import Plan, Steps
+
+
+def self_train(plan: Plan, worker: Worker) -> None:
+    steps, history, settings = Steps(plan, worker), History(plan, worker), plan.run.self_training
+    model = steps.train(0, [], start=None)  # with no labelled rows, the task's own evidence
+    history.add(model)
+    pseudo_labelled: list[Part] = []
+    for number in range(1, settings.rounds + 1) if plan.pool else ():
+        history.ask_the_search()
+        if settings.relabel:
+            pseudo_labelled = []
+        accepted = steps.accept(number, by=model, earlier=pseudo_labelled)
+        if history.cannot_learn_from(accepted, number):
+            break
+        pseudo_labelled = pseudo_labelled + accepted.parts
+        model = steps.train(number, pseudo_labelled, start=model)
+        history.add(model, accepted)
+        if history.should_stop():
+            break
+    history.save()
+
+
+def train_first_round(plan: Plan, worker: Worker) -> None:
+    """By itself, for the trials of a search to share."""
+    Steps(plan, worker).train(0, [], start=None)

@@ -1,0 +1,75 @@
+"""The labelled rows of a round, and the samples that it is checked on, as a worker holds them."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tellwhy.data.task.splits import spread
+from tellwhy.engine.parts import Part
+
+MOST_HELD_ROWS = 100_000
+
+_SAMPLED_PARTS = 16
+_OF_PSEUDO_LABELS = {
+    "_probabilities": pa.list_(pa.float64()),
+    "_cues": pa.list_(pa.string()),
+    "_is_generated": pa.bool_(),
+}
+
+
+@dataclass(frozen=True)
+class Taught:
+    """Every worker holds the same `rows`. If they are not all, training streams the `parts`."""
+
+    parts: list[Part]
+    rows: pa.Table
+
+    @classmethod
+    def read(cls, own: Sequence[Part], accepted: Sequence[Part]) -> Self:
+        held, count = [], 0
+        for part in [*own, *random.Random(0).sample(accepted, len(accepted))]:
+            if count < MOST_HELD_ROWS:
+                held.append(alike(part.read()))
+                count += part.num_rows
+        rows = pa.concat_tables(held, promote_options="default") if held else pa.table({})
+        return cls([*own, *accepted], rows.sort_by("_number") if held else rows)
+
+    @property
+    def num_rows(self) -> int:
+        return sum(part.num_rows for part in self.parts)
+
+    @property
+    def is_held(self) -> bool:
+        return len(self.rows) == self.num_rows
+
+    @property
+    def is_own(self) -> np.ndarray:
+        return self.rows["_round"].to_numpy() == 0
+
+    @property
+    def is_explained(self) -> np.ndarray:
+        return pc.not_equal(self.rows["_explanation"], "").fill_null(False).to_numpy()
+
+
+def alike(rows: pa.Table) -> pa.Table:
+    """The user's rows and the pool's, with the same columns."""
+    if "_round" not in rows.column_names:
+        rows = rows.append_column("_round", pa.array(np.zeros(len(rows), int)))
+        for name, kind in _OF_PSEUDO_LABELS.items():
+            rows = rows.append_column(name, pa.nulls(len(rows), kind))
+    return rows.drop_columns([name for name in ("_id", "_confidence") if name in rows.column_names])
+
+
+def sample_of(parts: Sequence[Part], size: int | None = None) -> pa.Table:
+    """About that many rows, from parts that lie far apart; with no size, all."""
+    if not parts:
+        return pa.table({})
+    if size is None:
+        return pa.concat_tables(part.read() for part in parts)
+    rows = pa.concat_tables(parts[at].read() for at in spread(len(parts), _SAMPLED_PARTS))
+    return rows.take(spread(len(rows), size))
