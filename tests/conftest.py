@@ -46,6 +46,13 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def word_encoder(tmp_path_factory):
+    from tests import tickets
+
+    return tickets.encoder(tmp_path_factory.mktemp("words"))
+
+
+@pytest.fixture(scope="session")
 def tiny_seq2seq(tmp_path_factory):
     from tests import tiny
 

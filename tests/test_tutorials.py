@@ -17,7 +17,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.models.saved import read_manifest
 from tellwhy.models.student.network import StudentEncoder
 from tellwhy.models.student.saved import Student
-from tellwhy.pipelines.elv.pool import Screen
+from tellwhy.pipelines.elv.preparing import Screen
 from tests.tiny import REVIEWS
 
 ROOT = Path(__file__).parents[1]

@@ -20,8 +20,8 @@ SPECIAL = {"pad_token": "[PAD]", "eos_token": "[SEP]", "unk_token": "[UNK]", "cl
 TABLE_WORDS = "if income debt region north south above equal to greater lesser than dax wug fem |"
 
 
-def tokenizer():
-    text = " ".join(path.read_text() for path in REVIEWS.glob("*.jsonl")) + TABLE_WORDS
+def tokenizer(text=None):
+    text = text or " ".join(path.read_text() for path in REVIEWS.glob("*.jsonl")) + TABLE_WORDS
     words = sorted({*re.findall(r"\w+|[^\w\s]", text.lower()), *map(str, range(100))})
     vocabulary = {word: index for index, word in enumerate([*SPECIAL.values(), *words])}
     core = Tokenizer(models.WordLevel(vocabulary, unk_token="[UNK]"))
@@ -62,6 +62,14 @@ def _bert(dropout, **more):
 def nli(folder, dropout=0.0, labels=NLI_LABELS):
     config = _bert(dropout, id2label=dict(enumerate(labels)))
     return _save(BertForSequenceClassification, config, folder)
+
+
+def indifferent_nli(folder):
+    """It finds every pair alike."""
+    model = BertForSequenceClassification.from_pretrained(nli(folder))
+    torch.nn.init.zeros_(model.classifier.weight)
+    model.save_pretrained(folder)
+    return str(folder)
 
 
 def encoder(folder):

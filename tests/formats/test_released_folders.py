@@ -103,7 +103,13 @@ def test_an_unfinished_run_resumes_from_its_checkpoint(name, tmp_path, caplog):
 
 
 def test_an_unfinished_elv_est_run_resumes_after_its_first_round(tmp_path):
-    resume("elv-est", tmp_path)
+    """Its later rounds are today's, whose calibration trusts a few validation rows less."""
+    model = run_again("elv-est", restore("unfinished/elv-est", tmp_path))
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    first = recorded("unfinished/elv-est/run/work/round-0/result.json")
+    assert [each["round"] for each in metrics["rounds"]] == [0, 1]
+    assert metrics["rounds"][0]["iterations"] == first["iterations"]
+    assert model.evaluate(RUNS / "validation.jsonl")["macro_f1"] == pytest.approx(metrics["score"])
     now, then = (
         (folder / "run/events.jsonl").read_text().count("on the explained rows")
         for folder in (tmp_path, RELEASE / "unfinished/elv-est")

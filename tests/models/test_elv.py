@@ -1,17 +1,22 @@
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 import torch
 
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.texts import describe, read_text
-from tellwhy.models.elv.calibration import CHANNELS, Calibration
+from tellwhy.models.elv.calibration import CHANNELS
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.network import posterior
 from tellwhy.models.elv.predictor import Predictor, segments
+from tellwhy.models.elv.priors import Footing, centred, prior
 from tellwhy.models.elv.quotes import cues, occurs, quoted
-from tellwhy.retrieval.bank import Entry
+from tellwhy.retrieval.bank import Entry, Found, Neighbour
 
 TASK = load_task({"labels": {"bad": "The {aspect} is bad.", "neutral": None, "good": "Good."}})
 
@@ -29,7 +34,7 @@ def test_posterior_survives_likelihoods_too_small_for_floats():
 
 
 def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
-    model = Predictor(tiny_encoder, 3, paper=True)
+    model = Predictor(tiny_encoder, answers_of(TASK), paper=True)
     row = {"text": "the room was clean", "segments": ["the word clean", "a lift that is slow"]}
     vectors = [
         model.backbone(**model.tokenizer(row["text"], text, return_tensors="pt"))[0][0, 0]
@@ -41,14 +46,20 @@ def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
 
 
 def test_the_default_predictor_starts_at_zero(tiny_encoder):
-    logits = Predictor(tiny_encoder, 3, paper=False).score([{"text": "clean", "segments": [""]}])
+    logits = Predictor(tiny_encoder, answers_of(TASK), paper=False).score(
+        [{"text": "clean", "segments": [""]}]
+    )
     assert not logits.any()
 
 
 def test_the_default_form_passes_on_only_cues_that_the_text_has():
-    entries = [Entry("says 'Clean'", ["Clean"], 2, "a"), Entry("says 'lean'", ["lean"], 0, "b")]
-    assert segments("A clean room", "room", entries, paper=False) == ["room ; clean"]
-    assert len(segments("A clean room", "room", entries, paper=True)) == 2
+    cues = [["Clean"], ["lean"], ["room clean", "clean, room"], []]
+    found = Found.of([[Neighbour(Entry("It says so", own, 0, "a"), 1) for own in cues], []])
+    rows = pa.table({"text": ["A clean room", "clean"], "subject": ["room", "it"]})
+    assert segments(rows, found, paper=False) == [["room ; clean ; clean, room"], ["it"]]
+    assert list(map(len, segments(rows, found, paper=True))) == [4, 1]
+    overlaps = found.entries.cues.overlap(found.positions, pa.chunked_array([["a room", "clean"]]))
+    np.testing.assert_allclose(overlaps, [[0, 0, 4 / 9, 0], [0] * 4])
 
 
 def test_cues_are_quotations_or_else_shared_words():
@@ -70,17 +81,48 @@ def test_grounded_decoding_quotes_only_the_text(tiny_seq2seq):
     assert quoted(grounded) and all(occurs(words, rows[0]["text"]) for words in quoted(grounded))
 
 
+FOOTING = Footing(TASK, "stacked", True, False, True, np.array([True, False, True]), 100, 100)
+
+
+def evidence_of(labels, random):
+    """An encoder that is far too sure of itself, and entailment that is half as good."""
+    channels = np.zeros((len(labels), 3, len(CHANNELS)))
+    for channel, scale, noise in ((0, 10, 0.4), (2, 4, 0.8), (3, -4, 0.8)):
+        evidence = scale * (labels - 1 + random.normal(0, noise, len(labels)))
+        channels[:, 0, channel], channels[:, 2, channel] = -evidence, evidence
+    return channels
+
+
 def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
     random = np.random.default_rng(0)
     labels = random.choice(3, 4000, p=[0.3, 0.2, 0.5])
-    evidence = 10 * (labels - 1 + random.normal(0, 0.4, len(labels)))  # far too sure of itself
-    channels = np.zeros((len(labels), 3, len(CHANNELS)))
-    channels[:, 0, 0], channels[:, 2, 0] = -evidence, evidence
-    fitted = Calibration.fit(channels[:2000], labels[:2000], [True, False, True], TASK)
-    probabilities = np.exp(fitted.log_probabilities(channels[2000:]))
+    channels = evidence_of(labels, random)
+    fitted = prior(FOOTING).fitted(channels[:2000], labels[:2000], TASK)
+    probabilities = answers_of(TASK).probabilities(fitted.logits(channels[2000:]))
     right = probabilities.argmax(-1) == labels[2000:]
     assert right[labels[2000:] == 1].mean() > 0.5
     assert probabilities.max(-1).mean() == pytest.approx(right.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("rows", [12, 27, 2000])
+def test_wrong_validation_labels_never_turn_the_evidence_upside_down(rows):
+    random = np.random.default_rng(0)
+    labels = random.choice(3, 2000)
+    channels, start = evidence_of(labels, random), prior(FOOTING)
+    fitted = start.fitted(channels[:rows], 2 - labels[:rows], TASK)
+    assert fitted.weights["entailment"] >= 0 >= fitted.weights["contradiction"]
+    kept = fitted.logits(channels).argmax(-1) == start.logits(channels).argmax(-1)
+    assert rows > 100 or kept.mean() > 0.97
+
+
+def test_without_labels_a_fallback_that_no_row_has_still_gets_rows():
+    task = TASK.model_copy(update={"fallback": "neutral"})
+    random = np.random.default_rng(0)
+    labels = random.choice(3, 2000)
+    channels, footing = evidence_of(labels, random), replace(FOOTING, task=task)
+    assert (prior(footing).logits(channels).argmax(-1) == 1).mean() < 0.01
+    chosen = centred(prior(footing), footing, channels).logits(channels).argmax(-1)
+    assert (chosen == 1).mean() > 0.15 and (labels[chosen == 1] == 1).mean() > 0.8
 
 
 def test_long_text_is_cut_around_its_aspect_or_entities(tiny_encoder):
@@ -89,18 +131,43 @@ def test_long_text_is_cut_around_its_aspect_or_entities(tiny_encoder):
         {"text": [f"{filler} the lift is slow {filler}", "short"], "aspect": ["lift"] * 2}
     )
     features = TextFeatures(TASK, ["text", "aspect"], 20, tiny_encoder, None, "focus", None)
-    long, short = features(table).to_pylist()
+    long, short = features(table, doubts := Counter()).to_pylist()
     assert "the lift is slow" in long["text"] and len(long["text"].split()) <= 20
-    assert (long["was_cut"], short["was_cut"]) == (True, False)
+    assert short["text"] == "short" and doubts["{} texts were cut to 20 tokens."] == 1
 
     features = TextFeatures(TASK, ["text"], 20, tiny_encoder, None, "focus", None)
-    [row] = features(pa.table({"text": [f"{filler} SUBJ {filler} OBJ {filler}"]})).to_pylist()
+    [row] = features(
+        pa.table({"text": [f"{filler} SUBJ {filler} OBJ {filler}"]}), doubts
+    ).to_pylist()
     assert all(marker in row[part] for marker in ("SUBJ", "OBJ") for part in ("text", "subject"))
 
 
 def test_entities_named_in_columns_are_marked():
     row = {"text": "The key was in the drawer.", "subject": "key", "object": "drawer"}
     assert read_text(row, TASK).text == "The SUBJ (key) was in the OBJ (drawer)."
+
+
+@pytest.mark.parametrize(
+    ("subject", "other", "expected"),
+    [
+        ("York", "New York", "OBJ (New York) is not SUBJ (York)."),
+        ("New York", "York", "SUBJ (New York) is not OBJ (York)."),
+        ("York", "York", "New SUBJ (York) is not OBJ (York)."),
+    ],
+)
+def test_an_entity_is_not_marked_inside_the_other(subject, other, expected):
+    read = read_text({"text": "New York is not York.", "subject": subject, "object": other}, TASK)
+    assert (read.text, read.is_astray) == (expected, False)
+
+
+def test_an_offset_says_which_mention_is_meant():
+    row = {"text": " Good food here, bad food there", "aspect": "food"}
+    assert read_text(row, TASK).anchors == [(5, 9)]
+    assert read_text(row | {"aspect_start": 21}, TASK).anchors == [(20, 24)]
+    assert not read_text(row | {"aspect_start": 21}, TASK).is_astray
+    assert read_text(row | {"aspect_start": 3}, TASK).is_astray
+    assert read_text(row | {"aspect": "wine"}, TASK).is_astray
+    assert read_text({"text": "Good food, bad $T$", "aspect": "food"}, TASK).anchors == [(15, 19)]
 
 
 def test_descriptions_fill_in_columns_and_nothing_else():
