@@ -67,7 +67,7 @@ class Version:
     def statements(self) -> dict[str, object]:
         """The text of each explanation and description, with what the task states about it."""
         described = {text: label for label, text in self.task.labels.items() if text}
-        return {each.text: each for each in self.task.explanations} | described
+        return {**{each.text: each for each in self.task.explanations}, **described}
 
     def quoted_in(self, reason: str | None) -> tuple[str, ...]:
         """The statements that a row's reason quotes, without that row's own cells."""

@@ -121,7 +121,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any, task: Task, reset: bool) -> pa.Table:
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         if _is_matrix(X):
             cells = validate_data(
                 self, _as_objects(X), reset=reset, dtype=None, ensure_all_finite=False
