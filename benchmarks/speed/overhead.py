@@ -18,10 +18,11 @@ from tellwhy.data.io.reading import open_source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
-from tellwhy.engine.actors import ROWS_PER_PART, BatchFunction, map_parts, read_part, write_parts
 from tellwhy.engine.cluster import connect, logs_to
+from tellwhy.engine.inference import BatchFunction, results_of
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
+from tellwhy.engine.mapping import ROWS_PER_PIECE, map_pieces
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Shards
 from tellwhy.engine.worker import Worker
@@ -42,19 +43,19 @@ class Clocked(Predictor):
         return super().collate(rows)
 
 
-def both_loops(result: Place, worker: Worker) -> None:
+def both_loops(model: str, result: Place, worker: Worker) -> None:
     """Each twice, in turn, on the same batches."""
     rows, rates = worker.rows("train"), []
     for name in ("first", "second"):
         shards = Shards(rows, worker.seed_for(name))
-        bare = Predictor(SENTENCE_BERT, ANSWERS, paper=False).to(worker.device)
+        bare = Predictor(model, ANSWERS, paper=False).to(worker.device)
         bare.freeze(TRAINING.frozen_layers)
         theirs, _ = bare_loop(bare, [shards.batch(0, step) for step in range(21)], 1)
         Clocked.starts.clear()
         fit(
             worker,
             name,
-            Clocked(SENTENCE_BERT, ANSWERS, False).to(worker.device),
+            Clocked(model, ANSWERS, False).to(worker.device),
             lambda: rows,
             TRAINING,
         )
@@ -72,14 +73,14 @@ class Stamped:
 
 def rate_after_the_first(results: list[pa.Table]) -> float:
     times = sorted(result["done"][0].as_py() for result in results)
-    return ROWS_PER_PART * (len(times) - 1) / (times[-1] - times[0])
+    return ROWS_PER_PIECE * (len(times) - 1) / (times[-1] - times[0])
 
 
 def of_ray_data(data: Path, work: Path) -> list[Line]:
     """In process before Ray starts and again after it ends, as a shared machine's speed drifts."""
     folder = distilled(data, work)
     pool = open_source(folder / "data/pool.jsonl")
-    part = pool.table().slice(0, ROWS_PER_PART)
+    part = pool.table().slice(0, ROWS_PER_PIECE)
     function = Stamped(
         LabelBatch(open_model(folder / "student", None, None).labeller(pool.batches), [])
     )
@@ -87,9 +88,9 @@ def of_ray_data(data: Path, work: Path) -> list[Line]:
     with tempfile.TemporaryDirectory() as scratch, connect() as cluster:
         place, layout = Place.at(scratch), cluster.for_labelling(1, False)
         with logs_to(place / "ray.log"):
-            parts = write_parts([part] * (PARTS + 1), place / "rows")
-            results = map_parts(function, parts, place / "out", layout, "labelling")
-        there = list(map(read_part, results))
+            pieces, call = [pool.piece(0, len(part))] * (PARTS + 1), partial(results_of, function)
+            results = map_pieces(call, pieces, place / "out", layout, "labelling")
+        there = [result.read() for result in results]
     after = [function(part) for _ in range(PARTS // 2 + 1)]
     here = (rate_after_the_first(before) + rate_after_the_first(after)) / 2
     same = "The same labels" if after[0]["prediction"] == there[0]["prediction"] else "They differ"
@@ -98,7 +99,11 @@ def of_ray_data(data: Path, work: Path) -> list[Line]:
 
 
 def of_ray_train(data: Path, work: Path) -> list[Line]:
-    pool = open_source(distilled(data, work) / "data/pool.jsonl").table().slice(0, ROWS_PER_PART)
+    pool = open_source(distilled(data, work) / "data/pool.jsonl").table().slice(0, ROWS_PER_PIECE)
+    return [training_beside_bare_loop(SENTENCE_BERT, pool)]
+
+
+def training_beside_bare_loop(model: str, pool: pa.Table) -> Line:
     examples = [
         {
             "text": row["text"],
@@ -107,14 +112,14 @@ def of_ray_train(data: Path, work: Path) -> list[Line]:
             "weight": 1.0,
             "offset": [0, 0],
         }
-        for row in pool.to_pylist()
+        for row in pool.slice(0, ROWS_PER_PIECE).to_pylist()
     ]
     tables = {"train": (pa.Table.from_pylist(examples), TRAINING.batch_size)}
     with tempfile.TemporaryDirectory() as scratch, connect() as cluster:
         place, layout = Place.at(scratch), cluster.for_training(1, None)
         with logs_to(place / "ray.log"):
-            job = partial(both_loops, place / "rates")
+            job = partial(both_loops, model, place / "rates")
             launch(job, tables, Run(), layout, RunFolder(place, {}))
         ours, bare = (place / "rates").read_json()
     name = "One worker, Ray Train and DeepSpeed"
-    return [line(name, ours, "A bare torch loop", bare, "The same batches")]
+    return line(name, ours, "A bare torch loop", bare, "The same batches")

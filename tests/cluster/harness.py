@@ -101,12 +101,18 @@ def local_nodes(folder, count, variables=None):
 
 
 @contextmanager
-def s3_server(bucket):
+def s3_server(bucket, latency=0.0):
     """moto's server. Gives the variables that point a client at it, and at nothing else."""
     from pyarrow import fs
 
     port = free_port()
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    command = [
+        sys.executable,
+        "-P",
+        Path(__file__).with_name("storage_server.py"),
+        str(port),
+        str(latency),
+    ]
     server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     variables = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
