@@ -46,10 +46,13 @@ class Sleeper:
 
 def sixteen_beside_two(folder: Path, source: Path) -> list[list[str]]:
     pools.write_folder(pools.loans(ROWS), folder / "pool")
-    with s3_server("bucket", LATENCY) as (_, variables):
-        with environment(variables | {"PYTHONPATH": str(ROOT)}), connect(workers=16):
-            Place.at(folder / "pool").copy_to(Place.at("s3://bucket/pool"))
-            few, many = (np.array(_seconds(folder, actors)) for actors in (2, 16))
+    with (
+        s3_server("bucket", LATENCY) as (_, variables),
+        environment(variables | {"PYTHONPATH": str(ROOT)}),
+        connect(workers=16),
+    ):
+        Place.at(folder / "pool").copy_to(Place.at("s3://bucket/pool"))
+        few, many = (np.array(_seconds(folder, actors)) for actors in (2, 16))
     return [
         ["Actors", "Seconds once all are up", "Seconds in all"],
         ["2", *(f"{value:.1f}" for value in few)],

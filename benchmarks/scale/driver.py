@@ -1,29 +1,29 @@
 """What the driver spends, as a pool of Parquet files grows tenfold on a cluster of two nodes.
 
-The system counts every byte that it reads, imports too. So its share of the pool is the growth of
-that count over the growth of the pool.
+The pool and the output are in S3-style storage, which counts every byte that it sends the driver.
 """
 
 import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import fs
 
 from benchmarks.scale import pools
 from tests import tiny
-from tests.cluster.harness import local_nodes
+from tests.cluster.harness import local_nodes, s3_server
 
 MEASURED = """
-import atexit, json, psutil, resource, time
+import atexit, json, resource, time
 from tellwhy.cli import main
 
 def record():
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    spent = [time.process_time(), memory, psutil.Process().io_counters().read_chars / 1e6]
-    open("spent.json", "w").write(json.dumps(spent))
+    open("spent.json", "w").write(json.dumps([time.process_time(), memory]))
 
 atexit.register(record)
 main()
@@ -34,7 +34,15 @@ def of_predict(folder: Path, source: Path) -> list[list[str]]:
     task = {"labels": ["dax", "wug"], "explanations": ["If income is above debt, it is dax."]}
     (folder / "task.yaml").write_text(json.dumps(task))
     options = ["--task", "task.yaml", "--model", tiny.nli(folder / "nli"), "--reading", "neural"]
-    command = ["predict", "pool-{}", "-o", "out-{}", *options, "--workers", "2"]
+    command = [
+        "predict",
+        "s3://bucket/pool-{}",
+        "-o",
+        "s3://bucket/out-{}",
+        *options,
+        "--workers",
+        "2",
+    ]
     return _growth("predict", command, pools.loans, 100_000, folder, source)
 
 
@@ -56,7 +64,7 @@ def of_self_training(folder: Path, source: Path) -> list[list[str]]:
         "workers": 1,
     }
     (folder / "run.yaml").write_text(json.dumps(run))
-    command = ["train", "run.yaml", "-o", "model-{}", "pool=pool-{}"]
+    command = ["train", "run.yaml", "-o", "s3://bucket/model-{}", "pool=s3://bucket/pool-{}"]
     return _growth("ELV-EST", command, pools.reviews, 15_000, folder, source)
 
 
@@ -69,23 +77,24 @@ def _growth(
     source: Path,
 ) -> list[list[str]]:
     spent = []
-    with local_nodes(folder, 2, {"PYTHONPATH": str(source)}) as nodes:
+    with (
+        s3_server("bucket") as (store, variables),
+        local_nodes(folder, 2, variables | {"PYTHONPATH": str(source)}) as nodes,
+    ):
         for rows in (fewer, 10 * fewer):
-            size = pools.write_folder(pool(rows), folder / f"pool-{rows}")
+            size = pools.write_folder(pool(rows), local := folder / f"pool-{rows}")
+            fs.copy_files(str(local), f"bucket/{local.name}", destination_filesystem=store)
             arguments = [argument.replace("{}", str(rows)) for argument in command]
-            code, log = nodes.start(sys.executable, "-c", MEASURED, *arguments).finish()
+            driver = [sys.executable, "-c", MEASURED, *arguments]
+            code, log = nodes.start(*driver, AWS_ACCESS_KEY_ID=f"driver{rows}").finish()
             assert code == 0, log
-            spent.append([*json.loads((folder / "spent.json").read_text()), size / 1e6])
+            asked = f"{variables['AWS_ENDPOINT_URL']}/sent/driver{rows}"
+            read = int(build_opener(ProxyHandler({})).open(asked).read())
+            spent.append([*json.loads((folder / "spent.json").read_text()), read / 1e6, size / 1e6])
     small, large = np.array(spent)
-    share = (large - small)[2] / (large - small)[3]
     return [
         [f"Rows, in {name}", "The driver's CPU seconds", "Its peak MB", "MB read", "The pool's MB"],
-        [f"{fewer:,}", *(f"{value:.1f}" for value in small)],
-        [f"{10 * fewer:,}", *(f"{value:.1f}" for value in large)],
-        [
-            "Growth",
-            *(f"{value:.2f}" for value in (large / small)[:2]),
-            f"{share:.1%} of the pool",
-            "",
-        ],
+        [f"{fewer:,}", *(f"{value:.2f}" for value in small)],
+        [f"{10 * fewer:,}", *(f"{value:.2f}" for value in large)],
+        ["Growth", *(f"{value:.2f}" for value in large / small)],
     ]

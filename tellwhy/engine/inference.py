@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 # Below this many encoder passes, starting Ray would take longer than it saves.
 _PASSES_WORTH_A_CLUSTER = 200_000
+_VALUES_PER_PIECE = 4_000_000
 _DOUBTS = b"tellwhy.doubts"
 
 
@@ -43,6 +44,10 @@ class CostedFunction(BatchFunction, Protocol):
 
     @property
     def can_use_gpu(self) -> bool: ...
+
+    @property
+    def values_per_row(self) -> int:
+        """About how many results a row gets."""
 
     @property
     def models(self) -> list[str]:
@@ -109,6 +114,7 @@ class Planner:
     def pieces_for(self, function: CostedFunction, layout: Layout) -> list[Piece]:
         rows = self.source.num_rows
         size = mapping.rows_per_piece(rows) if function.passes_per_row else MOST_ROWS_PER_PIECE
+        size = min(size, max(ROWS_PER_PIECE, _VALUES_PER_PIECE // function.values_per_row))
         return self.source.pieces(size if rows > size else max(1, -(-rows // layout.workers)))
 
     def needs_actors(self, function: CostedFunction) -> bool:

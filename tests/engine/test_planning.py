@@ -15,7 +15,7 @@ from tests.cluster.harness import ROOT
 
 
 class WhereItRuns:
-    passes_per_row, can_use_gpu, models = 1, True, ()
+    passes_per_row, values_per_row, can_use_gpu, models = 1, 1, True, ()
 
     def __call__(self, table, report=None):
         return pa.table({"gpu": [os.environ.get("CUDA_VISIBLE_DEVICES")] * len(table)})

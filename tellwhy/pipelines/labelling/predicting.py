@@ -49,6 +49,10 @@ class LabelBatch:
         return self.labeller.passes_per_row
 
     @property
+    def values_per_row(self) -> int:
+        return len(self.labeller.task.labels)
+
+    @property
     def can_use_gpu(self) -> bool:
         return bool(self.passes_per_row) and not getattr(self.labeller, "cpu_only", False)
 
