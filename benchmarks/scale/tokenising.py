@@ -20,10 +20,12 @@ def beside_labelling(folder: Path, source: Path) -> list[list[str]]:
     one_thread = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
     variables = os.environ | one_thread | {"PYTHONPATH": str(source)}
     printed = subprocess.check_output([sys.executable, "-P", __file__], cwd=folder, env=variables)
-    labelling, tokenising = json.loads(printed)
+    spent = json.loads(printed)
+    names = ["ELV labelling", "The tokenizer's call alone", "Its Rust core alone, without offsets"]
+    rows = zip(names, spent, strict=True)
     return [
-        ["ELV labelling, rows a CPU second", "Tokenising alone", "Times its time"],
-        [f"{ROWS / labelling:,.0f}", f"{ROWS / tokenising:,.0f}", f"{labelling / tokenising:.1f}"],
+        ["Work", "Rows a CPU second", "Labelling takes this many times as long"],
+        *([name, f"{ROWS / took:,.0f}", f"{spent[0] / took:.1f}"] for name, took in rows),
     ]
 
 
@@ -41,9 +43,15 @@ def _measure() -> list[float]:
         for seconds in (*statements, aspects, None):
             tokenizer(texts, seconds)
 
-    spent: list[list[float]] = [[], []]
+    def tokenise_in_rust() -> None:
+        for seconds in (*statements, aspects, None):
+            given = list(zip(texts, seconds, strict=True)) if seconds else texts
+            tokenizer.backend_tokenizer.encode_batch_fast(given)
+
+    works = lambda: model.predict("pool.parquet"), tokenise, tokenise_in_rust
+    spent: list[list[float]] = [[] for _ in works]
     for _ in range(TURNS):
-        for work, own in zip((lambda: model.predict("pool.parquet"), tokenise), spent, strict=True):
+        for work, own in zip(works, spent, strict=True):
             start = time.process_time()
             work()
             own.append(time.process_time() - start)

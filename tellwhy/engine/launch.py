@@ -82,7 +82,8 @@ def launch(
         try:
             work_on_group(work, held, run, layout, folder, log)
         except GroupFailed as error:
-            raise _failure(*error.args, folder=folder) from None
+            cause, details = error.args
+            raise _failure(cause, details, folder) from None
 
 
 def _work_here(

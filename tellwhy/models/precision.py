@@ -44,21 +44,28 @@ def avoid_cudnn_attention(device: torch.device) -> None:
 
 
 def for_labelling(model: Model) -> Model:
-    """On a GPU that uses bf16, a copy whose `backbone` has bf16 weights. Never train or save it."""
+    """On a GPU, a copy whose transformer has bf16 weights. Do not train or save it."""
     device = next(model.parameters()).device
     return in_bf16(model) if device.type == "cuda" and uses_bf16(device) else model
 
 
 def in_bf16(model: Model) -> Model:
     """To be run within `scoring`. Buffers, such as rotary frequencies, and heads stay in fp32."""
-    backbone: Any = model.backbone
-    halved = {id(p): nn.Parameter(p.detach().bfloat16(), False) for p in backbone.parameters()}
-    model = copy.deepcopy(model, halved)
+    weights = _transformer_in(model).parameters()
+    model = copy.deepcopy(
+        model, {id(w): nn.Parameter(w.detach().bfloat16(), False) for w in weights}
+    )
     # Autocast would take each normalisation to fp32 and back.
-    backbone = model.backbone
+    backbone = _transformer_in(model)
     backbone.register_forward_pre_hook(lambda module, _: _set_autocast(module, False))
     backbone.register_forward_hook(lambda module, *_: _set_autocast(module, True), always_call=True)
     return model
+
+
+def _transformer_in(model: nn.Module) -> nn.Module:
+    from transformers import PreTrainedModel
+
+    return next(module for module in model.modules() if isinstance(module, PreTrainedModel))
 
 
 def _set_autocast(module: Any, enabled: bool) -> None:

@@ -1,7 +1,8 @@
 """SentenceBERT embeddings of unit length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,11 @@ from tellwhy.data.storage.hub import only_cached
 
 
 class SentenceEncoder:
-    def __init__(self, name: str | Path, device: str) -> None:
+    """`for_labelling` gives the copy of the model that embeds, if that is not the one to save."""
+
+    def __init__(
+        self, name: str | Path, device: str, for_labelling: Callable[[Any], Any] | None = None
+    ) -> None:
         self._model = SentenceTransformer(
             str(name),
             device=device,
@@ -22,6 +27,7 @@ class SentenceEncoder:
             local_files_only=only_cached(name, "modules.json", "config.json"),
             model_kwargs={"use_kernels": False},
         ).eval()
+        self._labelling = for_labelling(self._model) if for_labelling else self._model
 
     @property
     def device(self) -> torch.device:
@@ -44,7 +50,8 @@ class SentenceEncoder:
 
     def embed(self, tokens: dict[str, Tensor]) -> Tensor:
         """[texts, width]"""
-        return torch.nn.functional.normalize(self._model(tokens)["sentence_embedding"].float())
+        vectors = self._labelling(tokens)["sentence_embedding"]
+        return torch.nn.functional.normalize(vectors.float())
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, width]"""

@@ -1,12 +1,15 @@
 """The fast paths to a model's tensors, beside the plain ones."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from tellwhy.models import batching, tokens
+import tellwhy
+from tellwhy.models import batching, precision, tokens
+from tellwhy.models.elv import network
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.grounding import Grounding
 from tellwhy.models.elv.quotes import occurs
@@ -100,3 +103,15 @@ def test_sampling_follows_the_seed(tiny_seq2seq):
         return generator.write(rows, 6, grounded=True, sample=True)
 
     assert sampled(0) == sampled(0) != sampled(1) and len(set(sampled(0))) > 1
+
+
+def test_a_stored_elv_model_labels_nearly_alike_with_the_gpus_bf16_copies(monkeypatch):
+    release = Path(__file__).parents[1] / "formats/bd94995"
+    exact = tellwhy.load(release / "elv-est").predict_proba(release / "reviews.jsonl")
+    monkeypatch.setenv("TELLWHY_BF16", "1")
+    for module in (precision, network):
+        monkeypatch.setattr(module, "for_labelling", in_bf16)
+    model = tellwhy.load(release / "elv-est")
+    found = model.predict_proba(release / "reviews.jsonl")
+    assert 0 < np.median(np.abs(found - exact)) < 0.02
+    assert len(model.explain([{"text": "The bed was soft.", "aspect": "bed"}])) == 1

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from tellwhy.models.elv.linear import LinearPredictor
 from tellwhy.models.elv.predictor import Predictor
 from tellwhy.models.elv.quotes import cues
 from tellwhy.models.labeller import Report
+from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import loading
 from tellwhy.models.text.statements import means_something
 from tellwhy.retrieval.bank import Bank, Entry, Found
@@ -82,6 +83,7 @@ class Elv:
     calibration: Calibration
     bank: Bank | None
     generator_name: str = field(repr=False)
+    only_labels: bool = False  # it is neither trained nor saved
 
     @classmethod
     def load(
@@ -115,7 +117,15 @@ class Elv:
     @cached_property
     def generator(self) -> Generator:
         """Loaded late, as labelling without explanations has no use for it."""
-        return Generator(self.generator_name).to(self.predictor.device)
+        generator = Generator(self.generator_name).to(self.predictor.device)
+        return for_labelling(generator) if self.only_labels else generator
+
+    def for_labelling(self) -> "Elv":
+        """With bf16 weights, on a GPU."""
+        predictor = self.predictor
+        if isinstance(predictor, Predictor):
+            predictor = for_labelling(predictor)
+        return replace(self, predictor=predictor, only_labels=True)
 
     def retrieve(self, rows: pa.Table) -> Found:
         if self.bank is None or not len(rows):

@@ -119,7 +119,7 @@ class Predictor(Trainable):
     def _encode(self, rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Tensor], Tensor]:
         owner = np.repeat(np.arange(len(rows)), [len(row["segments"]) for row in rows])
         beside = [segment for row in rows for segment in row["segments"]]
-        tokens = self.tokenize([rows[at]["text"] for at in owner], beside)
+        tokens = self.tokenize([rows[at]["text"] for at in owner.tolist()], beside)
         owners = torch.from_numpy(owner == np.arange(len(rows))[:, None])
         return tokens.padded(self.device), to_device(owners, self.device)
 

@@ -17,11 +17,9 @@ from tellwhy.data.task.texts import require_columns
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.network import Elv, ElvForm
-from tellwhy.models.elv.predictor import Predictor
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Report, no_rows, require_own_task
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import default_device
 from tellwhy.models.text.entailment import NLI_MAX_LENGTH, Nli
 from tellwhy.models.text.evidence import Evidence
@@ -89,10 +87,7 @@ class TextModel:
 
     @cached_property
     def elv(self) -> Elv:
-        elv = Elv.load(self.folder, self.task, self.content, default_device())
-        if isinstance(elv.predictor, Predictor):
-            elv.predictor = for_labelling(elv.predictor)
-        return elv
+        return Elv.load(self.folder, self.task, self.content, default_device()).for_labelling()
 
     @property
     def passes_per_row(self) -> int:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,9 +74,8 @@ class Embedder:
 
     def read(self, texts: Sequence[str], report: Report | None = None) -> Windows:
         """There must be at least one text."""
-        import torch
-
-        from tellwhy.models.batching import score_by_length, to_device
+        from tellwhy.models.batching import score_by_length
+        from tellwhy.models.tokens import Tokens
 
         encoder, most = self.encoder, self.most_windows
         room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
@@ -86,18 +85,9 @@ class Embedder:
         ids = [window.ids for own in windows for window in own[:most]]
         lengths = np.fromiter(map(len, ids), int)
         tokens, bounds = np.fromiter(chain.from_iterable(ids), np.int64), _bounds(lengths)
-
-        def prepare(batch: list[int]) -> Any:
-            steps = np.arange(lengths[batch].max())
-            present = steps < lengths[batch, None]
-            padded = tokens.take(bounds[batch, None] + steps, mode="clip")
-            inputs = {
-                "input_ids": torch.from_numpy(np.where(present, padded, encoder.padding)),
-                "attention_mask": torch.from_numpy(present).long(),
-            }
-            return to_device(inputs, encoder.device)
-
-        vectors = score_by_length(lengths.tolist(), prepare, encoder.embed, encoder.device, report)
+        flat = Tokens({"input_ids": tokens}, lengths, {"input_ids": encoder.padding})
+        prepare = partial(flat.padded, encoder.device)
+        vectors = score_by_length(lengths, prepare, encoder.embed, encoder.device, report)
         was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
         return Windows(vectors.numpy(), tokens, bounds, _bounds(counts.clip(max=most)), was_cut)
 
@@ -112,8 +102,9 @@ def _bounds(lengths: Integers) -> Integers:
 
 @lru_cache(2)
 def _load(name: str) -> "SentenceEncoder":
+    from tellwhy.models.precision import for_labelling
     from tellwhy.models.pretrained import default_device, loading
     from tellwhy.retrieval.encoder import SentenceEncoder
 
     with loading(name):
-        return SentenceEncoder(on_disk(name), str(default_device()))
+        return SentenceEncoder(on_disk(name), str(default_device()), for_labelling)
