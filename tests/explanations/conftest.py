@@ -50,7 +50,7 @@ def _trade(name: str) -> Trade:
     content, draw = read_mapping(TRADES / f"{name}.yaml"), random.Random(0)
     columns = content["columns"].items()
     table = pa.table({key: [_cell(column, draw) for _ in range(ROWS)] for key, column in columns})
-    settings = {"labels": content["labels"], "target": content["target"]}
+    settings = {"labels": content["labels"], "target": content["target"], "today": "2026-12-25"}
     return Trade(settings, table, profile_table([table], load_task(settings)))
 
 

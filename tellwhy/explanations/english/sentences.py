@@ -93,7 +93,7 @@ class SentenceReader:
         return parsed
 
     def _without_mere_exceptions(self, drafts: list[Draft]) -> list[Draft]:
-        """`Reject A, but do not reject B` only takes B out of A, unless the other label is plain."""
+        """Among several labels, `Reject A, but do not reject B` only takes B out of A."""
         first = drafts[0].statement
         return [
             draft

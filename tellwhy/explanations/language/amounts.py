@@ -24,7 +24,17 @@ NUMBER_WORDS = {word: value for value, word in enumerate(phrases(_SMALL))} | {
 _ORDINAL_WORDS = {word: value for value, word in enumerate(phrases(_ORDINALS), 1)}
 _IN_NUMBERS = ("hundred", "thousand", "million", "billion", "and")
 _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
-_FRACTIONS = {"half": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4}
+_FRACTIONS = {
+    "half": 2,
+    "third": 3,
+    "thirds": 3,
+    "quarter": 4,
+    "quarters": 4,
+    "fifth": 5,
+    "fifths": 5,
+    "tenth": 10,
+    "tenths": 10,
+}
 _QUANTILES = {"quartile": 4, "quintile": 5, "decile": 10}
 MULTIPLIERS = {
     "dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "grand": 1e3, "lakh": 1e5, "lakhs": 1e5,
@@ -66,7 +76,9 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
     """The amount that starts at word `at`, and the position after it."""
     texts = [word.text for word in words[at : at + 16]] + ["", "", ""]
     sign, unit, used = 1, None, 0
-    if texts[0] in ("minus", "negative") or (texts[0] == "-" and _is_currency(texts[1])):
+    if texts[0] in ("minus", "negative") or (
+        texts[0] == "-" and _is_currency(texts[1]) and _is_sign(words, at)
+    ):
         sign, used = -1, 1
     elif texts[0] == "+" and _is_sign(words, at):
         used = 1
@@ -105,7 +117,7 @@ def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amo
 
 
 def _is_sign(words: Sequence[Word], at: int) -> bool:
-    """The plus of `+5`, unlike those of `5+` and `a + 5`."""
+    """The signs of `+5` and `-$5`, unlike those of `5+`, `a + 5` and `$5-$10`."""
     leads = at + 1 < len(words) and words[at].end == words[at + 1].start
     return leads and (at == 0 or words[at - 1].end < words[at].start or words[at - 1].is_symbol)
 

@@ -48,7 +48,8 @@ ROW_NOUNS = (PEOPLE | THINGS) | stems(
     apartment, flat, dwelling, office, warehouse, depot, plant, factory, mill, mine, kiln, oven,
     furnace, boiler, reactor, vat, barrel, cask, keg, bottle, can, drum, bin, bag, sack, crate,
     carton, tray, bale, roll, reel, coil, sheet, slab, board, plank, timber, stone, rock, ore, pour,
-    weld, joint, cable, wire, pole, tower, mast, valve, motor, battery, cell, module, circuit, wafer,
+    weld, joint, cable, wire, pole, tower, mast, valve, motor, battery, cell, module, circuit,
+    wafer,
     print, garment, fabric, shoe, tyre, tire, wheel, frame, lens, instrument, appliance, elevator,
     lift, escalator, hydrant, extinguisher, sign, light, lamp, roof, wall, pool, garden, greenhouse,
     orchard, vineyard, vine, bed, block, stand, paddock, pasture, cage, nest, litter, cow, calf,
@@ -59,24 +60,30 @@ ROW_NOUNS = (PEOPLE | THINGS) | stems(
     lesion, repair, service, callout, fault, outage, defect, change, commit, merge, pipeline, login,
     transcript, manuscript, translation, essay, assignment, thesis, lesson, enrolment, enrollment,
     registration, signup, renewal, nomination, award, album, show, performance, screening, concert,
-    gig, race, fixture, club, season, round, exhibit, artwork, artefact, object, volume, copy, issue,
-    pledge, gift, voucher, coupon, card, cheque, deposit, withdrawal, remittance, statement, timesheet,
-    payslip, filing, matter, dispute, appeal, hearing, will, estate, licensee, tenant, lodger, inmate,
+    gig, race, fixture, club, season, round, exhibit, artwork, artefact, object, volume, copy,
+    issue,
+    pledge, gift, voucher, coupon, card, cheque, deposit, withdrawal, remittance, statement,
+    timesheet,
+    payslip, filing, matter, dispute, appeal, hearing, will, estate, licensee, tenant, lodger,
+    inmate,
     pilot, crew, agent, rep, technician, operator, carrier, courier, partner, publisher, school,
     hospital, clinic, pharmacy, practice, charity, startup, city, town, district, country, station,
-    stop, port, berth, sailing, crossing, departure, arrival, pickup, collection, move, removal, cart,
+    stop, port, berth, sailing, crossing, departure, arrival, pickup, collection, move, removal,
+    cart,
     basket, checkout, click, view, install, app, download, device, endpoint, domain, link, packet"""
 )
 IDENTIFYING = frozenset(phrases("id, name, ref, reference, no, number, nr, code, tag"))
 # The names of columns that say what sort of thing a row is.
 SORTS = stems(
     """type, category, kind, class, species, breed, variety, product, item, model, role, job,
-    occupation, profession, employment, segment, genre, crop, material, commodity, animal, vehicle"""
+    occupation, profession, employment, segment, genre, crop, material, commodity, animal,
+    vehicle"""
 )
 # The names of columns that people type into.
 WRITINGS = stems(
     """note, comment, remark, description, desc, memo, message, text, body, summary, feedback,
-    narrative, observation, details, headline, caption, transcript, instructions, findings, log"""
+    narrative, observation, details, headline, caption, transcript, instructions, findings, log,
+    complaint"""
 )
 # Nouns that name all the rows of one table, and one kind of row in another. Each stands beside
 # the values that show the table to be of the second sort.
@@ -121,58 +128,6 @@ _CARRIERS = stems(
     respective, away, up, out, now, today, anywhere, somewhere, here, s, e, g, ie, eg, etc, way,
     instead, too"""
 )
-# Verbs that tie a row to a cell and add nothing: `made in China`, `reads above 5`.
-LINKING_VERBS = stems(
-    """live, locate, base, situate, reside, work, come, go, goes, going, went, gone, make, take,
-    give, given, gave, show, shown, hold, own, carry, use, receive, attend, study, teach, play, run,
-    ship, send, deliver, travel, arrive, place, submit, file, open, create, raise, log, report,
-    record, measure, score, rate, rank, list, set, put, stand, stay, keep, sit, lie, lying, fall,
-    fell, find, found, see, occur, happen, involve, conduct, produce, yield, obtain, achieve,
-    attain, earn, complete, done, doing, perform, possess, exhibit, display, feature, need, require,
-    ask, book, buy, pay, repay, spend, sell, join, start, sign, register, enrol, enroll, hire, born,
-    grow, plant, build, suffer, experience, bound, head, destine, originate, belong, call, name,
-    mark, tag, flag, describe, total, sum, finish, choose, chose, chosen, select, pick,
-    handle, assign, serve, offer, drive, issue, date, store, treat, diagnose, admit, wait, read,
-    weigh, cost, price, value, quote, charge, bill, order, request, claim, apply, bring, generate,
-    manufacture, source, supply, import, catch, harvest, collect, house, host, operate, fly, sail,
-    depart, land, subscribe, rent, lease, fit, equip, install, power, write, print, publish, post,
-    enter, add, cover, span, stretch, amount, number, count, clock, draw, get, say, tell, state,
-    indicate, note, observe, detect, confirm, spot, check, tick, turn, meet, lodge, process,
-    schedule, plan, specialise, specialize, major, focus, target, aim, purchase, borrow, owe, feed,
-    begin, end, contribute, consume, attract, accumulate, rack, pull, hit, seat, sleep, pack,
-    load, class, label, code, grade, speak, identify, worth, age, appear, look, remain, feel,
-    nominate, recruit, fill, mount, moor, berth, park, stock, graze, sow, brew, bake, roast, bottle,
-    cut, cast, mould, weave, paint, coat, finance, fund, back, secure, sponsor, manage, lead, direct,
-    develop, design, release, launch, contact, reach, route, dispatch, lay, milk, sample, test,
-    inspect, assess, estimate, calculate, time, size, tip, lodge, return, sing, star, air"""
-)
-# Verbs and nouns of giving a label: `send it to review`, `needs a review`, `is a reason to refer`.
-LABELLING = stems(
-    """send, route, move, pass, forward, direct, refer, put, place, set, mark, flag, tag, label,
-    code, log, file, record, list, treat, count, class, call, rate, rank, grade, score, assign,
-    give, given, grant, award, issue, offer, apply, book, schedule, order, arrange, open, raise,
-    start, run, perform, conduct, carry, do, doing, done, make, take, use, choose, pick, select,
-    opt, keep, stay, leave, hold, go, goes, going, went, gone, come, end, land, fall, sit, finish,
-    arrive, need, require, demand, want, earn, receive, attain, achieve, obtain, undergo, face,
-    suffer, show, see, find, happen, occur, produce, yield, represent, reflect, indicate, expect,
-    predict, assume, say, recommend, suggest, advise, consider, regard, deem, declare, judge,
-    decide, answer, return, output, trigger, prompt, force, justify, qualify, merit, warrant,
-    belong, head, bound, plant, grow, buy, purchase, subject, eligible, suitable, fit, due, ready,
-    candidate, ground, reason, cause, case, matter, job, outcome, verdict, decision, action, status,
-    result, queue, pile, bucket, list, team, desk, band, tier, chance, probability, likelihood,
-    odds, risk, danger, time, straight, auto, automatic, manual, manually, immediate, instant,
-    instantly, promptly, highly, fully, strongly, safely, clear, definite, sure, mandatory,
-    necessary, compulsory, enough, way, right, ahead, now,
-    best, let, think, know, try, attend, escalate, handle, process, provide"""
-)
-# What a sentence that gives a label may start with: `send it to review`.
-ORDERS = stems(
-    """send, route, move, forward, direct, refer, put, place, set, mark, flag, tag, label, code, log,
-    file, record, list, treat, count, class, call, rate, rank, grade, score, assign, give, grant,
-    award, issue, offer, apply, book, schedule, arrange, make, take, use, choose, pick, select, keep,
-    leave, consider, regard, deem, declare, judge, expect, predict, assume, recommend, escalate,
-    handle, process, let, pass, run, bring, get, pull, queue, line, hand, push, kick, return, think"""
-)
 # With one of these, a sentence speaks against its label.
 HINDERING = stems(
     """prevent, avoid, preclude, against, hinder, hurt, reduce, lowers, decrease, disqualify,
@@ -181,36 +136,16 @@ HINDERING = stems(
 )
 # Just before a label, one of these may turn it round.
 REVERSING = stems(
-    """stop, cease, quit, refuse, ban, bar, block, too, suspend, halt, pause, delay, defer, withhold,
-    resist, oppose, mistake, wrong, wrongly, regret, illegal, impossible, reluctant, hesitate, off"""
+    """stop, cease, quit, refuse, ban, bar, block, too, suspend, halt, pause, delay, defer,
+    withhold, resist, oppose, mistake, wrong, wrongly, regret, illegal, impossible, reluctant,
+    hesitate, off"""
 )
 # With one of these, a remark may narrow or lift the rule beside it.
 LIMITING = stems(
     """only, except, exception, exempt, exclude, unless, until, but, apply, applicable, stop, cease,
     suspend, pause, waive, ignore, skip, lift, longer, also, instead, obsolete, withdrawn, cancel,
-    retire, draft, reverse, opposite, same, likewise, limit, during, outside, include, count"""
-)
-# Whoever a row is about, in any trade.
-ANYBODY = stems(
-    """people, person, individual, customer, client, user, account, company, business, firm, one,
-    row, record, case, item, order, supplier, vendor"""
-)
-# What a value may be one of: `the gold tier`.
-CLASSING = stems(
-    """area, region, zone, sector, field, stream, department, dept, plan, tier, method, mode, range,
-    bracket, band, scale, session, side, color, colour, condition, team, channel, segment, division,
-    office, branch, site, line, route, market, territory, state, country, city, brand, model, grade,
-    stage, shift, service, program, programme, scheme, industry, variety, species, breed, form, basis"""
-)
-# What a plain number may count.
-COUNTED = stems(
-    """unit, piece, item, point, time, star, degree, copy, mark, head, student, pupil, guest, seat,
-    member, employee, staff, passenger, mmhg, bpm, rpm, ppm, lux, decibel, calorie, amp, ohm"""
-)
-# Verbs for a row's coming to be, which suit whatever date a table has.
-RECORDING = stems(
-    """place, make, create, submit, raise, open, log, receive, file, book, issue, date, enter,
-    record, lodge, post, add, take, come, fall, happen, occur, done, go, out, up"""
+    retire, draft, reverse, opposite, same, likewise, limit, during, outside, include, count, fine,
+    ok, okay, different, differently, allow, tolerate, lenient"""
 )
 PERIODS = {
     "year": "year", "yearly": "year", "annual": "year", "annually": "year", "annum": "year",

@@ -31,7 +31,8 @@ _PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4}
 _PART_OF_YEAR = re.compile(
     r"""(?:(?P<leading>[12]\d{3})\ (?:-\ )?)?
     (?: (?P<letter>[qh])(?P<number>[1-4])
-      | (?P<ordinal>first|second|third|fourth|last|final|[1-4]\ (?:st|nd|rd|th))\ (?P<part>quarter|half)
+      | (?P<ordinal>first|second|third|fourth|last|final|[1-4]\ (?:st|nd|rd|th))
+        \ (?P<part>quarter|half)
     )\ (?:(?:of\ |in\ |[-/]\ )?(?P<year>[12]\d{3})\ |of\ (?:the|any|a)\ year\ )?""",
     re.VERBOSE | re.ASCII,
 )
@@ -107,7 +108,7 @@ def months_of(year: int, first: int, count: int) -> Period | None:
 
 
 def read_part_of_year(words: Sequence[Word], at: int) -> tuple[int | None, int, int, int] | None:
-    """For `Q4 2025` or `second half`: any year, the first month, how many, and the next position."""
+    """Of `Q4 2025` or `second half`: any year, the first month, their count, and the end."""
     texts = [word.text for word in words[at : at + 6]]
     found = _PART_OF_YEAR.match(" ".join(texts) + " ")
     if found is None:

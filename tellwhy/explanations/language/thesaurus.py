@@ -37,16 +37,19 @@ MEASURES: dict[str, list[str]] = {
     for group in _groups(
         """age, old; weight, mass, wt; height, ht; length, duration, len, time, tenure, term,
         height; price, cost, fee, fare, amount, value; temperature, temp; speed, velocity; distance,
-        dist, mileage; depth; width; thickness; profit, margin; date, year; income, salary, earnings, wage"""
+        dist, mileage; depth; width; thickness; profit, margin; date, year; income, salary,
+        earnings, wage"""
     )
 }
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 
 _COLUMN_SYNONYMS = _groups(
     """income, salary, earnings, earn, earner, wage, pay, paid; price, cost; weight, weigh, mass;
-    gender, sex; children, kids; debt, owe; rain, rainfall, precipitation; duration, last; value,
+    gender, sex; disease, illness; children, kids; debt, owe; rain, rainfall, precipitation;
+    duration, last; value,
     worth; country, nation, nationality; job, occupation, profession; colour, color; quantity,
-    units, unit; revenue, turnover, sales, sell; staff, employees, headcount; mark, grade, score; middle,
+    units, unit; revenue, turnover, sales, sell; staff, employees, headcount; mark, grade, score;
+    middle,
     centre, center, central; top, upper"""
 )
 _VALUE_SYNONYMS = _groups(
@@ -85,7 +88,9 @@ _OPPOSED = """approve, accept, grant, allow, permit, admit, go through, goes thr
         late, delay, overdue / on time, punctual, timely, on schedule;
         fake, forged, counterfeit, fraud, scam / genuine, authentic, legitimate, legit, real;
         default / repay, pay back, paid back; buy, purchase; hire, recruit, employ;
-        safe, harmless / dangerous, hazardous; sick, ill, diseased / healthy;
+        safe, harmless / dangerous, hazardous; sick, ill, diseased, disease, illness, infected /
+        healthy;
+        bankrupt, insolvent / solvent;
         positive / negative; good / bad, poor; high / low; medium, moderate; keep / discard;
         eligible, qualify / ineligible, disqualify"""
 _OUTCOMES = [_groups(line.replace("/", ";")) for line in _OPPOSED.split(";")]
@@ -95,6 +100,8 @@ _SCALES = _groups(
     tiny=xs, small=s, medium=m, large=big=l, huge=xl=extra large; short, medium, tall=long;
     very poor=terrible, poor=bad, fair=ok, average, good, very good=vg=v good=great,
       excellent=outstanding;
+    negative, average=neutral, positive; not good=bad, good;
+    low, mid low, mid high, high;
     none, mild=minor, moderate, severe=major=serious, critical;
     none, primary, high school=secondary, associate=college=diploma, bachelor=undergraduate,
       master=postgraduate, phd=doctorate;
@@ -121,6 +128,10 @@ def related_outcomes(word: str) -> tuple[list[str], list[str]]:
             if any(likeness(word, member) >= 0.85 for member in group):
                 return group, sides[1 - side] if len(sides) > 1 else []
     return [], []
+
+
+# What stands for yes and for no, where the target's name tells nothing.
+SUCCESSES = ("win", "pass", "approve")
 
 
 def _stems(text: str) -> str:

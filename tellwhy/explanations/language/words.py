@@ -33,7 +33,17 @@ _PLAIN = str.maketrans(
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _INFLECTIONS = ("ies", "ied", "ing", "es", "ed", "s")
 # Endings that the Snowball stemmer leaves on short words: `fraudulent`, `denial`, `smoker`.
-_DERIVATIONS = {"ulent": 4, "ment": 3, "ship": 4, "ial": 3, "ure": 3, "er": 3, "or": 4, "ee": 5}
+_DERIVATIONS = {
+    "ulent": 4,
+    "ment": 3,
+    "ship": 4,
+    "ial": 3,
+    "ure": 3,
+    "er": 3,
+    "or": 4,
+    "ee": 5,
+    "cy": 8,
+}
 _UNDERIVED = frozenset(
     [
         "comment",
@@ -184,18 +194,25 @@ def root(word: str) -> str:
 
 
 def are_apart(one: str, other: str) -> bool:
-    """Whether two words with one stem are different words: `Mali` and `male`, `plan` and `plane`."""
+    """Whether two words with one stem are different words, as `Mali` and `male` are."""
     short, long = sorted((_american(one), _american(other)), key=len)
-    if long in (short, f"{short}s", f"{short}y") or one in _IRREGULAR or other in _IRREGULAR:
+    if (
+        long.removeprefix(short) in ("", "s", "y", "d", "ed")
+        or one in _IRREGULAR
+        or other in _IRREGULAR
+    ):
         return False
+    if len(long) < 6 and not (short.endswith(_INFLECTIONS) or long.endswith(_INFLECTIONS)):
+        return True
     if any(word.endswith(_INFLECTIONS) and not lemmas(word) for word in (short, long)):
         return False
     return is_word(one) and is_word(other) and not {short, *lemmas(short)} & {long, *lemmas(long)}
 
 
 def _is_a_slip(one: str, other: str) -> bool:
+    """Of two words that start with the same sound."""
     shorter = min(len(one), len(other))
-    if shorter < 5 or one[0] != other[0] or not (one + other).isalpha():
+    if shorter < 5 or not (one + other).isalpha():
         return False
     if one[:-1] == other[:-1] or any(
         one.startswith(p) != other.startswith(p) for p in _CONTRASTING
@@ -213,7 +230,7 @@ def likeness(written: str, name: str) -> float:
         return 1.0
     if stem(written) == stem(name):
         return 0.0 if are_apart(written, name) else 0.95
-    if written[0] != name[0]:
+    if written[0] != name[0] and {written[0], name[0]} != {"c", "k"}:
         return 0.0
     if root(written) in (root(name), stem(name)) or stem(written) == root(name):
         return 0.85

@@ -34,6 +34,7 @@ _MERITS = frozenset(
         ),
     )
 )
+_DURATIONS = frozenset(map(stem, phrases("time, duration, latency, wait, delay, lap, pace")))
 _CALENDAR = frozenset(map(stem, phrases("year, date, built, born, founded, season")))
 
 
@@ -55,10 +56,20 @@ def is_calendar(column: ColumnProfile) -> bool:
     return column.kind == "date" or years
 
 
+def _is_a_duration(column: ColumnProfile) -> bool:
+    return (
+        UNITS[column.unit].dimension == "time"
+        if column.unit in UNITS
+        else _named(column, _DURATIONS)
+    )
+
+
 def direction(measure: str | None, column: ColumnProfile) -> int | None:
     """Whether more of the measure is a greater number in this column (+1) or a smaller (-1)."""
     if measure == "quality":
         return -1 if is_rank(column) else 1 if _named(column, _MERITS) else None
+    if measure == "speed" and _is_a_duration(column):
+        return -1
     return -1 if measure == "age" and is_calendar(column) else 1
 
 

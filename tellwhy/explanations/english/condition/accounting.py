@@ -5,277 +5,223 @@ sentence from being read.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.leftovers import Leftover
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.patterns import Allowances
 from tellwhy.explanations.english.tokens.rows import could_name_the_rows, is_row_noun
-from tellwhy.explanations.english.tokens.token import IMPLIED, PREFIX, SEAM, Token, kind_at
-from tellwhy.explanations.language.content_words import (
+from tellwhy.explanations.english.tokens.token import IMPLIED, PREFIX, SEAM, Token
+from tellwhy.explanations.language.content_words import GENERIC, PERIODS, ROW_NOUNS
+from tellwhy.explanations.language.dictionary import is_word
+from tellwhy.explanations.language.harmless_words import (
     ANYBODY,
     CLASSING,
+    CONTAINERS,
     COUNTED,
-    GENERIC,
     LABELLING,
     LINKING_VERBS,
     ORDERS,
-    PERIODS,
     RECORDING,
 )
-from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.thesaurus import COLUMN_SYNONYMS
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import likeness, stem, stems
 from tellwhy.explanations.rules.conditions import columns_of
-from tellwhy.explanations.table.columns import ColumnProfile
-
-_WEIGHTLESS = ("BE", "FILLER", "PREP", "CUE", "COLON", "TARGET")
-_RELATIVE = stems("rate, percent, percentage, pct, ratio, share, index, per, history")
-_TIMELESS = stems("date, time, timestamp, day, datetime, on, at, when, dt, ts, year")
-
-
-@dataclass(frozen=True)
-class Leftover:
-    """A token that no test uses, and all that is known of its place."""
-
-    at: int
-    group: Sequence[Item]  # those of its segment
-    earlier: Sequence[Item]
-    later: Sequence[Item]
-    lexicon: Lexicon
-
-    @property
-    def tokens(self) -> list[Token]:
-        return self.group[0].tokens
-
-    @property
-    def token(self) -> Token:
-        return self.tokens[self.at]
-
-    @property
-    def stem(self) -> str:
-        return stem(self.token.words[-1].text)
-
-    @property
-    def previous(self) -> Token | None:
-        """The token before it, less fillers."""
-        before = (*self.group[0].link_words, *self.tokens[: self.at])
-        return next((token for token in before[::-1] if token.kind != "FILLER"), None)
-
-    @property
-    def tests(self) -> list[Item]:
-        return [item for item in self.group if item.condition and not item.dropped]
-
-    @property
-    def is_continued(self) -> bool:
-        """Whether a test follows in a further segment that describes it: `sent` with DHL."""
-        return bool(self.later) and bool(
-            {"WITH", "IF", "UNLESS", "LPAR", "EITHER", "NEITHER", "BOTH", "COUNT", "NOT"}
-            & set(self.later[0].links)
-        )
-
-    def columns(self, *, nearby: bool = False) -> list[ColumnProfile]:
-        """Those that its segment tests, and with `nearby` those of the whole condition."""
-        items = (*self.earlier, *self.group, *self.later) if nearby else self.group
-        names = [name for item in items if item.condition for name in columns_of(item.condition)]
-        return [self.lexicon.columns[name] for name in dict.fromkeys(names)]
-
-    def own_words(self, *, nearby: bool = False) -> list[str]:
-        return [w for c in self.columns(nearby=nearby) for w in self.lexicon.words_in(c.name)]
-
 
 HARMLESS = Allowances[Leftover]()
 
-
-@HARMLESS.add({"Reject orders with sales of 500 or more in sales.": "sales >= 500"})
-def _a_word_of_a_tested_column(word: Leftover) -> bool:
-    if set(word.token.columns) & {column.name for column in word.columns(nearby=True)}:
-        return True
-    own = word.own_words(nearby=not word.tests)
-    values = {name for name in word.token.values} & {column.name for column in word.columns()}
-    return any(
-        likeness(word.token.text, each) or stem(each) in COLUMN_SYNONYMS.get(word.stem, ())
-        for each in own
-    ) or (bool(values) and word.previous is not None and word.previous.kind == "VALUE")
-
-
-@HARMLESS.add(
-    {
-        "Reject purchases with sales over 500.": "sales > 500",
-        "Reject Tables with sales over 500.": "unread",
-        "Reject sales over 500 to students.": "unread",
-    }
-)
-def _a_noun_for_the_rows(word: Leftover) -> bool:
-    token, previous = word.token, word.previous
-    if not is_row_noun(token, word.lexicon):
-        return False
-    following = word.tokens[word.at + 1 : word.at + 2]
-    is_modifier = any(
-        t.kind == "WORD" and is_row_noun(t, word.lexicon) and t.text.endswith("s")
-        for t in following
-    )
-    is_common = word.stem in ANYBODY or word.stem in word.lexicon.row_nouns
-    if is_modifier and not is_common and word.stem not in word.lexicon.all_words | _TRADES:
-        return False  # `refund requests` are some requests
-    is_described = previous is not None and (
-        any(previous in item.fact.tokens for item in word.tests if item.fact)
-        and (previous.kind != "NOT" or previous.meaning == PREFIX)
-        and previous.kind
-        in ("NOT", "VALUE", "COLUMN", "GRADE", "MISSING", "DATE", "CALENDAR", "LIST")
-    )
-    is_owned = (
-        previous is not None
-        and previous.kind in ("PREP", "WORD")
-        and (word.tests or word.is_continued)
-    )
-    is_placed = is_owned and (
-        is_common or (previous is not None and (previous.text == "of" or previous.kind == "WORD"))
-    )
-    is_a_subject = _stands_as_a_subject(word) or (
-        word.stem in word.lexicon.row_nouns
-        and previous is not None
-        and previous.kind not in ("WITH", "BE", "NOT")
-    )
-    return is_described or bool(is_placed) or is_a_subject
-
-
-_TRADES = stems(
-    "loan, job, insurance, support, sale, work, service, customer, purchase, field, case"
-)
-
-
-def _stands_as_a_subject(word: Leftover) -> bool:
-    previous = word.previous
-    is_first = not any(item.condition and not item.dropped for item in word.earlier)
-    leads = (
-        previous is None
-        or previous.meaning == SEAM
-        or (
-            previous.text in ("for", "of", "among", "on", "to", "as")
-            and is_first
-            and not any(
-                t.start < word.token.start for i in word.tests if i.fact for t in i.fact.tokens
-            )
-        )
-    )
-    if previous is not None and previous.kind in (
-        "IF",
-        "UNLESS",
-        "AND",
-        "OR",
-        "COMMA",
-        "THEN",
-        "WHILE",
-    ):
-        is_definite = [t.text for t in word.tokens[word.at - 1 : word.at]] in (
-            ["the"],
-            ["this"],
-            ["that"],
-        )
-        return (
-            bool(word.tests)
-            or word.is_continued
-            or (is_definite and previous.kind in ("COMMA", "THEN"))
-        )
-    return leads or (previous is not None and previous.kind == "CUE")
-
-
-@HARMLESS.add(
-    {"Reject orders sent by DHL.": "carrier is DHL", "Reject orders lost by DHL.": "unread"}
-)
-def _a_verb_that_links(word: Leftover) -> bool:
-    token = word.token
-    is_particle = (
-        token.text in ("out", "up", "off", "away", "back")
-        and word.previous is not None
-        and stem(word.previous.text) in LINKING_VERBS
-    )
-    if not (
-        word.stem in LINKING_VERBS or is_particle or token.text in ("lasts", "lasted", "lasting")
-    ) or not (word.tests or word.is_continued):
-        return False
-    following = word.tokens[word.at + 1 :]
-    is_a_noun = [t.text for t in word.tokens[word.at - 1 : word.at]] in (["a"], ["an"]) or (
-        kind_at(following, 0) == "COLUMN"
-        and not token.text.endswith(("s", "ing"))
-        and not any(t.kind == "BE" for t in word.tokens[: word.at])
-        and word.previous is not None
-        and word.previous.kind in ("PREP",) + ("WITH",) * (word.previous.text == "with")
-    )
-    is_an_adjective = (
-        token.text.endswith("ed")
-        and kind_at(following, 0) == "WORD"
-        and is_row_noun(following[0], word.lexicon)
-    )
-    is_a_change = [(t.text if k == 0 else t.kind) for k, t in enumerate(following[:2])] in (
-        ["by", "CMP"],
-        ["by", "AMOUNT"],
-    )
-    is_compound = (
-        word.previous is not None
-        and word.previous.kind == "COLUMN"
-        and word.at > 0
-        and word.tokens[word.at - 1] is word.previous
-        and token.text in _NOUN_LIKE
-    )
-    return not (is_a_noun or is_an_adjective or is_a_change or is_compound) and _suits_the_date(
-        word
-    )
-
-
-_NOUN_LIKE = (
+_WEIGHTLESS = ("BE", "FILLER", "PREP", "CUE", "COLON", "TARGET")
+_DESCRIPTIONS = ("VALUE", "COLUMN", "GRADE", "MISSING", "DATE", "CALENDAR", "LIST")
+_RELATIVE = stems("rate, percent, percentage, pct, ratio, share, index, per")
+_TIMELESS = stems("date, time, timestamp, day, datetime, on, at, when, dt, ts, year")
+_TRADES = stems("loan, job, insurance, support, sale, work, service, purchase, field")
+_PARTICLES = ("out", "up", "off", "away", "back")
+_ALSO_NOUNS = (
     "cost",
     "price",
     "charge",
     "bill",
     "count",
     "rate",
-    "date",
     "score",
     "rank",
     "target",
-    "claim",
-    "order",
-    "plan",
-    "quote",
     "rent",
 )
+_CHANCES = stems("chance, probability, likelihood, odds, risk")
+_NEEDING = stems(
+    "need, require, go, receive, stay, count, qualify, earn, take, face, fall, land, come, finish"
+)
+
+
+def unaccounted(
+    group: Sequence[Item], earlier: Sequence[Item], later: Sequence[Item], lexicon: Lexicon
+) -> list[Token]:
+    """The tokens of one segment that could change what it means."""
+    # What a dropped fact says, its neighbour says again. Only its column may have been lost.
+    used = {
+        id(token)
+        for item in group
+        for token in (item.fact.tokens if item.fact else ())
+        if not item.dropped or token.kind != "COLUMN"
+    }
+    return [
+        token
+        for at, token in enumerate(group[0].tokens)
+        if id(token) not in used and not _is_harmless(Leftover(at, group, earlier, later, lexicon))
+    ]
+
+
+def _is_harmless(word: Leftover) -> bool:
+    if word.token.kind not in ("WORD", "COLUMN"):
+        return word.token.kind in _WEIGHTLESS and word.token.text not in ("/", "*")
+    return not _is_a_lost_column(word) and HARMLESS.allow(word)
+
+
+def _is_a_lost_column(word: Leftover) -> bool:
+    """Whether it names a column that the sentence is about, and that nothing tests."""
+    token = word.token
+    if token.kind != "COLUMN" or word.names_a_tested_column:
+        return False
+    if token.columns[0] not in word.lexicon.columns:  # a derived one
+        return True
+    kinds = {word.lexicon.columns[name].kind for name in token.columns}
+    if token.stem in word.lexicon.row_nouns or (token.is_plural and word.is_continued):
+        return False
+    if "date" in kinds:  # `5 days to ship`, unlike `shipped by air`
+        return any(t.kind == "AMOUNT" and t.amount.unit in PERIODS for t in word.tokens)
+    is_a_subject = kinds == {"category"} and word.beside(1).kind not in ("BE", "CMP", "COLON")
+    return not (token.partial or is_a_subject)
+
+
+@HARMLESS.add({"Reject orders with a quantity of 5 or more units.": "quantity >= 5"})
+def _a_word_of_a_tested_column(word: Leftover) -> bool:
+    token = word.token
+    synonyms = COLUMN_SYNONYMS.get(token.stem, ())
+    own = word.own_words(nearby=not word.tests)
+    ends_a_value = word.previous.kind == "VALUE" and any(
+        c.name in token.values for c in word.columns()
+    )
+    is_alike = any(likeness(token.text, each) or stem(each) in synonyms for each in own)
+    return word.names_a_tested_column or is_alike or ends_a_value
+
+
+@HARMLESS.add(
+    {
+        "Reject shipments with sales over 500.": "sales > 500",
+        "Reject Corporate customers.": "segment is Corporate",
+        "Reject Tables with sales over 500.": "unread",
+        "Reject sales over 500 to students.": "unread",
+    }
+)
+def _a_noun_for_the_rows(word: Leftover) -> bool:
+    token, previous, lexicon = word.token, word.previous, word.lexicon
+    if not is_row_noun(token, lexicon):
+        return False
+    is_own = token.stem in lexicon.row_nouns
+    is_common = is_own or token.stem in ANYBODY
+    following = word.beside(1)
+    is_a_modifier = (
+        following.kind == "WORD" and following.is_plural and is_row_noun(following, lexicon)
+    )
+    if is_a_modifier and not (is_common or token.stem in lexicon.all_words | _TRADES):
+        return False  # `refund requests` are only some requests
+    is_described = previous in word.tested_tokens and (
+        previous.kind in _DESCRIPTIONS or previous.meaning == PREFIX
+    )
+    is_attached = (
+        previous.kind == "WORD" or previous.text == "of" or (previous.kind == "PREP" and is_common)
+    )
+    is_the_row = is_own and previous.kind not in ("WITH", "BE", "NOT")
+    return is_described or (is_attached and word.has_a_test) or is_the_row or _is_a_subject(word)
+
+
+def _is_a_subject(word: Leftover) -> bool:
+    previous = word.previous
+    if previous.kind in ("IF", "UNLESS", "AND", "OR", "COMMA", "THEN", "WHILE"):
+        is_definite = word.beside(-1).text in ("the", "this", "that")
+        return word.has_a_test or (is_definite and previous.kind in ("COMMA", "THEN"))
+    if previous.text in ("for", "of", "among", "on", "to", "as"):
+        return word.comes_first and all(t.start > word.token.start for t in word.tested_tokens)
+    return previous.kind in ("END", "CUE") or previous.meaning == SEAM
+
+
+@HARMLESS.add({"wines: Magnums with 3 medals are tier 1.": "medals = 3"})
+def _an_unknown_noun_for_the_rows(word: Leftover) -> bool:
+    is_placed = word.comes_first and (word.previous.kind == "VALUE" or _is_a_subject(word))
+    return is_placed and could_name_the_rows(word.tokens, word.at, word.lexicon)
+
+
+@HARMLESS.add(
+    {
+        "Reject orders sent by DHL.": "carrier is DHL",
+        "Reject orders lost by DHL.": "unread",
+        "Reject orders delivered in 2025.": "unread",
+    }
+)
+def _a_verb_that_links(word: Leftover) -> bool:
+    token, before, after = word.token, word.beside(-1), word.beside(1)
+    is_a_particle = (
+        token.text in _PARTICLES and before.kind != "END" and before.stem in LINKING_VERBS
+    )
+    is_linking = token.stem in LINKING_VERBS or token.text in ("lasts", "lasted", "lasting")
+    if not (is_linking or is_a_particle) or not word.has_a_test:
+        return False
+    is_a_noun = before.text in ("a", "an") or (
+        before.kind == "COLUMN" and token.text in _ALSO_NOUNS
+    )
+    # `with estimated weight` and `returned orders` pick out some.
+    describes_a_column = after.kind == "COLUMN" and (
+        before.kind == "PREP" or word.previous.text == "with"
+    )
+    describes_rows = (
+        token.text.endswith("ed") and after.kind == "WORD" and is_row_noun(after, word.lexicon)
+    )
+    is_an_adjective = describes_rows or (
+        describes_a_column and not token.text.endswith(("s", "ing"))
+    )
+    is_a_change = after.text == "by" and word.beside(2).kind in ("CMP", "AMOUNT")
+    return not (is_a_noun or is_an_adjective or is_a_change) and _suits_the_date(word)
 
 
 def _suits_the_date(word: Leftover) -> bool:
     """`delivered in May` is not about a date that is called `order date`."""
-    implied = [
-        name
+    events = {
+        stem(own)
         for item in word.tests
-        if item.condition
-        and item.fact
-        and (
-            not item.fact.column
-            or item.fact.column.meaning == IMPLIED
-            or item.fact.column.is_plural
-        )
-        if not item.borrowed
+        if item.condition and _has_no_column_named(item)
         for name in columns_of(item.condition)
         if word.lexicon.columns[name].kind == "date"
-    ]
-    events = {stem(w) for name in implied for w in word.lexicon.words_in(name)} - _TIMELESS
-    return not events or word.stem in RECORDING
+        for own in word.lexicon.words_in(name)
+    }
+    return events <= _TIMELESS or word.token.stem in RECORDING
+
+
+def _has_no_column_named(item: Item) -> bool:
+    mention = item.fact.column if item.fact else None
+    return not item.borrowed and (
+        mention is None or mention.meaning == IMPLIED or mention.is_plural
+    )
 
 
 @HARMLESS.add(
-    {"Reject orders in the East area.": "region is East", "Reject a return rate over 2.": "unread"}
+    {
+        "Reject orders in the East area.": "region is East",
+        "Reject a discount rate over 50%.": "discount > 0.5",
+        "Reject a returns rate over 2.": "unread",
+    }
 )
 def _a_word_for_a_class_or_an_amount(word: Leftover) -> bool:
-    if word.stem in _RELATIVE:
-        return any(column.unit == "%" or column.in_fractions for column in word.columns()) or (
-            word.stem == "history" and any(column.is_flag for column in word.columns())
-        )
-    beside = {t.kind for t in word.tokens[max(0, word.at - 2) : word.at + 3]}
-    is_classing = word.stem in CLASSING and "VALUE" in beside
+    base, columns = word.token.stem, word.columns()
+    near = {word.beside(steps).kind for steps in (-2, -1, 1, 2)}
+    if base in _RELATIVE:
+        return any(column.unit == "%" or column.in_fractions for column in columns)
+    if word.token.text in ("date", "day", "time", "history"):
+        return "COLUMN" in near and any(column.kind in ("date", "flag") for column in columns)
+    is_classing = base in CLASSING and "VALUE" in near
     return bool(word.tests) and (
-        is_classing or (word.stem in GENERIC and bool(beside & {"COLUMN", "VALUE"}))
+        is_classing or (base in GENERIC and bool(near & {"COLUMN", "VALUE"}))
     )
 
 
@@ -286,100 +232,52 @@ def _a_word_for_a_class_or_an_amount(word: Leftover) -> bool:
     }
 )
 def _what_a_number_counts(word: Leftover) -> bool:
-    if word.previous is None or word.previous.kind not in ("AMOUNT", "SUFFIX", "VARYING"):
-        return False
+    token = word.token
     is_named = any(item.fact and (item.fact.column or item.borrowed) for item in word.tests)
-    has_no_unit = not any(column.unit for column in word.columns() if column.kind == "number")
-    is_a_symbol = (
-        word.token.text not in UNITS and len(word.token.text) < 6 and not is_word(word.token.text)
-    )
-    is_counted = word.stem in COUNTED or word.stem in ANYBODY or word.stem in word.lexicon.row_nouns
-    return is_named and has_no_unit and (is_counted or (is_a_symbol and word.token.text.isalpha()))
+    has_a_unit = any(column.unit for column in word.columns() if column.kind == "number")
+    if word.previous.kind not in ("AMOUNT", "SUFFIX", "VARYING") or has_a_unit or not is_named:
+        return False
+    if token.stem in COUNTED | word.lexicon.row_nouns:
+        return True
+    is_a_symbol = token.text.isalpha() and len(token.text) < 6 and token.text not in UNITS
+    is_a_thing = token.is_plural and token.stem in ROW_NOUNS - CONTAINERS
+    return is_a_thing or (is_a_symbol and not is_word(token.text))
 
 
 @HARMLESS.add(
     {
-        "Reject monthly fees over 20 a month.": "monthly fee > 20",
+        "Reject monthly fees over 20 per month.": "monthly fee > 20",
         "Reject monthly fees over 20 a year.": "unread",
     }
 )
 def _the_period_of_a_rate(word: Leftover) -> bool:
-    following = [token.text for token in word.tokens[word.at + 1 : word.at + 2]]
-    spoken = following[0] if word.token.text == "per" and following else word.token.text
-    if word.token.text == "per" and any(likeness(spoken, own) for own in word.own_words()):
+    is_per = word.token.text == "per"
+    spoken = word.beside(1).text if is_per else word.token.text
+    if is_per and spoken and any(likeness(spoken, own) for own in word.own_words()):
         return True
     named = {PERIODS[own] for own in word.own_words() if own in PERIODS}
     return spoken in PERIODS and named == {PERIODS[spoken]}
 
 
-@HARMLESS.add({"Send anything with sales over 500 to reject.": "sales > 500"})
-def _a_verb_of_giving_a_label(word: Leftover) -> bool:
-    is_first = not word.earlier and all(
+@HARMLESS.add({"Consider anything with sales over 500 rejected.": "sales > 500"})
+def _an_order_that_opens(word: Leftover) -> bool:
+    opens = not word.earlier and all(
         t.kind in (*_WEIGHTLESS, "WORD") for t in word.tokens[: word.at]
     )
-    is_an_order = is_first and word.token.text == word.token.text.removesuffix("ed").removesuffix(
-        "s"
-    )
-    is_last = word.at >= len(word.tokens) - 2 and (
-        not word.later or any(t.meaning == SEAM for t in word.later[0].link_words)
-    )
-    is_after_a_pause = (
-        not word.tests
-        and word.previous is not None
-        and word.previous.kind in ("COMMA", "THEN", "COLON")
-    )
-    is_a_verb = (
-        (word.stem in _CHANCES and not word.tests)
-        or (is_last and word.token.text.endswith("s"))
-        or (is_last and word.stem in _NEEDING)
-    )
-    return (word.stem in ORDERS and is_an_order) or (
-        word.stem in LABELLING and (is_a_verb or is_after_a_pause)
-    )
+    return opens and word.token.stem in ORDERS and not word.token.text.endswith(("ed", "s"))
 
 
-_CHANCES = stems("chance, probability, likelihood, odds, risk")
-_NEEDING = stems(
-    "finish, need, require, go, receive, stay, count, qualify, merit, warrant, earn, take, face, fall, land, come, end, belong, trigger"
-)
+@HARMLESS.add({"The risk of rejection is high if sales are over 500.": "sales > 500"})
+def _a_word_that_leads_to_the_label(word: Leftover) -> bool:
+    token = word.token
+    is_last = word.beside(2).kind == "END" and (
+        not word.later or any(link.meaning == SEAM for link in word.later[0].link_words)
+    )
+    is_a_verb = is_last and (token.text.endswith("s") or token.stem in _NEEDING)
+    is_apart = token.stem in _CHANCES or word.previous.kind in ("COMMA", "THEN", "COLON")
+    return token.stem in LABELLING and (is_a_verb or (is_apart and not word.tests))
 
 
-@HARMLESS.add({"Reject orders that do not need insurance.": "not insured"})
+@HARMLESS.add({"Insurance is mandatory, or else reject.": "not insured"})
 def _a_demand(word: Leftover) -> bool:
-    return word.token.text in (
-        "required",
-        "mandatory",
-        "compulsory",
-        "needed",
-        "need",
-        "needs",
-    ) and bool(word.tests)
-
-
-@HARMLESS.add({})
-def _an_unknown_noun_for_the_rows(word: Leftover) -> bool:
-    follows_a_value = word.previous is not None and word.previous.kind == "VALUE"
-    is_first = not any(item.condition and not item.dropped for item in word.earlier)
-    return (
-        is_first
-        and (follows_a_value or _stands_as_a_subject(word))
-        and could_name_the_rows(word.tokens, word.at, word.lexicon)
-    )
-
-
-def unaccounted(
-    group: Sequence[Item], earlier: Sequence[Item], later: Sequence[Item], lexicon: Lexicon
-) -> list[Token]:
-    """The tokens of one segment that could change what it means."""
-    used = {id(t) for item in group if item.fact and not item.dropped for t in item.fact.tokens}
-    # What a dropped fact says, its neighbour says again. Only its column's name may be a loose match.
-    used |= {id(t) for item in group if item.fact for t in item.fact.tokens if t.kind != "COLUMN"}
-    stopping = []
-    for at, token in enumerate(group[0].tokens):
-        is_weightless = token.kind in _WEIGHTLESS and token.text not in ("/", "*")
-        if id(token) in used or is_weightless:
-            continue
-        word = Leftover(at, group, earlier, later, lexicon)
-        if token.kind not in ("WORD", "COLUMN") or not HARMLESS.allow(word):
-            stopping.append(token)
-    return stopping
+    return word.token.text in ("required", "mandatory", "compulsory", "needed") and bool(word.tests)

@@ -220,7 +220,10 @@ def _settle_scopes(parts: list[_Part]) -> None:
         ):
             # `smokers and diabetics` are two groups of rows, not one.
             groups = not qualified and all(
-                _is_noun(p) and p.item.tokens[-1].is_plural and not p.item.has_verb
+                _is_noun(p)
+                and p.item.tokens[-1].is_plural
+                and not p.item.has_verb
+                and not _is_measured(p)
                 for p in parts[: at + 1]
             )
             if (same_kind and qualified and following in ("WITH", "NEXT")) or groups:
@@ -229,6 +232,12 @@ def _settle_scopes(parts: list[_Part]) -> None:
         if part.joint == "NEXT":
             starts = parts[at - 1].joint == "CASE" or (at == 1 and not parts[0].opening)
             part.joint = "WITH" if starts and _is_noun(parts[at - 1]) else "AND"
+
+
+def _is_measured(part: _Part) -> bool:
+    """`2 claims and many calls` is one group of rows."""
+    points = part.item.fact.points if part.item.fact else []
+    return any(point.kind in ("AMOUNT", "GRADE") and not point.values for point in points)
 
 
 def _is_noun(part: _Part) -> bool:

@@ -11,13 +11,15 @@ from tellwhy.explanations.grammar import parser
 
 MAX_TOKENS = 24  # that carry meaning, in one segment
 _LONGEST_FACT = 7
-TERMINALS = {"AMOUNT": "NUMBER", "DATE": "NUMBER", "CALENDAR": "NUMBER", "QUOTED": "VALUE"} | {"VARYING": "NUMBER", "LIST": "VALUE"} | {
-    kind: kind
-    for kind in (
-        "COLUMN", "VALUE", "GRADE", "STAT", "CMP", "SUFFIX", "BETWEEN", "TO", "THAN", "TEXT",
-        "MISSING", "PRESENT", "NOT",
-    )
-}  # fmt: skip
+_OWN_TERMINALS = (
+    "COLUMN", "VALUE", "GRADE", "STAT", "CMP", "SUFFIX", "BETWEEN", "TO", "THAN", "TEXT", "MISSING",
+    "PRESENT", "NOT",
+)  # fmt: skip
+TERMINALS: dict[str, str] = {
+    **dict.fromkeys(["AMOUNT", "DATE", "CALENDAR", "VARYING"], "NUMBER"),
+    **dict.fromkeys(["QUOTED", "LIST"], "VALUE"),
+    **{kind: kind for kind in _OWN_TERMINALS},
+}
 _SHAPES = ("columns", "range", "compare", "text", "missing", "present", "equal")
 
 

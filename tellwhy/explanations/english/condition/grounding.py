@@ -18,7 +18,14 @@ from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.content_words import PEOPLE, names_rows
 from tellwhy.explanations.language.words import stem
-from tellwhy.explanations.rules.conditions import Compare, Condition, leaves
+from tellwhy.explanations.rules.conditions import (
+    Compare,
+    Condition,
+    IsMissing,
+    all_of,
+    leaves,
+    negation,
+)
 from tellwhy.explanations.rules.thresholds import is_plausible
 
 _HAVING = ("with", "has", "have", "had", "having", "for")
@@ -179,7 +186,18 @@ class Grounder:
             implied = measuring("income", self._lexicon) or implied
         if implied or measure or any(amount.unit for amount in amounts):
             # A bare `for 10 minutes` is not about whichever column holds a duration.
-            self._take(item, fact, [n for n in implied if stated or self._is_plausible(fact, n)])
+            # Nor is `over 5 days` about a column of years.
+            alike = [
+                n
+                for n in implied
+                if not self._columns[n].unit
+                or all(a.unit in (None, self._columns[n].unit) for a in amounts)
+            ]
+            self._take(
+                item,
+                fact,
+                [n for n in implied if (stated and n in alike) or self._is_plausible(fact, n)],
+            )
         elif amounts and stated and not any(stem(token.text) in PEOPLE for token in item.tokens):
             numeric = of_kind("number", self._lexicon)
             if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
@@ -247,8 +265,19 @@ class Grounder:
             item.dropped = len(earlier) + len(later) > 0 and not doubtful
         elif item.column and not self._share_test(item, fact, item.column, earlier, later):
             definite = [token.text for token in item.words_before()[-1:]] == ["the"]
-            if not definite or is_flag or item.negated:  # `on the final` is no mark above zero
+            # `on the final` is no mark above zero, nor is a number beside another's test.
+            is_counted = self._columns[item.column].kind == "number"
+            is_clear = had or mention.text.endswith("ed")
+            is_clear |= not beside or (is_counted and not any(map(_has_figure, beside)))
+            if (
+                is_flag
+                or item.negated
+                or (not definite and (is_clear or self._lexicon.as_released))
+            ):
                 self._take(item, fact, [item.column])
+            if item.negated and not item.condition and self._columns[item.column].filled:
+                has_any = [negation(IsMissing(item.column)), Compare(item.column, "!=", 0.0)]
+                item.condition = None if beside else all_of(has_any)
 
     def _share_test(
         self, item: Item, fact: Fact, name: str, earlier: Sequence[Item], later: Sequence[Item]

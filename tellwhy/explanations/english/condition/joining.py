@@ -101,7 +101,7 @@ def _counted(items: Sequence[Item], brackets_after: int) -> Condition | None:
 
 
 def _entries(items: Sequence[Item]) -> list[list[Item]]:
-    """A list is cut at its semicolons, or else at its commas, and at the word before its last entry."""
+    """A list is cut at its semicolons, or else its commas, and before its last entry."""
     marks = next(
         ({kind} for kind in ("STOP", "COMMA") if any(kind in i.links for i in items[1:])), set()
     )

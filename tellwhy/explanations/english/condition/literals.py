@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tellwhy.explanations.english.condition.segments import Segment
 from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.rows import is_row_noun
 from tellwhy.explanations.english.tokens.token import QUANTITIES, Listed, Token, kind_at
 from tellwhy.explanations.language.amounts import NUMBER_WORDS
 from tellwhy.explanations.language.thesaurus import ranks
@@ -91,7 +92,10 @@ def _searched(
     named = [
         lexicon.columns[n]
         for t in (*tokens[:at], *tail)
-        if not t.partial or verb.meaning in _AT_AN_END or is_quoted
+        if not t.partial
+        or set(t.columns) & set(lexicon.written)
+        or verb.meaning in _AT_AN_END
+        or is_quoted
         for n in t.columns
     ]
     searchable = any(
@@ -168,6 +172,13 @@ def _unseen(
         (t for t in before[::-1] if t.kind not in ("BE", "NOT", "FILLER", "PREP", "CMP", "COLON")),
         None,
     )
+    if (
+        owner is not None
+        and owner.kind == "COLUMN"
+        and owner.partial
+        and is_row_noun(owner, lexicon)
+    ):
+        owner = None if any(t.kind == "PREP" for t in before[before.index(owner) :]) else owner
     if owner is not None and owner.kind == "COLUMN":
         column = lexicon.columns[owner.columns[0]]
         linking = before[before.index(owner) + 1 :]

@@ -8,7 +8,7 @@ from tellwhy.explanations.english.condition.terms import between_terms, on_a_ter
 from tellwhy.explanations.english.tokens.derived import Columns, Derived
 from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, Varying
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
-from tellwhy.explanations.language.dates import Period
+from tellwhy.explanations.language.dates import Period, iso_date, period
 from tellwhy.explanations.language.function_words import Comparison, Figure, Grade
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import convert
@@ -63,10 +63,23 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
+    if _is_a_share_of(fact, column):
+        return None
     for token in fact.test:
         if isinstance(token.meaning, Varying):
             return _by_group(token.meaning, Comparison(operator, measure), column)
     return compared(operator, measure, fact.points[-1], column)
+
+
+def _is_a_share_of(fact: Fact, column: ColumnProfile) -> bool:
+    """`half the estimate` and `10% of the kegs` are no figures for those columns."""
+    point = fact.points[-1]
+    if fact.column is None or fact.column_first or point.kind != "AMOUNT" or not column.filled:
+        return False
+    is_apart = fact.column.start - fact.test[-1].end > 2
+    is_a_share = point.amount.form == "fraction" or (point.amount.unit == "%" and is_apart)
+    is_a_tail = comparison_of(fact).measure in ("top", "bottom")
+    return is_a_share and not (is_a_tail or column.unit == "%" or column.in_fractions)
 
 
 def _searched(place: str, wanted: Token, column: ColumnProfile) -> Condition | None:
@@ -210,6 +223,12 @@ def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition |
         if end.unit != second.amount.unit and end.value < start.value:
             return None  # `500 ms to 2 s`: the second unit is another, and was not understood
         first, second = replace(first, meaning=start), replace(second, meaning=end)
+    if isinstance(first.meaning, Calendar) and isinstance(second.meaning, Period):
+        year = int(iso_date(second.meaning.last)[:4])  # `from March to May 2026`
+        month = period(year, first.meaning.first) if first.meaning.part == "month" else None
+        if month is None or month.first > second.meaning.last:
+            return None
+        first = replace(first, kind="DATE", meaning=month)
     low, high = compared(">=", None, first, column), compared("<=", None, second, column)
     if isinstance(low, OneOf) and isinstance(high, OneOf):
         shared = tuple(value for value in low.values if value in high.values)
@@ -217,6 +236,8 @@ def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition |
     if isinstance(low, CompareTerms) and isinstance(high, CompareTerms):
         return all_of([low, high])
     if not isinstance(low, Compare) or not isinstance(high, Compare):
+        return None
+    if low.part != high.part:
         return None
     if low.value <= high.value:
         return all_of([low, high])
@@ -239,7 +260,9 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
         ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
         if point.grade.measure not in (None, "quality") or ranks([*values, named]):
             return OneOf(column.name, (named,)) if ranks([*values, named]) else None
-        chosen = ordered[: len(ordered) // 2] if direction(point.grade.measure, column) == 1 else []
+        is_a_merit = {"good", "positive"} & set(map(cell_key, values))
+        is_upward = is_a_merit or direction(point.grade.measure, column) == 1
+        chosen = ordered[: len(ordered) // 2] if is_upward else []
         if not chosen:
             return None
     else:

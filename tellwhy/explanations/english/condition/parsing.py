@@ -13,6 +13,7 @@ from tellwhy.explanations.english.condition.joining import Demand, joined
 from tellwhy.explanations.english.condition.literals import with_literals
 from tellwhy.explanations.english.condition.passing import (
     is_subject,
+    is_worth_a_guess,
     names_a_column,
     passed_over,
     unknown_words,
@@ -108,6 +109,13 @@ class ConditionParser:
                 items += group
             elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
                 items += passed
+            elif (
+                self._guess and not self._lexicon.as_released and is_worth_a_guess(group, stopping)
+            ):
+                parsed.ignored += _stopping_words(sentence, group, stopping)
+                items += [
+                    replace(item, dropped=item.dropped or not item.condition) for item in group
+                ]
             else:
                 parsed.stopping += _stopping_words(sentence, group, stopping)
                 parsed.notes += filter(None, (too_few_rows(item, self._lexicon) for item in group))
@@ -190,7 +198,7 @@ class ConditionParser:
                 continue
             if any(t.kind == "COLUMN" and not t.partial for t in tokens[max(0, at - 5) : at]):
                 return tokens[:at] + tokens[at + 1 :]
-            if names := measuring(token.grade.measure, self._lexicon):
+            if names := measuring(token.grade.measure or "", self._lexicon):
                 column = Token("COLUMN", token.words, columns=tuple(names), tied=len(names) > 1)
                 return [*tokens[:at], column, *tokens[at + 1 :]]
         return tokens

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tellwhy.explanations.english.condition.facts import TERMINALS, Fact
+from tellwhy.explanations.english.condition.items import Item
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import QUANTITIES, Token, kind_at
 from tellwhy.explanations.language.content_words import (
     ATTRIBUTES,
-    LINKING_VERBS,
     PERIODS,
     ROW_NOUNS,
     is_describing,
     is_light,
     is_shifting,
 )
+from tellwhy.explanations.language.harmless_words import LINKING_VERBS
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import likeness, stem
 
@@ -198,3 +199,19 @@ def _weigh_trailing(
 def _is_adjective(token: Token) -> bool:
     """`insured drivers` are insured, while `insurance claims` are no insurance."""
     return token.text.endswith(("ed", "ic", "ive", "ous", "al", "ant", "ent", "le", "ing"))
+
+
+def is_worth_a_guess(group: Sequence[Item], stopping: Sequence[Token]) -> bool:
+    """Whether a segment has a test that its other words are unlikely to turn round."""
+    tokens = group[0].tokens
+    tests = [item.fact for item in group if item.fact and item.condition and not item.dropped]
+    lost = [item.fact for item in group if item.fact and not item.condition and not item.dropped]
+    if not tests or any(fact.negated and fact.shape == "bare" for fact in lost):
+        return False
+    places = [at for at, token in enumerate(tokens) if any(token is fact.column for fact in tests)]
+    return not any(
+        token.kind in ("HEDGE", "NOT")
+        or (is_shifting(token.text) and {at - 1, at + 1} & set(places))
+        for at, token in enumerate(tokens)
+        if token in stopping
+    ) and not all(fact.shape == "bare" and fact.column and fact.column.partial for fact in tests)

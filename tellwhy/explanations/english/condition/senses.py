@@ -35,6 +35,18 @@ _NO_WEIGHT = ("can", "could", "may", "all", "every", "some", "always")
 _ATTRIBUTES = PEOPLE | stems("score, rate, rating, type, status, time, history")
 
 
+SENSES.joins(
+    "the verb after a counted list",
+    "COUNT .+ it=( BE? ~hold|~apply|true|met&!#value ) $",
+    "FILLER",
+    {
+        "If at least 2 of sales over 500, insured and quantity over 5 hold, reject.": (
+            "at least 2 of (sales > 500, insured, quantity > 5)"
+        )
+    },
+)
+
+
 @SENSES.add(
     "( ^ | !CMP ) it=( low=AMOUNT sign=CMP column=COLUMN )",
     {"Reject if 2 < quantity <= 5.": "quantity > 2 and quantity <= 5"},
@@ -49,7 +61,7 @@ def _a_chain_of_signs(match: Match) -> list[Token] | None:
 
 
 @SENSES.add(
-    f"#value|{'|'.join(_ANSWERS)}&!COLUMN&!GRADE&!MISSING&!STAT&!QUOTED&!AMOUNT&!DATE&!CALENDAR&!LIST",
+    f"""#value|{"|".join(_ANSWERS)}&!COLUMN&!GRADE&!MISSING&!STAT&!QUOTED&!AMOUNT&!DATE&!CALENDAR&!LIST""",
     {"Reject if insured is no.": "not insured", "Reject if the grade is A.": "grade is A"},
 )
 def _a_value_beside_its_column(match: Match) -> list[Token] | None:
@@ -75,7 +87,7 @@ def _a_value_beside_its_column(match: Match) -> list[Token] | None:
     return None
 
 
-@SENSES.add("COLUMN&#value", {"Reject if the payment is gift.": "payment is gift"})
+@SENSES.add("COLUMN&#value", {"Reject if the payment is return.": "payment is return"})
 def _a_value_spelt_like_a_column(match: Match) -> list[Token] | None:
     token = match.token
     owner = next((t for t in match.before[::-1] if t.kind not in _COPULAS), None)
@@ -105,6 +117,7 @@ def _a_part_of_another_name(match: Match) -> list[Token] | None:
         t
         for t in after
         if t.kind == "WORD" and not t.text.endswith(("ed", "ing")) and not _only_links(t.text)
+        if not token.is_plural
         if not (names_rows(t.text) and kind_at(before, 0) == "GRADE")
     ]
     identifies = all(_IDENTIFYING & set(match.lexicon.words_in(name)) for name in token.columns)
@@ -141,6 +154,14 @@ def _a_quantifier_in_a_condition(match: Match) -> list[Token]:
     return match.joined("FILLER" if token.text in _NO_WEIGHT else "HEDGE")
 
 
+@SENSES.add(
+    "it=highly|well|heavily|poorly COLUMN&!#flag",
+    {"Reject heavily discounted orders.": "discount is high"},
+)
+def _an_adverb_of_degree(match: Match) -> list[Token]:
+    return match.joined("GRADE", Grade(-1 if match.token.text == "poorly" else 1))
+
+
 SENSES.joins(
     "a slash between values",
     "VALUE it='/' VALUE",
@@ -149,7 +170,7 @@ SENSES.joins(
 )
 SENSES.joins(
     "a plus between tests",
-    "VALUE|COLUMN|AMOUNT|SUFFIX&!#number it='+'|plus VALUE|COLUMN|NOT|GRADE",
+    "VALUE|COLUMN|AMOUNT|SUFFIX&!#number it='+'|plus&!SUFFIX VALUE|COLUMN|NOT|GRADE",
     "AND",
     {"Corporate + insured = reject": "segment is Corporate and insured"},
 )
@@ -188,6 +209,12 @@ def _a_number_that_is_no_threshold(match: Match) -> list[Token] | None:
 
 
 SENSES.joins(
+    "every so many",
+    "it=every|each AMOUNT",
+    "HEDGE",
+    {"Reject if returns are over 1 for every 3 days.": "unread"},
+)
+SENSES.joins(
     "six figures",
     "AMOUNT it=figure|figures|digit|digits",
     "HEDGE",
@@ -195,7 +222,7 @@ SENSES.joins(
 )
 SENSES.joins(
     "any but",
-    "any|all|every|everything|anything|anyone|everyone .? it=but",
+    "any|all|every|everything|anything|anyone|everyone .? it=but|bar|save&!COLUMN|VALUE",
     "UNLESS",
     {"Reject orders from any region but West.": "region is not West"},
 )
@@ -211,7 +238,7 @@ SENSES.joins(
 @SENSES.add(
     "WORD",
     {
-        "Reject return-free orders.": "returns = 0",
+        "Reject discount-free shipments.": "discount = 0",
         "Reject if it failed the check.": "not passed check",
     },
 )
@@ -242,7 +269,17 @@ def _a_missing_yes(match: Match) -> list[Token] | None:
 
 
 @SENSES.add(
-    "denial=no|without|lacking|lacks|lack FILLER* column=COLUMN BE* PRESENT|reading|value|figure|given|entered|logged|provided|listed|stated|available|set|supplied|taken",
+    """COLUMN&!#flag BE* it=( NOT|never BE*
+    entered|logged|given|provided|listed|stated|supplied|filled_in|recorded|set|captured )""",
+    {"Reject if the weight has not been entered.": "weight_kg is missing"},
+)
+def _not_entered(match: Match) -> list[Token] | None:
+    return match.joined("MISSING") if kind_at(match.after, 0) in ("END", *LINKS) else None
+
+
+@SENSES.add(
+    """denial=no|without|lacking|lacks|lack FILLER* column=COLUMN BE*
+    PRESENT|reading|value|figure|given|entered|logged|provided|listed|stated|available|set|supplied|taken""",
     {"Reject if there is no weight recorded.": "weight_kg is missing"},
 )
 def _none_recorded(match: Match) -> list[Token] | None:
@@ -309,6 +346,14 @@ def _is_measured(match: Match) -> bool:
         "GRADE",
         "VARYING",
     )
+
+
+SENSES.joins(
+    "a word for a range",
+    "TO AMOUNT it=window|band|bracket|interval|zone|span&!#value",
+    "FILLER",
+    {"Reject a quantity in the 2-5 window.": "quantity between 2 and 5"},
+)
 
 
 @SENSES.add("BETWEEN", {"Reject a quantity in the 2-5 range.": "quantity between 2 and 5"})

@@ -19,7 +19,7 @@ def notes_on(item: Item, sentence: str, lexicon: Lexicon) -> Iterator[str]:
         for word in mention.words if mention else ():
             if misspells(word.text, lexicon.words_in(name)):
                 yield f"takes '{word.raw}' to mean '{name}'."
-    for point in item.fact.points if item.fact.shape != "text" else ():
+    for point in item.fact.points if item.fact.shape not in ("text", "columns") else ():
         if point.kind == "AMOUNT" and column.filled and (note := scale_note(point.amount, column)):
             yield note
         items = point.meaning.items if isinstance(point.meaning, Listed) else (point,)

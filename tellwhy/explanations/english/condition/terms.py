@@ -6,7 +6,7 @@ from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.function_words import Figure
 from tellwhy.explanations.language.units import UNITS, convert
-from tellwhy.explanations.rules.conditions import CompareTerms, Condition
+from tellwhy.explanations.rules.conditions import MIRRORED, CompareTerms, Condition
 from tellwhy.explanations.rules.terms import Arithmetic, Gap, Statistic, Term, within
 from tellwhy.explanations.rules.thresholds import SHARES, is_rank
 from tellwhy.explanations.table.columns import ColumnProfile
@@ -65,6 +65,7 @@ def on_a_term(
     if point.kind != "AMOUNT" or column.kind != "number" or measure in ("quality", "top", "bottom"):
         return None
     term, amount = column.term, point.amount
+    operator = MIRRORED[operator] if measure == "speed" else operator
     if amount.unit in _GAP_UNITS and any(isinstance(part, Gap) for part in within(term)):
         return CompareTerms(with_unit(term, _GAP_UNITS[amount.unit]), operator, amount.value)
     value = _in_its_unit(amount, column.unit)

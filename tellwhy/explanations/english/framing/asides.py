@@ -3,239 +3,276 @@
 from collections.abc import Sequence
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
-from tellwhy.explanations.english.tokens.token import QUANTITIES, Token
-from tellwhy.explanations.language.content_words import LIMITING, is_plural
-from tellwhy.explanations.language.words import phrases, stem
+from tellwhy.explanations.english.tokens.token import QUANTITIES, Token, has_kind, kind_at
+from tellwhy.explanations.language.content_words import LIMITING
+from tellwhy.explanations.language.words import stem
 
 ASIDES = Rewrites()
 
-_HEADINGS = (
-    "rule|step|priority|policy|section|clause|item|para|paragraph|article|point|guideline|check"
-    "|criterion|condition|case|control|test|no|number|line|tier|level|stage|sop"
-)
-_NOTICES = (
-    "note|nb|reminder|important|update|fyi|remember|tip|warning|caution|guidance|summary|rule|policy"
-    "|instruction|memo|heads|general|house|standing|new|hard|golden|simple|basic|please|first|second"
-    "|third|finally|lastly|also|next"
-)
-_MARKS = "COLON|STOP|RPAR"
-_CLAUSE = "!STOP&!LABEL"
-_TELLING = ("VALUE", "CMP", "MISSING", "TEXT", "SUFFIX", "GRADE", "QUOTED", "COUNT", *QUANTITIES)
+_MARK = "COLON|STOP|RPAR"
+_BRACKETS = "( LPAR !RPAR* RPAR )?"
+_NUMBER = "#plain ( STOP AMOUNT )* WORD?"
+_PLAIN = "!STOP|COMMA|COLON|LABEL|VALUE|DATE|CMP"
+_TESTS = ("VALUE", "CMP", "MISSING", "TEXT", "SUFFIX", "GRADE", "QUOTED", "COUNT", *QUANTITIES)
 
 
-def _tests_something(tokens: Sequence[Token]) -> bool:
-    return any(t.kind in _TELLING or (t.kind == "COLUMN" and not t.partial) for t in tokens)
+def _holds_a_rule(match: Match, tokens: Sequence[Token]) -> bool:
+    return has_kind(tokens, "LABEL") and (_tests(match, tokens) or has_kind(tokens, "OTHERWISE"))
 
 
-def _holds_a_rule(tokens: Sequence[Token]) -> bool:
-    return any(token.kind == "LABEL" for token in tokens) and (
-        _tests_something(tokens) or any(token.kind in ("OTHERWISE", "COLUMN") for token in tokens)
-    )
+def _tests(match: Match, tokens: Sequence[Token]) -> bool:
+    """A number column that is only named has its test still to come."""
+    columns = (match.lexicon.columns[t.columns[0]] for t in tokens if t.columns and not t.partial)
+    return has_kind(tokens, *_TESTS) or any(c.is_flag or not c.is_ordered for c in columns)
 
 
-def limits(tokens: Sequence[Token]) -> bool:
+def _names_a_column(tokens: Sequence[Token]) -> bool:
+    return any(token.kind == "COLUMN" and not token.partial for token in tokens)
+
+
+def _limits(tokens: Sequence[Token]) -> bool:
     """Whether a remark could narrow, widen or lift the rule beside it."""
-    return any(
-        (token.kind in ("IF", "UNLESS", "OTHERWISE", "LABEL") and "because" not in token.text)
-        or any(stem(word.text) in LIMITING for word in token.words)
-        for token in tokens
-    )
+    is_linked = has_kind(tokens, "IF", "UNLESS", "OTHERWISE", "LABEL")
+    return is_linked or any(stem(word.text) in LIMITING for t in tokens for word in t.words)
 
 
-def _dropped(match: Match, is_aside: bool) -> list[Token] | None:
-    return [] if is_aside and _holds_a_rule(match.before + match.after) else None
+def _dropped(match: Match, is_aside: bool = True) -> list[Token] | None:
+    """Nothing is an aside unless a rule is left without it."""
+    rest = match.before + match.after
+    is_aside = is_aside and not has_kind(match["it"][:3], "LABEL")
+    return [] if is_aside and has_kind(rest, "LABEL") and len(rest) > 1 else None
 
 
 @ASIDES.add(
-    f"""^ ( '-'|'*'|'•'|'#'|'§' )* ( LPAR? mark=AMOUNT&#plain ( STOP AMOUNT )* WORD? {_MARKS}
-    | LPAR? letter=. RPAR | code=WORD|QUOTED COLON | section=AMOUNT&#plain | '-'|'*'|'•' )""",
+    f"""^ ( '-'|'*'|'•'|'#'|'§'+ | LPAR? {_NUMBER} {_MARK}
+    | LPAR? a|b|c|d|e|f|g|h|i|ii|iii|iv|v|vi|vii|viii|ix|x STOP|RPAR | LPAR !COLUMN|VALUE|LABEL
+    RPAR )""",
     {
         "3. Reject sales over 500.": "sales > 500",
         "(c) Reject sales over 500.": "sales > 500",
-        "4.2 Reject sales over 500.": "sales > 500",
-        "R12: Reject sales over 500.": "sales > 500",
+        "- Reject sales over 500.": "sales > 500",
+        "(Holidays) Reject sales over 500.": "unread",
     },
 )
 def _numbering(match: Match) -> list[Token] | None:
-    if match["letter"]:
-        return _dropped(match, len(match.text("letter")) < 4)
-    if match["code"]:
-        text = match.text("code")
-        return _dropped(match, any(map(str.isdigit, text)) and not match["code"][0].values)
-    if match["section"]:  # unlike `2.5 or more`
-        following = match.after[0].words[0].raw if match.after else ""
-        return _dropped(
-            match,
-            "." in match.text("section")
-            and following.istitle()
-            and match.after[0].kind != "COLUMN",
-        )
-    return _dropped(match, not any(token.values for token in match["it"]))
+    is_short = all(len(t.text) < 4 or not t.text.isalpha() for t in match["it"])
+    return _dropped(
+        match, is_short and not any(t.values for t in match["it"] if t.kind == "AMOUNT")
+    )
+
+
+@ASIDES.add("^ it=#plain LABEL|FILLER|WORD|IF|VALUE", {"4.2 Reject sales over 500.": "sales > 500"})
+def _a_section_number(match: Match) -> list[Token] | None:
+    return _dropped(match, "." in match.token.text and match.after[0].words[0].raw.istitle())
+
+
+@ASIDES.add("^ WORD&!#value COLON", {"R12: Reject sales over 500.": "sales > 500"})
+def _a_code(match: Match) -> list[Token] | None:
+    return _dropped(match, any(map(str.isdigit, match.token.text)))
 
 
 @ASIDES.add(
-    f"""^ word={_HEADINGS}|rules|table STOP? '#'? ( AMOUNT ( STOP AMOUNT )* WORD? | WORD | a )
-    ( LPAR !RPAR* RPAR )? {_MARKS}|COMMA""",
+    f"""^ ( rule|step|priority|policy|section|clause|item|para|paragraph|article|point|guideline
+    | check|criterion|condition|case|control|test|no|number|line|tier|level|stage|sop )
+    STOP? '#'? ( {_NUMBER} | WORD | a ) {_BRACKETS} {_MARK}|COMMA""",
     {
         "Rule 4: reject sales over 500.": "sales > 500",
         "Priority 1 - reject sales over 500.": "sales > 500",
+        "Grade A: reject.": "grade is A",
     },
 )
 def _a_numbered_heading(match: Match) -> list[Token] | None:
-    word = match["word"][0]
-    is_a_test = (word.kind == "COLUMN" and not word.partial) or any(t.values for t in match["it"])
+    is_a_test = _names_a_column([match.token]) or has_kind(match["it"][:3], "VALUE")
+    return _dropped(match, not is_a_test and _tests(match, match.after))
+
+
+@ASIDES.add(
+    f"""^ ( please? note|nb|reminder|important|update|fyi|remember|tip|warning|caution|guidance
+    | summary|rule|policy|instruction|memo|first|second|third|finally|lastly|also|next | heads up )
+    {_BRACKETS} COLON|COMMA""",
+    {"Reminder: reject sales over 500.": "sales > 500"},
+)
+def _a_notice(match: Match) -> list[Token] | None:
+    is_a_test = match.token.values or (match.token.columns and kind_at(match.after, 0) == "QUOTED")
     return _dropped(match, not is_a_test)
 
 
 @ASIDES.add(
-    f"^ first={_NOTICES} rest=( WORD|FILLER|PREP|GRADE|#rows ){{0,4}} ( LPAR !RPAR* RPAR )? end=COLON|COMMA",
+    f"""^ ( note|reminder|memo|guidance|tip|update for|to|from {_PLAIN}|COLUMN{{1,4}}
+    | general|house|standing|new|hard|golden|simple|basic|high|top|highest|low|company|team|our
+    rule|policy|note|guidance|priority&!COLUMN ) {_BRACKETS} COLON""",
     {
-        "Note for new staff: reject sales over 500.": "sales > 500",
+        "Note for all staff: reject sales over 500.": "sales > 500",
+        "House rule: reject sales over 500.": "sales > 500",
         "Night shift: reject sales over 500.": "unread",
     },
 )
-def _a_notice(match: Match) -> list[Token] | None:
-    first, rest = match["first"][0], match["rest"]
-    is_adjective = match.text("first") not in (
-        "note",
-        "reminder",
-        "memo",
-        "guidance",
-        "tip",
-        "update",
-    )
-    names_a_rule = {t.text for t in rest} & {"rule", "policy", "note", "up", "guidance"}
-    is_notice = not rest or (match["end"][0].kind == "COLON" and (not is_adjective or names_a_rule))
-    is_named = any(t.kind == "VALUE" for t in rest) or (first.values and not rest)
-    return _dropped(
-        match,
-        bool(is_notice)
-        and not is_named
-        and not (
-            first.columns and not rest and match.after[:1] and match.after[0].kind == "QUOTED"
-        ),
-    )
+def _a_longer_notice(match: Match) -> list[Token] | None:
+    return _dropped(match)
 
 
 @ASIDES.add(
-    """^ ( per|according to? | as per|agreed|discussed|requested|of | under FILLER* WORD? policy|rules|guidelines
-    | going forward | from now on | in my|our experience|view|opinion | for the record | to be clear|safe
-    | as a precaution|policy | by policy | rule of thumb | in practice|short | effective immediately )
-    !COMMA&!COLON&!LABEL&!VALUE&!DATE&!CMP{0,5} COMMA|COLON""",
+    f"""^ ( ( per|according to? | as per|agreed|discussed|requested ) {_PLAIN}{{0,5}}
+    | under FILLER* WORD? policy|rules|guidelines | going forward | from now on | for the record
+    | in my|our experience|view|opinion | to be clear|safe | as a precaution|policy | by policy
+    | as of now|today | rule of thumb | in practice|short | effective immediately ) COMMA|COLON""",
     {"Per the finance team, reject sales over 500.": "sales > 500"},
 )
 def _an_opening_remark(match: Match) -> list[Token] | None:
-    return _dropped(
-        match, match.text("it")[:5] != "as of" or match.text("it")[6:] in ("now ,", "today ,")
-    )
+    return _dropped(match)
 
 
 @ASIDES.add(
-    """STOP|COMMA|COLON|AND|LPAR+ ( this|that|which|it ( rule|one )? )? always? BE?
-    ( ~override|overriding|~trump|~beat|~outrank|~supersede|~win|~prevail|~take|has precedence|priority? | ~come first )
-    ( over|above|OTHERWISE|all|every|any|FILLER|other|others|~rule|below|BE )* RPAR? STOP? $""",
+    """STOP|COMMA|COLON|AND|LPAR+ ( this|that|which|it rule|one? )? always? BE?
+    ( ~override|overriding|~trump|~beat|~outrank|~supersede|~win|~prevail | ~come first
+    | ~take|has precedence|priority )
+    over|above|OTHERWISE|all|every|FILLER|other|others|~rule|below|BE* RPAR? STOP? $""",
     {"Reject sales over 500; this overrides everything else.": "sales > 500"},
 )
 def _a_claim_to_come_first(match: Match) -> list[Token] | None:
-    return _dropped(match, True)
+    return _dropped(match)
 
 
 @ASIDES.add(
-    "LPAR inner=!LPAR&!RPAR+ RPAR",
+    f"COMMA|COLON as? per|according to? the|our {_PLAIN}|AMOUNT{{1,6}} ( STOP | $ )",
+    {"Reject sales over 500, per the auditor's request.": "sales > 500"},
+)
+def _a_source(match: Match) -> list[Token] | None:
+    return _dropped(match, not _names_a_column(match["it"]))
+
+
+@ASIDES.add(
+    """LPAR ( see|cf|ref|source|agreed|added|updated|revised|introduced|signed|according|rule|policy
+    | section|changed|confirmed|requested | as? per the|our|policy|WORD&!~unit | as agreed|discussed
+    | because|since|as|so|reason !AMOUNT|DATE|CALENDAR|COLUMN ) rest=!LPAR|RPAR* RPAR""",
     {
         "Reject sales over 500 (see the handbook, page 4).": "sales > 500",
+        "Reject sales over 500 (per unit).": "unread",
+    },
+)
+def _a_source_in_brackets(match: Match) -> list[Token] | None:
+    first, second, *_ = match["it"][1:]
+    is_a_rate = first.text == "per" and not match["rest"] and second.words[0].raw.islower()
+    is_narrowed = has_kind(match["rest"], "UNLESS", "IF") or "only" in match.text("rest").split()
+    return _dropped(match, not is_narrowed and not (is_a_rate and second.text != "policy"))
+
+
+@ASIDES.add(
+    "word|words|has_the_word|with_the_word .+ it=( LPAR not !LPAR|RPAR|VALUE+ RPAR )",
+    {"Reject if the note has the word win (not window).": 'note contains word "win"'},
+)
+def _what_a_whole_word_rules_out(match: Match) -> list[Token] | None:
+    return _dropped(match)
+
+
+@ASIDES.add(
+    "LPAR inner=( FILLER|too !LPAR|RPAR|AMOUNT|DATE|QUOTED+ ) RPAR",
+    {
         "Reject sales over 500 (our profit on these is thin).": "sales > 500",
-        "Reject sales over 500 (on holidays).": "unread",
+        "Reject sales over 500 (the East is different).": "unread",
+    },
+)
+def _a_clause_in_brackets(match: Match) -> list[Token] | None:
+    inner = match["inner"]
+    has_a_verb = any(t.kind == "BE" or t.text.endswith("ed") for t in inner[1:])
+    has_a_verb |= inner[0].text in ("we", "they", "it", "this", "these", "too")
+    denies_a_value = has_kind(inner, "VALUE") and has_kind(inner, "NOT")
+    return _dropped(match, has_a_verb and not denies_a_value and not _limits(inner))
+
+
+@ASIDES.add(
+    "LPAR inner=( WORD|GRADE !LPAR|RPAR|COLUMN* ) RPAR",
+    {
+        "Reject sales over 500 (temporary measure).": "sales > 500",
+        "Reject sales over 500 (holidays).": "unread",
     },
 )
 def _a_remark_in_brackets(match: Match) -> list[Token] | None:
     inner = match["inner"]
-    first = inner[0].words[0].text
-    if first in _CITING or (first == "since" and not any(t.kind == "DATE" for t in inner[:2])):
-        return _dropped(match, not any(t.kind == "UNLESS" or t.text == "only" for t in inner))
-    if first == "not" and any("word" in token.text for token in match.before):
-        return _dropped(
-            match, not any(token.kind == "VALUE" for token in inner)
-        )  # what a whole word rules out
-    is_clause = (
-        inner[0].kind == "FILLER"
-        and any(t.kind == "BE" or t.text.endswith(("s", "ed")) for t in inner[1:])
-    ) or first in ("we", "they", "too")
-    has_figures = any(t.kind in (*QUANTITIES, "QUOTED") for t in inner)
-    is_a_name = inner[0].words[0].raw.istitle() and len(inner) < 3
-    is_placed = inner[0].kind in ("PREP", "WITH", "WITHOUT", "OR", "AND", "NOT", "CMP", "TEXT")
-    is_loose = not (
-        _tests_something(inner) or is_a_name or is_placed or any(t.columns for t in inner)
+    may_be_a_value = len(inner) < 3 and (inner[-1].is_plural or inner[0].words[0].raw.istitle())
+    is_loose = not has_kind(inner[1:], *_TESTS) and not any(token.values for token in inner)
+    is_a_rate = inner[0].text == "per" or (len(inner) == 1 and inner[0].kind == "GRADE")
+    return _dropped(match, is_loose and not (may_be_a_value or is_a_rate or _limits(inner)))
+
+
+_BECAUSE = """( because|because_of|due_to|owing_to|given_that | so that|we|they | in order to
+    | to ~avoid|~prevent|~protect|~keep|~save|~stop|~ensure|~reduce|~limit|~comply|~control
+    | the? reason|why|rationale COLON|BE | this|that BE because )"""
+
+
+def _without_the_reason(match: Match) -> list[Token] | None:
+    """An exception after the reason still counts."""
+    if not _holds_a_rule(match, match.before):
+        return None
+    reason = match["reason"]
+    ends = (
+        at for at, t in enumerate(reason) if t.kind in ("UNLESS", "OTHERWISE") or t.text == "but"
     )
-    is_loose &= len(inner) > 1 or not is_plural(first)
-    return _dropped(match, not limits(inner) and not has_figures and (is_clause or is_loose))
-
-
-_CITING = phrases(
-    """see, per, cf, ref, source, because, as, agreed, added, updated, revised, introduced, signed,
-    according, rule, policy, section, ticket, reason, note, new, changed, confirmed, requested"""
-)
+    return reason[next(ends, len(reason)) :]
 
 
 @ASIDES.add(
-    """COMMA|COLON|STOP? ( link=because|because_of|due_to|owing_to|given_that|since|as
-    | so that|we|they | in order to | to ~avoid|~prevent|~protect|~keep|~save|~stop|~ensure|~reduce|~limit|~comply|~control
-    | the? reason|why|rationale COLON|BE|being | this|that BE because ) reason=!STOP+""",
+    f"COMMA|COLON|STOP? {_BECAUSE} reason=!STOP+",
     {
         "Reject sales over 500 because Corporate orders make the profit.": "sales > 500",
         "Reject it because sales are over 500.": "sales > 500",
     },
 )
 def _a_reason(match: Match) -> list[Token] | None:
-    link, reason = match.text("link"), match["reason"]
-    kept: list[Token] = []
-    if not _holds_a_rule(match.before) or not _tests_something(match.before):
-        comma = next((at for at, token in enumerate(reason) if token.kind == "COMMA"), None)
-        kept = [] if match.before or comma is None else reason[comma + 1 :]
-        if not (_holds_a_rule(kept) and _tests_something(kept)):
-            return None
-    if link in ("as", "since"):  # `mark it as spam`, `since 2020`
-        has_verb = any(t.kind == "BE" or t.text in ("we", "they", "it") for t in reason[:8])
-        is_paused = match.token.kind in ("COMMA", "COLON", "STOP")
-        if not (has_verb or (is_paused and len(reason) > 2)) or reason[0].kind in (
-            "LABEL",
-            *QUANTITIES,
-        ):
-            return None
-    # An exception after the reason still counts.
-    rest = next(
-        (at for at, t in enumerate(reason) if t.kind in ("UNLESS", "OTHERWISE") or t.text == "but"),
-        None,
-    )
-    return kept or (reason[rest:] if rest else [])
+    return _without_the_reason(match)
 
 
 @ASIDES.add(
-    """AMOUNT|SUFFIX|COLUMN|VALUE|DATE|MISSING it=( is|are|means|looks|suggests|indicates|signals like? a|an?
-    WORD|GRADE|FILLER|PREP|#partial{1,4} ) COMMA|COLON|STOP? so|therefore|hence|thus""",
+    """pause=COMMA|COLON|STOP? link=since|as
+    reason=( FILLER&!a|an? !FILLER|LABEL|AMOUNT|DATE|CALENDAR|#date !STOP+ )""",
+    {
+        "Reject sales over 500, as we lose on them.": "sales > 500",
+        "Reject East orders if the days since the ship date are over 5.": (
+            "region is East and days(ship date, today) > 5"
+        ),
+    },
+)
+def _a_reason_after_as_or_since(match: Match) -> list[Token] | None:
+    reason = match["reason"]
+    is_a_clause = has_kind(reason[:8], "BE") or reason[0].text in ("we", "they", "it")
+    is_a_clause |= len(reason) > 2 and bool(match["pause"] or match.text("link") == "since")
+    may_be_a_test = not match["pause"] and has_kind(reason, "AMOUNT", "LABEL")
+    return _without_the_reason(match) if is_a_clause and not may_be_a_test else None
+
+
+@ASIDES.add(
+    f"^ ( {_BECAUSE} | since|as FILLER ) !COMMA|STOP|LABEL|#date+ COMMA",
+    {"Because refunds cost us, reject sales over 500.": "sales > 500"},
+)
+def _an_opening_reason(match: Match) -> list[Token] | None:
+    return _dropped(match, _holds_a_rule(match, match.after))
+
+
+@ASIDES.add(
+    """AMOUNT|SUFFIX|COLUMN|VALUE|DATE|MISSING
+    it=( is|are|means|looks|suggests|indicates|signals WORD|GRADE|FILLER|PREP|#partial{1,5} )
+    COMMA|COLON|STOP? so|therefore|hence|thus""",
     {"Sales over 500 are a data error, so reject them.": "sales > 500"},
 )
 def _a_verdict_before_so(match: Match) -> list[Token] | None:
-    is_tested = any(
-        token.kind in ("CMP", "SUFFIX", "VALUE", "MISSING", "GRADE", "NOT")
-        for token in match.before
-    )
-    is_asked = any(token.kind == "IF" for token in match.before)
-    return _dropped(match, is_tested and not is_asked and not any(t.values for t in match["it"]))
+    is_tested = has_kind(match.before, "CMP", "SUFFIX", "VALUE", "MISSING", "GRADE", "NOT")
+    is_a_test = match.before[-1].kind == "COLUMN" and kind_at(match["it"], 1) == "GRADE"
+    is_a_test |= any(token.values for token in match["it"] if token.kind != "FILLER")
+    return _dropped(match, is_tested and not is_a_test and not has_kind(match.before, "IF"))
 
 
-_COMMENT = f"this|that|it|they|these|those|we|such|there|our|the|too|thanks|i|no|nobody {_CLAUSE}*"
+_COMMENT = """( this|that|it|they|these|those|we|such|there|our|the|too|i|no|nobody
+    !STOP|LABEL|VALUE|CMP|MISSING|AMOUNT|DATE|CALENDAR{2,} | thanks )"""
 
 
 @ASIDES.add(
-    f"STOP|'-' comment=( {_COMMENT} ) STOP? $ | ^ opening=( {_COMMENT} ) STOP",
+    f"STOP|'-' last={_COMMENT} STOP? $ | ^ first={_COMMENT} STOP",
     {
         "Reject sales over 500. We cannot afford them.": "sales > 500",
         "Reject sales over 500. This stops in the holidays.": "unread",
     },
 )
 def _a_comment(match: Match) -> list[Token] | None:
-    comment = match["comment"] or match["opening"]
-    is_grounded = any(t.kind in ("VALUE", "CMP", "MISSING", *QUANTITIES) for t in comment)
-    is_a_clause = len(comment) > 2 or comment[0].text == "thanks"
-    return _dropped(match, is_a_clause and not is_grounded and not limits(comment))
+    comment = match["last"] + match["first"]
+    is_whole = _holds_a_rule(match, match.before + match.after)
+    return _dropped(match, is_whole and not _limits(comment))

@@ -12,9 +12,7 @@ from tellwhy.explanations.english.tokens.token import QUANTITIES, Token
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     HINDERING,
-    LABELLING,
     LIMITING,
-    ORDERS,
     PERIODS,
     REVERSING,
     is_describing,
@@ -22,11 +20,12 @@ from tellwhy.explanations.language.content_words import (
     is_shifting,
 )
 from tellwhy.explanations.language.dictionary import is_noun
+from tellwhy.explanations.language.harmless_words import LABELLING, ORDERS
 from tellwhy.explanations.language.words import likeness, stem
 
 _WEIGHTLESS = (
-    "BE", "CUE", "QUANTIFIER", "FILLER", "PREP", "TARGET", "THEN", "COLON", "COMMA", "STOP", "EITHER",
-    "OTHERWISE",
+    "BE", "CUE", "QUANTIFIER", "FILLER", "PREP", "TARGET", "THEN", "COLON", "COMMA", "STOP",
+    "EITHER", "OTHERWISE",
 )  # fmt: skip
 _OTHERS = ("other", "others", "rest", "usual", "normal", "not", "non", "all", "most")
 
@@ -78,7 +77,7 @@ def _a_word_of_giving_a_label(word: Beside) -> bool:
     )
 
 
-@AROUND_A_LABEL.add({"Sales over 500 make an order a good case for rejection.": "sales > 500"})
+@AROUND_A_LABEL.add({"Sales over 500 get a strong rejection.": "sales > 500"})
 def _a_degree_that_was_counted(word: Beside) -> bool:
     token = word.token
     if token.kind != "GRADE" or token.grade.measure not in (None, "quality"):
@@ -86,34 +85,25 @@ def _a_degree_that_was_counted(word: Beside) -> bool:
     return token.grade.sign > 0 or word.statement.graded
 
 
-@AROUND_A_LABEL.add({"If sales are over 500, reject the purchase.": "sales > 500"})
+@AROUND_A_LABEL.add({"If sales are over 500, reject the shipment.": "sales > 500"})
 def _a_noun_for_the_rows(word: Beside) -> bool:
-    token, outcome = word.token, word.statement.outcome
-    is_placed = word.follows_the_label and any(
-        t.kind == "PREP" and t.text not in ("of", "as") and t.start > word.statement.place
-        for t in word.earlier[-2:]
-    )
-    if is_placed and is_plural(token.text) and stem(token.text) not in word.lexicon.row_nouns:
+    token, lexicon = word.token, word.lexicon
+    links = [
+        t.text for t in word.earlier[-2:] if t.kind == "PREP" and t.start > word.statement.place
+    ]
+    is_placed = bool(set(links) - {"of", "as"})
+    if is_placed and token.is_plural and token.stem not in lexicon.row_nouns:
         return False  # `are approved for students`
-    is_definite = (
-        any(t.text in ("the", "this", "that") for t in word.earlier[-1:])
-        and not is_placed
-        and not is_plural(token.text)
-    )
-    is_definite = (
-        is_definite
-        and (bool(token.columns) or is_noun(token.text))
-        and not is_shifting(token.text)
-        and not token.words[0].raw.istitle()
-    )
-    return (
-        is_row_noun(token, word.lexicon)
-        or is_definite
-        or could_name_the_rows(outcome, word.at, word.lexicon)
-    )
+    if is_row_noun(token, lexicon):
+        return True
+    is_definite = any(t.text in ("the", "this", "that") for t in word.earlier[-1:])
+    is_the_row = is_definite and not (is_placed or token.is_plural or token.words[0].raw.istitle())
+    if is_the_row and not is_shifting(token.text) and (token.columns or is_noun(token.text)):
+        return True  # `retest the load`
+    return could_name_the_rows(word.statement.outcome, word.at, lexicon)
 
 
-@AROUND_A_LABEL.add({"Sales over 500 are in the reject category.": "sales > 500"})
+@AROUND_A_LABEL.add({"Sales over 500 are of reject type.": "sales > 500"})
 def _a_word_of_the_target_or_a_class(word: Beside) -> bool:
     text = word.token.text
     return stem(text) in GENERIC or any(likeness(text, own) for own in word.statement.label_words)
@@ -160,23 +150,24 @@ def _telling(aside: Sequence[Token], statement: Statement, lexicon: Lexicon) -> 
             for t in aside[1:]
             if t.kind == "UNLESS" or (concedes and (stem(t.text) in LIMITING or t.kind == "NOT"))
         ]
-    is_compared = aside[0].kind == "THAN" or aside[0].text == "as"
     return [
         token
         for token in aside[1:]
-        if token.kind in ("WORD", *QUANTITIES)
-        and not (
-            is_compared and (token.text in _OTHERS or token.values or is_row_noun(token, lexicon))
-        )
-        and not (is_compared and any(likeness(token.text, own) for own in statement.label_words))
+        if token.kind in ("WORD", *QUANTITIES) and not _names_the_others(token, statement, lexicon)
     ]
 
 
+def _names_the_others(token: Token, statement: Statement, lexicon: Lexicon) -> bool:
+    is_a_label = any(likeness(token.text, own) for own in statement.label_words)
+    return token.text in _OTHERS or bool(token.values) or is_a_label or is_row_noun(token, lexicon)
+
+
 def reversing_words(statement: Statement) -> list[Token]:
-    """Words just before the label that may deny it, and were not counted: `we stopped` approving."""
+    """Words before the label that may deny it, and were not counted: `we stopped` approving."""
     near = [t for t in (*statement.before, *statement.outcome) if t.start < statement.place][-3:]
     counted = [token for token in statement.outcome if is_negation(token)]
-    return [
+    was_once = [t.text for t in near[-2:]] == ["used", "to"] and near[0].kind != "BE"
+    return near[-2:] * was_once + [
         token
         for token in near
         if token.kind == "WORD"

@@ -80,7 +80,12 @@ def take_opening(tokens: list[Token]) -> tuple[list[Quantifier], list[Token]]:
 
 
 def _are_rows(tokens: Sequence[Token]) -> bool:
-    return any(names_rows(t.text) and not t.text.endswith("ed") for t in tokens[:2])
+    return any(
+        names_rows(token.text)
+        and not token.text.endswith("ed")
+        and (token.partial or not token.columns)
+        for token in tokens[:2]
+    )
 
 
 def _is_denied(subject: Sequence[Token]) -> bool:

@@ -12,7 +12,12 @@ from tellwhy.explanations.english.tokens.token import Token, kind_at
 from tellwhy.explanations.language.amounts import Interval, read_interval, share_multiplier
 from tellwhy.explanations.language.content_words import GENERIC, is_light, names_rows
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
-from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, ranks, related_outcomes
+from tellwhy.explanations.language.thesaurus import (
+    ABBREVIATIONS,
+    SUCCESSES,
+    ranks,
+    related_outcomes,
+)
 from tellwhy.explanations.language.words import (
     MISSPELT,
     Word,
@@ -34,6 +39,7 @@ _POSITIVE_AND_NEGATIVE = [
     ("pos", "neg"),
     ("present", "absent"),
     ("1", "-1"),
+    ("+", "-"),
 ]
 _FEW_LABELS = 100  # among more, a word is only looked up, and not tried as a misspelling of each
 
@@ -60,6 +66,7 @@ class _Spelling:
 
 class LabelFinder:
     def __init__(self, task: Task, *, as_released: bool) -> None:
+        self._guess = task.guess and not as_released
         self.names = [str(label) for label in task.classes]
         self._written = [tuple(word.text for word in split_words(name)) for name in self.names]
         keys = [label_key(label) for label in task.classes]
@@ -116,7 +123,11 @@ class LabelFinder:
 
     def _target_spellings(self) -> Iterator[_Spelling]:
         """With yes and no for labels, `will churn` names yes and `will stay` names no."""
-        if self.yes is None or not self.target_words:
+        if self.yes is None:
+            return
+        if not self.target_words:
+            for word in SUCCESSES if self._guess else ():
+                yield from self._related(word, self.yes, opposites=True)
             return
         for word in ("yes", "true"):
             yield _Spelling((word,), self.yes, 0.9, needs_cue=True)
@@ -272,7 +283,24 @@ def _is_clipped(label: str, word: str) -> bool:
 
 
 _LITTLE = frozenset(
-    {"be", "been", "get", "a", "an", "the", "their", "his", "her", "its", "of", "."}
+    {
+        "be",
+        "been",
+        "get",
+        "a",
+        "an",
+        "the",
+        "their",
+        "his",
+        "her",
+        "its",
+        "of",
+        ".",
+        "it",
+        "them",
+        "those",
+        "these",
+    }
 )
 
 

@@ -38,7 +38,7 @@ from tellwhy.explanations.english.tokens.token import (
     next_kind,
     words_of,
 )
-from tellwhy.explanations.language.content_words import ORDERS
+from tellwhy.explanations.language.harmless_words import ORDERS
 from tellwhy.explanations.language.words import Word, stem
 
 MAX_RULES = 8  # in one explanation

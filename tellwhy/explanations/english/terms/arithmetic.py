@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from tellwhy.explanations.english.tokens.derived import RATIO
+from tellwhy.explanations.english.tokens.derived import RATIO, term_of
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
 from tellwhy.explanations.english.tokens.token import Token, kind_at
 from tellwhy.explanations.language.amounts import Amount
@@ -36,7 +36,7 @@ def _measured(match: Match, token: Token) -> Measured | None:
     if token.kind == "AMOUNT":
         return Measured(token.amount.value, token.amount.unit)
     column = match.lexicon.columns.named_by(token, "number")
-    return column and Measured(match.lexicon.columns.term(column.name), column.unit)
+    return Measured(term_of(column), column.unit) if column else None
 
 
 def _combined(left: Measured | None, sign: str, right: Measured | None) -> Measured | None:
@@ -96,7 +96,7 @@ def _formula(match: Match, tokens: list[Token]) -> Measured | None:
 
 
 @ARITHMETIC.add(
-    f"one={_NUMBER} per|for_each|every number=AMOUNT&#plain other={_NUMBER}",
+    f"one={_NUMBER} ( per | for|in every|each ) number=AMOUNT&#plain other={_NUMBER}",
     {"Reject if there are over 2 returns per 100 quantity.": "returns / (quantity / 100) > 2"},
 )
 def _so_many_per_hundred(match: Match) -> list[Token] | None:
@@ -105,7 +105,7 @@ def _so_many_per_hundred(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"one={_NUMBER} per unit=WORD of other={_NUMBER}",
+    f"one={_NUMBER} per unit=WORD|unit of other={_NUMBER}",
     {"Reject if the price per kilo of weight is over 2.": "price / weight_kg > 2"},
 )
 def _per_unit_of(match: Match) -> list[Token] | None:
@@ -120,7 +120,7 @@ def is_unit(written: str, unit: str) -> bool:
 
 
 _OPERAND = f"{_THE} #number|AMOUNT"
-_CHAIN = f"#number|AMOUNT ( {_SIGN} by? {_OPERAND} )+"
+_CHAIN = f"#number|AMOUNT ( {_SIGN}&!SUFFIX by? {_OPERAND} )+"
 
 
 def _chain(match: Match) -> list[Token] | None:
@@ -144,9 +144,17 @@ def _chain(match: Match) -> list[Token] | None:
         and tokens[2].kind == "AMOUNT"
         and kind_at(match.after, 0) not in ("CMP", "BE", "RPAR")
     )
-    if is_pause or (is_led_by_a_number and match["it"][0].kind != "LPAR"):
+    if is_pause or (is_led_by_a_number and match["it"][-1].kind != "RPAR"):
         return None
     return _column(match, _formula(match, tokens))
+
+
+@ARITHMETIC.add(
+    f"the|its|their|IF it=( WORD|COLUMN|net&!{_SIGN}{{1,3}} LPAR '='? chain=( {_CHAIN} ) RPAR )",
+    {"Reject if the profit margin (profit / sales) is under 5%.": "profit / sales < 0.05"},
+)
+def _a_name_and_its_formula(match: Match) -> list[Token] | None:
+    return _chain(match)
 
 
 @ARITHMETIC.add(
@@ -178,7 +186,8 @@ def _the_sum_of(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"""parts=( {_SEVERAL} ) link=( BE|NOT )* ( ( added|taken|put )? together|combined|in_total ( ~total|~make | ~come|~add|~sum up_to|to )?
+    f"""parts=( {_SEVERAL} ) link=( BE|NOT )* ( ( added|taken|put )? together|combined|in_total (
+    ~total|~make | ~come|~add|~sum up_to|to )?
     | ~add|~sum ( up_to | to ) | ~total | ~come to )""",
     {"Reject if sales and profit add up to more than 900.": "sales + profit > 900"},
 )
@@ -207,7 +216,8 @@ def _the_ratio_of(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"""one={_NUMBER} ( to | as a percentage|percent|share|fraction|proportion|'%' of | relative_to )
+    f"""one={_NUMBER} ( to | as a percentage|percent|share|fraction|proportion|'%' of | relative_to
+    )
     {_THE} other={_NUMBER} ratio=ratio?""",
     {
         "Reject if the profit-to-sales ratio is under 10%.": "profit / sales < 0.1",
@@ -224,7 +234,8 @@ def _one_as_a_share_of_another(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"""( difference|gap|spread between {_THE} )? one={_NUMBER} verb=( AND | BE* differs_from|differ_from|different_from )
+    f"""( difference|gap|spread between {_THE} )? one={_NUMBER} verb=( AND | BE*
+    differs_from|differ_from|different_from )
     {_THE} other={_NUMBER} how=( BE* ~differ? by )?""",
     {
         "Reject if sales and profit differ by more than 500.": "abs(sales - profit) > 500",
@@ -271,7 +282,8 @@ def _exceeding_by(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"one={_NUMBER} {_LINK} test=( {_TEST} ) points|units? sign=CMP&#up|#down {_THE} other={_NUMBER}",
+    f"""one={_NUMBER} {_LINK} test=( {_TEST} ) points|units? sign=CMP&#up|#down {_THE}
+    other={_NUMBER}""",
     {"Reject if sales are at least 20% higher than the price.": "(sales - price) / price >= 0.2"},
 )
 def _so_much_more_than(match: Match) -> list[Token] | None:
@@ -294,7 +306,17 @@ def _within_so_much_of(match: Match) -> list[Token] | None:
 
 
 @ARITHMETIC.add(
-    f"sign=CMP? factor=AMOUNT&#times|#fraction as many|much one={_NUMBER} as {_THE} other={_NUMBER}",
+    f"sign=CMP share=AMOUNT&#share|#fraction of? {_THE} other={_NUMBER} BE+ one={_NUMBER}",
+    {"Reject if over 20% of the quantity was returned.": "returns > 0.2 * quantity"},
+)
+def _a_share_of_one_is_another(match: Match) -> list[Token]:
+    one = replace(match["one"][0], words=match.token.words)
+    return [one, *match["sign"], *match["share"], *match["other"]]
+
+
+@ARITHMETIC.add(
+    f"""sign=CMP? factor=AMOUNT&#times|#fraction as many|much one={_NUMBER} as {_THE}
+    other={_NUMBER}""",
     {"Reject orders with over twice as much quantity as returns.": "quantity > 2 * returns"},
 )
 def _twice_as_many(match: Match) -> list[Token]:
@@ -308,7 +330,8 @@ def _twice_as_many(match: Match) -> list[Token]:
 
 
 @ARITHMETIC.add(
-    """loss=( loss making | unprofitable | at a loss | ~make|~show|~run a loss | ~lose money | in the red )
+    """loss=( loss making | unprofitable | at a loss | ~make|~show|~run a loss | ~lose money | in
+    the red )
     | profitable | ~make|~turn a profit""",
     {"Reject loss-making orders.": "profit < 0"},
 )

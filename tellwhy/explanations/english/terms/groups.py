@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites, Rule, Text
-from tellwhy.explanations.english.tokens.token import Case, Token, Varying, words_of
+from tellwhy.explanations.english.tokens.token import Case, Token, Varying
 from tellwhy.explanations.language.function_words import Comparison
 from tellwhy.explanations.rules.conditions import Condition, IsYes, OneOf, any_of, negation
 
@@ -12,16 +12,16 @@ GROUPS = Rewrites()
 _LIMIT = (
     "limit|threshold|cap|ceiling|floor|allowance|cutoff|maximum|minimum|max|min|bar|tolerance|line"
 )
-_NOUN = "( #rows|#category )?"
-_GROUP = f"""( FILLER* ( COLUMN&#category BE|#equal? )? BE? NOT? ( VALUE ( COMMA|OR|AND+ VALUE )* | COLUMN&#flag ) {_NOUN}
+_NOUN = "#rows|#category&!#number?"
+_GROUP = f"""( FILLER* ( COLUMN&#category BE|#equal? )? BE? NOT? ( VALUE ( COMMA|OR|AND+ VALUE )* |
+    COLUMN&#flag ) {_NOUN}
     | ( OTHERWISE | FILLER* other|others ) {_NOUN} )"""
 _FOR = "for|at|in|on|to|from|with|if|when|where"
 _NUMBER = "CMP? AMOUNT SUFFIX?"
-_RAISED = (
-    f"( FILLER|BE|COMMA|COLON|{_LIMIT}|use|make|~raise|~rise|~drop|~lower|~go|~allow|to|cut|off )"
-)
+_RAISED = f"""( FILLER|BE|COMMA|COLON|where|whose|{_LIMIT}
+    | use|make|~raise|~rise|~drop|~lower|~go|~allow|to|cut|off )"""
 _LATER_CASE = f"""( {_RAISED}* {_NUMBER} COLUMN&#number? ( {_FOR} {_GROUP} | OTHERWISE )
-    | {_FOR}? {_GROUP} {_RAISED}+ {_NUMBER} | {_FOR} {_GROUP} {_NUMBER} ) instead?"""
+    | {_FOR}? {_GROUP} {_RAISED}* {_NUMBER} #number? ) instead?"""
 _BREAK = "COMMA|STOP|OR|AND|LPAR|WHILE|'-'|#seam|UNLESS+"
 
 
@@ -75,6 +75,52 @@ def _a_limit_and_its_figure(match: Match) -> list[Token] | None:
     )
 
 
+def _varying(match: Match, first: list[Token], before: list[Token]) -> Token | None:
+    """None unless all the cases are of one column, and point the same way."""
+    cases, rest = [_case(match, first)], match["later"]
+    while rest and (found := Text(rest, match.lexicon).find(_NEXT_CASE)):
+        cases.append(_case(match, found[1]))
+        rest = found[0].after
+    known = [case for case in cases if case]
+    if rest or len(known) < len(cases) or sum(case.group is None for case in known) > 1:
+        return None
+    if not _numbers(match, match["later"]) <= _numbers(match, before[-5:] + first):
+        return None
+    signs = [token.comparison for token in before[-4:] if token.kind == "CMP"][-1:]
+    sides = {sign.operator[0] for sign in signs + [c.comparison for c in known if c.comparison]}
+    is_a_limit = not sides and any(token.text in _LIMIT.split("|") for token in before[-5:])
+    if sides not in ({"<"}, {">"}) and not is_a_limit:
+        return None
+    return Token("VARYING", known[0].amount.words, Varying(tuple(known)))
+
+
+def _numbers(match: Match, tokens: list[Token]) -> set[str]:
+    columns = (match.lexicon.columns[token.columns[0]] for token in tokens if token.columns)
+    return {column.name for column in columns if column.kind == "number" and not column.is_flag}
+
+
+def _unopened(match: Match) -> list[Token]:
+    """A closing bracket that belongs to something before the cases."""
+    return [] if any(token.kind == "LPAR" for token in match["later"]) else match["close"]
+
+
+@GROUPS.add(
+    f"""( ^ | !VALUE|COMMA|OR|AND ) it=( {_FOR}? lead={_GROUP}
+    test=( COMMA|WITH|IF|BE|FILLER* #number? BE? CMP ) number=AMOUNT column=#number?
+    later=( {_BREAK} {_LATER_CASE} )+ close=RPAR? )""",
+    {
+        "Reject Corporate orders with sales over 800, and others over 500.": (
+            "(segment is Corporate and sales > 800) or (segment is not Corporate and sales > 500)"
+        ),
+    },
+)
+def _each_group_and_its_threshold(match: Match) -> list[Token] | None:
+    first = match["lead"] + match["number"] + match["column"]
+    varying = _varying(match, first, match["test"])
+    test = [token for token in match["test"] if token.kind in ("COLUMN", "BE", "CMP")]
+    return [*test, varying, *match["column"], *_unopened(match)] if varying else None
+
+
 @GROUPS.add(
     f"""first=( AMOUNT more=SUFFIX? column=COLUMN&#number? ( {_FOR} {_GROUP} )? )
     later=( {_BREAK} {_LATER_CASE} )+ close=RPAR?""",
@@ -88,41 +134,20 @@ def _a_limit_and_its_figure(match: Match) -> list[Token] | None:
     },
 )
 def _a_threshold_for_each_group(match: Match) -> list[Token] | None:
-    cases, rest = [_case(match, match["first"])], match["later"]
-    while rest and (found := Text(rest, match.lexicon).find(_NEXT_CASE)):
-        cases.append(_case(match, found[1]))
-        rest = found[0].after
-    known = [case for case in cases if case]
-    earlier = [t.comparison for t in match.before[-4:] if t.kind == "CMP"]
-    signs = [case.comparison for case in known if case.comparison] + earlier[-1:]
-    sides = {sign.operator[0] for sign in signs}
-    is_limit = any(token.text in _LIMIT.split("|") for token in match.before[-5:])
-    columns = {
-        t.columns[0]
+    varying = _varying(match, match["first"], match.before)
+    if match["later"] and not any(
+        t.text in _FOR.split("|") or t.kind in ("OTHERWISE", "COLON") or t.text in _LIMIT.split("|")
         for t in match["it"]
-        if t.columns
-        and match.lexicon.columns[t.columns[0]].kind == "number"
-        and not match.lexicon.columns[t.columns[0]].is_flag
-        and not t.partial
-    }
-    own = {t.columns[0] for t in match["column"] + match.before[-5:] if t.columns}
-    if (
-        rest
-        or len(known) < len(cases)
-        or sum(case.group is None for case in known) > 1
-        or not columns <= own
     ):
-        return None
-    if sides not in ({"<"}, {">"}) and not (is_limit and not sides):
-        return None
-    opened = sum(token.kind == "LPAR" for token in match["later"])
-    varying = Token("VARYING", words_of(match["first"][:1]), Varying(tuple(known)))
-    return [varying, *match["more"], *match["column"], *match["close"] * (not opened)]
+        return None  # `sales over 500 and Corporate under 9` may be two tests
+    return [varying, *match["more"], *match["column"], *_unopened(match)] if varying else None
 
 
 @GROUPS.add(
-    f"""( {_LIMIT} allowed? on|for|of? FILLER* one=COLUMN&#number | other=COLUMN&#number {_LIMIT} ) allowed? BE|COLON|of
-    figure=AMOUNT|VARYING STOP|COMMA|COLON|THEN|AND|#seam+ FILLER|#rows* ( sign=CMP ( the? {_LIMIT} | that|this|it )?
+    f"""( {_LIMIT} allowed? on|for|of? FILLER* one=COLUMN&#number | other=COLUMN&#number {_LIMIT} )
+    allowed? BE|COLON|of
+    figure=AMOUNT|VARYING STOP|COMMA|COLON|THEN|AND|#seam+ FILLER|#rows* ( sign=CMP ( the? {_LIMIT}
+    | that|this|it )?
     | grade=GRADE&#comparative ( than that|this )? ) ( $ | COMMA|STOP|THEN|BE|CUE )""",
     {"The maximum quantity is 5; reject anything above that.": "quantity > 5"},
 )

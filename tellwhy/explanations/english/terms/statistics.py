@@ -22,7 +22,8 @@ def _the_highest_tenth(match: Match) -> list[Token] | None:
 
 
 @STATISTICS.add(
-    f"""test=( CMP&top|bottom|highest|lowest|largest|smallest|biggest {_SHARE} ) ( of FILLER|all* kept=( VALUE* #rows|WORD ) )?
+    f"""test=( CMP&top|bottom|highest|lowest|largest|smallest|biggest {_SHARE} ) ( of FILLER|all*
+    kept=( VALUE* #rows|WORD ) )?
     ( ranked|sorted|measured )? by|on|in|for|of FILLER* column=COLUMN&#number""",
     {"Reject the top 1% of orders by sales.": "sales >= top(sales, 1%)"},
 )
@@ -46,7 +47,8 @@ def _a_percentile(match: Match) -> list[Token] | None:
 
 
 @STATISTICS.add(
-    "CMP it=( factor=AMOUNT&#times|#fraction|#share of? FILLER* group=( COLUMN&#category ''s'? )? figure=STAT )",
+    """CMP it=( factor=AMOUNT&#times|#fraction|#share of? FILLER*
+    group=( COLUMN&#category ''s'? )? figure=STAT )""",
     {"Reject sales over twice the median.": "sales > 2 * median(sales)"},
 )
 def _a_multiple_of_the_average(match: Match) -> list[Token]:
@@ -58,7 +60,8 @@ def _a_multiple_of_the_average(match: Match) -> list[Token]:
 
 @STATISTICS.add(
     """before=COLUMN&#category ''s'? one=STAT
-    | other=STAT own=COLUMN&#number? for|of|in|within ( its|their|that|each | the same_as|same? ) own? after=COLUMN&#category""",
+    | other=STAT own=COLUMN&#number? for|of|in|within ( its|their|that|each | the same_as|same? )
+    own? after=COLUMN&#category""",
     {"Reject sales above the average for their region.": "sales > mean(sales by region)"},
 )
 def _the_average_of_a_group(match: Match) -> list[Token] | None:

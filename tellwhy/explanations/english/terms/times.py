@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
-from tellwhy.explanations.english.tokens.token import Token
+from tellwhy.explanations.english.tokens.token import IMPLIED, Token
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.dates import Period, day_number, period_around
 from tellwhy.explanations.language.function_words import Comparison
+from tellwhy.explanations.language.harmless_words import RECORDING
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import stem, stems
 from tellwhy.explanations.rules.terms import Absolute, Gap, Term, Today
@@ -94,7 +95,8 @@ def _one_period(match: Match) -> list[Token]:
 
 
 @TIMES.add(
-    "it=( which=this|current|last|next calendar? name=week|month|quarter|year | day=yesterday|tomorrow )",
+    """it=( which=this|current|last|next calendar? name=week|month|quarter|year |
+    day=yesterday|tomorrow )""",
     {"Reject if the order date is before this year.": "order date < 2026-01-01"},
 )
 def _a_period_around_today(match: Match) -> list[Token] | None:
@@ -110,7 +112,8 @@ def _a_period_around_today(match: Match) -> list[Token] | None:
 
 
 @TIMES.add(
-    f"""{_SUBJECT} in|within|during|over|inside|for the? side=last|past|previous|preceding|next|coming
+    f"""{_SUBJECT} in|within|during|over|inside|for|from the?
+    side=last|past|previous|preceding|next|coming
     length=AMOUNT&#time""",
     {"Reject orders shipped in the last 90 days.": "days(ship date, today) between 0 and 90"},
 )
@@ -182,6 +185,24 @@ def _days_after_another_date(match: Match) -> list[Token] | None:
     return _tested(match, gap, match["test"])
 
 
+@TIMES.add(
+    f"~take test=( {_TIME} ) to BE? date=COLUMN&#date",
+    {"Reject orders that took over 5 days to ship.": "days(order date, ship date) > 5"},
+)
+def _taking_days_to(match: Match) -> list[Token] | None:
+    """From the date on which the row came to be."""
+    lexicon, end = match.lexicon, _date(match)
+    starts = [
+        lexicon.columns.term(name)
+        for name, column in lexicon.columns.items()
+        if column.kind == "date"
+        and (RECORDING | lexicon.row_nouns) - stems("date") & set(map(stem, lexicon.words_in(name)))
+    ]
+    starts = [start for start in starts if start != end]
+    gap = _gap(match, starts[0], end) if len(starts) == 1 else None
+    return _tested(match, replace(gap, words=match.token.words) if gap else None, match["test"])
+
+
 _LAPSE = "gap|time|difference|interval|delay|span|period|duration|wait|lag"
 _PASSED = "( BE* ~pass|~elapse|gone|went by? )?"
 
@@ -219,7 +240,8 @@ def with_unit(term: Term, unit: str) -> Term:
 
 
 @TIMES.add(
-    f"date=COLUMN&#date AND {_OTHER} link=BE|NOT* ( differ by test=( {_TIME} ) | again=( {_TIME} ) apart more=SUFFIX? )",
+    f"""date=COLUMN&#date AND {_OTHER} link=BE|NOT* ( differ by test=( {_TIME} ) | again=( {_TIME}
+    ) apart more=SUFFIX? )""",
     {
         "Reject if order date and ship date are 10 days apart or less.": (
             "abs(days(order date, ship date)) <= 10"
@@ -232,14 +254,13 @@ def _days_apart(match: Match) -> list[Token] | None:
 
 
 @TIMES.add(
-    f"""( AMOUNT&#time SUFFIX? it=( {_PASSED} since FILLER|BE|#rows&!#date* date=COLUMN&#date ) )""",
-    {
-        "Reject if more than 30 days have passed since the order date.": "days(order date, today) > 30"
-    },
+    f"""( AMOUNT&#time SUFFIX? it=( {_PASSED} since FILLER|BE|#rows&!#date* date=COLUMN&#date )
+    )""",
+    {"Reject if over 30 days passed since the order date.": "days(order date, today) > 30"},
 )
 def _a_time_since(match: Match) -> list[Token] | None:
     gap = _gap(match, _date(match), Today())
-    return gap and [gap]
+    return [gap] if gap else None
 
 
 @TIMES.add(
@@ -249,7 +270,7 @@ def _a_time_since(match: Match) -> list[Token] | None:
 def _the_days_since(match: Match) -> list[Token] | None:
     ends = (_date(match), Today())
     gap = _gap(match, *(ends if match.text("side") == "since" else ends[::-1]))
-    return gap and [_in_unit(match, gap)]
+    return [_in_unit(match, gap)] if gap else None
 
 
 @TIMES.add(
@@ -290,7 +311,8 @@ def _in_the_future_or_past(match: Match) -> list[Token] | None:
 
 
 @TIMES.add(
-    "date=COLUMN&#date link=BE|NOT|FILLER+ passed|elapsed|lapsed|expired|gone_by|past ( $ | !AMOUNT&!FILLER&!COLUMN&!DATE )",
+    """date=COLUMN&#date link=BE|NOT|FILLER+ passed|elapsed|lapsed|expired|gone_by|past ( $ |
+    !AMOUNT&!FILLER&!COLUMN&!DATE )""",
     {"Reject if the due date has passed.": "due date < today"},
 )
 def _has_passed(match: Match) -> list[Token] | None:
@@ -325,12 +347,13 @@ def _overdue(match: Match) -> list[Token] | None:
 )
 def _one_date_minus_another(match: Match) -> list[Token] | None:
     gap = _gap(match, _date(match, "other"), _date(match))
-    return gap and [gap]
+    return [gap] if gap else None
 
 
 TIMES.joins(
     "in the first months",
-    "it=( in|within|during|inside FILLER first ) AMOUNT&#time ( $ | !of | of !AMOUNT|DATE )",
+    """it=( in|within|during|inside FILLER first ) ( #time | #plain #number )
+    ( $ | !of | of !AMOUNT|DATE )""",
     "CMP",
     {"Reject orders in the first 6 months of tenure.": "tenure_months <= 6"},
     Comparison("<="),

@@ -12,6 +12,7 @@ from tellwhy.explanations.language.content_words import (
     GENERIC,
     is_describing,
     is_light,
+    is_plural,
     names_rows,
 )
 from tellwhy.explanations.language.dates import DAY_NAMES, WEEKDAYS
@@ -56,6 +57,7 @@ class ValueIndex:
         self._initials: dict[str, Values] = defaultdict(dict)
         self._parts: dict[str, Values] = defaultdict(dict)
         self._few: dict[str, Values] = defaultdict(dict)  # by their words, with spaces between
+        self._misleading: set[tuple[str, str]] = set()  # parts, each with its column
         for column in columns:
             # In `private sector` and `public sector`, `sector` says no more than the column's name.
             stems = [set(map(stem, name_words(value))) for value in column.values[:_FEW_VALUES]]
@@ -70,6 +72,8 @@ class ValueIndex:
             for spelling, value in _states(column).items():
                 index = self._initials if spelling in STATES else self._inflected
                 index[spelling if spelling in STATES else stem(spelling)][column.name] = (value,)
+        for part, name in self._misleading:
+            self._parts[part].pop(name, None)
 
     def _add(self, column: ColumnProfile, value: str, untelling: set[str]) -> None:
         def file(index: dict[str, Values], key: str) -> None:
@@ -96,7 +100,9 @@ class ValueIndex:
             for part in (*singles, *pairwise(piece)) if len(words) > 1 else ():
                 # `premium` is not `premium plus`.
                 is_another = DISTINGUISHING & {stem(word) for word in piece if word not in part}
-                if not is_another and not set(part) & STRUCTURAL:
+                if is_another:
+                    self._misleading.add((_inflected(part), column.name))
+                elif not set(part) & STRUCTURAL:
                     file(self._parts, _inflected(part))
         for group in ("weekend", "weekday"):
             if any(
@@ -152,6 +158,14 @@ class ValueIndex:
             previous = words[first - 1].text if first else ""
             is_plain = len(part) == 1 and not is_light(texts[0]) and (texts[0],) not in VOCABULARY
             is_name |= is_plain and (previous == "non" or (modifies and len(named) == 1))
+            # `stouts` are the dry stouts and the milk stouts.
+            is_head = all(stem(name_words(value)[-1]) == stem(texts[0]) for value in named)
+            is_name |= (
+                is_plain
+                and is_head
+                and is_plural(texts[0])
+                and (not previous or previous in STRUCTURAL or first == 1)
+            )
             is_name &= not (
                 following and words[last].raw.istitle()
             )  # `New Mexico` is no `New York`

@@ -123,6 +123,8 @@ class Name:
                     ((likeness(positive, word), word) for word in left), default=(0, "")
                 )
                 alike, negated = alike and alike * is_negative(text), True
+            if position > first and text in ("last", "next") and texts[position - 1] == "the":
+                return  # `serviced in the last year` does not name `last service`
             if alike:
                 left.remove(word)
                 weight, joiners = weight + alike + 0.9 * joiners, 0
@@ -174,8 +176,8 @@ def _alike(written: str, word: str) -> float:
     ) == ABBREVIATIONS.get(word, word):
         return 0.85
     short, long = sorted((written, word), key=len)
-    if len(short) >= 4 and len(long) >= len(short) + 4 and long.startswith(short):
-        # `chol` is short for `cholesterol`, but `home` is not for `homeless`.
-        if stem(short) not in GENERIC and not is_noun(short):
-            return 0.65
+    is_cut = len(short) >= 4 and len(long) >= len(short) + 4 and long.startswith(short)
+    # `chol` is short for `cholesterol`, but `home` is not for `homeless`.
+    if is_cut and stem(short) not in GENERIC and not is_noun(short):
+        return 0.65
     return 0.6 if stem(word) in COLUMN_SYNONYMS.get(stem(written), ()) else 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tellwhy.explanations.english.tokens.token import Token, words_of
 from tellwhy.explanations.rules.terms import Cell, Term, Today, columns_in
-from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.table.columns import ColumnProfile, Kind
 
 RATIO = "ratio"  # the unit of a quotient of like things, which 40% meets as 0.4
 
@@ -36,7 +36,7 @@ class Columns(dict[str, ColumnProfile]):
     def derive(self, term: Term, unit: str | None, tokens: Sequence[Token]) -> Token:
         """A token that stands for the term wherever a column's could."""
         name = f"{term} in {unit}"
-        kind = "date" if isinstance(term, Today) else "number"
+        kind: Kind = "date" if isinstance(term, Today) else "number"
         self._derived[name] = Derived(name, kind, unit=unit, term=term)
         return Token("COLUMN", words_of(tokens), columns=(name,))
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.tokens.cell_values import ValueIndex
@@ -33,6 +34,7 @@ from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import Word, name_words, split_words, squash, stem
 from tellwhy.explanations.rules.conditions import Vague
+from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 
 _LONGEST_PHRASE = 7
@@ -63,6 +65,12 @@ def _end_of_code(words: Sequence[Word], first: int) -> int | None:
     return end if symbols and symbols <= set(".@/#:") else None
 
 
+def _is_wordy(column: ColumnProfile) -> bool:
+    """Whether its cells are phrases, and not names, however long."""
+    phrases = sum(len(value.split()) > 3 and value[1:].islower() for value in column.values[:30])
+    return 3 * phrases > len(column.values[:30]) > 6
+
+
 def _end_of_id(words: Sequence[Word], first: int) -> int | None:
     """The end of `SKU-0042`, which is neither a column nor a number."""
     end = first + 1
@@ -81,7 +89,7 @@ def _end_of_id(words: Sequence[Word], first: int) -> int | None:
 
 
 def _decimal_mark(words: Sequence[Word], at: int) -> str:
-    """A sentence is English whatever the file is, so only the likes of `10,50` have a decimal comma."""
+    """A sentence is English whatever the file is. Only the likes of `10,50` are otherwise."""
     return "," if any(re.fullmatch(r"-?\d+,\d\d?", w.text) for w in words[at : at + 3]) else "."
 
 
@@ -106,7 +114,7 @@ class Lexicon:
             name
             for name, column in profile.columns.items()
             if name not in self.prose and column.kind in ("category", "empty")
-            if WRITINGS & set(map(stem, self.names[name].words[-1:]))
+            if WRITINGS & set(map(stem, self.names[name].words[-1:])) or _is_wordy(column)
         )
         # `order_id` says that the rows are orders.
         self.row_nouns = frozenset(
@@ -117,19 +125,12 @@ class Lexicon:
         )
         named = (*self.names.values(), self.target)
         self.all_words = frozenset(stem(word) for name in named for word in name.words)
-        kinds = [
-            c for c in self.columns.values() if c.kind == "category" and c.name not in self.written
-        ]
-        cells = [[name_words(value) or [""] for value in column.values[:30]] for column in kinds]
-        self.value_words = frozenset(stem(words[-1]) for column in cells for words in column)
-        self.has_plural_values = any(
-            3 * sum(is_plural(words[-1]) and is_noun(words[-1]) for words in column) > len(column)
-            for column in cells
-        )
-        # Whether a column says what sort of thing each row is.
-        self.has_kinds = self.has_plural_values or any(
-            SORTS & set(map(stem, self.names[column.name].words)) for column in kinds
-        )
+        self._kinds = {
+            name: [(name_words(value) or [""])[-1] for value in column.values[:30]]
+            for name, column in self.columns.items()
+            if column.kind == "category" and name not in self.written
+        }  # the last word of each value
+        self.value_words = frozenset(stem(word) for last in self._kinds.values() for word in last)
         listed = (column for column in profile.columns.values() if column.name not in self.prose)
         self._values = ValueIndex(listed, self.written)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
@@ -140,6 +141,20 @@ class Lexicon:
             **VOCABULARY,
             **{key(spelling): ("QUANTIFIER", word) for spelling, word in quantifiers.items()},
         }
+
+    @cached_property
+    def has_plural_values(self) -> bool:
+        """Whether a column holds the likes of `Chairs`, so that `tables` could be a value too."""
+        return any(
+            3 * sum(is_plural(word) and is_noun(word) for word in last) > len(last)
+            for last in self._kinds.values()
+        )
+
+    @cached_property
+    def has_kinds(self) -> bool:
+        """Whether a column says what sort of thing each row is."""
+        named = any(SORTS & set(map(stem, self.names[name].words)) for name in self._kinds)
+        return named or self.has_plural_values
 
     def words_in(self, column: str) -> list[str]:
         """The words of a column's name, or of the names that a derived column is made from."""

@@ -1,9 +1,9 @@
 """A long list of values as one token, so that 500 of them are read like one."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise
 
-from tellwhy.explanations.english.tokens.token import Listed, Token, words_of
+from tellwhy.explanations.english.tokens.token import Listed, Token, kind_at, words_of
 
 _LEAST_ITEMS = 8
 _LONGEST_ITEM = 6  # in tokens
@@ -28,8 +28,13 @@ def with_lists(tokens: Sequence[Token]) -> list[Token]:
 def _is_item(tokens: Sequence[Token]) -> bool:
     if len(tokens) == 1:
         return tokens[0].kind in (*_ALONE, "WORD") or _is_named(tokens[0]) or bool(tokens[0].values)
-    return 0 < len(tokens) <= _LONGEST_ITEM and all(
-        token.kind == "WORD" or _is_named(token) or token.words[0].is_glued for token in tokens
+    is_closed = any(token.kind == "RPAR" for token in tokens[-1:])
+    return (
+        0 < len(tokens) <= _LONGEST_ITEM
+        and not is_closed
+        and all(
+            token.kind == "WORD" or _is_named(token) or token.words[0].is_glued for token in tokens
+        )
     )
 
 
@@ -45,37 +50,49 @@ def _listed(
     while start > 0 and _go_together(tokens[start - 1], tokens[start]):
         start -= 1
     runs = [tokens[start : commas[0]]]
-    runs += [tokens[one + 1 : other] for one, other in zip(commas, commas[1:], strict=False)]
+    runs += [tokens[one + 1 : other] for one, other in pairwise(commas)]
     end = commas[-1]
-    for links in (("COMMA",), ("OR", "AND", "NOR", "COMMA")):
-        first = end + len(list(takewhile(lambda t: t.kind in links, tokens[end:])))  # noqa: B023
-        if first == end or first == len(tokens) or tokens[first].kind in ("OR", "AND", "NOR"):
-            continue
-        last = first + 1
-        while last < len(tokens) and _go_together(tokens[last - 1], tokens[last]):
-            last += 1
-        is_closing = links != ("COMMA",) and tokens[first - 1].kind == "COMMA"
-        if (
-            is_closing
-            or not _is_item(tokens[first:last])
-            or (tokens[first].kind == "COLUMN" and not tokens[first].values)
-        ):
-            break
-        runs, end = [*runs, tokens[first:last]], last
+    last = _item_at(tokens, end + 1)
+    goes_on = kind_at(tokens, end + 1 + len(last)) in ("OR", "AND", "NOR")
+    if last and (goes_on or _stands_out(last)):  # `..., z, reject` ends at z
+        runs, end = [*runs, last], end + 1 + len(last)
+    link = end + (kind_at(tokens, end) == "COMMA")
+    if kind_at(tokens, link) in ("OR", "AND", "NOR") and (last := _item_at(tokens, link + 1)):
+        runs, end = [*runs, last], link + 1 + len(last)
     if start < 0 or not _is_item(runs[0]):
         return None
+    items = tuple(run[0] if len(run) == 1 else Token("WORD", words_of(run)) for run in runs)
+    return start, end, items
+
+
+def _item_at(tokens: Sequence[Token], first: int) -> Sequence[Token]:
+    """The tokens of an item that no comma closes, if one starts there."""
+    last = first + 1
+    while last < len(tokens) and _go_together(tokens[last - 1], tokens[last]):
+        last += 1
+    run = tokens[first:last]
+    is_a_test = kind_at(run, 0) in ("OR", "AND", "NOR") or (
+        kind_at(run, 0) == "COLUMN" and len(run) == 1
+    )
+    return run if run and _is_item(run) and (not is_a_test or run[0].values) else []
+
+
+def _stands_out(item: Sequence[Token]) -> bool:
+    first = item[0]
     return (
-        start,
-        end,
-        tuple(run[0] if len(run) == 1 else Token("WORD", words_of(run)) for run in runs),
+        first.kind != "WORD"
+        or not first.words[0].raw.isalpha()
+        or _is_named(first)
+        or len(item) > 1
     )
 
 
 def _go_together(one: Token, other: Token) -> bool:
-    is_pause = other.kind in ("COMMA", "STOP", "RPAR", "COLON") or one.kind in (
+    if other.kind in ("COMMA", "STOP", "RPAR", "COLON") or one.kind in (
         "LPAR",
         "COLON",
         "CMP",
-    )
-    are_names = all(token.kind == "WORD" and _is_named(token) for token in (one, other))
-    return not is_pause and (other.words[0].is_glued or are_names)
+        "COMMA",
+    ):
+        return False
+    return other.words[0].is_glued or all(t.kind == "WORD" and _is_named(t) for t in (one, other))

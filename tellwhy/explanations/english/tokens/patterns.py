@@ -20,8 +20,9 @@ from typing import Generic, NamedTuple, TypeVar
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import SEAM, Meaning, Token, words_of
 from tellwhy.explanations.language.amounts import Amount
-from tellwhy.explanations.language.content_words import LINKING_VERBS, ROW_NOUNS
+from tellwhy.explanations.language.content_words import ROW_NOUNS
 from tellwhy.explanations.language.function_words import Comparison, Grade, Kind
+from tellwhy.explanations.language.harmless_words import LINKING_VERBS
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import stem
 

@@ -7,6 +7,7 @@ from tellwhy.explanations.english.tokens.token import (
     QUANTITIES,
     Count,
     Token,
+    Values,
     kind_at,
     next_kind,
 )
@@ -23,7 +24,8 @@ _ONWARDS = {"up": 1, "upwards": 1, "upward": 1, "onwards": 1, "onward": 1, "down
 
 
 @PHRASES.add(
-    "( QUANTIFIER|AMOUNT|VALUE|SUFFIX|DATE | AMOUNT WORD | !the|its COLUMN ) it=( mean that? ) ( !COLUMN | $ )",
+    """( QUANTIFIER|AMOUNT|VALUE|SUFFIX|DATE | AMOUNT WORD | !the|its COLUMN ) it=( mean that? ) (
+    !COLUMN | $ )""",
     {"Sales over 500 mean a rejection.": "sales > 500"},
 )
 def _mean_as_a_verb(match: Match) -> list[Token]:
@@ -98,7 +100,7 @@ PHRASES.joins(
 )
 PHRASES.joins(
     "a strong sign of",
-    "a|an it=( WORD|GRADE&!#value&!#down sign_of|signs_of|indicator_of|indication_of|predictor_of )",
+    "a|an it=( WORD|GRADE&!#value|#down sign_of|indicator_of|indication_of|predictor_of )",
     "CUE",
     {"Sales over 500 are a strong sign of rejection.": "sales > 500"},
 )
@@ -122,7 +124,7 @@ PHRASES.joins(
 )
 PHRASES.joins(
     "whatever as a subject",
-    "it=whatever #verb|BE|WORD",
+    "it=whatever #verb|BE|WORD|#partial",
     "FILLER",
     {"Reject whatever comes from the East.": "region is East"},
 )
@@ -161,7 +163,7 @@ def _completed(match: Match, other: Token, words: tuple[Word, ...]) -> list[Toke
     token = match.token
     found = match.lexicon.tokens(words) if len(other.words) > 1 else []
     values = found[0].values if len(found) == 1 else token.values if token.kind == "WORD" else {}
-    shared = {
+    shared: Values = {
         name: cells for name, cells in values.items() if name in other.values and len(cells) == 1
     }
     return [Token("VALUE", token.words, values=shared)] if shared else None
@@ -175,7 +177,21 @@ PHRASES.joins(
 )
 
 
-@PHRASES.add("it=top|bottom AMOUNT", {"Reject sales in the top 40%.": "sales is high"})
+PHRASES.joins(
+    "the first few places",
+    "the it=first AMOUNT&#plain TARGET|places|positions|spots",
+    "CMP",
+    {"league: Teams with over 70 points finish in the first four positions.": "`Pts.` > 70"},
+    Comparison("<=", "top"),
+)
+
+
+@PHRASES.add("it=top|bottom TARGET", {"league: Over 70 points mean a top position.": "`Pts.` > 70"})
+def _a_top_place(match: Match) -> list[Token]:
+    return match.joined("GRADE", Grade(1 if match.token.text == "top" else -1, "plain", "quality"))
+
+
+@PHRASES.add("it=top|bottom AMOUNT", {"Reject sales in the top 40%.": "sales >= top(sales, 40%)"})
 def _top_or_bottom(match: Match) -> list[Token]:
     return match.joined("CMP", Comparison("<=", match.token.text))
 
@@ -233,14 +249,15 @@ PHRASES.joins(
 )
 
 
-@PHRASES.add("AMOUNT it='+' COLUMN", {"Reject orders with 2+ returns.": "returns >= 2"})
+@PHRASES.add("AMOUNT it='+' COLUMN", {"Reject orders with 2+ quantity.": "quantity >= 2"})
 def _a_plus_before_a_noun(match: Match) -> list[Token] | None:
     is_attached = match.token.words[0].is_glued and not match.after[0].words[0].is_glued
     return match.joined("SUFFIX", Comparison(">=")) if is_attached else None
 
 
 @PHRASES.add(
-    f"{_QUANTITY} it=at_least|at_most|above|below|max|maximum|tops ( $ | BE|CUE|THEN|COMMA|AND|STOP|#rows )",
+    f"""{_QUANTITY} it=at_least|at_most|above|below|max|maximum|tops ( $ |
+    BE|CUE|THEN|COMMA|AND|STOP|#rows )""",
     {"Reject if quantity is 5 at most.": "quantity <= 5"},
 )
 def _comparison_after_its_number(match: Match) -> list[Token]:
@@ -281,9 +298,18 @@ def _a_unit_after_or_more(match: Match) -> list[Token] | None:
 
 PHRASES.joins(
     "between one and another",
-    f"BETWEEN FILLER|PREP* COLUMN? FILLER|PREP* {_QUANTITY}|#value WORD|COLUMN? it=AND {_QUANTITY}|#value",
+    f"""BETWEEN FILLER|PREP* COLUMN? FILLER|PREP* {_QUANTITY}|#value WORD|COLUMN?
+    it=AND {_QUANTITY}|#value""",
     "TO",
     {"Reject if quantity is between 2 and 5.": "quantity between 2 and 5"},
+)
+
+
+PHRASES.joins(
+    "within two ends",
+    "it=within FILLER* AMOUNT to|'-' AMOUNT",
+    "BETWEEN",
+    {"Reject a quantity within 2 to 5.": "quantity between 2 and 5"},
 )
 
 
@@ -305,7 +331,8 @@ _HOLD = "~hold|~apply|true|met|present|~occur|~happen|satisfied|there|up"
 
 
 @PHRASES.add(
-    f"""( ~meet|~tick|~satisfy|~show|~hit|~match|~trip | on )? any? sign=CMP? number=AMOUNT&#plain more=SUFFIX?
+    f"""( ~meet|~tick|~satisfy|~show|~hit|~match|~trip | on )? any? sign=CMP? number=AMOUNT&#plain
+    more=SUFFIX?
     ( WORD? {_THINGS} )? ( out? of|among ) FILLER|following|below|#plain* ( WORD? {_THINGS} )?
     ( BE|~show? {_HOLD} )? FILLER? ( of|for FILLER #rows )? COLON?""",
     {
@@ -321,7 +348,10 @@ def _so_many_of(match: Match) -> list[Token] | None:
     announces = match["it"][-1].kind == "COLON" or {"these", "following"} & {
         t.text for t in match["it"]
     }
-    is_spelt = match["number"][0].text.isalpha() and (signs or "any" in match.text("it").split())
+    has_tests = sum(token.kind in ("CMP", "COLUMN") for token in match.after) > 1
+    is_spelt = (match["number"][0].text.isalpha() or has_tests) and (
+        signs or "any" in match.text("it").split()
+    )
     if not is_listed or not (announces or is_spelt) or number not in range(1, 10):
         return None
     operator = signs[-1].comparison.operator if signs else ">="
@@ -329,11 +359,11 @@ def _so_many_of(match: Match) -> list[Token] | None:
 
 
 @PHRASES.add(
-    f"""how=any_of|one_of|at_least_one_of|any_one_of|all_of|none_of|either|both of?
-    ( these | the following ) {_THINGS}? ( BE? {_HOLD} )? COLON""",
+    f"""how=any_of|one_of|at_least_one_of|any_one_of|all_of|none_of|either|both|all|any #plain? of?
+    ( these | the following )? {_THINGS}? ( BE? {_HOLD} )? COLON""",
     {"Reject if any of these apply: insured, quantity over 5.": "insured or quantity > 5"},
 )
 def _any_or_all_of(match: Match) -> list[Token]:
     how = match.text("how")
-    operator = "all" if how in ("all of", "both") else "<" if how == "none of" else ">="
+    operator = "all" if how in ("all", "all of", "both") else "<" if how == "none of" else ">="
     return match.joined("COUNT", Count(operator, 1))

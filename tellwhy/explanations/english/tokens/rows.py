@@ -3,65 +3,62 @@
 from collections.abc import Sequence
 
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.english.tokens.token import Token
+from tellwhy.explanations.english.tokens.token import Token, kind_at
 from tellwhy.explanations.language.content_words import (
     KINDS_OF_ROW,
     ROW_NOUNS,
     is_describing,
-    is_plural,
     is_shifting,
     names_rows,
 )
 from tellwhy.explanations.language.dictionary import parts_of_speech
-from tellwhy.explanations.language.words import stem
 
-_OF_PEOPLE = ("er", "or", "ist", "ic", "ee", "ent", "ant", "an", "man")
+_ARTICLES = ("a", "an", "any", "the", "each", "every")
+_OF_PEOPLE = ("er", "or", "ist", "ic", "ee", "ent", "ant", "an")  # `smokers`, `veterans`
 
 
 def is_row_noun(token: Token, lexicon: Lexicon) -> bool:
-    word = token.words[-1]
-    base = stem(word.text)
-    if base in lexicon.row_nouns:
+    if token.stem in lexicon.row_nouns:
         return True
-    is_capital = word.raw.istitle() and not word.opens_a_sentence
-    may_be_a_value = bool(token.values) and not is_plural(word.text)
-    if base not in ROW_NOUNS or may_be_a_value or (is_capital and base not in lexicon.all_words):
+    if token.stem not in ROW_NOUNS or (token.values and not token.is_plural):
         return False
-    # Beside cells that say `retired`, `students` are one kind of row.
-    is_a_kind = any(base in kinds and kinds & lexicon.value_words for kinds in KINDS_OF_ROW)
-    is_common = names_rows(word.text) or base in lexicon.all_words
-    return base in lexicon.all_words or not (
-        is_a_kind or (lexicon.has_plural_values and not is_common)
-    )
+    if token.stem in lexicon.all_words:
+        return True
+    may_be_a_value = not names_rows(token.words[-1].text) and lexicon.has_plural_values
+    return not (may_be_a_value or _is_a_name(token) or _is_one_kind(token, lexicon))
 
 
 def could_name_the_rows(tokens: Sequence[Token], at: int, lexicon: Lexicon) -> bool:
-    """Whether a noun that no list has can only be for all the rows, as none is of any one kind."""
-    token = tokens[at]
-    word = token.words[-1]
-    base = stem(word.text)
-    if token.values or is_describing(word.text) or is_shifting(word.text) or base in ROW_NOUNS:
+    """Whether a noun that no list has can only be for all the rows, as they are of no kinds."""
+    token, word = tokens[at], tokens[at].words[-1].text
+    if token.values or token.stem in ROW_NOUNS or is_describing(word) or is_shifting(word):
         return False
-    has_article = any(
-        t.text in ("a", "an", "any", "the", "each", "every") for t in tokens[at - 1 : at]
-    )
-    parts = parts_of_speech(word.text)
-    is_a_noun = ("NOUN" in parts or not parts) and "ADJ" not in parts and word.text.isalpha()
-    is_head = is_plural(word.text) or (
-        has_article
-        and all(
-            t.kind != "WORD" or t.text.endswith(("s", "ed", "ing")) for t in tokens[at + 1 : at + 2]
-        )
-    )
-    is_head &= not any(t.kind == "COLUMN" for t in tokens[at + 1 : at + 2]) and not any(
-        t.kind == "WORD" for t in tokens[at - 1 : at]
-    )
-    if not is_a_noun or not is_head or (word.raw.istitle() and not word.opens_a_sentence):
+    parts = parts_of_speech(word) or {"NOUN"}
+    if "NOUN" not in parts or "ADJ" in parts or not word.isalpha() or _is_a_name(token):
         return False
-    if base in lexicon.all_words or lexicon.is_text:
+    if not _is_a_head(tokens, at):
+        return False
+    if token.stem in lexicon.all_words or lexicon.is_text:
         return True
-    is_a_person = word.text.removesuffix("s").endswith(_OF_PEOPLE)
-    is_a_kind = any(base in kinds for kinds in KINDS_OF_ROW) and any(
-        base in kinds and kinds & lexicon.value_words for kinds in KINDS_OF_ROW
+    is_a_person = word.removesuffix("s").endswith(_OF_PEOPLE)
+    return not (is_a_person or lexicon.has_kinds or _is_one_kind(token, lexicon))
+
+
+def _is_a_name(token: Token) -> bool:
+    return token.words[-1].raw.istitle() and not token.words[-1].opens_a_sentence
+
+
+def _is_one_kind(token: Token, lexicon: Lexicon) -> bool:
+    """Beside cells that say `retired`, `students` are one kind of row."""
+    return any(token.stem in kinds and kinds & lexicon.value_words for kinds in KINDS_OF_ROW)
+
+
+def _is_a_head(tokens: Sequence[Token], at: int) -> bool:
+    """Whether the noun stands alone, and is no part of a longer name."""
+    if kind_at(tokens, at - 1) == "WORD" or kind_at(tokens, at + 1) == "COLUMN":
+        return False
+    has_an_article = at > 0 and tokens[at - 1].text in _ARTICLES
+    goes_on = kind_at(tokens, at + 1) == "WORD" and not tokens[at + 1].text.endswith(
+        ("s", "ed", "ing")
     )
-    return not (is_a_person or is_a_kind or lexicon.has_kinds)
+    return tokens[at].is_plural or (has_an_article and not goes_on)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.content_words import is_plural
 from tellwhy.explanations.language.dates import Period
-from tellwhy.explanations.language.function_words import Comparison, Figure, Grade, Kind
-from tellwhy.explanations.language.words import Word
+from tellwhy.explanations.language.function_words import Comparison, Grade, Kind, Sense
+from tellwhy.explanations.language.words import Word, stem
 from tellwhy.explanations.rules.conditions import Condition
 
 Values = dict[str, tuple[str, ...]]  # cells, by their column
@@ -53,9 +53,7 @@ class Varying(NamedTuple):
 
 
 # A `str` is a literal's text, a quantifier or a place in a text. A `bool` is a yes or a no.
-Meaning = (
-    Amount | Period | Calendar | Grade | Comparison | Figure | Count | Listed | Varying | str | float
-) | None  # fmt: skip
+Meaning = Sense | Amount | Period | Calendar | Count | Listed | Varying | float
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +77,11 @@ class Token:
     @property
     def end(self) -> int:
         return self.words[-1].end
+
+    @property
+    def stem(self) -> str:
+        """That of its last word."""
+        return stem(self.words[-1].text)
 
     @property
     def is_plural(self) -> bool:
@@ -114,6 +117,10 @@ def quote(sentence: str, tokens: Sequence[Token]) -> str:
     if not tokens:
         return ""
     return sentence[min(t.start for t in tokens) : max(t.end for t in tokens)]
+
+
+def has_kind(tokens: Iterable[Token], *kinds: str) -> bool:
+    return any(token.kind in kinds for token in tokens)
 
 
 def kind_at(tokens: Sequence[Token], at: int) -> Kind:
