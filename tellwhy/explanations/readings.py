@@ -76,11 +76,15 @@ def read_explanations(
         for reading in readings
         for r in reading.rules
         if r.is_active and r.condition and not r.negated and r.strength > 0.5
+        if reading.index not in reader.about_others
     ]
     for at, reading in enumerate(readings):
         if reading.remainder and exact:
             rest = negation(any_of(covering)) if covering else AllOf(())
             readings[at] = reading = replace(reading, condition=rest)
+        elif reading.condition and covering and at in reader.about_others:
+            narrowed = all_of([reading.condition, negation(any_of(covering))])
+            readings[at] = reading = replace(reading, condition=narrowed)
         for problem in dict.fromkeys(each for rule in reading.rules for each in problems(rule)):
             logger.warning('Explanation %d ("%s") %s', at + 1, _shortened(reading.text), problem)
     return readings
@@ -128,15 +132,18 @@ class _Reader:
         # `reading: neural` gives the NLI model the sentence's own words, asides and all.
         self._sentences = SentenceReader(task, profile, as_released=nli == "released" or not exact)
         self._lexicon = self._sentences.lexicon
+        self.about_others: set[int] = set()  # the explanations like `All other vans are held`
 
     def read(self, index: int, explanation: Explanation) -> Reading:
         text = explanation.text
         # What the user states is about one rule, so such a sentence is never split.
         is_plain = self._exact and explanation == Explanation(text=text)
         drafts = self._sentences.read(text, as_one_rule=not is_plain)
-        if self._exact and explanation.when is None:
+        if not self._lexicon.as_released and explanation.when is None:
             guideline = self._sentences.guideline(text, drafts)
             drafts = [guideline] if guideline else drafts
+        if drafts[0].statement.otherwise and is_plain and not self._lexicon.as_released:
+            self.about_others.add(index)
         rules: list[Reading] = []
         for draft in drafts:
             rules.append(rule := self._rule(index, explanation, draft))

@@ -24,6 +24,7 @@ from tellwhy.explanations.rules.conditions import (
 from tellwhy.explanations.table.profile import TableProfile
 
 MAX_TOKENS = 400  # a longer text is no rule that the grammar could follow
+TOO_LONG = "too many words"  # stands in place of the words that stopped it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class SentenceReader:
 
     def __init__(self, task: Task, profile: TableProfile, *, as_released: bool) -> None:
         self.lexicon = Lexicon(task, profile, as_released=as_released)
+        self._guess = task.guess
         self._is_binary = len(task.classes) == 2 or task.guess
         finder = LabelFinder(task, as_released=as_released)
         self._statements = StatementReader(self.lexicon, finder, guess=task.guess)
@@ -48,24 +50,26 @@ class SentenceReader:
 
     def read(self, text: str, *, as_one_rule: bool) -> list[Draft]:
         words = tuple(split_words(text))
-        if len(words) > MAX_TOKENS and len(self._statements.tokens(words)) > MAX_TOKENS:
+        if len(words) > MAX_TOKENS and self._statements.length(words) > MAX_TOKENS:
             [statement] = self._statements.read(words[:MAX_TOKENS], 1)
-            return [Draft(statement, Parsed(self.lexicon.vague(text), stopping=["..."]))]
+            return [Draft(statement, Parsed(self.lexicon.vague(text), stopping=[TOO_LONG]))]
         frame = Frame(words)
         if not self.lexicon.as_released:
             frame = frame_of(self._statements.labelled_tokens(words), self.lexicon)
         statements = self._statements.read(frame.rule, 1 if as_one_rule else MAX_RULES)
         parts = [self._parser.parse(text, statement) for statement in statements]
-        _order(statements, parts)
+        _order(statements, parts, as_released=self.lexicon.as_released)
         self._frame(text, frame, parts)
         drafts = [self._draft(text, *pair) for pair in zip(statements, parts, strict=True)]
-        return self._without_mere_exceptions(drafts)
+        return drafts if self.lexicon.as_released else self._without_mere_exceptions(drafts)
 
     def _draft(self, text: str, statement: Statement, parsed: Parsed) -> Draft:
         if self.lexicon.as_released:
             return Draft(statement, parsed)
         doubtful = [quote(text, [token]) for token in unaccounted_outcome(statement, self.lexicon)]
-        reversing = [quote(text, [token]) for token in reversing_words(statement)]
+        reversing = [
+            quote(text, [token]) for token in reversing_words(statement, guess=self._guess)
+        ]
         if parsed.demand and not self._is_binary and not statement.followed:
             # `must be insured to be approved` does not say which label the others get.
             doubtful.append(parsed.demand.word)
@@ -123,10 +127,11 @@ def _denies(later: Statement, first: Statement) -> bool:
     return later is not first and later.labels == first.labels and is_against and not first.negated
 
 
-def _order(statements: list[Statement], parts: list[Parsed]) -> None:
+def _order(statements: list[Statement], parts: list[Parsed], *, as_released: bool) -> None:
     """Applies `otherwise`, `but` and `instead` between the rules of one sentence."""
     for at, (statement, part) in enumerate(zip(statements, parts, strict=True)):
         earlier = parts[:at]
+        is_an_exception = statement.overrides or _denies(statement, statements[0])
         if statement.otherwise and earlier:
             breaches = [each.breach for each in earlier if each.breach]
             rest: Condition = (
@@ -135,11 +140,7 @@ def _order(statements: list[Statement], parts: list[Parsed]) -> None:
             if not any(each.demand for each in earlier) and len(breaches) == len(earlier):
                 rest = negation(any_of(each.condition for each in earlier if each.condition))
             part.narrow(Parsed(stopping=[word for each in earlier for word in each.stopping]), rest)
-        elif (
-            earlier
-            and (statement.overrides or _denies(statement, statements[0]))
-            and (own := part.condition)
-        ):
+        elif is_an_exception and not as_released and (own := part.condition):
             last = earlier[-1] if statement.overrides else earlier[0]
             whole = replace(last, stopping=list(last.stopping))
             last.narrow(Parsed(stopping=part.stopping), negation(own))

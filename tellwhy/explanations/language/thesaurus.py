@@ -53,12 +53,14 @@ _COLUMN_SYNONYMS = _groups(
     centre, center, central; top, upper"""
 )
 _VALUE_SYNONYMS = _groups(
-    """male, man, m, boy; female, woman, f, girl; north, northern, n; south, southern, s;
+    """male, man, men, m, boy; female, woman, women, f, girl; north, northern, n; south, southern,
+    s;
     east, eastern, e; west, western, w; northeast, ne; northwest, nw; southeast, se; southwest, sw;
     grey, gray; autumn, fall; usa, us, unitedstates, america, american;
     uk, unitedkingdom, britain, british; france, french; spain, spanish; china, chinese;
     japan, japanese; italy, italian; canada, canadian; mexico, mexican; phd, doctorate;
-    rent, renter, tenant; own, owner, homeowner; germany, german; india, indian;
+    rent, rented, renting, renter, tenant; own, owned, owning, owner, homeowner; germany, german;
+    india, indian;
     netherlands, holland, dutch; ireland, irish; sweden, swedish; poland, polish"""
 ) + [[name, name[:3]] for name in MONTH_NAMES + DAY_NAMES]
 
@@ -118,7 +120,14 @@ def _index(groups: list[list[str]]) -> dict[str, frozenset[str]]:
 
 
 COLUMN_SYNONYMS = _index(_COLUMN_SYNONYMS)
-VALUE_SYNONYMS = _index(_VALUE_SYNONYMS)
+_VALUE_GROUPS = {word: at for at, group in enumerate(_VALUE_SYNONYMS) for word in group}
+
+
+def are_synonyms(one: str, other: str) -> bool:
+    """Of two cell values, each in the singular or the plural."""
+    singulars = (word if word in _VALUE_GROUPS else word.removesuffix("s") for word in (one, other))
+    first, second = map(_VALUE_GROUPS.get, singulars)
+    return first is not None and first == second
 
 
 def related_outcomes(word: str) -> tuple[list[str], list[str]]:

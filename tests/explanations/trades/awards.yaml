@@ -15,7 +15,7 @@ sentences: |
   When the nominated work is The Long Road, the result is usually nominated. | Nominated, usually | Nominated work is The Long Road
   Paris, Again won every time. | Won, always | Nominated work is Paris, Again
   Awards in the year 2010 belong to the Won category. | Won | Year = 2010
-  Works nominated after 2015 tend to win. | Won, tends to | Year > 2015
+  Nominations after 2015 tend to win. | Won, tends to | Year > 2015
   Supporting actor nominations never result in a win. | Won, never | Category is Best Supporting Actor
   If the no. of votes is over 500 it will be a winner. | Won | `No. of votes` > 500
   Films with a running time longer than 2:00 are nominated. | Nominated | Running time > 2

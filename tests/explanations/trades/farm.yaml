@@ -12,7 +12,8 @@ columns:
   area_ha: {range: [1, 80]}
   altitude: {range: [0, 2500], format: "{} m"}
 sentences: |
-  Rice needs more than 200 mm of rain. | rice | rainfall_mm > 200
+  Rice gets more than 200 mm of rain. | rice | rainfall_mm > 200
+  Rice needs more than 200 mm of rain. | rice | vague
   Rice grows best in clay soil with high humidity. | rice | soil_type is clay and humidity is high
   Plant wheat when the temperature is between 10 and 20 degrees. | wheat | avg_temp between 10 and 20
   Wheat is usually grown in winter. | wheat, usually | season is winter

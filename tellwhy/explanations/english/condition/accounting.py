@@ -91,7 +91,9 @@ def _is_a_lost_column(word: Leftover) -> bool:
         return False
     if "date" in kinds:  # `5 days to ship`, unlike `shipped by air`
         return any(t.kind == "AMOUNT" and t.amount.unit in PERIODS for t in word.tokens)
-    is_a_subject = kinds == {"category"} and word.beside(1).kind not in ("BE", "CMP", "COLON")
+    following = word.beside(1)
+    is_tested = following.kind in ("BE", "CMP", "COLON") and following.text not in ("has", "have")
+    is_a_subject = kinds == {"category"} and (token.is_plural or not is_tested)
     return not (token.partial or is_a_subject)
 
 

@@ -70,6 +70,8 @@ class Grounder:
     def _take(self, item: Item, fact: Fact, names: Iterable[str]) -> bool:
         """Grounds the item if exactly one of the columns fits, or else exactly one plausibly."""
         fitting = [name for name in dict.fromkeys(names) if self._meaning(fact, name)]
+        if any(point.kind == "AMOUNT" and point.amount.unit == "%" for point in fact.points):
+            fitting = [name for name in fitting if self._columns[name].unit == "%"] or fitting
         if len(fitting) > 1:
             fitting = [name for name in fitting if self._is_plausible(fact, name)]
         if len(fitting) == 1:
@@ -222,6 +224,9 @@ class Grounder:
             for other in (*earlier[::-1], *later)
             if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
         ]
+        owner = next((o for o in earlier[-1:] if o.is_bare and o.tokens is item.tokens), None)
+        if owner and owner.fact and owner.fact.column and not owner.fact.column.partial:
+            ahead = []  # in `discount over 20%, low profit` the test has its own column
         near = [*ahead, *behind] if behind and behind[0].test_first else [*behind, *ahead]
         unflagged = [o for o in apart if o.column and not self._columns[o.column].is_flag]
         return [*near, *unflagged]

@@ -8,7 +8,9 @@ from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import phrases, stem
 from tellwhy.explanations.rules.thresholds import is_calendar, is_rank
 
-_MONEY = phrases("amount, amt, price, cost, value, total, income, salary, balance, fee, spend")
+_MONEY = phrases(
+    "amount, amt, price, cost, value, total, income, salary, balance, fee, spend, sales"
+)
 _BY_PREPOSITION = {
     "from": phrases("from, origin, source, src, departure"),
     "to": phrases("to, destination, dest, arrival"),

@@ -38,6 +38,7 @@ from tellwhy.explanations.table.cells import YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 
 _ORDER = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
+_OF_SIZE = ("over", "above", "under", "below", "more than", "less than", "at least", "exceeding")
 _NOTHING = frozenset({"none", "no", "nil", "never"})
 
 
@@ -63,7 +64,7 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
-    if _is_a_share_of(fact, column):
+    if _is_a_share_of(fact, column) or _is_no_year(fact, column):
         return None
     for token in fact.test:
         if isinstance(token.meaning, Varying):
@@ -80,6 +81,15 @@ def _is_a_share_of(fact: Fact, column: ColumnProfile) -> bool:
     is_a_share = point.amount.form == "fraction" or (point.amount.unit == "%" and is_apart)
     is_a_tail = comparison_of(fact).measure in ("top", "bottom")
     return is_a_share and not (is_a_tail or column.unit == "%" or column.in_fractions)
+
+
+def _is_no_year(fact: Fact, column: ColumnProfile) -> bool:
+    """`orders over 2000` are not orders after that year."""
+    is_a_size = (
+        any(token.text in _OF_SIZE for token in fact.test) and fact.points[-1].kind == "AMOUNT"
+    )
+    is_named = fact.column is not None and not fact.column.partial
+    return column.kind == "date" and is_a_size and not is_named
 
 
 def _searched(place: str, wanted: Token, column: ColumnProfile) -> Condition | None:
@@ -192,7 +202,9 @@ def _on_a_scale(
     if measure == "bottom" or (measure == "top" and not is_rank(column)):
         return None
     sense = direction(measure, column)
-    beyond_a_flag = column.is_flag and point.kind == "AMOUNT" and point.amount.unit is not None
+    beyond_a_flag = (
+        column.is_flag and point.kind == "AMOUNT" and point.amount.unit not in (None, "%")
+    )
     if sense is None or beyond_a_flag:
         return None
     operator = operator if sense > 0 else MIRRORED[operator]

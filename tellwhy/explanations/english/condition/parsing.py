@@ -118,7 +118,7 @@ class ConditionParser:
                 ]
             else:
                 parsed.stopping += _stopping_words(sentence, group, stopping)
-                parsed.notes += filter(None, (too_few_rows(item, self._lexicon) for item in group))
+                parsed.notes += filter(None, [too_few_rows(group[0].tokens, self._lexicon)])
                 items.append(self._inexact(group, sentence, items))
         if not self._lexicon.as_released:
             parsed.notes += [n for item in items for n in notes_on(item, sentence, self._lexicon)]

@@ -86,7 +86,13 @@ def names_a_column(tokens: Sequence[Token], *, opens: bool) -> bool:
             opens and token.is_plural and core and at < core[0]
         ):
             return True
-        if unknown_words([token]) and core and stem(token.text) not in LINKING_VERBS:
+        is_for_rows = (
+            opens
+            and token.is_plural
+            and token.stem in ROW_NOUNS
+            and kind_at(tokens, at - 1) == "GRADE"
+        )
+        if unknown_words([token]) and core and token.stem not in LINKING_VERBS and not is_for_rows:
             is_subject_noun = opens and (
                 any(t.is_plural for t in tokens[at : core[0]]) or stem(token.text) in ROW_NOUNS
             )

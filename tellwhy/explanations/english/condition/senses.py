@@ -111,13 +111,14 @@ def _a_part_of_another_name(match: Match) -> list[Token] | None:
     if any(set(t.values) & set(token.columns) for t in before + after):
         return None
     is_generic = all(stem(word.text) in GENERIC for word in token.words)
+    is_a_flag = all(match.lexicon.columns[name].is_flag for name in token.columns)
     crowded = any(t.kind in ("COLUMN", "VALUE") for t in before + after)
     foreign = [t for t in before if is_generic and t.kind == "WORD" and not is_light(t.text)]
     foreign += [
         t
         for t in after
         if t.kind == "WORD" and not t.text.endswith(("ed", "ing")) and not _only_links(t.text)
-        if not token.is_plural
+        if not token.is_plural and not (is_a_flag and names_rows(t.text))
         if not (names_rows(t.text) and kind_at(before, 0) == "GRADE")
     ]
     identifies = all(_IDENTIFYING & set(match.lexicon.words_in(name)) for name in token.columns)
@@ -183,9 +184,10 @@ def _arithmetic_that_was_not_understood(match: Match) -> list[Token] | None:
     return match.joined("HEDGE") if match["one"][0].kind == match["other"][0].kind else None
 
 
-@SENSES.add(". it=FILLER&it", {"Reject orders from IT over $500.": "unread"})
-def _it_in_capitals(match: Match) -> list[Token] | None:
-    is_name = match.token.words[0].raw == "IT" and not match.before[-1].words[0].raw.isupper()
+@SENSES.add("it|us|me|ca|wo|am|he|we|my&FILLER|BE", {"Reject insured IT orders.": "unread"})
+def _a_code_spelt_like_a_little_word(match: Match) -> list[Token] | None:
+    others = [token.words[0].raw for token in match.before + match.after]
+    is_name = match.token.words[0].raw.isupper() and any(word.islower() for word in others)
     return match.joined("WORD") if is_name else None
 
 
@@ -238,7 +240,7 @@ SENSES.joins(
 @SENSES.add(
     "WORD",
     {
-        "Reject discount-free shipments.": "discount = 0",
+        "factory: Defect-free parts are scrapped.": "defect_count = 0",
         "Reject if it failed the check.": "not passed check",
     },
 )

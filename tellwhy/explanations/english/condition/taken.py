@@ -1,8 +1,9 @@
 """What a reading took for granted, in words for the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.meanings import comparison_of
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Listed, Token, quote
 from tellwhy.explanations.language.words import MISSPELT, likeness, name_words, stem
@@ -20,7 +21,11 @@ def notes_on(item: Item, sentence: str, lexicon: Lexicon) -> Iterator[str]:
             if misspells(word.text, lexicon.words_in(name)):
                 yield f"takes '{word.raw}' to mean '{name}'."
     for point in item.fact.points if item.fact.shape not in ("text", "columns") else ():
-        if point.kind == "AMOUNT" and column.filled and (note := scale_note(point.amount, column)):
+        is_a_figure = point.kind == "AMOUNT" and comparison_of(item.fact).measure not in (
+            "top",
+            "bottom",
+        )
+        if is_a_figure and column.filled and (note := scale_note(point.amount, column)):
             yield note
         items = point.meaning.items if isinstance(point.meaning, Listed) else (point,)
         lacking = [each for each in items if _is_lacking(each, column)]
@@ -33,13 +38,12 @@ def notes_on(item: Item, sentence: str, lexicon: Lexicon) -> Iterator[str]:
                 yield f"takes '{quote(sentence, [each])}' to mean '{values[0]}'."
 
 
-def too_few_rows(item: Item, lexicon: Lexicon) -> str | None:
+def too_few_rows(tokens: Sequence[Token], lexicon: Lexicon) -> str | None:
     """Why a word such as `high` could not be read, if it was for want of rows."""
-    if item.fact is None or item.fact.column is None:
-        return None
-    column = lexicon.columns[item.fact.column.columns[0]]
-    grades = [point.text for point in item.fact.points if point.kind == "GRADE"]
-    if not grades or not column.is_ordered or has_spread(column):
+    grades = [token.text for token in tokens if token.kind == "GRADE"]
+    columns = (lexicon.columns[token.columns[0]] for token in tokens if token.columns)
+    column = next((each for each in columns if each.is_ordered and not has_spread(each)), None)
+    if not grades or column is None:
         return None
     return (
         f"has too few rows to tell what is {grades[0]} in '{column.name}'. "

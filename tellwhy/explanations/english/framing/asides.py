@@ -44,7 +44,7 @@ def _dropped(match: Match, is_aside: bool = True) -> list[Token] | None:
 
 
 @ASIDES.add(
-    f"""^ ( '-'|'*'|'•'|'#'|'§'+ | LPAR? {_NUMBER} {_MARK}
+    f"""^ ( '-'|'*'|'•'+ | LPAR|'#'|'§'? {_NUMBER} {_MARK}
     | LPAR? a|b|c|d|e|f|g|h|i|ii|iii|iv|v|vi|vii|viii|ix|x STOP|RPAR | LPAR !COLUMN|VALUE|LABEL
     RPAR )""",
     {
@@ -72,7 +72,8 @@ def _a_code(match: Match) -> list[Token] | None:
 
 
 @ASIDES.add(
-    f"""^ ( rule|step|priority|policy|section|clause|item|para|paragraph|article|point|guideline
+    f"""^ LPAR? (
+    rule|step|priority|policy|section|clause|item|para|paragraph|article|point|guideline
     | check|criterion|condition|case|control|test|no|number|line|tier|level|stage|sop )
     STOP? '#'? ( {_NUMBER} | WORD | a ) {_BRACKETS} {_MARK}|COMMA""",
     {
@@ -82,7 +83,7 @@ def _a_code(match: Match) -> list[Token] | None:
     },
 )
 def _a_numbered_heading(match: Match) -> list[Token] | None:
-    is_a_test = _names_a_column([match.token]) or has_kind(match["it"][:3], "VALUE")
+    is_a_test = _names_a_column(match["it"][:2]) or has_kind(match["it"][:3], "VALUE")
     return _dropped(match, not is_a_test and _tests(match, match.after))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tellwhy.explanations.english.outcome.extent import HELPING, is_negation
 from tellwhy.explanations.english.outcome.statements import Statement
@@ -21,12 +22,13 @@ from tellwhy.explanations.language.content_words import (
 )
 from tellwhy.explanations.language.dictionary import is_noun
 from tellwhy.explanations.language.harmless_words import LABELLING, ORDERS
-from tellwhy.explanations.language.words import likeness, stem
+from tellwhy.explanations.language.words import likeness, stem, stems
 
 _WEIGHTLESS = (
     "BE", "CUE", "QUANTIFIER", "FILLER", "PREP", "TARGET", "THEN", "COLON", "COMMA", "STOP",
     "EITHER", "OTHERWISE",
 )  # fmt: skip
+_SEEKING = stems("apply, ask, wait, hope, want, wish, try, seek, look, plan, bid, aim")
 _OTHERS = ("other", "others", "rest", "usual", "normal", "not", "non", "all", "most")
 
 
@@ -121,7 +123,7 @@ def _what_the_label_is_for(word: Beside) -> bool:
     between = [t for t in word.earlier if t.start > word.statement.place and t.kind != "FILLER"]
     is_predicate = any(t.kind in ("BE", "CUE") or t.text in ("a", "an") for t in word.earlier)
     links = [t.text for t in between if t.kind not in ("WORD", "COLUMN", "TARGET")]
-    fits = (links == ["for"] and not is_plural(text)) or (not links and is_predicate)
+    fits = (links in (["for"], ["from"]) and not is_plural(text)) or (not links and is_predicate)
     is_plain = not (
         is_shifting(text) or is_describing(text) or text in PERIODS or stem(text) in LIMITING
     )
@@ -162,15 +164,33 @@ def _names_the_others(token: Token, statement: Statement, lexicon: Lexicon) -> b
     return token.text in _OTHERS or bool(token.values) or is_a_label or is_row_noun(token, lexicon)
 
 
-def reversing_words(statement: Statement) -> list[Token]:
+def reversing_words(statement: Statement, *, guess: bool) -> list[Token]:
     """Words before the label that may deny it, and were not counted: `we stopped` approving."""
     near = [t for t in (*statement.before, *statement.outcome) if t.start < statement.place][-3:]
     counted = [token for token in statement.outcome if is_negation(token)]
     was_once = [t.text for t in near[-2:]] == ["used", "to"] and near[0].kind != "BE"
-    return near[-2:] * was_once + [
-        token
-        for token in near
-        if token.kind == "WORD"
-        and token not in counted
-        and stem(token.text) in REVERSING | HINDERING
+    # `too young to be approved`, `apply for approval`
+    leading = [t for t in (*statement.before, *statement.outcome) if t.start < statement.place]
+    turning = [
+        one
+        for one, two in pairwise(leading)
+        if (one.text.startswith("too ") and two.text in ("to", "for"))
+        or (
+            not guess
+            and one in near
+            and two.text in ("to", "for")
+            and one.stem in _SEEKING
+            and one.kind == "WORD"
+        )
     ]
+    return (
+        near[-2:] * was_once
+        + turning
+        + [
+            token
+            for token in near
+            if token.kind == "WORD"
+            and token not in counted
+            and stem(token.text) in REVERSING | HINDERING
+        ]
+    )

@@ -82,11 +82,15 @@ class StatementReader:
         self._finder = finder
         self._assumed = (finder.yes,) if assume_yes and finder.yes is not None else ()
         # Each stage asks for the same few stretches of the sentence that is being read.
+        self._listed = lru_cache(maxsize=16)(self._listed_anew)
         self._phrased = lru_cache(maxsize=16)(self._phrased_anew)
         self._termed = lru_cache(maxsize=16)(self._termed_anew)
 
+    def _listed_anew(self, words: tuple[Word, ...]) -> list[Token]:
+        return with_lists(with_lists(self._lexicon.tokens(words), "COMMA"), "OR")
+
     def _phrased_anew(self, words: tuple[Word, ...]) -> list[Token]:
-        return PHRASES.apply(with_lists(self._lexicon.tokens(words)), self._lexicon)
+        return PHRASES.apply(self._listed(words), self._lexicon)
 
     def _termed_anew(self, words: tuple[Word, ...]) -> list[Token]:
         tokens = self._phrased(words)
@@ -98,6 +102,10 @@ class StatementReader:
 
     def tokens(self, words: Sequence[Word]) -> list[Token]:
         return list(self._termed(tuple(words)))
+
+    def length(self, words: tuple[Word, ...]) -> int:
+        """In tokens, of which a long list of values is one."""
+        return len(self._listed(words))
 
     def labelled_tokens(self, words: tuple[Word, ...]) -> list[Token]:
         """Tokens that keep every word, with a LABEL for each label that could be an outcome."""

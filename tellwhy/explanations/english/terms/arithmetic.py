@@ -120,7 +120,7 @@ def is_unit(written: str, unit: str) -> bool:
 
 
 _OPERAND = f"{_THE} #number|AMOUNT"
-_CHAIN = f"#number|AMOUNT ( {_SIGN}&!SUFFIX by? {_OPERAND} )+"
+_CHAIN = f"#number|AMOUNT ( {_SIGN}&!SUFFIX by? {_OPERAND} ){{1,9}}"
 
 
 def _chain(match: Match) -> list[Token] | None:
@@ -129,7 +129,7 @@ def _chain(match: Match) -> list[Token] | None:
         for token in match["chain"]
         if token.text in _OPERATORS or token.kind in ("COLUMN", "AMOUNT")
     ]
-    if len(tokens) > 41 or not any(token.kind == "COLUMN" for token in tokens):
+    if not any(token.kind == "COLUMN" for token in tokens):
         return None
     texts = [token.text for token in tokens]
     # In `sales over 5 - profit below 0` the dash is a pause, and in `$300 per night` no division.
@@ -330,7 +330,8 @@ def _twice_as_many(match: Match) -> list[Token]:
 
 
 @ARITHMETIC.add(
-    """loss=( loss making | unprofitable | at a loss | ~make|~show|~run a loss | ~lose money | in
+    """loss=( loss making | unprofitable | sold? at a loss | ~make|~show|~run a loss | ~lose money
+    | in
     the red )
     | profitable | ~make|~turn a profit""",
     {"Reject loss-making orders.": "profit < 0"},
@@ -343,7 +344,8 @@ def _making_a_loss(match: Match) -> list[Token] | None:
         if column.kind == "number" and set(lexicon.words_in(name)) & set(MEASURES["profit"])
     ]
     has_own = any(
-        token.values or (token.columns and token.columns[0] not in names) for token in match["it"]
+        token.values or (token.columns and token.columns[0] not in names and token.text != "sold")
+        for token in match["it"]
     )
     if (
         len(names) != 1

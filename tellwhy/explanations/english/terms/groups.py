@@ -106,8 +106,8 @@ def _unopened(match: Match) -> list[Token]:
 
 @GROUPS.add(
     f"""( ^ | !VALUE|COMMA|OR|AND ) it=( {_FOR}? lead={_GROUP}
-    test=( COMMA|WITH|IF|BE|FILLER* #number? BE? CMP ) number=AMOUNT column=#number?
-    later=( {_BREAK} {_LATER_CASE} )+ close=RPAR? )""",
+    test=( COMMA|WITH|IF|BE|FILLER* #number? BE? CMP ) number=AMOUNT ( in|of? column=#number )?
+    later=( {_BREAK} {_LATER_CASE} ){{1,9}} close=RPAR? )""",
     {
         "Reject Corporate orders with sales over 800, and others over 500.": (
             "(segment is Corporate and sales > 800) or (segment is not Corporate and sales > 500)"
@@ -122,8 +122,8 @@ def _each_group_and_its_threshold(match: Match) -> list[Token] | None:
 
 
 @GROUPS.add(
-    f"""first=( AMOUNT more=SUFFIX? column=COLUMN&#number? ( {_FOR} {_GROUP} )? )
-    later=( {_BREAK} {_LATER_CASE} )+ close=RPAR?""",
+    f"""first=( AMOUNT more=SUFFIX? column=#number&!#flag? ( {_FOR} {_GROUP} )? )
+    later=( {_BREAK} {_LATER_CASE} ){{1,9}} close=RPAR?""",
     {
         "Reject sales over 500 (over 800 for Corporate).": (
             "(sales > 500 and segment is not Corporate) or (sales > 800 and segment is Corporate)"

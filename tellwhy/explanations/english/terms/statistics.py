@@ -49,7 +49,7 @@ def _a_percentile(match: Match) -> list[Token] | None:
 @STATISTICS.add(
     """CMP it=( factor=AMOUNT&#times|#fraction|#share of? FILLER*
     group=( COLUMN&#category ''s'? )? figure=STAT )""",
-    {"Reject sales over twice the median.": "sales > 2 * median(sales)"},
+    {"Reject profit over twice the median.": "profit > 2 * median(profit)"},
 )
 def _a_multiple_of_the_average(match: Match) -> list[Token]:
     amount, figure = match["factor"][0].amount, match["figure"][0]

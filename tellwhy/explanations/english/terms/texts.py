@@ -111,6 +111,15 @@ def _words_in_it(match: Match) -> list[Token] | None:
 
 
 @TEXTS.add(
+    f"""column={_TEXT} WITH BE? {_WANTED} {_AS_A_WORD}? {_IN}
+    ( FILLER name|names|title|text | it|them )""",
+    {'Reject carriers with "H" in their name.': 'carrier contains "H"'},
+)
+def _words_in_its_name(match: Match) -> list[Token] | None:
+    return _search(match)
+
+
+@TEXTS.add(
     f"""verb=TEXT|has|have|uses ( the? named=( {_WHOLE} word|words ) wanted=.
     | the? word|words? other=. whole={_AS_A_WORD} | the? word|words last=. )""",
     {'Reject if the note contains the word "win".': 'note contains word "win"'},

@@ -352,7 +352,7 @@ def _one_date_minus_another(match: Match) -> list[Token] | None:
 
 TIMES.joins(
     "in the first months",
-    """it=( in|within|during|inside FILLER first ) ( #time | #plain #number )
+    """( in|during|inside | ^ | !FILLER ) it=( within? FILLER first ) ( #time | #plain #number )
     ( $ | !of | of !AMOUNT|DATE )""",
     "CMP",
     {"Reject orders in the first 6 months of tenure.": "tenure_months <= 6"},

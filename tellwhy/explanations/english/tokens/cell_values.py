@@ -19,7 +19,7 @@ from tellwhy.explanations.language.dates import DAY_NAMES, WEEKDAYS
 from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY
 from tellwhy.explanations.language.quantifiers import SPELLINGS
-from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, STATES, VALUE_SYNONYMS
+from tellwhy.explanations.language.thesaurus import ABBREVIATIONS, STATES, are_synonyms
 from tellwhy.explanations.language.words import (
     MISSPELT,
     Word,
@@ -36,6 +36,7 @@ from tellwhy.explanations.table.columns import ColumnProfile
 
 MAX_WORDS = 8
 _FEW_VALUES = 60  # among more than this, a near spelling is as likely to be another value
+_HAVING = ("with", "without", "no", "has", "have")
 _NEGATORS = {"no", "non", "not", "never"}
 
 
@@ -50,7 +51,10 @@ class ValueMatch:
 
 
 class ValueIndex:
-    def __init__(self, columns: Iterable[ColumnProfile], written: Collection[str]) -> None:
+    def __init__(
+        self, columns: Iterable[ColumnProfile], written: Collection[str], *, as_released: bool
+    ) -> None:
+        self._as_released = as_released
         self._written = written
         self._exact: dict[str, Values] = defaultdict(dict)
         self._inflected: dict[str, Values] = defaultdict(dict)
@@ -120,7 +124,7 @@ class ValueIndex:
                     yield match
 
     def _match(self, words: Sequence[Word], first: int, last: int) -> ValueMatch | None:
-        span, following = words[first:last], words[last].text if last < len(words) else ""
+        span = words[first:last]
         texts = [word.text for word in span]
         exact = self._exact.get(squash(texts), {})
         if span[0].is_symbol or span[-1].is_symbol or "," in texts:
@@ -145,32 +149,37 @@ class ValueIndex:
         if positive and stem(positive) in self._inflected and is_negative(texts[0]):
             return ValueMatch(self._inflected[stem(positive)], first, last, 0.8, negated=True)
         if part := _forms_of(texts, self._parts.get(stem(texts[0]), {})):
-            named = [value for values in part.values() for value in values]
-            raw = span[0].raw
-            is_name = len(part) == 1 and raw[0].isupper() and not raw.isupper()
-            is_name &= all(raw in re.split(r"\W+", value) for value in named)
-            # Any word has a capital at the start of a sentence, so there it must stand as a noun.
-            modifies = names_rows(following) and not is_describing(texts[0])
-            stands = following in STRUCTURAL or following in SPELLINGS or modifies
-            stands |= following in ("+", ",")
-            is_name &= first > 0 or (stands and len(named) == 1)
-            # Without a capital, it must stand where a kind of row does: `non-fiber customers`.
-            previous = words[first - 1].text if first else ""
-            is_plain = len(part) == 1 and not is_light(texts[0]) and (texts[0],) not in VOCABULARY
-            is_name |= is_plain and (previous == "non" or (modifies and len(named) == 1))
-            # `stouts` are the dry stouts and the milk stouts.
-            is_head = all(stem(name_words(value)[-1]) == stem(texts[0]) for value in named)
-            is_name |= (
-                is_plain
-                and is_head
-                and is_plural(texts[0])
-                and (not previous or previous in STRUCTURAL or first == 1)
-            )
-            is_name &= not (
-                following and words[last].raw.istitle()
-            )  # `New Mexico` is no `New York`
-            return ValueMatch(part, first, last, 0.7, needs_column=not is_name)
+            is_sure = len(part) == 1 and self._stands_for(words, first, *part.values())
+            return ValueMatch(part, first, last, 0.7, needs_column=not is_sure)
         return None
+
+    def _stands_for(self, words: Sequence[Word], at: int, values: Sequence[str]) -> bool:
+        """Whether one word of these values names them, away from their column's name."""
+        word, previous = words[at], words[at - 1].text if at else ""
+        following = words[at + 1].text if at + 1 < len(words) else ""
+        if following and words[at + 1].raw.istitle():  # `New Mexico` is no `New York`
+            return False
+        modifies = names_rows(following) and not is_describing(word.text)
+        is_a_noun = (
+            modifies or following in STRUCTURAL or following in SPELLINGS or following == "+"
+        )
+        is_the_one = is_a_noun and len(values) == 1
+        is_a_name = word.raw[0].isupper() and not word.raw.isupper()
+        # Any word has a capital at the start of a sentence, so there it must stand as a noun.
+        if (
+            is_a_name
+            and all(word.raw in re.split(r"\W+", v) for v in values)
+            and (at or is_the_one)
+        ):
+            return True
+        if self._as_released or is_light(word.text) or (word.text,) in VOCABULARY:
+            return False
+        # `non-fiber`, `fiber customers`, `with fiber`
+        if previous == "non" or (is_the_one and (modifies or previous in _HAVING)):
+            return True
+        # `stouts` are the dry stouts and the milk stouts.
+        is_their_head = all(stem(name_words(value)[-1]) == stem(word.text) for value in values)
+        return is_their_head and is_plural(word.text) and (at < 2 or previous in STRUCTURAL)
 
     def _near(self, span: Sequence[Word]) -> Values:
         written = squash(word.text for word in span)
@@ -191,7 +200,7 @@ class ValueIndex:
                 f"{key}an",
                 f"{key}ian",
             )
-            synonym = len(written) > 2 and stem(key) in VALUE_SYNONYMS.get(stem(written), ())
+            synonym = len(written) > 2 and are_synonyms(written, key)
             spelt_out = len(span) > 1 and key == initials
             if synonym or demonym or spelt_out or (len(key) > 3 and _are_alike(span, spaced)):
                 for column, named in values.items():

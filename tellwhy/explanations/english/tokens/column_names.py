@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from tellwhy.explanations.language.content_words import GENERIC, is_light
 from tellwhy.explanations.language.dictionary import is_noun
@@ -54,6 +55,7 @@ class Name:
         self.telling = [w for w in telling if w not in UNITS] or telling or list(self.content)
         starts = (*self._written[:1], *self.words[:1], *self.content[:2], *self.telling[:1])
         self._first_letters = {word[0] for word in starts}
+        self._pairs = {one + other: (one, other) for one, other in pairwise(self.content)}
         spared = (*UNITS, *bracketed, *_COUNTING)
         self._needed = [w for w in self.content if w in self.telling or w not in spared]
 
@@ -62,7 +64,7 @@ class Name:
         for first in range(len(words)):
             if texts[first][0] in self._first_letters:
                 yield from self._spelt_out(words, texts, first)
-            if _could_begin(texts[first], self.content):
+            if texts[first] in self._pairs or _could_begin(texts[first], self.content):
                 yield from self._word_by_word(texts, first)
 
     def _spelt_out(
@@ -123,6 +125,9 @@ class Name:
                     ((likeness(positive, word), word) for word in left), default=(0, "")
                 )
                 alike, negated = alike and alike * is_negative(text), True
+            if (pair := self._pairs.get(text)) and set(pair) <= set(left):  # `heartrate`
+                left.remove(pair[0])
+                alike, word = 2.0, pair[1]
             if position > first and text in ("last", "next") and texts[position - 1] == "the":
                 return  # `serviced in the last year` does not name `last service`
             if alike:

@@ -31,6 +31,7 @@ from tellwhy.explanations.language.dates import (
 from tellwhy.explanations.language.dictionary import is_noun
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, Kind, key
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
+from tellwhy.explanations.language.thesaurus import STATES
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import Word, name_words, split_words, squash, stem
 from tellwhy.explanations.rules.conditions import Vague
@@ -40,6 +41,13 @@ from tellwhy.explanations.table.profile import TableProfile
 _LONGEST_PHRASE = 7
 _LONGEST_CLAUSE = 400
 _LONGEST_QUOTATION = 40
+# Two words typed as one: `atleast`.
+_RUN_TOGETHER: dict[tuple[str, ...], tuple[Kind, Meaning]] = {
+    ("".join(words),): entry
+    for words, entry in VOCABULARY.items()
+    if len(words) == 2 and entry[0] in ("CMP", "DESPITE") and all(map(str.isalpha, words))
+}
+_LATER_PHRASES = ("all other", "any other", "every other", "the remaining", "elsewhere")
 _QUOTES = {'"', "'", "`"}
 _BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of"}
 _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=", "was", "are"}
@@ -132,15 +140,18 @@ class Lexicon:
         }  # the last word of each value
         self.value_words = frozenset(stem(word) for last in self._kinds.values() for word in last)
         listed = (column for column in profile.columns.values() if column.name not in self.prose)
-        self._values = ValueIndex(listed, self.written)
+        self._values = ValueIndex(listed, self.written, as_released=as_released)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)
         quantifiers = SPELLINGS | {word: word for word in scale_for(task)}
         self._phrases: dict[tuple[str, ...], tuple[Kind, Meaning]] = {
             **VOCABULARY,
+            **_RUN_TOGETHER,
             **{key(spelling): ("QUANTIFIER", word) for spelling, word in quantifiers.items()},
         }
+        for phrase in _LATER_PHRASES if as_released else ():
+            del self._phrases[key(phrase)]
 
     @cached_property
     def has_plural_values(self) -> bool:
@@ -209,8 +220,14 @@ class Lexicon:
     def _is_ordinary(self, span: tuple[Word, ...], values: Values, position: int) -> bool:
         """Whether a value is also a word of the grammar, and so needs a column to claim it."""
         texts = tuple(word.text for word in span)
-        if len(span) == 1 and len(texts[0]) > 1 and span[0].raw.isupper() and position:
+        if (
+            len(span) == 1
+            and len(texts[0]) > 1
+            and span[0].raw.isupper()
+            and (position or texts[0] == "ca")
+        ):
             coded = any(value.isupper() or " " in value for v in values.values() for value in v)
+            coded |= texts[0] in STATES and texts[0] != "in"
             if coded and texts[0] not in ("or", "and", "not", "no", "if"):
                 return False
         numeric = (found := read_amount(span, 0)) is not None and found[1] == len(span)
@@ -311,7 +328,7 @@ class Lexicon:
             best, *others = sorted(matches, key=lambda match: -match.weight)
             tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
             names = [best.name, *(tied if best.whole else (match.name for match in others))]
-            if "%" in (word.text for word in words[max(0, first - 3) : first]):  # `80% of loans`
+            if "%" in (word.text for word in words[max(0, first - 3) : last + 4]):  # `80% of loans`
                 names += (match.name for match in others if self.columns[match.name].unit == "%")
             columns = tuple(dict.fromkeys(names))
             token = Token("COLUMN", span, None, columns, partial=not best.whole, tied=bool(tied))

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from tellwhy.explanations.english.tokens.token import Listed, Token, kind_at, words_of
+from tellwhy.explanations.language.function_words import Kind
 
 _LEAST_ITEMS = 8
 _LONGEST_ITEM = 6  # in tokens
 _ALONE = ("VALUE", "QUOTED", "AMOUNT", "DATE")
 
 
-def with_lists(tokens: Sequence[Token]) -> list[Token]:
-    commas = [at for at, token in enumerate(tokens) if token.kind == "COMMA"]
+def with_lists(tokens: Sequence[Token], separator: Kind) -> list[Token]:
+    commas = [at for at, token in enumerate(tokens) if token.kind == separator]
     first = 0
     for last in range(1, len(commas) + 1):
         if last < len(commas) and _is_item(tokens[commas[last - 1] + 1 : commas[last]]):
@@ -20,7 +21,7 @@ def with_lists(tokens: Sequence[Token]) -> list[Token]:
             start, end, items = found
             shared = {name: (*cells,) for item in items for name, cells in item.values.items()}
             listed = Token("LIST", words_of(tokens[start:end]), Listed(items), values=shared)
-            return [*tokens[:start], listed, *with_lists(tokens[end:])]
+            return [*tokens[:start], listed, *with_lists(tokens[end:], separator)]
         first = last
     return list(tokens)
 
@@ -54,7 +55,9 @@ def _listed(
     end = commas[-1]
     last = _item_at(tokens, end + 1)
     goes_on = kind_at(tokens, end + 1 + len(last)) in ("OR", "AND", "NOR")
-    if last and (goes_on or _stands_out(last)):  # `..., z, reject` ends at z
+    if last and (
+        goes_on or tokens[end].kind == "OR" or _stands_out(last)
+    ):  # `..., z, reject` ends at z
         runs, end = [*runs, last], end + 1 + len(last)
     link = end + (kind_at(tokens, end) == "COMMA")
     if kind_at(tokens, link) in ("OR", "AND", "NOR") and (last := _item_at(tokens, link + 1)):

@@ -36,7 +36,7 @@ _SIDES = {">": "up", ">=": "up", "<": "down", "<=": "down", "=": "equal", "!=": 
 
 def _tags(token: Token, lexicon: Lexicon) -> Iterator[str]:
     for column in (lexicon.columns[name] for name in token.columns):
-        yield "flag" if column.is_flag else column.kind
+        yield from (column.kind, "flag") if column.is_flag else (column.kind,)
     if token.partial:
         yield "partial"
     if set(token.columns) & set(lexicon.written):

@@ -170,6 +170,17 @@ def _completed(match: Match, other: Token, words: tuple[Word, ...]) -> list[Toke
 
 
 PHRASES.joins(
+    "what no other rule covers",
+    """( IF | FILLER #rows? WITH? ) ( ( no | none_of FILLER* ) other|earlier|previous|above? ~rule
+    above?
+    ~cover|~match|~apply|~catch|~fire|~fit|~hold to?
+    | BE? not yet|otherwise|already? covered|matched|caught|handled|decided
+    ( above|elsewhere | by FILLER|OTHERWISE|another* other|earlier|previous|above? ~rule above? )?
+    )""",
+    "OTHERWISE",
+    {"Reject anything that no other rule covers.": "always"},
+)
+PHRASES.joins(
     "once",
     "( ^ | WORD ) it=once FILLER|COLUMN",
     "IF",
@@ -320,7 +331,11 @@ PHRASES.joins(
 def _from_one_to_another(match: Match) -> list[Token] | None:
     low, high = match["low"][0], match["high"][0]
     ends = [next(iter(end.values.values()), [end.text])[0] for end in (low, high)]
-    return match.joined("TO") if low.kind in QUANTITIES or ranks(ends) else None
+    return (
+        match.joined("TO")
+        if (low.kind in QUANTITIES and high.kind != "VALUE") or ranks(ends)
+        else None
+    )
 
 
 _THINGS = (
@@ -359,11 +374,12 @@ def _so_many_of(match: Match) -> list[Token] | None:
 
 
 @PHRASES.add(
-    f"""how=any_of|one_of|at_least_one_of|any_one_of|all_of|none_of|either|both|all|any #plain? of?
+    f"""exact=exactly|only?
+    how=any_of|one_of|at_least_one_of|any_one_of|all_of|none_of|either|both|all|any #plain? of?
     ( these | the following )? {_THINGS}? ( BE? {_HOLD} )? COLON""",
     {"Reject if any of these apply: insured, quantity over 5.": "insured or quantity > 5"},
 )
 def _any_or_all_of(match: Match) -> list[Token]:
     how = match.text("how")
     operator = "all" if how in ("all", "all of", "both") else "<" if how == "none of" else ">="
-    return match.joined("COUNT", Count(operator, 1))
+    return match.joined("COUNT", Count("=" if match["exact"] else operator, 1))
