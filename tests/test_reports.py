@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import re
@@ -5,6 +6,8 @@ import shutil
 import subprocess
 
 import pytest
+
+from tests import tickets
 
 HOSTILE = "<script>document.title='ran'</script><img src=x> $a_{$"
 
@@ -82,3 +85,30 @@ def test_several_labels_a_row_are_scored_and_reported(tellwhy_command, tmp_path)
     assert cells(page, "The commonest mix-ups") == [["rare", "big", "1"]]
     [mistake] = cells(page, "The most confident mistakes")
     assert mistake[:3] == ["4", "rare", "big"]
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_self_training_is_reported_by_round_and_explanation(
+    tellwhy_command, word_encoder, tmp_path, multi_label
+):
+    right = 'Texts that contain "parcel" are almost always delivery.'
+    wrong = 'Texts that contain "parcel" are often billing.'
+    task = {**tickets.TASK, "explanations": [right, wrong], "multi_label": multi_label}
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    tickets.write(tmp_path / "pool.jsonl", tickets.rows(150))
+    run = {"method": "elv-est", "task": "task.yaml", "pool": "pool.jsonl"}
+    run |= {"retrieval": {"model": word_encoder}, "predictor": {"entailment": False}}
+    (tmp_path / "run.yaml").write_text(json.dumps(run))
+    command = ["train", tmp_path / "run.yaml", "-o", tmp_path / "model", "linear.training.steps=25"]
+    code, _, errors = tellwhy_command(*command, "--report", tmp_path / "report.html")
+    assert code == 0, errors
+    page = html.unescape((tmp_path / "report.html").read_text())
+    rounds = json.loads((tmp_path / "model/run/metrics.json").read_text())["rounds"]
+    assert [row[1] for row in cells(page, "Rounds")] == [str(r["accepted"]) for r in rounds]
+    labelled = [str(each["explanations"][0]["labelled"]) for each in rounds[1:]]
+    assert cells(page, "Rows labelled by each explanation")[0] == [right, *labelled]
+    assert [row[0] for row in cells(page, "Pseudo-labels")] == list(tickets.WORDS)
+    if not multi_label:
+        [disputed] = cells(page, "Explanations that the model came to disagree with")
+        assert disputed[0] == wrong and "disagrees" in disputed[2]
+        assert sum(int(row[1]) for row in cells(page, "Pseudo-labels")) == rounds[1]["accepted"]

@@ -1,19 +1,17 @@
 """What a training run or a search did, from the files that it left."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tellwhy.data.storage.places import Place
 from tellwhy.models.saved import read_manifest
 from tellwhy.pipelines.tuning.ledger import Trial, trials_in
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
+from tellwhy.reports.rounds import of_rounds
 
 _LOG_SCALE_FROM = 20  # times the smallest value
 
@@ -22,11 +20,11 @@ def of_run(folder: Place) -> Iterator[Section]:
     manifest, metrics = read_manifest(folder), (folder / "run/metrics.json").read_json()
     if metrics["score"] is not None:
         yield Section("Result", f"The validation score is {percent(metrics['score'])}.")
-    yield from _learning_curves(folder)
     if manifest["method"] == "quexent":
         yield from _quexent(manifest["learned"], metrics["stages"])
     elif "rounds" in metrics:
-        yield from _elv(folder, manifest, metrics)
+        yield from of_rounds(folder, manifest, metrics)
+    yield from _learning_curves(folder)
 
 
 def of_search(folder: Place) -> Iterator[Section]:
@@ -108,43 +106,5 @@ def _quexent(learned: dict[str, Any], stages: list[dict[str, Any]]) -> Iterator[
             rows=[
                 [key.partition(": ")[2], Shaded(f"{gain:.2f}", gain / max(gains.values()))]
                 for key, gain in sorted(gains.items(), key=lambda item: -item[1])
-            ],
-        )
-
-
-def _elv(folder: Place, manifest: dict[str, Any], metrics: dict[str, Any]) -> Iterator[Section]:
-    yield Section(
-        "Validation",
-        f"The best iteration of round {metrics['kept_round']} is the model.",
-        header=["Round", "Iteration", "Score"],
-        rows=[
-            [each["round"], step["iteration"], percent(step["score"])]
-            for each in metrics["rounds"]
-            for step in each["iterations"]
-        ],
-    )
-    yield Section(
-        "Evidence",
-        "The weight that the validation rows gave each kind.",
-        header=["Kind", "Weight"],
-        rows=[[kind, f"{w:.2f}"] for kind, w in manifest["calibration"]["weights"].items()],
-    )
-    counts = Counter(
-        (row["label"], row["round"])
-        for part in (folder / "run/pseudo-labels").children()
-        for row in pq.read_table(
-            pa.BufferReader(part.read()), columns=["label", "round"]
-        ).to_pylist()
-    )
-    if counts:
-        labels, rounds = (sorted(set(side)) for side in zip(*counts, strict=True))
-        most = max(counts.values())
-        yield Section(
-            "Pseudo-labels",
-            "Rows that joined from the pool.",
-            header=["Label", *(f"Round {number}" for number in rounds)],
-            rows=[
-                [label, *(Shaded(str(n := counts[label, number]), n / most) for number in rounds)]
-                for label in labels
             ],
         )
