@@ -12,7 +12,7 @@ from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.variants import variants
 from tellwhy.models.student.inputs import StudentInput, whole_tokenizer
 from tellwhy.models.student.network import StudentEncoder
-from tests import tiny
+from tests import tickets, tiny
 from tests.formats.release import RELEASE
 
 TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
@@ -100,3 +100,16 @@ def test_a_student_learns_several_labels_from_only_the_columns_that_its_teacher_
     rows = [{"bed": row["bed"], "room": row["room"]} for row in pool[:4]]
     assert student.predict(rows) == [["good", "cheap"], ["good"], ["cheap"], []]
     assert json.loads((tmp_path / "run/metrics.json").read_text())["score"] == 1
+
+
+def test_descriptions_and_a_keyword_rule_teach_a_student_of_text(tiny_nli, word_encoder, tmp_path):
+    rule = 'Texts that contain "parcel" are almost always delivery.'
+    task = {**tickets.TASK, "explanations": [rule], "embeddings": word_encoder}
+    pool, teacher = tickets.rows(150), tmp_path / "teacher"
+    tellwhy.load(tiny_nli, task).fit(pool).save(teacher)
+    settings = {"model": word_encoder, "training.steps": 40, "training.head_learning_rate": 0.05}
+    student = tellwhy.distill(teacher, pool, tmp_path / "student", settings)
+    manifest = json.loads((tmp_path / "student/tellwhy.json").read_text())
+    assert (manifest["columns"], manifest["is_text"]) == (["text"], True)
+    texts = ["my parcel", "invoice payment please", "password locked again"]
+    assert student.predict(texts) == ["delivery", "billing", "login"]

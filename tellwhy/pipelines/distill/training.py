@@ -95,7 +95,7 @@ class DistillJob:
         of_text = input_columns(task, schema) if find_column(schema, task.text) else []
         if self.every_column:
             return (of_text, True) if of_text and not task.explanations else (everything, False)
-        read = getattr(self.labeller, "columns", of_text)
+        read = self.labeller.columns
         if of_text and all(find_column(of_text, name) for name in read):
             return of_text, True
         return [name for name in read if find_column(schema, name)] or everything, False
