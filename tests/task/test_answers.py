@@ -85,6 +85,11 @@ def test_predictions_read_back_from_a_file(tmp_path, ending, labels):
     assert results["confidence"].to_pylist() == [0.8, 0.9, 0.6, 0.9]
 
 
+def test_two_sure_labels_are_no_tie_if_a_row_may_have_both():
+    assert many().margin(np.array([[0.9, 0.9, 0.0], [0.9, 0.5, 0.0]])) == pytest.approx([0.8, 0])
+    assert one().margin(np.array([[0.5, 0.5, 0.0], [0.1, 0.7, 0.2]])) == pytest.approx([0, 0.5])
+
+
 def test_a_row_without_evidence_gets_no_label_or_the_default():
     probabilities, covered = np.array([[0.9, 0.2, 0.6]] * 2), np.array([True, False])
     for answers, expected in [

@@ -81,6 +81,10 @@ class Answers(ABC):
         """How sure each row's decision is: [rows]."""
 
     @abstractmethod
+    def margin(self, probabilities: Floats) -> Floats:
+        """How much likelier each row's answer is than the next best, from 0 to 1: [rows]."""
+
+    @abstractmethod
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
         """What a labeller teaches: its probabilities, or its answer where it had no evidence."""
 
@@ -196,6 +200,9 @@ class OneLabel(Answers):
     def confidence(self, probabilities: Floats) -> Floats:
         return probabilities.max(-1)
 
+    def margin(self, probabilities: Floats) -> Floats:
+        return np.diff(np.sort(probabilities)[:, -2:])[:, 0]
+
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
         by_default = (np.ptp(probabilities, axis=-1) == 0) & self.answered(choices)
         return np.where(by_default[:, None], self.members(choices), probabilities)
@@ -281,6 +288,9 @@ class ManyLabels(Answers):
     def confidence(self, probabilities: Floats) -> Floats:
         """A row is as sure as its most doubtful label, whether that is given or not."""
         return np.maximum(probabilities, 1 - probabilities).min(-1)
+
+    def margin(self, probabilities: Floats) -> Floats:
+        return 2 * self.confidence(probabilities) - 1
 
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
         members = self.members(choices)

@@ -10,10 +10,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tellwhy.data.io.columns import as_text
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import append_columns
+from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
 from tellwhy.models.elv.quotes import words
+from tellwhy.models.labeller import probabilities_in
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 
@@ -27,8 +29,7 @@ def worth_explaining(opened: Opened, source: Source, count: int) -> pa.Table:
     rows = rows_at(source, positions)
     function = LabelBatch(opened.labeller(source.batches), [opened.location])
     results = pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
-    chances = np.sort([results[f"p_{label}"].to_numpy() for label in opened.task.classes], axis=0)
-    doubt = 1 - (chances[-1] - chances[-2])
+    doubt = 1 - answers_of(opened.task).margin(probabilities_in(opened.task, results))
     likeness = _likeness(without_target(rows, opened.task))
     covered = doubt < np.median(doubt)
     nearest = likeness[:, covered].max(axis=1, initial=0)
