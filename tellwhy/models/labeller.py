@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.answers import Choices, Floats, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError
 
@@ -62,17 +62,8 @@ def require_own_task(given: Task, own: Task, model: str) -> None:
 
 
 def no_rows(task: Task, reasons: Mapping[str, pa.DataType]) -> Labelled:
-    chosen = choose(task, np.zeros((0, len(task.classes))), np.zeros(0, bool))
+    chosen = answers_of(task).choose(np.zeros((0, len(task.classes))), np.zeros(0, bool))
     return Labelled(*chosen, {name: pa.array([], kind) for name, kind in reasons.items()})
-
-
-def choose(task: Task, probabilities: Floats, covered: Mask) -> tuple[Floats, Choices]:
-    """Probabilities and answers, where only the `covered` rows have any evidence."""
-    return answers_of(task).choose(probabilities, covered)
-
-
-def label_array(task: Task) -> pa.Array:
-    return answers_of(task).names
 
 
 def choices_in(task: Task, results: pa.Table) -> Choices:

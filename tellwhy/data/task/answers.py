@@ -302,7 +302,7 @@ class ManyLabels(Answers):
 
 
 def _by_row(holds: Mask) -> Mask:
-    return holds.all(axis=tuple(range(1, holds.ndim)))
+    return np.all(holds, axis=1) if holds.ndim > 1 else holds
 
 
 def as_list(cell: object) -> Sequence[object] | None:
