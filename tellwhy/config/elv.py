@@ -36,7 +36,7 @@ class Predictor(Trained):
 class Linear(Trained):
     """The predictor in its linear form."""
 
-    penalty: PositiveFloat = 0.08
+    penalty: PositiveFloat = 0.06
     words: bool | None = None
     training: Training = Training(
         head_learning_rate=0.2, weight_decay=0, batch_size=256, steps=120, checkpoint_every=1000

@@ -27,7 +27,6 @@ _FILE = "linear.safetensors"
 _FIXED = ("mean", "terms", "rarities")
 _MOST_TERMS = 50_000
 _LEAST_ROWS = 2  # a term that one row has could only learn that row
-_EMBEDDING_SCALE = 1.2  # beside the terms, whose weights also have length 1
 _TOKEN_BITS = 24
 
 
@@ -93,7 +92,7 @@ class LinearPredictor(Trainable):
         values = values / np.sqrt(np.bincount(owners, values**2))[owners]
         shape = len(rows), len(self.sparse)
         sparse = csr_array((values, (owners, places)), shape, np.float32)
-        return _EMBEDDING_SCALE * (as_matrix(rows["vector"]) - self.mean), sparse
+        return as_matrix(rows["vector"]) - self.mean, sparse
 
     def examples(self, rows: pa.Table, found: Found) -> list[Row]:
         vectors, sparse = self._inputs(rows)

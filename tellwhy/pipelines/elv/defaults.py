@@ -17,7 +17,7 @@ _BY_SHARE = {
     "threshold": 0.0,
     "share": 0.8,
     "relabel": True,
-    "rounds": 4,
+    "rounds": 5,
     "cap": 50_000,
     "soft": False,
 }
