@@ -38,7 +38,7 @@ def kept(path: Path, compute: Callable[[], Result]) -> Result:
     return json.loads(path.read_text())
 
 
-def minutes_to_train(run: Path, model: Path, overrides: dict[str, Any]) -> float:
+def minutes_to_train(run: Path | dict[str, Any], model: Path, overrides: dict[str, Any]) -> float:
     def train() -> float:
         began = time.monotonic()
         tellwhy.train(run, model, overrides)

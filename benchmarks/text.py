@@ -50,7 +50,9 @@ class TextSet:
         self.texts = [row["text"] for row in self.test]
 
     def score(self, labels: list[Any]) -> float:
-        truth, given = (self.answers.encode(own, "") for own in ([r["label"] for r in self.test], labels))
+        truth, given = (
+            self.answers.encode(own, "") for own in ([r["label"] for r in self.test], labels)
+        )
         return 100 * self.answers.score(METRICS[self.folder.name], truth, given)
 
     @cached_property
@@ -79,7 +81,11 @@ class TextSet:
         return self.score(model.predict(self.texts))
 
     def trained(self, name: str, rows: list[dict[str, Any]] | None = None, **keys: Any) -> float:
-        run = {"method": "elv-est", "task": self.folder / "task.yaml", "pool": self.folder / "pool.jsonl"}
+        run = {
+            "method": "elv-est",
+            "task": self.folder / "task.yaml",
+            "pool": self.folder / "pool.jsonl",
+        }
         if rows:
             self.work.mkdir(parents=True, exist_ok=True)
             run["train"] = self.work / f"{name}.jsonl"

@@ -13,6 +13,7 @@ from tellwhy.models.text.statements import hypotheses
 
 _ROWS_TO_OUTGROW_SIMILARITY = 4  # a label, at which the descriptions count half
 _ROWS_TO_OUTGROW_RULES = 50  # a label, of the user's own
+_ROWS_TO_OUTGROW_ENTAILMENT, _ENTAILMENTS_LEAD = 500, 0.75
 _TAG_LIFT = 0.5  # a few labelled rows have few of each tag, and teach too much caution
 _MANY_LABELS = (10, 50)  # evening out begins at the first count, and is whole at the second
 _EVENING, _EVENING_RANGE = 1.5, (-0.75, 2.0)
@@ -52,8 +53,15 @@ def prior(footing: Footing) -> Calibration:
             }
     mixing = []
     if footing.entails:
-        weights |= {"entailment": entailment.ENTAILED, "contradiction": entailment.CONTRADICTED}
-        rivals = entailment.rivalry(task)
+        # Of plain texts it is one witness among others. Of an aspect it is the best that there is.
+        share = weights.get("similarity", 1) if footing.compares else 1
+        if not footing.compares and footing.form != "paper":
+            encoder = 1 - _ENTAILMENTS_LEAD * kept(footing.own_rows, _ROWS_TO_OUTGROW_ENTAILMENT, 0)
+            learnt = ("encoder", "neighbours", "encoder's best, for a label without rows")
+            weights |= {name: encoder * weights[name] for name in learnt}
+        weights["entailment"] = share * entailment.ENTAILED
+        weights["contradiction"] = share * entailment.CONTRADICTED
+        rivals = share * entailment.rivalry(task)
         mixing = np.stack([0 * rivals, rivals], 1).reshape(-1, count).tolist()
     lift = _TAG_LIFT * (task.multi_label and footing.own_rows > 0)
     return Calibration(weights, [lift] * count, mixing, footing.seen.tolist())
@@ -72,7 +80,8 @@ def centred(calibration: Calibration, footing: Footing, channels: Floats) -> Cal
     if footing.entails:
         described = np.isin(np.arange(len(task.classes)), list(hypotheses(task)))
         entailed = entailment.mirrored(task, channels[..., 2:4])
-        calibration = calibration.shifted(entailment.centring(entailed, described))
+        share = calibration.weights["entailment"] / entailment.ENTAILED
+        calibration = calibration.shifted(share * entailment.centring(entailed, described))
     if strength := _evening(footing):
         shares = np.log(softmax(calibration.logits(channels), axis=-1).mean(0))
         calibration = calibration.shifted(

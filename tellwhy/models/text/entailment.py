@@ -22,7 +22,7 @@ ENTAILED, CONTRADICTED, RIVALS_CONTRADICTED = 0.25, -0.125, 0.25
 
 _FEW_LABELS = 10  # among more, the nearest are near synonyms, which NLI tells apart less well
 _TAG_WEIGHT = 3.0
-_MOST_LEAN = 0.75  # as with similarity, a label that is common must not be centred away
+_MOST_LEAN = 1.25  # as with similarity, a label that is common must not be centred away
 _REMEMBERED_PAIRS = 10_000
 
 

@@ -118,11 +118,12 @@ class Pool:
                 sureness = margins(logits)
                 if evidence:
                     is_ruled = evidence.rules.deciding(held_in(rows, evidence), groups) >= 0
+            passes = (confidence > self.settings.threshold) & (sureness > 0)  # 0 is a tie
             columns = rows["_number"], groups, sureness, is_ruled
             candidates = dict(zip(CANDIDATE, columns, strict=True))
             more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
             self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))
-            yield pa.table(candidates | more).filter(confidence > self.settings.threshold)
+            yield pa.table(candidates | more).filter(passes)
 
 
 def _explained(

@@ -1,0 +1,3 @@
+method: elv-est
+task: task.yaml
+pool: pool.jsonl
