@@ -1,6 +1,12 @@
 """A few checks on pretrained models, which are downloaded on first use."""
 
+from pathlib import Path
+
+import yaml
+
 import tellwhy
+
+REPAIRS = Path(__file__).parents[1] / "examples/repairs"
 
 
 def test_a_clause_that_cannot_be_read_exactly_goes_to_the_nli_model():
@@ -25,3 +31,18 @@ def test_descriptions_label_text_with_no_explanations_and_no_training():
     good, neither = tellwhy.load(task={"labels": labels}).explain(rows)
     assert (good["prediction"], good["explanation"]) == ("good", "The bed is good.")
     assert neither["prediction"] == "neither"
+
+
+def test_a_rule_that_covers_few_rows_leaves_the_descriptions_their_say():
+    task = yaml.safe_load((REPAIRS / "task.yaml").read_text())
+    scores = [
+        tellwhy.evaluate(REPAIRS / "test.jsonl", task | {"explanations": explanations})["accuracy"]
+        for explanations in ([], task["explanations"][:1])
+    ]
+    assert 0.7 < scores[0] <= scores[1]
+
+
+def test_entailment_tells_apart_labels_whose_embeddings_are_alike():
+    task = {"labels": {"bad": "The review is negative.", "good": "The review is positive."}}
+    texts = ["Not good at all, I would not go back.", "No complaints, we had a lovely time."]
+    assert tellwhy.predict(texts, task) == ["bad", "good"]

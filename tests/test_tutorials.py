@@ -58,7 +58,9 @@ def text(tiny_nli, tiny_encoder, tiny_seq2seq, tmp_path_factory):
     folder = tmp_path_factory.mktemp("text")
     added = {
         "predict .*described": f"--model {tiny_nli}",
-        "train": f"predictor.model={tiny_encoder} predictor.nli_model={tiny_nli} "
+        "train .*run.yaml": f"retrieval.model={tiny_encoder} predictor.entailment=false "
+        "self_training.rounds=1",
+        "train .*elv-est": f"predictor.model={tiny_encoder} predictor.nli_model={tiny_nli} "
         f"generator.model={tiny_seq2seq} generator.max_new_tokens=4 "
         f"retrieval.model={tiny_encoder} self_training.threshold=0",
         "distill": f"model={tiny_encoder} training.learning_rate=0.01 training.epochs=20",

@@ -49,11 +49,11 @@ def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]
             f"The column '{target}' has {len(labels)} distinct values, and labels need 2 to "
             f"{_MOST_LABELS}. Name the label column with --target."
         )
-    explained = bool(columns.pop(find_column(list(columns), "explanation") or "", None))
+    columns.pop(find_column(list(columns), "explanation") or "", None)
     text = _find_text(columns)
     rows = source.name if is_uri(source.name) else os.path.relpath(source.name, folder)
     task = _head(labels, target) + (_of_text(text) if text else _of_table(columns, labels))
-    run = _text_run(rows, explained) if text else _table_run(rows)
+    run = _text_run(rows, bool(target)) if text else _table_run(rows)
     if read:
         run += f"read: {json.dumps(read, default=lambda path: os.path.relpath(path, folder))}\n"
     with writing_to(folder):
@@ -151,15 +151,11 @@ def _table_run(rows: str) -> str:
     )
 
 
-def _text_run(rows: str, explained: bool) -> str:
-    unexplained = (
-        "# Add a column 'explanation', fill it in for some rows, and remove this line.\n"
-        "explanations: {use: false}\n"
-    )
+def _text_run(rows: str, is_labelled: bool) -> str:
+    command = "#   tellwhy train run.yaml -o model\n"
+    if not is_labelled:
+        return f"{command}method: elv-est\ntask: task.yaml\npool: {_quoted(rows)}\n"
     return (
-        "#   tellwhy train run.yaml -o model\n"
-        f"method: elv\ntask: task.yaml\ntrain: {_quoted(rows)}  # labelled rows\n"
-        "# validation: validation.csv  # without it, a fifth of the rows is held out\n"
+        f"{command}method: elv\ntask: task.yaml\ntrain: {_quoted(rows)}  # labelled rows\n"
         "# pool: unlabelled.csv  # to self-train on, with method: elv-est\n"
-        f"{'' if explained else unexplained}"
     )

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from sklearn.datasets import load_wine
 
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import load_task
-from tellwhy.engine.cluster import connect
 from tellwhy.pipelines.model import Model
 from tellwhy.pipelines.training import train
 from tellwhy.terminal import print_table
@@ -21,7 +21,7 @@ _ROWS_SHOWN = 6
 
 
 def run_demo() -> None:
-    with tempfile.TemporaryDirectory(prefix="tellwhy-demo-") as scratch, connect():
+    with tempfile.TemporaryDirectory(prefix="tellwhy-demo-") as scratch:
         _table(Path(scratch))
         _text(Path(scratch))
 
@@ -49,19 +49,19 @@ def _table(scratch: Path) -> None:
 
 
 def _text(scratch: Path) -> None:
-    reviews = _HERE / "reviews"
-    print("\nText: model-written hotel reviews, 48 labelled and 24 of those explained.", flush=True)
-    run = {
-        "method": "elv",
-        "task": reviews / "task.yaml",
-        "explained": reviews / "explained.jsonl",
-        "train": reviews / "seeds.jsonl",
-        "validation": reviews / "validation.jsonl",
-        "generator": {"initial_steps": 20},
-        "em": {"iterations": 1, "e_step_rows": 16},
-    }
-    unseen = open_source(reviews / "test.jsonl").table().to_pylist()
-    _show(train(run, scratch / "reviews"), unseen, ["text", "aspect", "label"])
+    repairs = _HERE / "repairs"
+    task, pool = load_task(repairs / "task.yaml"), open_source(repairs / "pool.jsonl")
+    print(
+        f"\nText: {pool.num_rows} model-written messages to a repairs desk, none of them labelled,",
+        "a description of each label, and these explanations.",
+        *(f"  {explanation.text}" for explanation in task.explanations),
+        "The whole run file:",
+        textwrap.indent((repairs / "run.yaml").read_text(encoding="utf-8").strip(), "  "),
+        sep="\n",
+        flush=True,
+    )
+    unseen = open_source(repairs / "test.jsonl").table().to_pylist()
+    _show(train(repairs / "run.yaml", scratch / "repairs"), unseen, ["text", "label"])
 
 
 def _show(model: Model, rows: list[dict[str, Any]], columns: list[str]) -> None:
