@@ -132,6 +132,24 @@ def test_several_labels_a_row_are_columns_of_zero_and_one():
     ]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("unlabelled", [0, 30])
+def test_labelled_texts_teach_words_that_the_descriptions_lack(word_encoder, tmp_path, unlabelled):
+    from tests import tickets, tiny
+
+    nli = tiny.indifferent_nli(tmp_path / "nli")
+    classifier = Classifier({**tickets.TASK, "embeddings": word_encoder}, nli)
+    seen, unseen = (pd.DataFrame(tickets.rows(60, seed, first_word=3)) for seed in (0, 1))
+    assert classifier.fit(seen["text"]).score(unseen["text"], unseen["label"]) < 0.8
+    y = [-1] * unlabelled + list(seen["label"][unlabelled:])
+    copied = pickle.loads(pickle.dumps(clone(classifier).fit(seen["text"], y)))
+    assert copied.score(unseen["text"], unseen["label"]) > 0.9
+    model = copied.model_
+    del copied
+    model.save(tmp_path / "model")
+    assert tellwhy.load(tmp_path / "model").evaluate(unseen)["accuracy"] > 0.9
+
+
 def test_mistakes_are_told():
     with pytest.raises(NotFittedError):
         Classifier(task=RIGHT).predict(X)

@@ -244,6 +244,20 @@ def test_a_student_is_served_as_it_predicts():
     assert refused.status_code == 422 and "'text'" in refused.json()["detail"][0]["msg"]
 
 
+@pytest.mark.long
+def test_fitted_descriptions_are_served_as_they_predict(word_encoder, tmp_path, batches):
+    from tests import tickets, tiny
+
+    rows, nli = tickets.rows(30), tiny.indifferent_nli(tmp_path / "nli")
+    model = tellwhy.load(nli, {**tickets.TASK, "embeddings": word_encoder}).fit(rows)
+    model.save(tmp_path / "model")
+    app = create_app(Serving(model=str(tmp_path / "model")), None)
+    replies = at_once(app, [{"rows": [row], "explain": True} for row in rows])
+    for reply, expected in zip(replies, model.explain(rows), strict=True):
+        assert reply.json()["results"] == [pytest.approx(expected, abs=1e-5)]
+    assert len(batches) < 5
+
+
 def test_the_command_serves_on_loopback_without_ray_or_torch(fitted, monkeypatch):
     monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
     without = "import sys; sys.modules.update(ray=None, torch=None); import tellwhy.cli"

@@ -18,6 +18,7 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.splits import spread
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.estimator.targets import BadInput, Targets
+from tellwhy.pipelines.estimator.training import ModelFolder, run_for_texts, train_on
 from tellwhy.pipelines.labelling.containers import as_source, is_pandas
 from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
 from tellwhy.pipelines.model import Model, labelled
@@ -29,8 +30,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier that labels by a task's explanations, or by a saved model.
 
     `task`, `model` and `reading` are as for `tellwhy.load`. `fit` does what `Model.fit` does, and
-    then weighs each rule by how right it is on the rows that have labels. With `run`, the keys of a
-    run file such as `{"method": "elv-est"}`, it trains on the rows instead.
+    then weighs each rule by how right it is on the rows that have labels. Labelled texts train a
+    model instead, as do any rows with `run`: the keys of a run file, like `{"method": "elv"}`.
 
     `X` is a DataFrame, an Arrow table, a list of dicts or of texts, one dict, or an array whose
     columns are called x0, x1 and so on. In `y`, -1 or None marks an unlabelled row.
@@ -59,11 +60,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         task = opened.task
         rows, targets = self._rows(X, task, reset=True), Targets.of(task, y)
         truth = self._truth(targets, y, len(rows))
-        self._folder = None
-        if self.run is not None:
-            from tellwhy.pipelines.estimator.training import train_on
-
-            self._folder = train_on(task, rows, truth, self.run)
+        self._folder: ModelFolder | None = None
+        if run := self.run or run_for_texts(opened, rows, truth):
+            self._folder = train_on(task, rows, truth, run)
             opened = open_model(self._folder.path, None, self.reading)
         elif self.model is None or not opened.is_fitted:
             opened = opened.fitted(Source.from_table(rows).batches)
@@ -77,7 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def model_(self) -> Model:
         """The fitted model, to `save` or to `predict` with directly."""
         check_is_fitted(self)
-        return Model(self._opened)
+        return _ModelInFolder(self._opened, self._folder)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A label for each row; or, for a multi-label task, 0 or 1 for each of `classes_`."""
@@ -161,6 +160,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.dict = True
         tags.classifier_tags.poor_score = True  # it is as good as its explanations
         return tags
+
+
+class _ModelInFolder(Model):
+    """Keeps a trained model's temporary folder for as long as it is in use."""
+
+    def __init__(self, opened: Opened, folder: ModelFolder | None) -> None:
+        super().__init__(opened)
+        self._folder = folder
 
 
 def _is_matrix(X: Any) -> bool:

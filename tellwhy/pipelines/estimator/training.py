@@ -7,14 +7,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, save_task
 from tellwhy.data.task.targets import without_target
+from tellwhy.models.saved import is_saved_model
+from tellwhy.models.text import scope
 from tellwhy.pipelines.estimator.targets import BadInput
-from tellwhy.pipelines.training import train
+from tellwhy.pipelines.labelling.opening import Opened
 
 
 class ModelFolder:
@@ -33,8 +37,23 @@ class ModelFolder:
         return ModelFolder, (content,)
 
 
+def run_for_texts(opened: Opened, rows: pa.Table, truth: Choices) -> dict[str, Any] | None:
+    """The run that learns from these labels, if the rows would be labelled by their meaning."""
+    task, answers = opened.task, answers_of(opened.task)
+    has_labels = np.count_nonzero(answers.totals(truth)) >= (1 if task.multi_label else 2)
+    if not has_labels or is_saved_model(opened.location):
+        return None
+    if task.text not in scope.text_columns(task, lambda: [rows]):
+        return None
+    method = "elv" if answers.answered(truth).all() else "elv-est"
+    given = {} if opened.location == DEFAULT_NLI_MODEL else {"nli_model": opened.location}
+    return {"method": method, "predictor": given}
+
+
 def train_on(task: Task, rows: pa.Table, truth: Choices, run: Mapping[str, Any]) -> ModelFolder:
     """The labelled rows are the run's `train`, and for `elv-est` the others are its `pool`."""
+    from tellwhy.pipelines.training import train
+
     if stated := {"task", "train"} & set(run):
         raise BadInput(f"Leave '{min(stated)}' out of run: the classifier sets it.")
     answers, rows = answers_of(task), without_target(rows, task)
