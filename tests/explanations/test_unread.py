@@ -103,6 +103,11 @@ def test_years_meet_a_column_without_a_unit_only_where_one_unit_fits():
     assert not read([{"tenure": 1}, {"tenure": 30}], sentence).active
 
 
+def test_a_percentage_meets_a_column_of_shares_that_is_named_as_percentages():
+    rows = [{"Win %": share, "Games": 30} for share in (0.75, 0.5, 0.25)]
+    assert predict(rows, "Approve teams that won over 60% of games.") == ["approve", None, None]
+
+
 def test_high_needs_enough_rows(caplog):
     assert not read(SALES[:1], "Reject high sales.").active
     assert "too few rows" in caplog.text
@@ -154,6 +159,7 @@ ORDERS = [
             ["Reject sales over 500.", "Review all other Corporate orders."],
             "reject reject review -",
         ),
+        (["Reject sales over 500; the others are approved."], "reject reject approve approve"),
         (["Reject sales over 500. Review Corporate ones instead."], "review reject - -"),
         (["Reject sales over 500 except Corporate ones, which are reviewed."], "review reject - -"),
         (["Reject sales over 500, but approve Corporate orders."], "approve reject approve -"),

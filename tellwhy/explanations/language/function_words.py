@@ -136,7 +136,9 @@ _KINDS: dict[Kind, str] = {
     "STOP": "., ;",
 }
 _COMPARISONS = {
-    ">": """>, above, over, exceed, exceeds, exceeding, exceeded, in excess of, beyond, after, past,
+    ">": """>, above, over, exceed, exceeds, exceeding, exceeded, in excess of, beyond, after,
+    past, outnumber,
+        outnumbers, outweighs,
         surpass, surpasses, surpassing, upwards of, upward of, tops, north of, topping,
         topped, surpassed""",
     "<": "<, below, under, beneath, before, prior to, short of, shy of, ahead of",
@@ -144,7 +146,7 @@ _COMPARISONS = {
         starting from, starting at, at least as high as, at least as large as, as high as,
         hits, a min of, minimum of, no earlier than, meets or exceeds, meet or exceed""",
     "<=": """<=, =<, ≤, at most, a maximum of, up to, within, until, till, up until,
-        as low as, a max of, maximum of, capped at, no later than""",
+        up to and including, as low as, a max of, maximum of, capped at, no later than""",
     "=": """=, ==, equal, equals, equal to, equals to, equalling, equaling, exactly, precisely,
         same as, identical to""",
     "!=": "!=, <>, ≠, unequal to, different from, differs from, differ from",
@@ -230,7 +232,7 @@ DEMANDS = frozenset(
     phrases(
         """must, should, shall, has to, have to, need to, needs to, need, needs, require, requires,
         required, is required to, are required to, ought to, has got to, supposed to, cannot, ca,
-        may, mandatory, compulsory"""
+        may, expected to, expect, mandatory, compulsory"""
     )
 )
 # Words that hold a sentence together. A column or a value spelt like one needs its context.

@@ -80,7 +80,7 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
         if (converted := convert(value, unit, column.unit)) is None:
             return None
         value = converted
-    if unit == "%" and column.in_fractions:
+    if unit == "%" and (column.in_fractions or _is_a_share_of_one(value, column)):
         return float(f"{value / 100:.12g}")
     if amount.form == "fraction" and column.unit == "%":
         return value * 100
@@ -112,6 +112,12 @@ def _unabbreviated(amount: Amount, column: ColumnProfile) -> tuple[float, str | 
     if own == "money" or (column.quantiles and abs(column.quantiles[50]) > 1e4):
         return amount.value * 1e6, None
     return amount.value, "m"
+
+
+def _is_a_share_of_one(percent: float, column: ColumnProfile) -> bool:
+    """A column called `Win %` may hold 0.625."""
+    is_small = column.filled >= LEAST_ROWS and 0.2 < column.quantiles[-1] <= 1
+    return column.unit == "%" and is_small and percent >= 10
 
 
 def _is_age_in_years(unit: str, column: ColumnProfile) -> bool:
@@ -151,6 +157,8 @@ def _could_be_in(unit: str, value: float, column: ColumnProfile) -> bool:
 def scale_note(amount: Amount, column: ColumnProfile) -> str | None:
     """What `number_for` took the column's unit to be, where only the size of its cells told it."""
     value, unit = _unabbreviated(amount, column)
+    if unit == "%" and _is_a_share_of_one(value, column):
+        return f"takes {value:g}% to be {value / 100:g} in '{column.name}', {BY_SIZE}"
     if unit is None or column.unit or column.kind != "number" or not column.filled:
         return None
     if unit != "%":

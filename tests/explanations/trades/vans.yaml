@@ -26,3 +26,4 @@ sentences: |
   If the owner is not working, it is unacceptable. | unacceptable | Owner now working? is no
   Most acceptable vans have 4 or more seats and at least medium safety. | acceptable, most | Seats >= 4 and Crash safety in [med, high]
   Seats value is 4 so verdict is acceptable | acceptable | Seats = 4
+  Vans with a large cargo space are good. | good | Cargo space is big

@@ -120,9 +120,9 @@ def _merge_lists(parts: list[_Part]) -> list[_Part]:
         if last is None or not same or not listed or part.opening or last.closing:
             merged.append(part)
             continue
-        shares = part.item.borrowed or (last.merged or [last.item])[-1].borrowed
         are_values = all(_is_equality(condition) for condition in (last.condition, part.condition))
         unnamed = not (part.item.fact and part.item.fact.column and part.item.fact.column_first)
+        shares = part.item.borrowed or (unnamed and (last.merged or [last.item])[-1].borrowed)
         if not shares and not (are_values and unnamed):
             merged.append(part)
             continue

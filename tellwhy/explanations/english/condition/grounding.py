@@ -16,7 +16,7 @@ from tellwhy.explanations.english.condition.meanings import comparison_of, meani
 from tellwhy.explanations.english.condition.passing import names_a_column, unknown_words
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token
-from tellwhy.explanations.language.content_words import PEOPLE, names_rows
+from tellwhy.explanations.language.content_words import PEOPLE, ROW_NOUNS, names_rows
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import (
     Compare,
@@ -358,7 +358,7 @@ def _qualifies_another(item: Item, grade: Token) -> bool:
         return False
     if following[0].kind != "WORD":
         return following[0].kind == "COLUMN" and not (
-            item.opens and following[0].is_plural and following[0].partial
+            item.opens and following[0].partial and following[0].stem in ROW_NOUNS
         )
     return not (item.opens and any(t.is_plural for t in following)) and bool(
         unknown_words(following)

@@ -13,7 +13,7 @@ from tellwhy.explanations.language.words import phrases
 
 _INTRODUCERS = phrases(
     """the, a, an, word, words, phrase, term, text, letter, letters, string, keyword, prefix,
-    suffix, digit, digits, either"""
+    suffix, digit, digits, either, both"""
 )
 _CHARACTER_CLASSES = phrases("number, digit, letter, vowel, consonant, capital, symbol, space")
 _AT_AN_END = ("starts with", "ends with")

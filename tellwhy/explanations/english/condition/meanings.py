@@ -271,7 +271,9 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
     ):
         ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
         if point.grade.measure not in (None, "quality") or ranks([*values, named]):
-            return OneOf(column.name, (named,)) if ranks([*values, named]) else None
+            places = ranks([*values, named]) or {}
+            alike = tuple(value for value in values if places.get(value) == places.get(named))
+            return OneOf(column.name, alike or (named,)) if places else None
         is_a_merit = {"good", "positive"} & set(map(cell_key, values))
         is_upward = is_a_merit or direction(point.grade.measure, column) == 1
         chosen = ordered[: len(ordered) // 2] if is_upward else []
@@ -336,6 +338,8 @@ def _between_columns(fact: Fact, column: ColumnProfile, others: Columns) -> Cond
         amount = amounts[0].amount
         if amount.unit != "%" and amount.form not in ("fraction", "times"):
             return None
+        if amount.unit == column.unit == "%" != other.unit:  # `won 60% of games`, of `Win %`
+            return compared(operator, measure, amounts[0], column)
         factor = amount.value / (100 if amount.unit else 1)
     if not column.is_ordered:
         return (

@@ -311,6 +311,18 @@ def _is_about_an_absent_column(group: list[Item]) -> bool:
     return False
 
 
+def _starts_another_group(item: Item, first: Item) -> bool:
+    """`red cars and cars over 5 m` are two groups of rows."""
+    subject = next((token for token in item.tokens if token.kind != "FILLER"), None)
+    is_repeated = (
+        subject is not None
+        and subject.kind == "WORD"
+        and subject.is_plural
+        and any(token.stem == subject.stem for token in first.tokens)
+    )
+    return is_repeated and "IF" not in first.links
+
+
 def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
     """The items that say something, and how many brackets close after the last.
 
@@ -340,6 +352,8 @@ def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:
                 and (noun.is_plural or noun.text in _PRONOUNS)
             ):
                 own = [*own, "CASE"]
+        if kept and "AND" in own and _starts_another_group(item, items[0]):
+            own = [*own, "CASE"]
         links += own
         words += item.link_words
         if not item.dropped:

@@ -31,7 +31,7 @@ _ANSWERS = {"yes": True, "true": True, "present": True, "ticked": True, "checked
 _ANSWERS |= dict.fromkeys(["no", "false", "absent", "unticked", "unchecked"], False)
 _COUNTING = {"many": 1, "a lot of": 1, "frequent": 1, "few": -1, "very few": -1, "a few": -1}
 _IDENTIFYING = {"id", "name", "ref", "reference"}
-_NO_WEIGHT = ("can", "could", "may", "all", "every", "some", "always")
+_NO_WEIGHT = ("expected to", "can", "could", "may", "all", "every", "some", "always")
 _ATTRIBUTES = PEOPLE | stems("score, rate, rating, type, status, time, history")
 
 

@@ -39,6 +39,8 @@ def _limits(tokens: Sequence[Token]) -> bool:
 def _dropped(match: Match, is_aside: bool = True) -> list[Token] | None:
     """Nothing is an aside unless a rule is left without it."""
     rest = match.before + match.after
+    is_joined = has_kind(match.before[-1:], "NOT", "AND", "OR", "IF", "UNLESS", "LPAR", "CMP")
+    is_aside = is_aside and not (match.token.kind == "LPAR" and is_joined)  # `not (...)`
     is_aside = is_aside and not has_kind(match["it"][:3], "LABEL")
     return [] if is_aside and has_kind(rest, "LABEL") and len(rest) > 1 else None
 
@@ -159,7 +161,8 @@ def _a_source_in_brackets(match: Match) -> list[Token] | None:
 
 
 @ASIDES.add(
-    "word|words|has_the_word|with_the_word .+ it=( LPAR not !LPAR|RPAR|VALUE+ RPAR )",
+    """word|words|has_the_word|with_the_word .+ it=( LPAR not !LPAR|RPAR|VALUE+ RPAR
+    | COMMA|COLON not just|only? as? a? part of FILLER|WORD|GRADE+ )""",
     {"Reject if the note has the word win (not window).": 'note contains word "win"'},
 )
 def _what_a_whole_word_rules_out(match: Match) -> list[Token] | None:
@@ -171,14 +174,19 @@ def _what_a_whole_word_rules_out(match: Match) -> list[Token] | None:
     {
         "Reject sales over 500 (our profit on these is thin).": "sales > 500",
         "Reject sales over 500 (the East is different).": "unread",
+        "Reject if not (the order is insured).": "not insured",
     },
 )
 def _a_clause_in_brackets(match: Match) -> list[Token] | None:
     inner = match["inner"]
     has_a_verb = any(t.kind == "BE" or t.text.endswith("ed") for t in inner[1:])
     has_a_verb |= inner[0].text in ("we", "they", "it", "this", "these", "too")
+    is_a_test = _names_a_column(inner) and any(
+        t.values or t.kind in ("MISSING", "GRADE", "CMP") for t in inner[-2:]
+    )
+    is_a_test |= _names_a_column(inner[-1:])
     denies_a_value = has_kind(inner, "VALUE") and has_kind(inner, "NOT")
-    return _dropped(match, has_a_verb and not denies_a_value and not _limits(inner))
+    return _dropped(match, has_a_verb and not (is_a_test or denies_a_value or _limits(inner)))
 
 
 @ASIDES.add(

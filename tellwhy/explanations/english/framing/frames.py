@@ -130,7 +130,8 @@ _SHORT_OUTCOME = "outcome=( FILLER|BE|WORD|PREP* LABEL FILLER|#rows* )"
 _DOES_NOT = """( FILLER|one? BE* NOT|~fail|~fall
     BE|one|so|met|short|~comply|~meet|the|case|this|that|it|true* )"""
 _BREACH = f"""( IF {_DOES_NOT} | FILLER* #rows? that|who|which {_DOES_NOT}
-    | any? ~violation|~breach|~failure|~offender|~violator | non compliant #rows?
+    | those|any? #rows? without one|it? | any? ~violation|~breach|~failure|~offender|~violator |
+    non compliant #rows?
     | anything|everything|any #rows? ( #comparative ( than that|this )? | #up|#down that|this? )
     )"""
 _IF_SO = "( IF FILLER BE | if so )"

@@ -30,8 +30,12 @@ _PLACING = ("for", "among", "amongst", "in", "to", "on", "at")
 _MOST_PASSED_OVER = 4
 
 
+def _hinders(token: Token) -> bool:
+    return token.text in _HINDERING and token.kind not in ("AMOUNT", "COLUMN")
+
+
 def is_negation(token: Token) -> bool:
-    denies = token.kind in ("NOT", "NEITHER", "WITHOUT") or token.text in _HINDERING
+    denies = token.kind in ("NOT", "NEITHER", "WITHOUT") or _hinders(token)
     return denies or (token.kind == "WORD" and stem(token.text) in _WITHHELD)
 
 
@@ -70,7 +74,9 @@ def verb_group(left: Sequence[Token]) -> int:
         token = left[at]
         if (token.values and _follows_its_column(left, at)) or token.meaning == PREFIX:
             break
-        is_verb = token.kind in (*VERBAL, "NEITHER", "EITHER") or token.text in _HINDERING | HELPING
+        is_verb = (
+            token.kind in (*VERBAL, "NEITHER", "EITHER") or _hinders(token) or token.text in HELPING
+        )
         if is_verb or (token.kind == "WITHOUT" and at == len(left) - 1):
             start, passed = at, 0
         elif token.kind in ("WORD", "TARGET") or (token.kind == "GRADE" and at == len(left) - 1):

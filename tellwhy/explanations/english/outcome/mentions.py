@@ -231,7 +231,10 @@ class LabelFinder:
 
     def _graded(self, token: Token, places: dict[int, Interval]) -> Mention:
         upwards = token.grade.sign > 0
-        if token.grade.measure == "quality" and self._is_rank:
+        if self._is_rank and (
+            token.grade.measure == "quality"
+            or (self._guess and token.text.startswith(("high", "low")))
+        ):
             upwards = not upwards
         ordered = sorted(places, key=places.__getitem__, reverse=upwards)
         count = 1 if token.grade.degree == "very" else max(1, len(ordered) // 2)
@@ -240,6 +243,14 @@ class LabelFinder:
 
 def _intervals(names: list[str]) -> dict[int, Interval]:
     found = {at: read[0] for at, name in enumerate(names) if (read := read_interval(name))}
+    for at, (low, high) in found.items():  # beside 1-4 and 5-8, `9 or lower` is from 9 on
+        others = (
+            [end for label, ends in found.items() if label != at for end in ends]
+            if low == -math.inf
+            else []
+        )
+        if others and max(others) <= high:
+            found[at] = (high, math.inf)
     return found if 2 * len(found) >= len(names) else {}
 
 

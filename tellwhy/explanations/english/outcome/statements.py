@@ -1,5 +1,6 @@
 """Cutting a sentence into what it concludes and the words of its condition."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -44,9 +45,11 @@ from tellwhy.explanations.language.words import Word, stem
 MAX_RULES = 8  # in one explanation
 _LOOSE = ("COMMA", "STOP", "COLON", "THEN", "WHILE")
 _TRAILING = ("!", '"', "'", "=")
-_BUT = re.compile(r"\W*(but|however|though)\b")
+_BUT = re.compile(r"^\W*but\b|\b(however|though)\b")
 _INSTEAD = re.compile(
-    r"\b(instead|among (them|these|those)|exception and)\b|^\W*(but|however)\b.*\b(as well|also)\b"
+    r"\b(instead|among (them|these|those)|exception and)\b"
+    r"|^\W*(but|however|if)\b.*\b(as well|also|too ,|either ,)"
+    r"|^\W*(but|however)\b.*\bones\b|\bones\b.*\b(however|though)\b"
 )
 _CLEAR = 1.5  # the least score of a mention that starts a further rule
 
@@ -133,7 +136,7 @@ class StatementReader:
                 setting = _setting(first[0].before)
                 later = " ".join(word.text for word in words if word.start >= cut.start)
                 instead = cut.kind == "UNLESS" or bool(_INSTEAD.search(later))
-                overrides = instead or bool(_BUT.match(later))
+                overrides = instead or bool(_BUT.search(later))
                 if not self._lexicon.as_released:
                     first[0] = replace(first[0], followed=others[0].otherwise)
                     others[0] = replace(others[0], overrides=overrides, instead=instead)
@@ -223,10 +226,13 @@ class StatementReader:
         only = [t.text for t in left[:1]] == ["only"] or any(
             one.text == "only" and two.kind == "IF" for one, two in pairwise(right)
         )
-        otherwise = any(token.kind == "OTHERWISE" for token in (*before, *outcome, *after))
-        before, after = (
-            _trimmed([t for t in part if t.kind != "OTHERWISE"]) for part in (before, after)
-        )
+        # After a test, `everyone else` is a group with a test of its own.
+        tests = (t.start for t in (*before, *after) if t.kind in GROUNDED and not t.partial)
+        limit = math.inf if self._lexicon.as_released else min(tests, default=math.inf)
+        rest = [t for t in (*before, *outcome, *after) if t.kind == "OTHERWISE"]
+        rest = [t for t in rest if t.start < limit or t in outcome]
+        otherwise = bool(rest)
+        before, after = (_trimmed([t for t in part if t not in rest]) for part in (before, after))
         return Statement(
             mention.labels,
             negated,

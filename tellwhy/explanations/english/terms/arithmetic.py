@@ -361,3 +361,12 @@ def _making_a_loss(match: Match) -> list[Token] | None:
         sign,
         Token("AMOUNT", match["it"][-1].words, Amount(0)),
     ]
+
+
+@ARITHMETIC.add(
+    f"#number BE* it=( factor=#times|#fraction|#share of? {_THE} other=#number more=SUFFIX )",
+    {"Reject if sales are three times the price or more.": "sales >= 3 * price"},
+)
+def _a_multiple_or_more(match: Match) -> list[Token]:
+    sign = Token("CMP", match.token.words, match["more"][0].meaning)
+    return [sign, *match["factor"], *match["other"]]

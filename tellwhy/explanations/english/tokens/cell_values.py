@@ -52,8 +52,14 @@ class ValueMatch:
 
 class ValueIndex:
     def __init__(
-        self, columns: Iterable[ColumnProfile], written: Collection[str], *, as_released: bool
+        self,
+        columns: Iterable[ColumnProfile],
+        written: Collection[str],
+        *,
+        guess: bool,
+        as_released: bool,
     ) -> None:
+        self._guess = guess
         self._as_released = as_released
         self._written = written
         self._exact: dict[str, Values] = defaultdict(dict)
@@ -174,6 +180,8 @@ class ValueIndex:
             return True
         if self._as_released or is_light(word.text) or (word.text,) in VOCABULARY:
             return False
+        if self._guess and is_a_name and all(word.raw in value for value in values):
+            return True
         # `non-fiber`, `fiber customers`, `with fiber`
         if previous == "non" or (is_the_one and (modifies or previous in _HAVING)):
             return True
@@ -280,4 +288,8 @@ def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
 
 
 def _inflected(words: Sequence[str]) -> str:
-    return squash(stem(ABBREVIATIONS.get(word, word)) for word in words if word != "'s")
+    return squash(stem(_shortened(word)) for word in words if word != "'s")
+
+
+def _shortened(word: str) -> str:
+    return ABBREVIATIONS.get(word) or ABBREVIATIONS.get(word.removesuffix("s"), word)

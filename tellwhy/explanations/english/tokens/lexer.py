@@ -49,7 +49,7 @@ _RUN_TOGETHER: dict[tuple[str, ...], tuple[Kind, Meaning]] = {
 }
 _LATER_PHRASES = ("all other", "any other", "every other", "the remaining", "elsewhere")
 _QUOTES = {'"', "'", "`"}
-_BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of"}
+_BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of", "was", "is"}
 _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=", "was", "are"}
 
 
@@ -140,7 +140,7 @@ class Lexicon:
         }  # the last word of each value
         self.value_words = frozenset(stem(word) for last in self._kinds.values() for word in last)
         listed = (column for column in profile.columns.values() if column.name not in self.prose)
-        self._values = ValueIndex(listed, self.written, as_released=as_released)
+        self._values = ValueIndex(listed, self.written, guess=task.guess, as_released=as_released)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)

@@ -8,9 +8,11 @@ from tellwhy.explanations.english.tokens.token import (
     Count,
     Token,
     Values,
+    has_kind,
     kind_at,
     next_kind,
 )
+from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.function_words import INTENSIFIERS, Comparison, Grade
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import UNITS
@@ -181,6 +183,33 @@ PHRASES.joins(
     {"Reject anything that no other rule covers.": "always"},
 )
 PHRASES.joins(
+    "coming under a number",
+    "it=comes_under|come_under AMOUNT",
+    "CMP",
+    {"Reject if the quantity comes under 5.": "quantity < 5"},
+    Comparison("<"),
+)
+PHRASES.joins(
+    "from a number upwards",
+    "from AMOUNT|DATE COLUMN? it=up|upwards|upward|onwards",
+    "SUFFIX",
+    {"Reject a quantity from 5 upwards.": "quantity >= 5"},
+    Comparison(">="),
+)
+PHRASES.joins(
+    "nothing as a number",
+    "#number&!#flag BE? it=nothing|nil&!#value",
+    "AMOUNT",
+    {"Reject if returns are nil.": "returns = 0"},
+    Amount(0),
+)
+PHRASES.joins(
+    "the others",
+    "( ^ | COMMA|STOP|AND|WHILE ) it=( the? others ) ( BE|CUE|WORD|QUANTIFIER | $ )",
+    "OTHERWISE",
+    {"The others are rejected.": "always"},
+)
+PHRASES.joins(
     "once",
     "( ^ | WORD ) it=once FILLER|COLUMN",
     "IF",
@@ -342,13 +371,14 @@ _THINGS = (
     "~condition|~criteria|criterion|~test|~check|~sign|~flag|~box|~thing|~factor|~point|~symptom"
     "|~indicator|~rule|~marker|~signal|~problem|~issue|~requirement"
 )
+_LISTING = ("COMMA", "STOP", "AND", "OR")
 _HOLD = "~hold|~apply|true|met|present|~occur|~happen|satisfied|there|up"
 
 
 @PHRASES.add(
     f"""( ~meet|~tick|~satisfy|~show|~hit|~match|~trip | on )? any? sign=CMP? number=AMOUNT&#plain
     more=SUFFIX?
-    ( WORD? {_THINGS} )? ( out? of|among ) FILLER|following|below|#plain* ( WORD? {_THINGS} )?
+    ( WORD? {_THINGS} )? ( out? of|among )? FILLER|following|below|#plain* ( WORD? {_THINGS} )?
     ( BE|~show? {_HOLD} )? FILLER? ( of|for FILLER #rows )? COLON?""",
     {
         "Reject if at least two of these hold: insured, quantity over 5, sales under 90.": (
@@ -357,20 +387,20 @@ _HOLD = "~hold|~apply|true|met|present|~occur|~happen|satisfied|there|up"
     },
 )
 def _so_many_of(match: Match) -> list[Token] | None:
-    number, signs = match["number"][0].amount.value, match["sign"] + match["more"]
-    is_listed = any(token.kind in ("COMMA", "STOP", "AND", "OR") for token in match.after[:-1])
-    # `2 of the following`, unlike `a score of 2 of 5` and `over 3 of the items`
-    announces = match["it"][-1].kind == "COLON" or {"these", "following"} & {
-        t.text for t in match["it"]
-    }
-    has_tests = sum(token.kind in ("CMP", "COLUMN") for token in match.after) > 1
-    is_spelt = (match["number"][0].text.isalpha() or has_tests) and (
-        signs or "any" in match.text("it").split()
-    )
-    if not is_listed or not (announces or is_spelt) or number not in range(1, 10):
+    [number], signs = match["number"], match["sign"] + match["more"]
+    texts = {token.text for token in match["it"]}
+    if number.amount.value not in range(1, 10) or not has_kind(match.after[:-1], *_LISTING):
         return None
+    is_bounded = bool(signs) or "any" in texts
+    has_a_colon = match["it"][-1].kind == "COLON"
+    if not texts & {"of", "among"}:  # `two or more hold:`, unlike `a quantity of 2 or more:`
+        is_a_count = is_bounded and has_a_colon and match["it"][-2].kind == "WORD"
+    else:  # `2 of the following`, unlike `a score of 2 of 5` and `over 3 of the items`
+        has_tests = sum(token.kind in ("CMP", "COLUMN") for token in match.after) > 1
+        is_announced = has_a_colon or bool(texts & {"these", "following"})
+        is_a_count = is_announced or (is_bounded and (has_tests or number.text.isalpha()))
     operator = signs[-1].comparison.operator if signs else ">="
-    return match.joined("COUNT", Count(operator, int(number)))
+    return match.joined("COUNT", Count(operator, int(number.amount.value))) if is_a_count else None
 
 
 @PHRASES.add(
