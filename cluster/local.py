@@ -11,6 +11,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from tellwhy.engine.cluster import environment, quiet_ray
 
 
@@ -63,8 +65,12 @@ def main() -> None:
                     signal.pause()
         finally:
             arguments.settings.unlink(missing_ok=True)
+            started = psutil.Process().children(recursive=True)
             for node in filter(None, [*cluster.worker_nodes, cluster.head_node]):
                 cluster.remove_node(node, allow_graceful=False)  # draining takes half a minute
+            for process in started:  # Ray's agents and any running job would outlive their nodes
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ main()
 def of_predict(folder: Path, source: Path) -> list[list[str]]:
     task = {"labels": ["dax", "wug"], "explanations": ["If income is above debt, it is dax."]}
     (folder / "task.yaml").write_text(json.dumps(task))
-    options = ["--task", "task.yaml", "--model", tiny.nli(folder / "nli"), "--reading", "neural"]
+    options = ["--task", "task.yaml"]  # read exactly, so that the model costs next to nothing
     command = [
         "predict",
         "s3://bucket/pool-{}",

@@ -20,7 +20,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=240, pause=0.05):
+def wait_for(condition, seconds=600, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"

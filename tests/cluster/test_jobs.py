@@ -80,6 +80,19 @@ def test_a_job_trains_on_both_nodes_and_another_labels_with_the_model(nodes, pro
     assert labelled["prediction"].to_pylist() == here and len(here) == 53
 
 
+def test_actors_on_both_nodes_label_from_storage_into_storage(nodes, loans, store):
+    arguments = ["s3://bucket/rows.jsonl", "--task", loans / "task.yaml", "--workers", 2]
+    code, log = nodes.tellwhy("predict", *arguments, "-o", "s3://bucket/rules/out").finish()
+    assert code == 0 and "Labelling on 2 workers" in log, log
+    assert sorted(Place.at("s3://bucket/rules").sizes()) == [
+        "out/_SUCCESS",
+        "out/part-00000.parquet",
+        "out/part-00001.parquet",
+    ]
+    labelled = pq.read_table("bucket/rules/out", filesystem=store[0])["prediction"]
+    assert labelled.to_pylist() == tellwhy.predict(loans / "rows.jsonl", task=loans / "task.yaml")
+
+
 def test_a_result_that_would_vanish_fails_the_job_at_once(nodes, project):
     code, log = submit(nodes, project, "train", "run.yaml", "-o", "model")
     assert code != 0 and "which Ray deletes when the job ends" in log, log
