@@ -1,6 +1,8 @@
 """Explanations read exactly, with no training: accuracy, right readings, and ways of weighing.
 
-python -m benchmarks.exact_reading CLUES_DATA WORK_FOLDER [synthetic] [real] [readings] [weighing]
+python -m benchmarks.exact_reading CLUES_DATA WORK_FOLDER [PART ...]
+
+The parts are synthetic, real, guessing, readings and weighing.
 """
 
 import hashlib
@@ -95,6 +97,37 @@ def development_rows(folder: Path, task: Task) -> tuple[pa.Table, NDArray[np.int
     tables = [without_target(source.table(), task) for source in sources]
     labels = np.concatenate([true_labels(source, task) for source in sources])
     return pa.concat_tables(tables, promote_options="permissive"), labels
+
+
+def with_and_without_guesses(folder: Path) -> tuple[float, float, int]:
+    """Accuracy with all sentences and without those that had words passed over, and their count."""
+    task = load_task(folder / "task.yaml")
+    table, labels = development_rows(folder, task)
+    profile = profile_table([table], task)
+    lenient = read_rulebook(task, profile)
+    sure = [
+        explanation
+        for explanation, reading in zip(task.explanations, lenient.readings, strict=True)
+        if not any(rule.ignored or rule.absent for rule in reading.rules)
+    ]
+    strict = read_rulebook(task.model_copy(update={"explanations": sure}), profile)
+    first, second = (
+        exact_accuracy(weigh(b, table, None), table, labels) for b in (lenient, strict)
+    )
+    return first, second, len(lenient.active) - len(strict.active)
+
+
+def guessing(work: Path) -> None:
+    folders = [path for group in GROUPS for path in sorted((work / "data/real" / group).iterdir())]
+    lenient, strict, counts = zip(*map(with_and_without_guesses, folders), strict=True)
+    print_table(
+        [f"{sum(counts)} rules with words passed over", "Accuracy"],
+        [
+            ["left unread", over_tasks(strict)],
+            ["read, as with `guess: true`", over_tasks(lenient)],
+            ["gain", over_tasks([one - other for one, other in zip(lenient, strict, strict=True)])],
+        ],
+    )
 
 
 def reference_key(folder: Path, index: int, text: str) -> str:
@@ -202,7 +235,13 @@ def weighing(work: Path) -> None:
 
 
 def main() -> None:
-    parts = {"synthetic": synthetic, "real": real, "readings": readings, "weighing": weighing}
+    parts = {
+        "synthetic": synthetic,
+        "real": real,
+        "guessing": guessing,
+        "readings": readings,
+        "weighing": weighing,
+    }
     data, work, chosen = start(__doc__, parts)
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
     logging.getLogger("tellwhy").setLevel(logging.ERROR)  # many sentences name absent columns

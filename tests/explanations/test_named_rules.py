@@ -22,12 +22,13 @@ from tellwhy.explanations.english.terms.groups import GROUPS
 from tellwhy.explanations.english.terms.statistics import STATISTICS
 from tellwhy.explanations.english.terms.texts import TEXTS
 from tellwhy.explanations.english.terms.times import TIMES
+from tellwhy.explanations.english.tokens.counts import COUNTS
 from tellwhy.explanations.english.tokens.phrasing import PHRASES
 from tellwhy.explanations.rules.printing import as_when
 
 LISTS = [
-    PHRASES, ASIDES, PARTS, TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS, SENSES, HARMLESS,
-    AROUND_A_LABEL,
+    PHRASES, COUNTS, ASIDES, PARTS, TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS, SENSES,
+    HARMLESS, AROUND_A_LABEL,
 ]  # fmt: skip
 RULES = [rule for rules in LISTS for rule in rules.rules]
 

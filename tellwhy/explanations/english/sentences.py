@@ -9,6 +9,7 @@ from tellwhy.explanations.english.framing.frames import Frame, Words, frame_of
 from tellwhy.explanations.english.outcome.accounting import reversing_words, unaccounted_outcome
 from tellwhy.explanations.english.outcome.mentions import LabelFinder
 from tellwhy.explanations.english.outcome.statements import MAX_RULES, Statement, StatementReader
+from tellwhy.explanations.english.tokenizer import Tokenizer
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import quote
 from tellwhy.explanations.language.words import split_words
@@ -45,12 +46,13 @@ class SentenceReader:
         self._guess = task.guess
         self._is_binary = len(task.classes) == 2 or task.guess
         finder = LabelFinder(task, as_released=as_released)
-        self._statements = StatementReader(self.lexicon, finder, guess=task.guess)
+        self._tokenizer = Tokenizer(self.lexicon)
+        self._statements = StatementReader(self._tokenizer, finder, guess=task.guess)
         self._parser = ConditionParser(self.lexicon, guess=task.guess)
 
     def read(self, text: str, *, as_one_rule: bool) -> list[Draft]:
         words = tuple(split_words(text))
-        if len(words) > MAX_TOKENS and self._statements.length(words) > MAX_TOKENS:
+        if len(words) > MAX_TOKENS and len(self._tokenizer.listed(words)) > MAX_TOKENS:
             [statement] = self._statements.read(words[:MAX_TOKENS], 1)
             return [Draft(statement, Parsed(self.lexicon.vague(text), stopping=[TOO_LONG]))]
         frame = Frame(words)
@@ -90,7 +92,7 @@ class SentenceReader:
                 part.narrow(restriction, restriction.condition)
 
     def _condition(self, text: str, words: Words) -> Parsed:
-        tokens = self._statements.tokens(words)
+        tokens = self._tokenizer.tokens(words)
         parsed = self._parser.parse(text, Statement(before=tokens))
         if parsed.condition is None:
             return Parsed(self.lexicon.vague(quote(text, tokens)), stopping=[quote(text, tokens)])
@@ -133,16 +135,21 @@ def _order(statements: list[Statement], parts: list[Parsed], *, as_released: boo
         earlier = parts[:at]
         is_an_exception = statement.overrides or _denies(statement, statements[0])
         if statement.otherwise and earlier:
-            breaches = [each.breach for each in earlier if each.breach]
-            rest: Condition = (
-                all_of(breaches) if len(breaches) == len(earlier) else Absent("otherwise")
-            )
-            if not any(each.demand for each in earlier) and len(breaches) == len(earlier):
-                rest = negation(any_of(each.condition for each in earlier if each.condition))
-            part.narrow(Parsed(stopping=[word for each in earlier for word in each.stopping]), rest)
+            stopping = [word for each in earlier for word in each.stopping]
+            part.narrow(Parsed(stopping=stopping), _left_by(earlier))
         elif is_an_exception and not as_released and (own := part.condition):
             last = earlier[-1] if statement.overrides else earlier[0]
             whole = replace(last, stopping=list(last.stopping))
             last.narrow(Parsed(stopping=part.stopping), negation(own))
             if statement.instead and whole.condition:
                 part.narrow(Parsed(stopping=whole.stopping), whole.condition)
+
+
+def _left_by(rules: list[Parsed]) -> Condition:
+    """The rows that `otherwise` is about."""
+    conditions = [rule.condition for rule in rules if rule.condition]
+    if len(conditions) < len(rules):
+        return Absent("otherwise")
+    if any(rule.demand for rule in rules):
+        return all_of(rule.breach for rule in rules if rule.breach)
+    return negation(any_of(conditions))

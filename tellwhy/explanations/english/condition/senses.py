@@ -286,17 +286,8 @@ def _not_entered(match: Match) -> list[Token] | None:
 )
 def _none_recorded(match: Match) -> list[Token] | None:
     column = match.lexicon.columns[match["column"][0].columns[0]]
-    is_counted = column.kind == "number" and is_plural(match["column"][0].text) and is_count(column)
-    if (
-        column.is_flag
-        or is_counted
-        or (
-            column.kind == "category"
-            and not column.has_gaps
-            and column.values[1:]
-            and any(v.lower() == "none" for v in column.values)
-        )
-    ):
+    is_counted = column.kind == "number" and is_count(column)  # `no claims recorded` is zero
+    if column.is_flag or is_counted or "none" in map(str.lower, column.values):
         return None
     link = [Token("WITH", match["denial"][0].words)] * (match["denial"][0].kind == "WITHOUT")
     return [*link, *match["column"], Token("MISSING", match["it"][-1].words)]

@@ -185,6 +185,7 @@ def _a_clause_in_brackets(match: Match) -> list[Token] | None:
         t.values or t.kind in ("MISSING", "GRADE", "CMP") for t in inner[-2:]
     )
     is_a_test |= _names_a_column(inner[-1:])
+    is_a_test &= inner[0].text not in ("our", "we")
     denies_a_value = has_kind(inner, "VALUE") and has_kind(inner, "NOT")
     return _dropped(match, has_a_verb and not (is_a_test or denies_a_value or _limits(inner)))
 

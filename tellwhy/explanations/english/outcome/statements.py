@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from tellwhy.explanations.english.outcome.extent import (
@@ -23,14 +22,7 @@ from tellwhy.explanations.english.outcome.hedges import (
 )
 from tellwhy.explanations.english.outcome.mentions import LabelFinder, Mention
 from tellwhy.explanations.english.outcome.ranking import Outcome, rank_outcomes
-from tellwhy.explanations.english.terms.arithmetic import ARITHMETIC
-from tellwhy.explanations.english.terms.groups import GROUPS
-from tellwhy.explanations.english.terms.statistics import STATISTICS
-from tellwhy.explanations.english.terms.texts import TEXTS
-from tellwhy.explanations.english.terms.times import TIMES
-from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.english.tokens.lists import with_lists
-from tellwhy.explanations.english.tokens.phrasing import PHRASES
+from tellwhy.explanations.english.tokenizer import Tokenizer
 from tellwhy.explanations.english.tokens.rows import is_row_noun
 from tellwhy.explanations.english.tokens.token import (
     QUANTITIES,
@@ -78,41 +70,17 @@ class Statement:
 
 
 class StatementReader:
-    def __init__(self, lexicon: Lexicon, finder: LabelFinder, *, guess: bool) -> None:
+    def __init__(self, tokenizer: Tokenizer, finder: LabelFinder, *, guess: bool) -> None:
         assume_yes = guess or not finder.target_words
-        self._passes_over = guess or lexicon.as_released
-        self._lexicon = lexicon
+        self._tokenizer = tokenizer
+        self._passes_over = guess or tokenizer.lexicon.as_released
+        self._lexicon = tokenizer.lexicon
         self._finder = finder
         self._assumed = (finder.yes,) if assume_yes and finder.yes is not None else ()
-        # Each stage asks for the same few stretches of the sentence that is being read.
-        self._listed = lru_cache(maxsize=16)(self._listed_anew)
-        self._phrased = lru_cache(maxsize=16)(self._phrased_anew)
-        self._termed = lru_cache(maxsize=16)(self._termed_anew)
-
-    def _listed_anew(self, words: tuple[Word, ...]) -> list[Token]:
-        return with_lists(with_lists(self._lexicon.tokens(words), "COMMA"), "OR")
-
-    def _phrased_anew(self, words: tuple[Word, ...]) -> list[Token]:
-        return PHRASES.apply(self._listed(words), self._lexicon)
-
-    def _termed_anew(self, words: tuple[Word, ...]) -> list[Token]:
-        tokens = self._phrased(words)
-        for rules in (
-            () if self._lexicon.as_released else (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
-        ):
-            tokens = rules.apply(tokens, self._lexicon)
-        return tokens
-
-    def tokens(self, words: Sequence[Word]) -> list[Token]:
-        return list(self._termed(tuple(words)))
-
-    def length(self, words: tuple[Word, ...]) -> int:
-        """In tokens, of which a long list of values is one."""
-        return len(self._listed(words))
 
     def labelled_tokens(self, words: tuple[Word, ...]) -> list[Token]:
         """Tokens that keep every word, with a LABEL for each label that could be an outcome."""
-        tokens = self._phrased(words)
+        tokens = self._tokenizer.phrased(words)
         outcomes = rank_outcomes(self._finder.find(words, tokens), tokens)
         best = max(outcomes, key=lambda outcome: outcome.score, default=None)
         for outcome in outcomes:
@@ -126,7 +94,7 @@ class StatementReader:
 
     def read(self, words: Sequence[Word], most: int = MAX_RULES) -> list[Statement]:
         """One statement, or more from `A if X, and B if Y` and from `A if X, otherwise B`."""
-        tokens = self.tokens(words)
+        tokens = self._tokenizer.tokens(words)
         outcomes = rank_outcomes(self._finder.find(words, tokens), tokens)
         if most > 1 and (cut := _cut_between(outcomes, tokens)) is not None:
             resume = cut.start if cut.kind == "OTHERWISE" else cut.end
@@ -157,7 +125,7 @@ class StatementReader:
 
         Only a label at either end of the sentence is its outcome.
         """
-        tokens = self.tokens(words)
+        tokens = self._tokenizer.tokens(words)
         mentions = [o.mention for o in rank_outcomes(self._finder.find(words, tokens), tokens)]
         if not mentions:
             return None
@@ -168,8 +136,8 @@ class StatementReader:
         return last if not last.after or kind_at(last.after, 0) == "IF" else None
 
     def _at(self, mention: Mention, words: Sequence[Word]) -> Statement:
-        left = self.tokens([word for word in words if word.end <= mention.start])
-        right = self.tokens([word for word in words if word.start >= mention.end])
+        left = self._tokenizer.tokens([word for word in words if word.end <= mention.start])
+        right = self._tokenizer.tokens([word for word in words if word.start >= mention.end])
         statement = self._around(mention, left, right)
         if not mention.misspelt or self._lexicon.as_released:
             return statement

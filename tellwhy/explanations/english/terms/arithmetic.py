@@ -133,12 +133,7 @@ def _chain(match: Match) -> list[Token] | None:
         return None
     texts = [token.text for token in tokens]
     # In `sales over 5 - profit below 0` the dash is a pause, and in `$300 per night` no division.
-    is_led_by_a_number = tokens[0].kind == "AMOUNT" and texts[1] not in (
-        "*",
-        "x",
-        "times",
-        "\u00d7",
-    )
+    is_led_by_a_number = tokens[0].kind == "AMOUNT" and _OPERATORS[texts[1]] != "*"
     is_pause = (
         texts[1] in ("-", "less")
         and tokens[2].kind == "AMOUNT"
@@ -287,14 +282,11 @@ def _exceeding_by(match: Match) -> list[Token] | None:
     {"Reject if sales are at least 20% higher than the price.": "(sales - price) / price >= 0.2"},
 )
 def _so_much_more_than(match: Match) -> list[Token] | None:
-    sign = match["sign"][0]
-    if (amounts := [t for t in match["test"] if t.kind == "AMOUNT"])[-1].amount.form == "times":
-        return (
-            [*match["one"], *match["link"], *match["test"], *match["other"]]
-            if len(amounts) < len(match["test"])
-            else None
-        )
-    return _excess(match, sign) if sign.comparison.operator in ("<", ">") else None
+    operator, test = match["sign"][0].comparison.operator, match["test"]
+    if not any(token.kind == "AMOUNT" and token.amount.form == "times" for token in test):
+        return _excess(match, match["sign"][0]) if operator in ("<", ">") else None
+    is_a_multiple = operator == ">" and test[0].kind == "CMP"  # `over 3 times higher than`
+    return [*match["one"], *match["link"], *test, *match["other"]] if is_a_multiple else None
 
 
 @ARITHMETIC.add(

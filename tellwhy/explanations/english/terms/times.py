@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
-from tellwhy.explanations.english.tokens.token import IMPLIED, Token
+from tellwhy.explanations.english.tokens.token import IMPLIED, Token, kind_at
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.dates import Period, day_number, period_around
 from tellwhy.explanations.language.function_words import Comparison
@@ -14,7 +14,7 @@ from tellwhy.explanations.rules.terms import Absolute, Gap, Term, Today
 
 TIMES = Rewrites()
 
-_LINK = "BE|FILLER|PREP|NOT|WITH|#verb|#rows&!#date"
+_LINK = "BE|FILLER|PREP|NOT|that|which|who|#verb&!COLUMN|VALUE"
 _SUBJECT = f"( date=COLUMN&#date link={_LINK}*? )?"
 _TIME = "( BETWEEN? AMOUNT TO | CMP )? AMOUNT&#time SUFFIX?"
 _OTHER = "( FILLER|BE|PREP|#rows&!#date )* other=COLUMN&#date"
@@ -53,11 +53,11 @@ def _gap(
 
 def _tested(match: Match, gap: Token | None, test: list[Token]) -> list[Token] | None:
     """The gap as a column, with its test. The words between them stay, to be accounted for."""
-    link = [token for token in match["link"] if token.kind not in ("WITH", "COLUMN")]
+    link = [token for token in match["link"] if token.kind != "WITH"]
     return None if gap is None else [gap, *link, *test]
 
 
-def _from_zero(match: Match, length: Token) -> list[Token]:
+def _from_zero(length: Token) -> list[Token]:
     zero = Token("AMOUNT", length.words[:1], Amount(0, length.amount.unit))
     return [zero, Token("TO", length.words[:1]), length]
 
@@ -115,7 +115,10 @@ def _a_period_around_today(match: Match) -> list[Token] | None:
     f"""{_SUBJECT} in|within|during|over|inside|for|from the?
     side=last|past|previous|preceding|next|coming
     length=AMOUNT&#time""",
-    {"Reject orders shipped in the last 90 days.": "days(ship date, today) between 0 and 90"},
+    {
+        "Reject orders shipped in the last 90 days.": "days(ship date, today) between 0 and 90",
+        "Reject orders with refunds in the last 90 days.": "unread",
+    },
 )
 def _in_the_last_days(match: Match) -> list[Token] | None:
     ends = (_date(match), Today())
@@ -123,7 +126,7 @@ def _in_the_last_days(match: Match) -> list[Token] | None:
     is_denied = any(token.kind == "NOT" for token in match["link"])
     # `not serviced in the last year` is about a date that is longer ago.
     longer = [Token("CMP", match["side"][0].words, Comparison("<=")), *match["length"]]
-    return _tested(match, gap, longer if is_denied else _from_zero(match, match["length"][0]))
+    return _tested(match, gap, longer if is_denied else _from_zero(match["length"][0]))
 
 
 @TIMES.add(
@@ -142,7 +145,7 @@ def _ago_or_away(match: Match) -> list[Token] | None:
     is_past = side in ("ago", "old", "back", "earlier") or "past" in side or "before" in side
     test = match["test"] + match["more"]
     if not is_past and test[0].kind == "CMP" and test[0].comparison.operator == "<=":
-        test = _from_zero(match, test[1])
+        test = _from_zero(test[1])
     return _tested(match, _gap(match, *(ends if is_past else ends[::-1])), test)
 
 
@@ -280,7 +283,7 @@ def _the_days_since(match: Match) -> list[Token] | None:
 def _due_within(match: Match) -> list[Token] | None:
     if not _is_deadline(match, match["date"][0]) or match["it"][-2].text == "in":
         return None
-    test = _from_zero(match, match["length"][0])
+    test = _from_zero(match["length"][0])
     if match["sign"]:
         test = [
             test[0],
@@ -311,15 +314,13 @@ def _in_the_future_or_past(match: Match) -> list[Token] | None:
 
 
 @TIMES.add(
-    """date=COLUMN&#date link=BE|NOT|FILLER+ passed|elapsed|lapsed|expired|gone_by|past ( $ |
-    !AMOUNT&!FILLER&!COLUMN&!DATE )""",
+    "date=COLUMN&#date link=BE|NOT|FILLER+ passed|elapsed|lapsed|expired|past",
     {"Reject if the due date has passed.": "due date < today"},
 )
 def _has_passed(match: Match) -> list[Token] | None:
-    last = match["it"][-1]
-    following = [] if last.text in ("passed", "elapsed", "lapsed", "expired", "past") else [last]
-    tested = _tested(match, _gap(match, Today(), _date(match)), _beside_zero(match, "<"))
-    return tested and tested + following
+    if kind_at(match.after, 0) in ("AMOUNT", "FILLER", "COLUMN", "DATE"):
+        return None  # `is past 1 June`
+    return _tested(match, _gap(match, Today(), _date(match)), _beside_zero(match, "<"))
 
 
 @TIMES.add(
