@@ -231,6 +231,8 @@ class ElvJob:
                 if self.screen:
                     logger.info("%d rows of the pool pass the screen.", count)
         log_doubts(doubts)
+        if not (own or pool):
+            raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
         first_folder = folder.work / "round-0"
         return Plan(
             run, features, inputs.is_explained, own, validation, pool, first_folder, folder.work
