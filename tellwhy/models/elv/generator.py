@@ -19,7 +19,7 @@ from tellwhy.models.pretrained import load_pretrained, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer
 from tellwhy.models.trainable import Batch, Trainable
 
-Row = Mapping[str, Any]  # text, description and, to train, explanation
+Prompt = Mapping[str, Any]  # text, description and, to train, explanation
 
 _IGNORED = -100
 _LONGEST_INPUT = 512
@@ -39,10 +39,10 @@ class Generator(Trainable):
         if layers is not None:
             self.backbone.get_output_embeddings().requires_grad_(False)
 
-    def length(self, row: Row) -> int:
+    def length(self, row: Prompt) -> int:
         return len(row["text"])
 
-    def collate(self, rows: Sequence[Row]) -> Batch:
+    def collate(self, rows: Sequence[Prompt]) -> Batch:
         given = rows or [{"text": "none", "description": "none", "explanation": "none"}]
         targets = self._tokenize([_space_quotes(row["explanation"]) for row in given])
         counted = targets["attention_mask"].bool() & bool(rows)
@@ -59,7 +59,7 @@ class Generator(Trainable):
 
     def write(
         self,
-        rows: Sequence[Row],
+        rows: Sequence[Prompt],
         max_new_tokens: int,
         grounded: bool,
         report: Report | None = None,
@@ -107,7 +107,7 @@ class Generator(Trainable):
         return Grounding(self.tokenizer)
 
 
-def _prompt(row: Row) -> str:
+def _prompt(row: Prompt) -> str:
     return f"Why: {row['description']} Text: {row['text']}"
 
 

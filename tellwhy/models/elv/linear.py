@@ -51,7 +51,7 @@ class LinearPredictor(Trainable):
 
     @classmethod
     def for_rows(cls, rows: pa.Table, answers: Answers, words: bool, penalty: float) -> Self:
-        """Untrained. Without `words` it has only the embedding."""
+        """Untrained, with these rows' terms. Without `words` it has only the embedding."""
         terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
         kept = kept[counts[kept] >= _LEAST_ROWS]

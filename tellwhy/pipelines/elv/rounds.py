@@ -178,7 +178,9 @@ class Steps:
         if form.linear:
             weight = row_weights(taught.is_own, True).mean() * taught.num_rows if len(rows) else 1
             words = footing.by_words if run.linear.words is None else run.linear.words
-            predictor = LinearPredictor.for_rows(rows, answers, words, run.linear.penalty / weight)
+            predictor = LinearPredictor.for_rows(
+                self._typical(taught), answers, words, run.linear.penalty / weight
+            )
         else:
             predictor = (
                 earlier.predictor
@@ -193,6 +195,12 @@ class Steps:
             new.calibration = replace(earlier.calibration, seen=calibration.seen)  # for the E-step
         self._held = None
         return new, had_generator
+
+    def _typical(self, taught: Taught) -> pa.Table:
+        """Rows like those to come. The accepted ones alone would make rules' words seem common."""
+        own = taught.rows.filter(taught.is_own) if self.plan.own else pa.table({})
+        tables = (table for table in (own, self._sample) if len(table))
+        return pa.concat_tables(table.select(["vector", "tokens"]) for table in tables)
 
     def _with_reasons(self, taught: Taught) -> Taught:
         """Where the user explained no row, the task explains their rows too."""
