@@ -108,6 +108,11 @@ def test_a_percentage_meets_a_column_of_shares_that_is_named_as_percentages():
     assert predict(rows, "Approve teams that won over 60% of games.") == ["approve", None, None]
 
 
+def test_the_noun_for_the_rows_is_not_the_date_that_is_named_after_it():
+    rows = [row | {"ordered": "2026-03-02"} for row in SALES]
+    assert predict(rows, "Review all orders except Consumer.") == ["review", None]
+
+
 def test_high_needs_enough_rows(caplog):
     assert not read(SALES[:1], "Reject high sales.").active
     assert "too few rows" in caplog.text

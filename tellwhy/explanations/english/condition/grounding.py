@@ -254,6 +254,8 @@ class Grounder:
             or (mention.text.endswith("ing") and priced)
         )
         is_a_subject = stem(mention.text) in self._lexicon.row_nouns and not is_flag
+        is_dated = self._columns[mention.columns[0]].kind == "date"
+        is_a_subject |= is_dated and mention.is_plural  # `orders`, beside a date `ordered`
         if ((is_a_subject or (mention.partial and names_rows(mention.text))) and not had) or (
             mention.partial and incidental
         ):
