@@ -16,7 +16,6 @@ from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     IDENTIFYING,
-    ROW_NOUNS,
     SORTS,
     WRITINGS,
     is_plural,
@@ -306,13 +305,6 @@ class Lexicon:
             token = replace(found[0], words=span, values=values) if is_named else token
         return _Candidate(first, last, 2.0 * len(span), token)
 
-    def _may_be_the_rows(self, span: Sequence[Word], name: str) -> bool:
-        """`orders` names a date called `ordered` no better than one called `order date`."""
-        if self.as_released or len(span) > 1 or self.columns[name].kind != "date":
-            return False
-        text = span[0].text
-        return stem(text) in ROW_NOUNS and not text.endswith("ed") and name.lower().endswith("ed")
-
     def _named(self, words: Sequence[Word]) -> Iterator[_Candidate]:
         """Mentions of columns and of the target. Columns that fit equally well share a token."""
         by_span: dict[tuple[int, int], list[NameMatch]] = defaultdict(list)
@@ -339,8 +331,7 @@ class Lexicon:
             if "%" in (word.text for word in words[max(0, first - 3) : last + 4]):  # `80% of loans`
                 names += (match.name for match in others if self.columns[match.name].unit == "%")
             columns = tuple(dict.fromkeys(names))
-            partial = not best.whole or self._may_be_the_rows(span, best.name)
-            token = Token("COLUMN", span, None, columns, partial=partial, tied=bool(tied))
+            token = Token("COLUMN", span, None, columns, partial=not best.whole, tied=bool(tied))
             score = 1.2 * best.weight + 0.1 * (len(span) - 1)
             yield _Candidate(first, last, score, token, best.negated)
         for match in self.target.find(words):
