@@ -213,7 +213,8 @@ def test_the_commands_fit_check_and_refuse_unread_explanations(tellwhy_command, 
 
 def test_a_trained_model_is_fitted_again_and_saved_with_its_encoder(tmp_path):
     released = Path(__file__).parent / "formats/bd94995/quexent"
-    rows = [{"income": 1000 * n, "debt ratio": "10%", "employment": "student"} for n in range(30)]
+    jobs = ["full-time", "student"] * 15
+    rows = [{"income": 1000 * n, "debt ratio": "10%", "employment": j} for n, j in enumerate(jobs)]
     model = tellwhy.load(released)
     before = model.predict_proba(rows)
     model.save(tmp_path / "copy")
