@@ -245,16 +245,24 @@ def test_a_student_is_served_as_it_predicts():
 
 
 @pytest.mark.long
-def test_fitted_descriptions_are_served_as_they_predict(word_encoder, tmp_path, batches):
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_a_text_model_with_a_rule_on_another_column_is_served_as_it_predicts(
+    word_encoder, tmp_path, batches, is_trained
+):
     from tests import tickets, tiny
 
-    rows, nli = tickets.rows(30), tiny.indifferent_nli(tmp_path / "nli")
-    model = tellwhy.load(nli, {**tickets.TASK, "embeddings": word_encoder}).fit(rows)
+    rows = [row | {"tries": 5 * (row["label"] == "login")} for row in tickets.rows(30)]
+    rule = {"text": "Many tries.", "label": "login", "when": "tries > 3"}
+    task = {**tickets.TASK, "embeddings": word_encoder, "explanations": [rule]}
+    classifier = tellwhy.Classifier(task, tiny.indifferent_nli(tmp_path / "nli"))
+    model = classifier.fit(rows, [row["label"] for row in rows] if is_trained else None).model_
     model.save(tmp_path / "model")
     app = create_app(Serving(model=str(tmp_path / "model")), None)
     replies = at_once(app, [{"rows": [row], "explain": True} for row in rows])
     for reply, expected in zip(replies, model.explain(rows), strict=True):
-        assert reply.json()["results"] == [pytest.approx(expected, abs=1e-5)]
+        [result] = reply.json()["results"]
+        assert result.pop("retrieved", None) == expected.pop("retrieved", None)
+        assert result == pytest.approx(expected, abs=1e-5)
     assert len(batches) < 5
 
 

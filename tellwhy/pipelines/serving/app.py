@@ -118,6 +118,7 @@ def _fault(place: tuple[str | int, ...], message: str, kind: str = "bad_row") ->
 def _refusals(serving: Serving) -> dict[int | str, dict[str, Any]]:
     reasons = {
         401: "The server has a token, and the request lacks it.",
+        403: "The server has no token, and the Host header does not name this machine.",
         413: f"Over {serving.max_bytes:,} bytes or {serving.max_rows:,} rows.",
         422: "A bad body or row. `detail[].loc` names it, counting rows from 0.",
         429: f"{serving.max_queue:,} requests are waiting already.",

@@ -8,13 +8,11 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
-from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.settling import named
 from tellwhy.models.fitting import Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.models.saved import read_manifest
 from tellwhy.models.text import scope
 from tellwhy.pipelines.labelling.opening import Opened
 
@@ -93,5 +91,5 @@ def _unfitted(reason: str) -> TellwhyError:
 def _columns_read(opened: Opened) -> list[str]:
     """Empty where only the rows can tell."""
     if not isinstance(opened.core, Fittable):
-        return read_manifest(Place.at(opened.location)).get("columns", [])
+        return getattr(opened.core, "columns", [])
     return getattr(opened.labeller(tuple), "columns", []) if opened.is_fitted else []
