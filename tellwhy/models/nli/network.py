@@ -138,8 +138,9 @@ def _classify_at_last_end_token(
 def _longest_input(config: Any, tokenizer: Any) -> int:
     """The most tokens that the model takes. Some tokenizers are saved without that limit."""
     positions = getattr(config, "max_position_embeddings", None)
-    is_relative = not getattr(config, "position_biased_input", True)
-    if positions is None or is_relative or tokenizer.model_max_length <= positions:
+    if positions is None or not getattr(config, "position_biased_input", True):
+        return tokenizer.model_max_length
+    if tokenizer.model_max_length <= positions:
         return tokenizer.model_max_length
     return positions - 2 if "roberta" in config.model_type else positions  # it reserves two
 
