@@ -49,7 +49,7 @@ _ALSO_NOUNS = (
     "target",
     "rent",
 )
-_CHANCES = stems("chance, probability, likelihood, odds, risk")
+_CHANCES = stems("chance, probability, likelihood, odds, risk, answer, verdict, outcome, result")
 _NEEDING = stems(
     "need, require, go, receive, stay, count, qualify, earn, take, face, fall, land, come, finish"
 )
@@ -167,7 +167,12 @@ def _a_verb_that_links(word: Leftover) -> bool:
     is_a_particle = (
         token.text in _PARTICLES and before.kind != "END" and before.stem in LINKING_VERBS
     )
-    is_linking = token.stem in LINKING_VERBS or token.text in ("lasts", "lasted", "lasting")
+    is_linking = token.stem in LINKING_VERBS or token.text in (
+        "lasts",
+        "lasted",
+        "lasting",
+        "leaves",
+    )
     if not (is_linking or is_a_particle) or not word.has_a_test:
         return False
     is_a_noun = before.text in ("a", "an") or (
@@ -277,7 +282,7 @@ def _a_word_that_leads_to_the_label(word: Leftover) -> bool:
     )
     is_a_verb = is_last and (token.text.endswith("s") or token.stem in _NEEDING)
     is_apart = token.stem in _CHANCES or word.previous.kind in ("COMMA", "THEN", "COLON")
-    return token.stem in LABELLING and (is_a_verb or (is_apart and not word.tests))
+    return token.stem in LABELLING and (is_a_verb or (is_apart and (is_last or not word.tests)))
 
 
 @HARMLESS.add({"Insurance is mandatory, or else reject.": "not insured"})

@@ -312,15 +312,15 @@ def _is_about_an_absent_column(group: list[Item]) -> bool:
 
 
 def _starts_another_group(item: Item, first: Item) -> bool:
-    """`red cars and cars over 5 m` are two groups of rows."""
+    """`red cars and cars over 5 m` are two groups of rows, as with `and any van over 5 m`."""
     subject = next((token for token in item.tokens if token.kind != "FILLER"), None)
-    is_repeated = (
-        subject is not None
-        and subject.kind == "WORD"
-        and subject.is_plural
-        and any(token.stem == subject.stem for token in first.tokens)
-    )
-    return is_repeated and "IF" not in first.links
+    if subject is None or not (
+        subject.kind == "WORD" or (subject.partial and names_rows(subject.text))
+    ):
+        return False
+    is_repeated = subject.is_plural and any(token.stem == subject.stem for token in first.tokens)
+    is_any = any(token.text in ("any", "all", "every") for token in item.tokens[:2])
+    return (is_repeated or is_any) and "IF" not in first.links
 
 
 def _without_dropped(items: Sequence[Item]) -> tuple[list[Item], int]:

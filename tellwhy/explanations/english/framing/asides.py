@@ -162,7 +162,8 @@ def _a_source_in_brackets(match: Match) -> list[Token] | None:
 
 @ASIDES.add(
     """word|words|has_the_word|with_the_word .+ it=( LPAR not !LPAR|RPAR|VALUE+ RPAR
-    | COMMA|COLON not just|only? as? a? part of FILLER|WORD|GRADE+ )""",
+    | COMMA|COLON not just|only? as? a? part of FILLER|WORD|GRADE+
+    | LPAR whole word|words only? RPAR )""",
     {"Reject if the note has the word win (not window).": 'note contains word "win"'},
 )
 def _what_a_whole_word_rules_out(match: Match) -> list[Token] | None:

@@ -15,11 +15,11 @@ _LIMIT = (
 _NOUN = "#rows|#category&!#number?"
 _GROUP = f"""( FILLER* ( COLUMN&#category BE|#equal? )? BE? NOT? ( VALUE ( COMMA|OR|AND+ VALUE )* |
     COLUMN&#flag ) {_NOUN}
-    | ( OTHERWISE | FILLER* other|others ) {_NOUN} )"""
+    | FILLER|BE* OTHERWISE|other|others {_NOUN} )"""
 _FOR = "for|at|in|on|to|from|with|if|when|where"
 _NUMBER = "CMP? AMOUNT SUFFIX?"
 _RAISED = f"""( FILLER|BE|COMMA|COLON|where|whose|{_LIMIT}
-    | use|make|~raise|~rise|~drop|~lower|~go|~allow|to|cut|off )"""
+    | use|make|~raise|~rise|~drop|~lower|~go|~allow|to|at|cut|off )"""
 _LATER_CASE = f"""( {_RAISED}* {_NUMBER} COLUMN&#number? ( {_FOR} {_GROUP} | OTHERWISE )
     | {_FOR}? {_GROUP} {_RAISED}* {_NUMBER} #number? ) instead?"""
 _BREAK = "COMMA|STOP|OR|AND|LPAR|WHILE|'-'|#seam|UNLESS+"

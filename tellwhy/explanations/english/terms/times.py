@@ -3,9 +3,15 @@
 from dataclasses import replace
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
-from tellwhy.explanations.english.tokens.token import IMPLIED, Token, kind_at
+from tellwhy.explanations.english.tokens.token import IMPLIED, Calendar, Token, kind_at
 from tellwhy.explanations.language.amounts import Amount
-from tellwhy.explanations.language.dates import Period, day_number, period_around
+from tellwhy.explanations.language.dates import (
+    Period,
+    day_number,
+    iso_date,
+    months_of,
+    period_around,
+)
 from tellwhy.explanations.language.function_words import Comparison
 from tellwhy.explanations.language.harmless_words import RECORDING
 from tellwhy.explanations.language.units import UNITS
@@ -108,6 +114,19 @@ def _a_period_around_today(match: Match) -> list[Token] | None:
         return match.joined("DATE", Period(day, day))
     steps = {"last": -1, "next": 1}.get(match.text("which"), 0)
     found = period_around(today, match.text("name"), steps)
+    return match.joined("DATE", found) if found else None
+
+
+@TIMES.add(
+    "months=CALENDAR of? year=DATE",
+    {"Reject orders shipped in H1 of this year.": "ship date between 2026-01-01 and 2026-06-30"},
+)
+def _months_of_a_year(match: Match) -> list[Token] | None:
+    months, year = match["months"][0].meaning, match["year"][0].meaning
+    assert isinstance(months, Calendar) and isinstance(year, Period)
+    if months.part != "month" or year.last - year.first < 364:
+        return None
+    found = months_of(int(iso_date(year.first)[:4]), months.first, months.last - months.first + 1)
     return match.joined("DATE", found) if found else None
 
 

@@ -208,6 +208,12 @@ PHRASES.joins(
     {"The others are rejected.": "always"},
 )
 PHRASES.joins(
+    "good to go",
+    "BE it=good&!#value to",
+    "CUE",
+    {"Sales over 500 are good to reject.": "sales > 500"},
+)
+PHRASES.joins(
     "once",
     "( ^ | WORD ) it=once FILLER|COLUMN",
     "IF",
