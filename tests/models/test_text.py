@@ -63,6 +63,15 @@ def test_keyword_rules_with_a_default_keep_it(load):
     assert model.predict(["about my delivery", "zebra"]) == ["billing", "login"]
 
 
+def test_names_add_to_rules_in_english_but_not_to_stated_ones(load):
+    names, stated = (
+        list(TASK["labels"]),
+        {"text": "z", "label": "login", "when": 'text contains "z"'},
+    )
+    assert load(labels=names, explanations=[ZEBRA]).predict(["my delivery"]) == ["delivery"]
+    assert load(labels=names, explanations=[stated]).predict(["my delivery"]) == [None]
+
+
 def test_a_guideline_is_compared_whole(load):
     guideline = "Messages that ask about a depot, a van or a doorstep are delivery."
     [result] = load(explanations=[guideline]).explain(["depot van"])

@@ -43,6 +43,8 @@ def text_columns(task: Task, batches: Batches) -> list[str]:
     columns = input_columns(task, rows.schema)
     if is_told or not task.explanations:
         return columns
+    if all(told.when for told in task.explanations):  # whoever writes those wants no guesses
+        return []
     known = {name.casefold() for name in (*columns, task.target, "id", "explanation")}
     is_only_text = all(name.casefold() in known for name in rows.column_names)
     return columns if is_only_text and _leaves_rows_to_names(task, rows) else []
