@@ -271,9 +271,9 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
     ):
         ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
         if point.grade.measure not in (None, "quality") or ranks([*values, named]):
-            places = ranks([*values, named]) or {}
-            alike = tuple(value for value in values if places.get(value) == places.get(named))
-            return OneOf(column.name, alike or (named,)) if places else None
+            scale = ranks([*values, named]) or {}
+            alike = tuple(value for value in values if scale.get(value) == scale.get(named))
+            return OneOf(column.name, alike or (named,)) if scale else None
         is_a_merit = {"good", "positive"} & set(map(cell_key, values))
         is_upward = is_a_merit or direction(point.grade.measure, column) == 1
         chosen = ordered[: len(ordered) // 2] if is_upward else []
