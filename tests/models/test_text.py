@@ -108,6 +108,17 @@ def test_the_nli_model_sees_only_a_shortlist_however_many_labels(load, pairs):
     assert len(pairs) == 2 * 3
 
 
+def test_an_nli_model_that_the_rules_do_not_bear_out_is_left_out(load, pairs):
+    rules = [
+        'If the text contains "invoice" or "charge" or "refund", it is billing.',
+        'If the text contains "parcel" or "depot" or "van", it is delivery.',
+    ]
+    model = load(explanations=rules).fit(ROWS)
+    probed = len(pairs)
+    model.predict(["hello thanks"])
+    assert probed and len(pairs) == probed
+
+
 def test_a_long_text_is_read_to_its_end_up_to_the_limit(load, caplog):
     model, filler = load(max_length=16), "hello please help today "
     assert model.predict([filler * 50 + "password locked account"]) == ["login"]

@@ -159,11 +159,8 @@ class Em:
         found = self.elv.retrieve(table)
         if not (self.elv.generates and self.run.em.e_step):
             return found
-        given, drop, numbers = (
-            found.lists(),
-            self.run.em.drop_generated,
-            table["_number"].to_pylist(),
-        )
+        given, drop = found.lists(), self.run.em.drop_generated
+        numbers = table["_number"].to_pylist()
         kept = [at for at, n in enumerate(numbers) if self._chance(name, n).random() >= drop]
         rows = table.select(_FOR_WRITING).take(np.array(kept, int)).to_pylist()
         for at, row, text in zip(kept, rows, self._generated(name, rows), strict=True):
@@ -239,10 +236,8 @@ class Em:
 
     def _deal(self, rows: list[Row]) -> list[Row]:
         """This worker's shards of the generator's examples, which every worker has."""
-        rows, shards = (
-            sorted(rows, key=lambda row: row["_number"]),
-            self.run.generator.training.batch_size,
-        )
+        shards = self.run.generator.training.batch_size
+        rows = sorted(rows, key=lambda row: row["_number"])
         random.Random(self.run.seed).shuffle(rows)
         dealt = ({**row, SHARD: position % shards} for position, row in enumerate(rows))
         return [row for row in dealt if row[SHARD] % self.worker.count == self.worker.rank]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.elv.features import as_lists, as_matrix, held_in
+from tellwhy.models.labeller import Report
 from tellwhy.models.text.sureness import margins
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
@@ -28,9 +29,7 @@ _MOST_GENERATED = 1200  # a round, where it takes a share of the pool: writing i
 
 @dataclass(frozen=True)
 class Accepted:
-    """A round's rows. Beside a prepared row's columns they have `_label`, `_confidence`,
-    `_probabilities`, `_round`, `_explanation`, `_cues` and `_is_generated`.
-    """
+    """The rows that join in a round: prepared rows, with the columns that `_explained` adds."""
 
     parts: list[Part]  # named as the pool's parts that they came from
     by_label: list[int]
@@ -56,33 +55,18 @@ class Pool:
         self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
     ) -> dict[str, Any]:
         """Writes the rows that join to `folder`, and sums them up. The `earlier` rows have left."""
-        worker, settings, task = self.worker, self.settings, explainer.elv.task
-        scored = self._scored(explainer, number, earlier)
-        if settings.share is None:  # then no row's fate turns on more than the others' best
-            chosen = within_cap(scored, settings)
-        else:
-            chosen = pa.concat_tables(tables) if (tables := list(scored)) else None
-        total = 1
-        if settings.share is not None or settings.cap is not None:
-            everyone = worker.gather([chosen.select(CANDIDATE)] if chosen is not None else [])
-            numbers = select(pa.concat_tables(everyone), settings, number)["_number"]
-            chosen, total = (
-                chosen and chosen.filter(pc.is_in(chosen["_number"], numbers)),
-                len(numbers),
-            )
-        every = 1 if settings.share is None else -(-total // _MOST_GENERATED)
-        written, by_label, by_rule = [], np.zeros(len(task.classes), int), Counter[int]()
+        worker, answers = self.worker, answers_of(explainer.elv.task)
+        chosen, total = self._chosen(self._scored(explainer, number, earlier), number)
+        every = 1 if self.settings.share is None else -(-total // _MOST_GENERATED)
+        written, by_label, by_rule = [], np.zeros(len(answers.task.classes), int), Counter[int]()
+        bar = f"round {number}, explaining the new rows"
         own = pc.unique(chosen["_part"]).to_pylist() if chosen else []
         for done, at in enumerate(own):
-            assert chosen
-            report = partial(
-                self._report, f"round {number}, explaining the new rows", done, len(own)
-            )
-            scores = chosen.filter(pc.equal(chosen["_part"], at))
-            rows = self.parts[at].read()
+            scores, rows = chosen.filter(pc.equal(chosen["_part"], at)), self.parts[at].read()
             rows = rows.take(pc.index_in(scores["_number"], rows["_number"]))
+            report = partial(self._report, bar, done, len(own))
             rows, rules = _explained(explainer, rows, scores, number, every, report)
-            by_label += answers_of(task).totals(choices_of(rows))
+            by_label += answers.totals(choices_of(rows))
             by_rule.update(rules)
             name = self.parts[at].place.name
             written.append((name, write_part(rows, folder / name).num_rows))
@@ -92,6 +76,20 @@ class Pool:
             "by_rule": sorted(sum(worker.gather([by_rule]), Counter()).items()),
         }
 
+    def _chosen(self, scored: Iterator[pa.Table], number: int) -> tuple[pa.Table, int]:
+        """This worker's rows of those that join, and how many join in all if it takes a count."""
+        settings = self.settings
+        if settings.share is None:  # then a row's fate turns only on the surest of the others
+            own = within_cap(scored, settings)
+        else:
+            own = pa.concat_tables(tables) if (tables := list(scored)) else None
+        if settings.share is None and settings.cap is None:
+            return own or pa.table({}), 0
+        everyone = self.worker.gather([] if own is None else [own.select(CANDIDATE)])
+        numbers = select(pa.concat_tables(everyone), settings, number)["_number"]
+        chosen = own.filter(pc.is_in(own["_number"], numbers)) if own else pa.table({})
+        return chosen, len(numbers)
+
     def _report(self, name: str, part: int, parts: int, done: int, total: int) -> None:
         self.worker.progress(name, 100 * part + 100 * done // total, 100 * parts)
 
@@ -100,19 +98,15 @@ class Pool:
     ) -> Iterator[pa.Table]:
         """This worker's candidates, with their `_part` and `_logits`."""
         elv, evidence = explainer.elv, explainer.evidence
-        answers, own = (
-            answers_of(elv.task),
-            range(self.worker.rank, len(self.parts), self.worker.count),
-        )
+        answers = answers_of(elv.task)
+        own = range(self.worker.rank, len(self.parts), self.worker.count)
         for done, at in enumerate(own):
             rows = self.parts[at].read()
             for taken in (p for p in earlier if p.place.name == self.parts[at].place.name):
                 rows = rows.filter(pc.invert(pc.is_in(rows["_number"], taken.read()["_number"])))
             logits = elv.logits(rows, elv.retrieve(rows))
-            groups, confidence = (
-                logits.argmax(-1),
-                answers.confidence(answers.probabilities(logits)),
-            )
+            groups = logits.argmax(-1)
+            confidence = answers.confidence(answers.probabilities(logits))
             is_ruled, sureness = np.zeros(len(rows), bool), confidence
             if self.settings.share is not None and not elv.task.multi_label:
                 sureness = margins(logits)
@@ -127,9 +121,12 @@ class Pool:
 
 
 def _explained(
-    explainer: Explainer, rows: pa.Table, scores: pa.Table, number: int, every: int, report: Any
+    explainer: Explainer, rows: pa.Table, scores: pa.Table, number: int, every: int, report: Report
 ) -> tuple[pa.Table, list[int]]:
-    """The rows with their labels and explanations, and the rule that labelled each that has one."""
+    """The rows with their labels and explanations, and the rules that labelled them.
+
+    Of the rows that no rule explains, the generator explains one in `every`.
+    """
     answers, groups = answers_of(explainer.elv.task), scores["_group"].to_numpy()
     probabilities = answers.probabilities(as_matrix(scores["_logits"]))
     choices = answers.decide(probabilities)
@@ -157,9 +154,7 @@ def _explained(
     }
     for name, column in columns.items():
         rows = rows.append_column(name, column)
-    return rows, [
-        r.rule for r, has in zip(reasons, has_label, strict=True) if has and r.rule is not None
-    ]
+    return rows, [r.rule for r in compress(reasons, has_label) if r.rule is not None]
 
 
 def write_pseudo_labels(accepted: Accepted, answers: Answers, number: int, folder: Place) -> None:

@@ -102,9 +102,7 @@ class Steps:
             em = Em(worker, run, elv, taught, assessor)
             if elv.generates and not had_generator:
                 em.initialise(prefix)
-            history = em.iterate(
-                prefix, run.self_training.iterations if number else run.em.iterations
-            )
+            history = em.iterate(prefix, (run.self_training if number else run.em).iterations)
             scores = [iteration["score"] for iteration in history]
             score = scores[assessor.to_keep(scores)]
         else:
@@ -159,17 +157,13 @@ class Steps:
         """The model with a bank of these rows, and whether its generator has been trained."""
         run, answers, device = self.run, answers_of(self.task), self.worker.device
         rows = taught.rows if taught.num_rows else self._sample.slice(0, 0)
-        wants_generator = (
-            self.plan.is_explained if run.generator.train is None else run.generator.train
-        )
-        can_generate = not self.task.multi_label and bool(
-            taught.num_rows and taught.is_explained.any()
-        )
+        asked = self.plan.is_explained if run.generator.train is None else run.generator.train
+        has_examples = bool(taught.num_rows and taught.is_explained.any())
         form = ElvForm(
             paper=run.predictor.form == "paper",
             linear=run.predictor.form == "linear",
             neighbours=run.retrieval.neighbours if run.explanations.use else 0,
-            generates=wants_generator and can_generate,
+            generates=asked and has_examples and not self.task.multi_label,
             max_new_tokens=run.generator.max_new_tokens,
             grounded=run.generator.grounded,
         )
@@ -181,12 +175,10 @@ class Steps:
             predictor = LinearPredictor.for_rows(
                 self._typical(taught), answers, words, run.linear.penalty / weight
             )
+        elif earlier:
+            predictor = earlier.predictor
         else:
-            predictor = (
-                earlier.predictor
-                if earlier
-                else Predictor(run.predictor.model, answers, form.paper)
-            )
+            predictor = Predictor(run.predictor.model, answers, form.paper)
         had_generator = bool(earlier and earlier.generates)
         calibration, bank = prior(footing), self._bank(rows) if form.neighbours else None
         new = Elv(self.task, form, predictor.to(device), calibration, bank, run.generator.model)

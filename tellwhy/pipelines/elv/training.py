@@ -51,6 +51,10 @@ from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 
 logger = logging.getLogger(__name__)
 
+_READING_KEYS = (
+    *("task", "rows", "pool", "pool files"),
+    *("max_length", "nli_labels", "explanations", "seed"),
+)
 _LEAST_PIECE = 512
 _SAMPLED_BATCHES = 16
 _POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
@@ -185,22 +189,12 @@ class ElvJob:
         """Every row is read once. They stay in storage, as parts."""
         run, inputs, rules = self.run, self.inputs, self._rules
         layout, doubts = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
-        keys = (
-            "task",
-            "rows",
-            "pool",
-            "pool files",
-            "max_length",
-            "nli_labels",
-            "explanations",
-            "seed",
-        )
         models = [
             run.predictor.model_dump(exclude={"training"}),
             run.retrieval.model,
             run.retrieval.by,
         ]
-        depends_on = [*map(folder.identity.get, keys), models, self._pool_reading]
+        depends_on = [*map(folder.identity.get, _READING_KEYS), models, self._pool_reading]
 
         def prepare(function: Prepare, source: Source, to: Place, name: str) -> list[Part]:
             pieces = source.pieces(rows_per_piece(source.num_rows, _LEAST_PIECE))
