@@ -113,6 +113,23 @@ def test_the_noun_for_the_rows_is_not_the_date_that_is_named_after_it():
     assert predict(rows, "Review all orders except Consumer.") == ["review", None]
 
 
+@pytest.mark.parametrize(
+    ("test", "when"),
+    [
+        ("region is north", 'region is "north"'),
+        ("the region is not far east", 'region is not "far east"'),
+        ("region is south or north", 'region in ["south", "north"]'),
+        ("region is east, west or south", 'region in ["east", "west", "south"]'),
+        ("priority is high", 'priority is "high"'),
+        ("the region is dangerous", None),
+    ],
+)
+def test_on_one_row_a_named_column_takes_a_value_that_the_row_lacks(test, when):
+    rulebook = read([{"region": "south", "priority": "low"}], f"If {test}, reject.")
+    [reading] = rulebook.readings
+    assert (reading.condition and as_when(reading.condition, rulebook.profile)) == when
+
+
 def test_high_needs_enough_rows(caplog):
     assert not read(SALES[:1], "Reject high sales.").active
     assert "too few rows" in caplog.text

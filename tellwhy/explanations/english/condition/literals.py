@@ -8,6 +8,8 @@ from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.rows import is_row_noun
 from tellwhy.explanations.english.tokens.token import QUANTITIES, Listed, Token, kind_at
 from tellwhy.explanations.language.amounts import NUMBER_WORDS
+from tellwhy.explanations.language.content_words import names_rows
+from tellwhy.explanations.language.harmless_words import LABELLING, ORDERS
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.words import phrases
 
@@ -17,6 +19,9 @@ _INTRODUCERS = phrases(
 )
 _CHARACTER_CLASSES = phrases("number, digit, letter, vowel, consonant, capital, symbol, space")
 _AT_AN_END = ("starts with", "ends with")
+_OPINIONS = phrases(
+    "different, same, similar, wrong, odd, strange, risky, valid, invalid, correct, incorrect"
+)
 _LISTING = {"OR", "COMMA", "NOR", "AND", "LPAR"}
 # `European` describes values; it is not one.
 _ADJECTIVE_ENDINGS = ("ean", "ian", "ican", "ese", "ish", "ern")
@@ -189,6 +194,7 @@ def _unseen(
             or on_its_scale
             or is_name
             or (linking and not column.complete and len(run) == 1)
+            or (not owner.partial and _is_stated(linking, run, lexicon))
         )
         placed = owner.text.endswith("ed") and any(t.text == "in" for t in linking)
         likely = likely and not (placed and column.complete)  # `developed in Japan`
@@ -203,9 +209,25 @@ def _unseen(
         for t in (*(behind if alone else ()), *ahead)
         if t.kind == "VALUE" and t.text not in ("yes", "no")
     ]
+    is_listed = alone and lexicon.has_few_rows and _could_be_a_value(run)
     if any(
-        (is_name and t.words[0].raw[0].isupper()) or (alone and len(run) == 1 and t.meaning)
+        (is_name and t.words[0].raw[0].isupper())
+        or (alone and len(run) == 1 and t.meaning)
+        or (is_listed and t in behind)
         for t in neighbours
     ):
         return [*before, literal]
     return tokens
+
+
+def _is_stated(linking: Sequence[Token], run: Sequence[Token], lexicon: Lexicon) -> bool:
+    """`region is north` names a value, where a few rows say nothing of which values there are."""
+    verbs = [token.text for token in linking if token.kind != "NOT"]
+    return lexicon.has_few_rows and verbs in (["is"], ["are"], ["was"]) and _could_be_a_value(run)
+
+
+def _could_be_a_value(run: Sequence[Token]) -> bool:
+    last = run[-1]
+    is_an_opinion = last.text in _OPINIONS or last.text.endswith(("ous", "ful", "less", "ly"))
+    runs_on = len(run) > 1 and (last.stem in LABELLING | ORDERS or names_rows(last.text))
+    return len(run) <= 2 and not is_an_opinion and not runs_on

@@ -267,7 +267,10 @@ def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Conditio
     if operator != "=" and (places := ranks([*values, named])):
         chosen = [value for value in values if _ORDER[operator](places[value], places[named])]
     elif (
-        operator == "=" and point.kind == "GRADE" and point.grade.sign and (places := ranks(values))
+        operator == "="
+        and point.kind == "GRADE"
+        and point.grade.sign
+        and (places := ranks(values if values[1:] else [*values, named]))
     ):
         ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
         if point.grade.measure not in (None, "quality") or ranks([*values, named]):

@@ -39,6 +39,7 @@ from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 
 _LONGEST_PHRASE = 7
+_FEW_ROWS = 20
 _LONGEST_CLAUSE = 400
 _LONGEST_QUOTATION = 40
 # Two words typed as one: `atleast`.
@@ -107,6 +108,7 @@ class Lexicon:
     def __init__(self, task: Task, profile: TableProfile, *, as_released: bool = False) -> None:
         self.as_released = as_released
         self.columns = Columns(profile.columns)
+        self.has_few_rows = profile.rows < _FEW_ROWS and not as_released
         self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
