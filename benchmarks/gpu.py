@@ -84,7 +84,8 @@ def labelling(model: Path, rows: pa.Table) -> Line:
 def encoder_beside_peak(model: Path, rows: pa.Table, shape: dict[str, int]) -> str:
     """A random encoder of BERT-base's size, from texts to scores. Padding counts as no work."""
     tokenizer = AutoTokenizer.from_pretrained(model / "predictor")
-    config = BertConfig(len(tokenizer), id2label=dict(enumerate(tiny.NLI_LABELS)), **shape)
+    outputs = dict(enumerate(tiny.NLI_LABELS))
+    config = BertConfig(vocab_size=len(tokenizer), id2label=outputs, **shape)
     save_pretrained(BertForSequenceClassification(config), tokenizer, model.with_name("base"))
     encoder = LazyEncoder(str(model.with_name("base")), 512)
     pairs = list(zip(*rows.to_pydict().values(), strict=True))

@@ -68,7 +68,9 @@ def group_of_one() -> Iterator[None]:
 
     Ranks().export()
     os.environ["GLOO_SOCKET_IFNAME"] = LOOPBACK_INTERFACE
+    hook = sys.excepthook
     dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    sys.excepthook = hook  # torch's would put "[rank0]:" before every later traceback
     try:
         yield
     finally:

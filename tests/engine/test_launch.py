@@ -23,11 +23,12 @@ def run(loans, tiny_nli, monkeypatch):
 
 
 def test_it_starts_no_ray_and_leaves_the_program_as_it_was(run, tmp_path):
-    before = dict(os.environ), torch.get_num_threads()
+    before = dict(os.environ), torch.get_num_threads(), sys.excepthook
     for name in ("first", "second"):
         tellwhy.train(run, tmp_path / name, {"training.steps": 3})
     assert not (tmp_path / "first/run/ray.log").exists()
     assert not torch.distributed.is_initialized() and torch.get_num_threads() == before[1]
+    assert sys.excepthook is before[2]
     assert not {"RANK", "DS_ACCELERATOR", "TELLWHY_BF16"} & (os.environ.keys() - before[0].keys())
     first, second = (tmp_path / name / "encoder/model.safetensors" for name in ("first", "second"))
     assert first.read_bytes() == second.read_bytes()
