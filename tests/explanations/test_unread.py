@@ -130,6 +130,16 @@ def test_on_one_row_a_named_column_takes_a_value_that_the_row_lacks(test, when):
     assert (reading.condition and as_when(reading.condition, rulebook.profile)) == when
 
 
+def test_a_noun_for_all_the_rows_is_not_the_values_that_end_in_it():
+    rows = [{"vessel": kind, "draft": 2} for kind in ("Narrow Boat", "Fishing Boat", "Yacht")]
+    assert predict(rows, "Reject boats with a draft over 1.") != ["reject", "reject", None]
+
+
+def test_a_verb_that_is_in_a_dates_name_leaves_its_not_to_the_test():
+    rows = [{"MakeDate": "2026-03-02", "milk": milk} for milk in ("Cow", "Goat")]
+    assert predict(rows, "Reject those not made from cow milk.") == [None, "reject"]
+
+
 def test_high_needs_enough_rows(caplog):
     assert not read(SALES[:1], "Reject high sales.").active
     assert "too few rows" in caplog.text

@@ -92,3 +92,5 @@ sentences: |
   If the sku is not in (A1, A2, A3, A4, A5, A6, A7, A8, A9), reject. | reject | sku is B1
   Reject Copiers with sales over 900, and also any order with a quantity over 12. | reject | (category is Copiers and sales > 900) or quantity > 12
   Review sales over 300 if it's East, and over 700 if it's any other region. | review | sales > 700 or (region is East and sales > 300)
+  Reject where the note has "win" as a separate word. | reject | note contains word "win"
+  Reject if there is something written in the note. | reject | vague

@@ -247,6 +247,7 @@ class Grounder:
         joined = [other.links for other in (item, *([] if qualified else later[:2]))]
         listed = not beside and any({"AND", "OR", "NOR"} & set(links) for links in joined)
         weak = mention.partial or item.column is None or not self._meaning(fact, item.column)
+        weak |= self._columns[mention.columns[0]].kind == "date" and following is not None
         priced = following is not None and following.test_first and _has_figure(following)
         # `no deposit was paid` names its column twice, and `paying over 100` does not name it.
         incidental = not item.negated and (
@@ -260,7 +261,7 @@ class Grounder:
             mention.partial and incidental
         ):
             item.dropped = True
-        elif following and weak and not is_flag and mention.text.endswith("ed"):
+        elif following and weak and not is_flag and (mention.text.endswith("ed") or is_dated):
             item.dropped = True  # `not shipped by air`
             following.negated ^= item.negated
         elif not item.negated and (repeated or (weak and not is_flag and not had and not listed)):

@@ -19,9 +19,8 @@ _AS_A_WORD = (
     f"( as a? {_WHOLE}? word|words ( of its|their own | on its own | by itself )? | on its own )"
 )
 _IN = "anywhere|somewhere? in|within|inside|among|one_of"
-_APPEARS = (
-    "( ~appear|~occur|~show|~turn|~come|~crop up? | mentioned|found|written|present|used|listed )"
-)
+_WRITTEN = ("mentioned", "found", "written", "present", "used", "listed", "noted", "entered")
+_APPEARS = f"( ~appear|~occur|~show|~turn|~come|~crop up? | {'|'.join(_WRITTEN)} )"
 
 
 @TEXTS.add(
@@ -91,6 +90,8 @@ _WANTED = f"the? ( {_WHOLE}? word|words|phrase|term )? wanted=( {_QUOTES} | {_WO
 )
 def _words_in_a_text(match: Match) -> list[Token] | None:
     first, *others = match["wanted"]
+    if first.kind == "WORD" and first.text in _WRITTEN:
+        return None  # `something written in the note`
     if first is match.token and first.kind != "QUOTED":
         # The first of two words that open a sentence may be its label.
         may_be_a_label = not match.before and kind_at(others, 0) == "WORD"
@@ -134,7 +135,7 @@ def _a_whole_word(match: Match) -> list[Token] | None:
 
 TEXTS.joins(
     "has, before quoted words",
-    f"{_TEXT} name|text|field|string? BE? NOT? it=has|have|reads|shows|lists|holds QUOTED",
+    f"{_TEXT} name|text|field|string? BE? NOT? it=has|have|reads|shows|lists|holds&!TEXT QUOTED",
     "TEXT",
     {'Reject if the note has "gift".': 'note contains "gift"'},
     "contains",

@@ -10,6 +10,7 @@ from tellwhy.explanations.english.tokens.token import Values
 from tellwhy.explanations.language.content_words import (
     DISTINGUISHING,
     GENERIC,
+    ROW_NOUNS,
     is_describing,
     is_light,
     is_plural,
@@ -185,9 +186,14 @@ class ValueIndex:
         # `non-fiber`, `fiber customers`, `with fiber`
         if previous == "non" or (is_the_one and (modifies or previous in _HAVING)):
             return True
-        # `stouts` are the dry stouts and the milk stouts.
+        # `stouts` are the dry stouts and the milk stouts, but `boats` may be all the rows.
         is_their_head = all(stem(name_words(value)[-1]) == stem(word.text) for value in values)
-        return is_their_head and is_plural(word.text) and (at < 2 or previous in STRUCTURAL)
+        return (
+            is_their_head
+            and stem(word.text) not in ROW_NOUNS
+            and is_plural(word.text)
+            and (at < 2 or previous in STRUCTURAL)
+        )
 
     def _near(self, span: Sequence[Word]) -> Values:
         written = squash(word.text for word in span)
