@@ -124,7 +124,9 @@ class TextSet:
         }
         if self.task.explanations:
             systems["No explanations"] = partial(self.trained, "none", explanations={"use": False})
-            systems["Corrupted"] = partial(self.trained, "corrupted", explanations={"corrupt": 0.8})
+            # The NLI model would be asked of each garbled clause, for every row.
+            garbled = {"explanations": {"corrupt": 0.8}, "predictor": {"entailment": False}}
+            systems["Corrupted"] = partial(self.trained, "corrupted", **garbled)
         if self.labelled:
             systems["Every label"] = partial(self.trained, "every", self.labelled, method="elv")
         return systems

@@ -145,7 +145,7 @@ class Decider:
 
     def _broken(self, leading: Mask, truth: NDArray[Any], choices: Choices) -> tuple[Any, Any]:
         """The answers for tied rows, and how each was settled."""
-        if self._book.is_released:
+        if self._book.is_released or (self._task.guess and self._default is None):
             return leading.argmax(axis=1), Tie.FIRST_LABEL
         sides = self._book.sides
         own_label = sides.favoured.argmax(axis=1)
@@ -154,10 +154,8 @@ class Decider:
         if self._task.guess:
             choices, ties = leading.argmax(axis=1), np.full(len(truth), Tie.FIRST_LABEL)
         else:
-            choices, ties = (
-                self._answers.only(choices, is_backed),
-                np.full(len(truth), Tie.LEFT_EMPTY),
-            )
+            choices = self._answers.only(choices, is_backed)
+            ties = np.full(len(truth), Tie.LEFT_EMPTY)
         if self._default is not None:
             choices[leading[:, self._default]] = self._default
             ties[leading[:, self._default]] = Tie.NONE
