@@ -30,7 +30,7 @@ from tellwhy.pipelines.labelling.opening import open_model
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-validation": ("elv-est.yaml", {"validation": None}),
     "elv-est": ("elv-est.yaml", {}),
-    "data-programming": ("data-programming.json", {}),
+    "data-programming": ("../data-programming-run.json", {}),
     "no-explanations": ("elv-est.yaml", {"explanations.use": False}),
     "corrupted": ("elv-est.yaml", {"explanations.corrupt": 0.8, "self_training.rounds": 1}),
     "supervised": ("elv.yaml", {}),
@@ -51,12 +51,12 @@ def write_data_programming(folder: Path) -> None:
     run = {
         "method": "elv-est",
         "task": "rules.json",
-        "pool": "pool.jsonl",
+        "pool": "data/pool.jsonl",
         "predictor": {"form": "linear", "entailment": False},
         "self_training": {"rounds": 1, "share": 1},
     }
-    (folder / "rules.json").write_text(json.dumps(bare))
-    (folder / "data-programming.json").write_text(json.dumps(run))
+    (folder.parent / "rules.json").write_text(json.dumps(bare))
+    (folder.parent / "data-programming-run.json").write_text(json.dumps(run))
 
 
 def measure(folder: Path, rows: pa.Table) -> dict[str, Any]:
