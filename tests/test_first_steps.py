@@ -27,11 +27,13 @@ def test_init_drafts_files_whose_examples_work(tellwhy_command, tmp_path):
     assert code == 2 and "Did you mean 'Class'" in error
 
 
-@pytest.mark.parametrize(("name", "explained"), [("explained", True), ("seeds", False)])
-def test_init_takes_prose_for_a_text_task(tellwhy_command, tmp_path, name, explained):
+@pytest.mark.parametrize(
+    ("name", "method"), [("explained", "elv"), ("seeds", "elv"), ("pool", "elv-est")]
+)
+def test_init_takes_prose_for_a_text_task(tellwhy_command, tmp_path, name, method):
     assert tellwhy_command("init", REVIEWS / f"{name}.jsonl", "-o", tmp_path)[0] == 0
     run = load_run(tmp_path / "run.yaml")
-    assert (run.method, run.explanations.use) == ("elv", explained)
+    assert run.method == method and (run.train or run.pool).endswith(f"{name}.jsonl")
 
 
 @pytest.fixture
