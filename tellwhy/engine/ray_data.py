@@ -79,7 +79,7 @@ def _attempt(
                 max_tasks_in_flight_per_actor=in_hand,
                 enable_true_multi_threading=True,
             ),
-            batch_size=None,
+            batch_size=1,  # a row is a whole piece, and Ray wants a size where there are GPUs
             batch_format="pyarrow",
             num_cpus=layout.cpus,
             num_gpus=layout.gpu_share * layout.use_gpu,
