@@ -10,6 +10,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_SECONDS = 20 * 60
 _SECONDS_TO_REACT = 30  # an autoscaler looks every five
+_SECONDS_TO_SETTLE = 8  # a refusal may count GPUs that an earlier demand has yet to give up
 
 
 def grow_to(gpus: int, times: int = 1) -> None:
@@ -30,10 +31,12 @@ def grow_to(gpus: int, times: int = 1) -> None:
             time.sleep(1)
             state, now = _status().autoscaling_state, time.monotonic()
             refusals = " ".join(item.details for item in state.infeasible_gang_resource_requests)
-            if gpu_count() >= gpus * sum(demand.id.hex() not in refusals for demand in demands):
-                return
             if state.pending_instance_requests or state.pending_instances:
                 last_sign = now
+            granted = gpus * sum(demand.id.hex() not in refusals for demand in demands)
+            is_settled = now - last_sign >= _SECONDS_TO_SETTLE
+            if gpu_count() >= (granted if is_settled else total):
+                return
     finally:
         for demand in demands:
             remove_placement_group(demand)
