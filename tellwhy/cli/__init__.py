@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from tellwhy.cli import labelling, shipping, starting, training
+from tellwhy.cli import improving, labelling, reviewing, shipping, starting, training
 from tellwhy.cli.help import SectionedCommand
 from tellwhy.errors import TellwhyError, WorkerError
 
@@ -23,10 +23,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (starting.app, labelling.app, shipping.app, training.app):
-    for command in commands.registered_commands:
+for module in (starting, labelling, reviewing, improving, shipping, training):
+    for command in module.app.registered_commands:
         command.cls = SectionedCommand
-    app.add_typer(commands)
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -91,6 +91,22 @@ class Tune(Settings):
     grace: PositiveInt = 1
 
 
+class Teacher(Settings):
+    """An LLM behind an OpenAI-style API, which answers rows of the pool."""
+
+    model: Annotated[str, Field(min_length=1)]
+    url: Annotated[str, Field(pattern=r"^https?://")]
+    rows: PositiveInt = 1000
+
+
+class Answered(Settings):
+    """The keys of a run that learns from a person's or a teacher's answers."""
+
+    pool: Location | None = None
+    answers: Location | None = None  # by default, the file beside the run file
+    teacher: Teacher | None = None
+
+
 class Run(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 42
     workers: PositiveInt | None = None

@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tellwhy.config.common import (
     SENTENCE_BERT,
+    Answered,
     Location,
     ModelName,
     Read,
@@ -88,13 +89,12 @@ class SelfTraining(Settings):
     screen_margin: Share = 0.15
 
 
-class ElvRun(Run):
+class ElvRun(Run, Answered):
     method: Literal["elv", "elv-est"]
     task: Location
     explained: Location | None = None
     train: Location | None = None
     validation: Location | None = None
-    pool: Location | None = None
     hold_out: bool | None = None
     read: Read = Read()
     actors_per_gpu: PositiveInt = 1

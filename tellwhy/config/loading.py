@@ -8,6 +8,7 @@ from typing import Any
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.yaml_files import SettingsT, parse_yaml, read_mapping, validate
+from tellwhy.data.task.answer_log import answers_beside
 from tellwhy.errors import TellwhyError, nearest, suggest
 
 _METHODS: dict[str, Any] = {"quexent": QuexentRun, "elv": ElvRun, "elv-est": ElvRun}
@@ -30,6 +31,7 @@ def load_run(
         content, origin, folder = _plain(source), "the run", Path.cwd()
     else:
         content, origin, folder = read_mapping(Path(source)), str(source), Path(source).parent
+        content.setdefault("answers", answers_beside(Path(source)).name)
     _override(content, overrides or {})
     if "method" not in content:
         misspelt = nearest("method", map(str, content))

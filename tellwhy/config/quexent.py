@@ -4,7 +4,15 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from tellwhy.config.common import DEFAULT_NLI_MODEL, Location, ModelName, Read, Run, Training
+from tellwhy.config.common import (
+    DEFAULT_NLI_MODEL,
+    Answered,
+    Location,
+    ModelName,
+    Read,
+    Run,
+    Training,
+)
 from tellwhy.data.datasets.synthetic import SyntheticSettings
 from tellwhy.data.io.yaml_files import Settings
 
@@ -58,7 +66,7 @@ class Stage(Settings):
         return self
 
 
-class QuexentRun(Run, Form):
+class QuexentRun(Run, Form, Answered):
     method: Literal["quexent"]
     model: ModelName = DEFAULT_NLI_MODEL
     quantifiers: Quantifiers = Quantifiers()

@@ -96,12 +96,12 @@ class Model:
 
     def evaluate(self, rows: Any) -> dict[str, Any]:
         """What `tellwhy evaluate --json` prints, for rows that hold their true labels."""
-        return evaluating.evaluate(self._opened, as_source(rows, self._opened.task.text))
+        return evaluating.evaluate(self._opened, as_source(rows, self._opened.task.text_column))
 
     def _batches(self, rows: Any) -> Batches:
         if is_ray_dataset(rows):
             return lambda: rows.iter_batches(batch_size=_ROWS_AT_ONCE, batch_format="pyarrow")
-        return as_source(rows, self._opened.task.text).batches
+        return as_source(rows, self._opened.task.text_column).batches
 
     def _label_dataset(self, dataset: Any, explain: bool) -> Any:
         labeller = self._opened.labeller(self._batches(dataset))
@@ -112,7 +112,7 @@ class Model:
 def labelled(opened: Opened, rows: Any, explain: bool) -> Iterator[Labelled]:
     """The results for each batch of the rows, in order."""
     task = opened.task
-    source = as_source(rows, task.text)
+    source = as_source(rows, task.text_column)
     labeller = opened.labeller(source.batches)
     if labeller.passes_per_row:
         function = LabelBatch(labeller, [opened.location], explain)
@@ -167,4 +167,4 @@ def evaluate(
 def check(rows: Any, task: TaskLike) -> dict[str, Any]:
     """What `tellwhy check --json` prints: how each explanation was read, and how it fares."""
     opened = open_model(None, task, None)
-    return checking.check(opened, as_source(rows, opened.task.text)).to_json()
+    return checking.check(opened, as_source(rows, opened.task.text_column)).to_json()

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # A run may be resumed with other values of these.
-NO_PART_OF_IDENTITY = ("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed", "tune", "read")
+NO_PART_OF_IDENTITY = (
+    *("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed"),
+    *("tune", "read", "answers", "teacher"),
+)
 
 
 class Job(Protocol):

@@ -87,7 +87,8 @@ class Task(Settings):
     today: date | None = None
     weighing: Literal["equal", "agreement"] = "equal"
     explanations: list[Explanation] = Field(default=[], max_length=MAX_EXPLANATIONS)
-    text: str = "text"
+    text: str | Annotated[list[str], Field(min_length=1)] = "text"
+    shares: dict[Label, float] = {}  # noqa: RUF012
     fallback: Label | None = None
     metric: Literal["accuracy", "macro-f1", "micro-f1"] = "macro-f1"
     multi_label: bool = False
@@ -128,10 +129,33 @@ class Task(Settings):
         named = [("default", self.default), ("fallback", self.fallback)]
         for number, explanation in enumerate(self.explanations, 1):
             named += [(f"explanation {number}", label) for label in explanation.stated_labels]
+        named += [("shares", label) for label in self.shares]
         for place, label in named:
             if label is not None and self.index_of(label) is None:
                 raise ValueError(f"{place}: {self._unknown(label)}")
         return self
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        for label, share in self.shares.items():
+            if not 0 < share < 1:
+                raise ValueError(
+                    f"shares: '{label}' has {share:g}. Give a share between 0 and 1, "
+                    "such as 0.05 for 5%."
+                )
+        listed = ", ".join(f"{label}: {share:g}" for label, share in self.shares.items())
+        if (total := round(sum(self.shares.values()), 6)) > 1 and not self.multi_label:
+            raise ValueError(f"shares: these add up to {total:g}, which is over 1 ({listed}).")
+        return self
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else self.text
+
+    @property
+    def text_column(self) -> str:
+        """The column that takes a row which is given as a bare text."""
+        return self.text_columns[0]
 
     @cached_property
     def classes(self) -> list[Label]:
@@ -165,6 +189,8 @@ class Task(Settings):
             content["labels"] = [[label, text] for label, text in self.labels.items()]
         elif not described:
             content["labels"] = self.classes
+        if self.shares:
+            content["shares"] = {str(label): share for label, share in self.shares.items()}
         if self.explanations:
             content["explanations"] = [
                 item if len(item) > 1 else item["text"] for item in content["explanations"]

@@ -50,7 +50,7 @@ def has_mentions(table: pa.Table, task: Task) -> bool:
     """Whether its rows are about an aspect or entities, rather than plain texts."""
     if set(input_columns(task, table.schema)) & {ASPECT, *ENTITIES}:
         return True
-    texts = select_columns(table, [task.text]).column(0).to_pylist()
+    texts = select_columns(table, [task.text_column]).column(0).to_pylist()
     return any(_MARKER.search(_as_words(text)) for text in texts)
 
 
@@ -59,7 +59,7 @@ def input_columns(task: Task, schema: pa.Schema) -> list[str]:
     special = [name for name in (ASPECT, *ENTITIES) if find_column(schema, name)]
     if len(set(special) & set(ENTITIES)) == 1:  # an email's subject is no entity
         special = [name for name in special if name not in ENTITIES]
-    columns = list(dict.fromkeys([task.text, *special, *described_columns(task)]))
+    columns = list(dict.fromkeys([task.text_column, *special, *described_columns(task)]))
     if find_column(columns, task.target):
         raise TellwhyError(f"The label column '{task.target}' cannot also be an input.")
     return columns
@@ -84,7 +84,7 @@ def select_columns(table: pa.Table, columns: list[str], origin: str = "The input
 
 def read_text(row: Mapping[str, Any], task: Task) -> Text:
     fields = {name: _as_words(cell) for name, cell in row.items()}
-    text, written = fields.pop(task.text), str(row[task.text])
+    text, written = fields.pop(task.text_column), str(row[task.text_column])
     indent = len(written) - len(written.lstrip())
     starts = {
         name: _offset(cell) - indent

@@ -25,8 +25,8 @@ def variants(rows: pa.Table, task: Task, count: int, seed: int) -> pa.Table:
         before, after = other[0] if draw < 0.25 else before, other[2] if draw > 0.75 else after
         left, right = (chance.randint(0, len(side)) for side in (before, after))
         texts.append(" ".join([*before[left:], *middle, *after[:right]]))
-    column = rows.column_names.index(task.text)
-    return rows.take(sources).set_column(column, task.text, pa.array(texts, pa.string()))
+    column = rows.column_names.index(task.text_column)
+    return rows.take(sources).set_column(column, task.text_column, pa.array(texts, pa.string()))
 
 
 def _around_anchors(

@@ -22,7 +22,7 @@ def by_the_task(evidence: Evidence | None, rows: pa.Table, labels: Integers) -> 
         return [Reason("", [])] * len(rows)
     texts = [text_of(row, evidence.task) for row in rows.select(WORDS).to_pylist()]
     vectors = as_matrix(rows["vector"]) if evidence.similarity else None
-    table = pa.table({evidence.task.text: rows["text"]})
+    table = pa.table({evidence.task.text_column: rows["text"]})
     return reasons_for(evidence, table, texts, held_in(rows, evidence), vectors, labels)
 
 

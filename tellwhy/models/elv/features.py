@@ -59,7 +59,7 @@ def describe_label(task: Task, row: Row, label: int) -> str:
 def text_of(row: Row, task: Task) -> Text:
     """A prepared row, as it was read."""
     start = {ASPECT + START: row["anchor"]} if row["anchor"] >= 0 else {}
-    return read_text({**json.loads(row["fields"]), **start, task.text: row["text"]}, task)
+    return read_text({**json.loads(row["fields"]), **start, task.text_column: row["text"]}, task)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class DescriptionLabeller:
         return sum(map(bool, self.task.labels.values()))
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
-        if column := find_column(table.schema, self.task.text):
+        if column := find_column(table.schema, self.task.text_column):
             premises = [str(cell or "").strip() for cell in table[column].to_pylist()]
         else:
             premises = features_as_text(table, table.column_names, paper=False)

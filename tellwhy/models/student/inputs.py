@@ -55,7 +55,7 @@ class StudentInput:
             text, anchors = fitted(read.text, read.anchors), read.anchors
             if text != read.text:
                 shortened += 1
-                anchors = read_text({**row, self.task.text: text}, self.task).anchors
+                anchors = read_text({**row, self.task.text_column: text}, self.task).anchors
             subject = fitted(read.subject, both_ends(read.subject))
             span = [anchors[0][0], anchors[-1][1]] if anchors else []
             passages.append(Passage(text=text, subject=subject, span=span))

@@ -28,10 +28,10 @@ def cut_warning(window: int) -> str:
 
 def read_texts(table: pa.Table, task: Task, doubts: Counter[str]) -> list[Text]:
     """A table without the task's text column must hold only prose, and any described columns."""
-    if task.text not in table.column_names:
+    if task.text_column not in table.column_names:
         prose = [as_text(table[n]) for n in table.column_names if n not in described_columns(task)]
         joined = pc.binary_join_element_wise(*(p.fill_null("") for p in prose), "\n")
-        table = table.append_column(task.text, joined)
+        table = table.append_column(task.text_column, joined)
     if table.num_columns == 1 and not _has_markers(cells := as_text(table.column(0))):
         plain = pc.utf8_trim_whitespace(cells.fill_null("")).to_pylist()
         return [Text(text, [], "", text, {}) for text in plain]

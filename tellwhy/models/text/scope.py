@@ -38,7 +38,7 @@ def text_columns(task: Task, batches: Batches) -> list[str]:
     is_told = is_described(task) or bool(positions_in(task))
     if not (is_told or has_telling_names(task)) or (rows := next(iter(batches()), None)) is None:
         return []
-    if not find_column(rows.schema, task.text):
+    if not find_column(rows.schema, task.text_column):
         return _prose_columns(task, rows) if is_described(task) else []
     columns = input_columns(task, rows.schema)
     if is_told or not task.explanations:
@@ -58,7 +58,7 @@ def _prose_columns(task: Task, rows: pa.Table) -> list[str]:
     if prose and task.default is None and not any(numbers):
         return prose + described_columns(task)
     if task.explanations:
-        logger.info("The rows have no column '%s', so only the explanations label them.", task.text)
+        logger.info("The rows have no column '%s', so only the explanations label them.", task.text_column)
     return []
 
 

@@ -71,7 +71,7 @@ def distill(
     run = load_settings(FormatOneRun if is_format_one else DistillRun, overrides or {}, "distill")
     check_start(run, output)
     teacher = open_model(model, task, None)
-    rows = as_source(pool, teacher.task.text)
+    rows = as_source(pool, teacher.task.text_column)
     job = DistillJob(run, teacher, rows, every_column=bool(started) and "columns" not in started)
     return run_job(job, run, output)
 
@@ -92,7 +92,7 @@ class DistillJob:
     def _columns(self, schema: pa.Schema) -> tuple[list[str], bool]:
         """The columns that the student is given, and whether they are a text and its anchors."""
         task, everything = self.teacher.task, self.rows.column_names
-        of_text = input_columns(task, schema) if find_column(schema, task.text) else []
+        of_text = input_columns(task, schema) if find_column(schema, task.text_column) else []
         if self.every_column:
             return (of_text, True) if of_text and not task.explanations else (everything, False)
         read = self.labeller.columns

@@ -30,7 +30,7 @@ def ablated_rows(labelled: pa.Table, task: Task, run: ElvRun) -> pa.Table:
     originals = _with_explanations(labelled, explanations)
     if not (settings.corrupt and explained):
         return originals
-    corrupt = _corrupter(labelled[task.text].to_pylist(), settings.corrupt, chance)
+    corrupt = _corrupter(labelled[task.text_column].to_pylist(), settings.corrupt, chance)
     corrupted = _with_explanations(labelled, [text and corrupt(text) for text in explanations])
     if not settings.keep_originals:
         return corrupted
@@ -73,7 +73,7 @@ def _of_rows(task: Task, labelled: pa.Table) -> list[Explanation]:
 def _corrupted(task: Task, sample: pa.Table, run: ElvRun) -> list[Explanation]:
     """Each keeps the label and the strength that it had, as a row's explanation does."""
     chance = random.Random(run.seed)
-    corrupt = _corrupter(sample[task.text].to_pylist(), run.explanations.corrupt, chance)
+    corrupt = _corrupter(sample[task.text_column].to_pylist(), run.explanations.corrupt, chance)
     return [
         Explanation(
             text=corrupt(rule.text),

@@ -156,7 +156,7 @@ def _inputs(table: pa.Table, task: Task, columns: list[str]) -> pa.Table:
 
 
 def _has_text(table: pa.Table, task: Task) -> pa.ChunkedArray:
-    return pc.not_equal(pc.utf8_trim_whitespace(table[task.text]), "").fill_null(False)
+    return pc.not_equal(pc.utf8_trim_whitespace(table[task.text_column]), "").fill_null(False)
 
 
 def _ids(table: pa.Table, first: int) -> pa.Array:
@@ -212,7 +212,7 @@ def _report_overlap(inputs: Inputs) -> None:
         trained = set(map(repr, inputs.labelled.select(names).to_pylist()))
         return sum(repr(row) in trained for row in inputs.validation.select(names).to_pylist())
 
-    if len(inputs.labelled) and (texts := shared([inputs.task.text])):
+    if len(inputs.labelled) and (texts := shared([inputs.task.text_column])):
         logger.warning(
             "%d of %d validation rows have a text that also occurs in training (%d are the same "
             "row), so validation scores may flatter.",

@@ -131,7 +131,7 @@ class ElvJob:
         task = inputs.task
         if not len(sample):
             raise TellwhyError(
-                f"The pool {inputs.pool.name} has no text in its column '{task.text}'."
+                f"The pool {inputs.pool.name} has no text in its column '{task.text_column}'."
             )
         least = min(size, max(LEAST_ROWS, _POOL_ROWS_A_LABEL * len(task.classes)))
         if len(sample) < least and not len(inputs.labelled):

@@ -130,7 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         elif is_pandas(X) and X.ndim == 2 and reset:  # later, columns are found by name
             validate_data(self, X, skip_check_array=True)
         try:
-            return as_source(X, task.text).table()
+            return as_source(X, task.text_column).table()
         except TellwhyError as error:
             raise BadInput(str(error)) from None
 

@@ -160,7 +160,7 @@ def _as_rules(opened: Opened, source: Source) -> tuple[Opened, Source]:
     task = opened.task
     if isinstance(opened.core, MeaningModel):
         opened = Opened(TableModel.untrained(opened.core.nli.name), task)
-    if (positions := positions_in(task)) and find_column(source.schema, task.text):
+    if (positions := positions_in(task)) and find_column(source.schema, task.text_column):
         source = Source.from_table(
             with_position_columns(source.table(), task, positions), source.name
         )

@@ -35,8 +35,8 @@ class Served:
         self._reads = lru_cache(_NAMES_REMEMBERED)(self._is_read)
         self._logged: set[str] = set()
         self.example: Row = {
-            name: "some text" if name == self.task.text else ""
-            for name in self._columns or [self.task.text]
+            name: "some text" if name == self.task.text_column else ""
+            for name in self._columns or [self.task.text_column]
         }
         if opened.is_fitted:
             table = pa.Table.from_pylist([self.example])

@@ -115,10 +115,11 @@ class Lexicon:
         self.prose = tuple(
             name
             for name, column in profile.columns.items()
-            if column.kind == "text" or (name == task.text and column.kind == "category")
+            if column.kind == "text" or (name in task.text_columns and column.kind == "category")
         )
         # The rows are texts, and any other columns only go with them.
-        self.is_text = task.text in self.prose or 0 < len(self.prose) == len(self.columns)
+        has_text = any(name in self.prose for name in task.text_columns)
+        self.is_text = has_text or 0 < len(self.prose) == len(self.columns)
         # What people type into, however short its cells are: notes, comments, a subject line.
         self.written = self.prose + tuple(
             name

@@ -1,0 +1,5 @@
+"""The command that opens the review page."""
+
+import typer
+
+app = typer.Typer()
