@@ -246,6 +246,10 @@ class Rulebook:
         """For each row, the words of its text that met the keywords of the active rule `at`."""
         return reasons.matched_words(table, self.conditions[at])
 
+    def words_met(self, table: pa.Table, at: int) -> dict[str, Counter[str]]:
+        """For each keyword of the active rule `at`, the words that it met and their row counts."""
+        return reasons.words_met(table, self.conditions[at])
+
 
 def holding(truth: Array) -> Array:
     """Where rules hold. Whole numbers are compared as such, which is several times as quick."""

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -9,6 +10,8 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.io.plain_text import has_markup
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.language.degrees import word_of_degree
@@ -16,14 +19,17 @@ from tellwhy.explanations.readings import Nli, Reading, read_explanations
 from tellwhy.explanations.rulebook import Rulebook, pulls
 from tellwhy.explanations.rules import weighing
 from tellwhy.explanations.rules.conditions import (
+    IN_PROSE,
     AllOf,
     Compare,
     CompareTerms,
     Condition,
+    HasText,
     Leaf,
     columns_of,
     is_exact,
     leaves,
+    with_leaves,
 )
 from tellwhy.explanations.rules.printing import in_words
 from tellwhy.explanations.rules.statistics import Statistician, TooFewRows
@@ -37,6 +43,7 @@ logger = logging.getLogger(__name__)
 
 WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 TOO_FEW_ROWS = "too few rows"  # stands in `Reading.unread` in place of words
+_ABOUT_CHARACTERS = re.compile(r"\bthe (letters?|characters?|substring) [\"'\u2018\u201c]")
 
 
 def fit_rulebook(
@@ -57,9 +64,12 @@ def read_rulebook(
     today = task.today or date.today()
     dated = task.model_copy(update={"today": today})
     statistician = Statistician(profile, today)
+    prose = _prose_columns(task, profile)
     readings = []
     for reading in read_explanations(dated, profile, exact=exact, nli=nli):
         rules = [_settled(rule, statistician) for rule in reading.rules]
+        if nli == "prose" and task.explanations[reading.index].when is None:
+            rules = [_with_keywords(rule, prose) for rule in rules]
         if exact and nli != "released":
             rules = [replace(r, condition=AllOf(())) if r.remainder else r for r in rules]
         readings.append(replace(rules[0], further=tuple(rules[1:])))
@@ -68,6 +78,33 @@ def read_rulebook(
         for caveat in profile.columns[name].warnings:
             logger.warning("%s", caveat)
     return rulebook
+
+
+def _prose_columns(task: Task, profile: TableProfile) -> set[str]:
+    """A few short texts look like categories, so the task's own text columns always count."""
+    texts = {find_column(list(profile.columns), name) for name in task.text_columns}
+    return {
+        name
+        for name, column in profile.columns.items()
+        if column.kind == "text" or (name in texts and column.kind in ("category", "empty"))
+    }
+
+
+def _with_keywords(rule: Reading, prose: set[str]) -> Reading:
+    """In an English sentence about prose, quoted text means words rather than characters."""
+    if _ABOUT_CHARACTERS.search(rule.text):
+        return rule
+
+    def as_keyword(leaf: Leaf) -> Leaf:
+        if not isinstance(leaf, HasText) or leaf.column not in prose or has_markup(leaf.text):
+            return leaf
+        return replace(leaf, place=IN_PROSE.get(leaf.place, leaf.place))
+
+    return replace(
+        rule,
+        condition=rule.condition and with_leaves(rule.condition, as_keyword),
+        partial=rule.partial and with_leaves(rule.partial, as_keyword),
+    )
 
 
 def _settled(rule: Reading, statistician: Statistician) -> Reading:

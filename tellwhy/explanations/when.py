@@ -47,6 +47,7 @@ MAX_LENGTH = 20_000
 _PLACES = {
     "word": "contains word", "item": "contains item", "contain": "contains", "start": "starts with",
     "end": "ends with", "match": "matches", "is": "is",
+    "mention": "mentions", "open": "opens with", "close": "closes with",
 }  # fmt: skip
 _STATISTIC = (
     r"\b(mean|average|median|percentile|top|bottom)\("

@@ -13,6 +13,7 @@ from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats.base import Contents, Note
 from tellwhy.data.io.formats.delimited import check_delimited
 from tellwhy.data.io.formats.json_rows import check_json
+from tellwhy.data.io.formats.mail import MAIL_ENDING, read_mail
 from tellwhy.data.io.formats.parquet import check_parquet
 from tellwhy.data.io.formats.prose import ONE_TEXT_A_LINE, check_document, check_lines
 from tellwhy.data.io.formats.text import TextFile
@@ -119,9 +120,14 @@ def _check_file(file: InputFile, options: ReadOptions, as_document: bool) -> Con
             f"{file.name} is an old or password-protected Office file. "
             "Save it as .xlsx without a password, or as CSV."
         )
+    if as_document and file.ending == MAIL_ENDING:
+        return check_document(file, partial(read_mail, file))
     notes: list[Note] = []
     text = TextFile.of(file, options.encoding, notes)
-    found = check_document(text) if as_document else _check_text(text, options)
+    if as_document:
+        found = check_document(file, partial(text.read, limits.MAX_CELL_LENGTH + 1))
+    else:
+        found = _check_text(text, options)
     return replace(found, notes=notes + found.notes)
 
 

@@ -7,7 +7,9 @@ from tellwhy.explanations.rules.terms import Term, columns_in
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-PLACES = ("contains", "starts with", "ends with", "is", "contains word", "contains item", "matches")
+# Each place that looks for the very characters, and its twin that looks for a keyword in prose.
+IN_PROSE = {"contains": "mentions", "starts with": "opens with", "ends with": "closes with"}
+PLACES = (*IN_PROSE, *IN_PROSE.values(), "is", "contains word", "contains item", "matches")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,11 @@ class HasText:
     place: str
     text: str
     cased: bool = False  # whether capitals matter
+
+    @property
+    def is_keyword(self) -> bool:
+        """Whether it looks for words in the cell's plain text, as `keywords.py` describes."""
+        return self.place in IN_PROSE.values()
 
 
 @dataclass(frozen=True, slots=True)

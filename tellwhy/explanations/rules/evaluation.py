@@ -1,6 +1,5 @@
 """Evaluating exact conditions on a table: +1 where one holds, -1 where it fails, 0 if unknown."""
 
-import unicodedata
 from collections import defaultdict
 from datetime import date
 from decimal import Decimal
@@ -26,6 +25,7 @@ from tellwhy.explanations.rules.conditions import (
     Not,
     OneOf,
 )
+from tellwhy.explanations.rules.keywords import escaped, keyword_pattern
 from tellwhy.explanations.rules.terms import Arithmetic, Cell
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.numbers import is_too_long_for_a_float, long_integers
@@ -162,9 +162,13 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
         return words.among(test.values)
     if test.place == "matches":
         return _mask(pc.match_substring_regex(words.written, options=cells.regex(test.text)))
-    options = cells.regex(_pattern(test.place, test.text, test.cased))
-    searched = words.written if test.cased else words.keys
-    return _mask(pc.match_substring_regex(searched, options=options))
+    if test.is_keyword:
+        pattern = str(keyword_pattern(test.place, test.text, test.cased))
+        searched = words.plain if test.cased else words.plain_keys
+    else:
+        pattern = _pattern(test.place, test.text, test.cased)
+        searched = words.written if test.cased else words.keys
+    return _mask(pc.match_substring_regex(searched, options=cells.regex(pattern)))
 
 
 @lru_cache(maxsize=4096)
@@ -173,12 +177,6 @@ def _pattern(place: str, text: str, cased: bool) -> str:
     return _PATTERNS[place].format(
         escaped(text if cased else cells.folded(pa.array([text]))[0].as_py())
     )
-
-
-def escaped(text: str) -> str:
-    """An RE2 pattern for this very text."""
-    literal = unicodedata.normalize("NFC", text)
-    return "".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in literal)
 
 
 def _mask(passes: pa.Array) -> Mask:

@@ -9,9 +9,11 @@ from collections.abc import Hashable, Sequence
 from itertools import chain, product
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.explanations.rules.conditions import (
+    IN_PROSE,
     AllOf,
     AnyOf,
     AtLeast,
@@ -24,6 +26,7 @@ from tellwhy.explanations.rules.conditions import (
     OneOf,
     negation,
 )
+from tellwhy.explanations.rules.keywords import keyword_pattern
 from tellwhy.explanations.table.cells import cell_key
 
 Mask = NDArray[np.bool_]
@@ -31,7 +34,7 @@ Case = tuple[Condition, ...]  # tests that hold together
 Range = tuple[Hashable, float, float]  # what is measured, and the least and most that it may be
 
 _MOST_CASES = 64  # of one condition; past that, its alternatives are not taken apart
-_TEXT_PLACES = ("contains", "contains word", "starts with", "ends with", "is")
+_TEXT_PLACES = (*IN_PROSE, *IN_PROSE.values(), "contains word", "is")
 
 
 def narrower(conditions: Sequence[Condition], lists: frozenset[str] = frozenset()) -> Mask:
@@ -174,11 +177,15 @@ class _CaseIndex:
 
 def _has_more_text(test: HasText, other: HasText) -> bool:
     """Whether a cell that passes `test` must pass `other`: `full refund` holds `refund`."""
-    if other.cased:
+    if other.cased or test.is_keyword != other.is_keyword:
         return False
     text, wanted = test.text.lower(), other.text.lower()
     if wanted not in text:
         return False
+    if other.is_keyword:
+        pattern = str(keyword_pattern(other.place, other.text))
+        is_met = pc.match_substring_regex(text, pattern).as_py()
+        return is_met and other.place in ("mentions", test.place)
     if other.place == "contains word":
         return test.place in ("contains word", "is") and f" {wanted} " in f" {text} "
     if other.place == "starts with":

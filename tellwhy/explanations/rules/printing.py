@@ -44,9 +44,12 @@ _NOT_TEXT = {
     "contains": "does not contain", "starts with": "does not start with",
     "ends with": "does not end with", "is": "is not", "matches": "does not match",
     "contains word": "does not contain word", "contains item": "does not contain item",
+    "mentions": "does not mention", "opens with": "does not open with",
+    "closes with": "does not close with",
 }  # fmt: skip
 _KEYWORDS = re.compile(
-    r"(?i)\b(and|or|not|is|in|by|between|model|always|contains|matches|starts|ends|missing)\b"
+    r"(?i)\b(and|or|not|is|in|by|between|model|always|contains|matches|starts|ends|missing"
+    r"|mentions|opens|closes)\b"
 )
 _MOST_LISTED = 5  # more numbers than this are written as a list
 

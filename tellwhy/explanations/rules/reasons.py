@@ -1,5 +1,6 @@
 """Why a row got its label: a rule's sentence, with the cells or words that it turned on."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tellwhy.data.io.plain_text import plain_text
 from tellwhy.explanations.rules.conditions import (
     AllOf,
     AnyOf,
@@ -15,8 +17,9 @@ from tellwhy.explanations.rules.conditions import (
     Condition,
     HasText,
     columns_of,
+    leaves,
 )
-from tellwhy.explanations.rules.evaluation import escaped
+from tellwhy.explanations.rules.keywords import escaped, keyword_pattern
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.nesting import column_at
 
@@ -71,14 +74,43 @@ def matched_words(table: pa.Table, condition: Condition) -> list[list[str]]:
     """For each row, the whole words of its text that met each of the condition's text tests."""
     words: list[list[str]] = [[] for _ in range(len(table))]
     for test in _sought(condition):
-        if (column := column_at(table, test.column)) is None:
-            continue
-        pattern = _with_its_words(test)
-        met = cells.matching(cells.as_written(column), pattern)
-        found = pc.replace_substring_regex(met, pattern, r"\1")
-        for own, word in zip(words, found.to_pylist(), strict=True):
+        for own, word in zip(words, _first_met(table, test).to_pylist(), strict=True):
             own += [word] * (bool(word) and word not in own)
     return words
+
+
+def words_met(table: pa.Table, condition: Condition) -> dict[str, Counter[str]]:
+    """For each keyword, the words that it met in lower case, and in how many rows each was first.
+
+    Keywords that must be absent are included.
+    """
+    tests = (leaf for leaf in leaves(condition) if isinstance(leaf, HasText))
+    met: dict[str, Counter[str]] = {}
+    for test in dict.fromkeys(tests):
+        found = cells.as_keys(_first_met(table, test).drop_null())
+        met.setdefault(test.text, Counter()).update(found.to_pylist())
+    return met
+
+
+def _first_met(table: pa.Table, test: HasText) -> pa.Array:
+    """Each row's first words that meet the test, or null."""
+    if (column := column_at(table, test.column)) is None:
+        return pa.nulls(len(table), pa.string())
+    if not test.is_keyword:
+        return _first_group(cells.as_written(column), _with_its_words(test))
+    plain = plain_text(cells.as_text(column))
+    sought = keyword_pattern(test.place, test.text, test.cased)
+    pattern = f"(?:{sought.before})(?P<words>{sought.words})(?:{sought.after})"
+    if test.cased:
+        return pc.struct_field(pc.extract_regex(cells.as_written(plain), pattern), 0)
+    # The evaluator's folded text decides. The user's own capitals are shown where they can be.
+    folded = pc.struct_field(pc.extract_regex(cells.as_keys(plain), pattern), 0)
+    written = pc.struct_field(pc.extract_regex(cells.as_written(plain), f"(?i){pattern}"), 0)
+    return pc.if_else(folded.is_valid(), pc.coalesce(written, folded), folded)
+
+
+def _first_group(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.replace_substring_regex(cells.matching(texts, pattern), pattern, r"\1")
 
 
 def _with_its_words(test: HasText) -> str:

@@ -32,7 +32,8 @@ _TERMINALS = {
     "BETWEEN": r"(is )?(not )?between\b",
     "IN": r"(is )?(not )?(in|one of)(?= *[\[({])",
     "TEXT": (
-        r"(does not |not )?(contains?|starts? ?with|ends? ?with|match(es)?)\b"
+        r"(does not |not )?"
+        r"(contains?|mentions?|(starts?|ends?) ?with|(opens?|closes?) with|match(es)?)\b"
         r"(( the)?( word| item)?( exactly)?(?= *[\"']))?|is (not )?exactly(?= *[\"'])"
     ),
     "COUNT": r"(at least|at most|exactly) \w+ of(?= *[\[({])",

@@ -16,6 +16,7 @@ from tellwhy.data.io.formats.hints import (
     STATED_DAYFIRST,
     STATED_DECIMAL,
 )
+from tellwhy.data.io.plain_text import plain_text
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import Bounds, Numbers
 from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, ColumnProfile
@@ -50,6 +51,18 @@ class Words:
     @cached_property
     def keys(self) -> pa.Array:
         return cells.as_keys(self._distinct)
+
+    @cached_property
+    def plain(self) -> pa.Array:
+        return cells.as_written(self._plain_text)
+
+    @cached_property
+    def plain_keys(self) -> pa.Array:
+        return self.keys if self._plain_text is self._distinct else cells.as_keys(self._plain_text)
+
+    @cached_property
+    def _plain_text(self) -> pa.Array:
+        return plain_text(self._distinct)
 
     @cached_property
     def _few_keys(self) -> list[str] | None:

@@ -1,11 +1,12 @@
 """Texts without a table around them: one a line, or one a file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import pyarrow as pa
 
 from tellwhy.data.io import limits
+from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats.base import Block, Contents
 from tellwhy.data.io.formats.text import Lines, Scan, TextFile, split_lines
 from tellwhy.data.io.options import ReadOptions
@@ -34,15 +35,15 @@ def _parse(lines: Lines) -> pa.Table:
     return pa.table([texts], schema=_TEXT)
 
 
-def check_document(text: TextFile) -> Contents:
+def check_document(file: InputFile, read: Callable[[], str]) -> Contents:
     """A file that is one row, as in a folder of emails with a subfolder for each label."""
-    content = text.read(limits.MAX_CELL_LENGTH + 1)
+    content = read()
     if len(content) > limits.MAX_CELL_LENGTH:
         broken = BrokenRow.of(1, limits.long_cell_problem(), content)
         return Contents(_DOCUMENT, [], broken=[broken])
-    return Contents(_DOCUMENT, [Block(1, len(content), partial(_read_document, text), text.file)])
+    return Contents(_DOCUMENT, [Block(1, len(content), partial(_read_document, file, read), file)])
 
 
-def _read_document(text: TextFile) -> Iterator[pa.Table]:
-    cells = text.name, text.file.place.parent.name, text.read(limits.MAX_CELL_LENGTH).strip()
+def _read_document(file: InputFile, read: Callable[[], str]) -> Iterator[pa.Table]:
+    cells = file.name, file.place.parent.name, read().strip()
     yield pa.table([[cell] for cell in cells], schema=_DOCUMENT)
