@@ -27,6 +27,7 @@ def plain(text):
             "<b>Mail</b> <pat@example.org> if a <b and c> d",
             "Mail <pat@example.org> if a <b and c> d",
         ),
+        ("<b>x</b> &#" + "9" * 5000, "x &#" + "9" * 5000),
         ("My <script> tag and <!-- fail", "My <script> tag and <!-- fail"),
         ("I can\u2019t say \u201cno\u201d\u00a0now", 'I can\'t say "no" now'),
         (f"{REPLY}\n\nOn 3 May 2026, at 10:02, Desk wrote:\n> Paid.", REPLY),

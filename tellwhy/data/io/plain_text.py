@@ -26,11 +26,12 @@ _TAG = (
     rf"</?({'|'.join(sorted(_HIDDEN_TAGS | _BLOCK_TAGS | _INLINE_TAGS))}|[ovw]:[a-z]+)"
     r"(?:\s[^<>=]*=[^<>]*|\s*/?)>"
 )
-_MARKUP = rf"(?i){_TAG}|&(?:[a-z][a-z0-9]{{1,30}}|#[0-9]{{1,7}}|#x[0-9a-f]{{1,6}});"
+_MARKUP = rf"(?i){_TAG}|&(?:[a-z][a-z0-9]+|#[0-9]{{1,7}}|#x[0-9a-f]+);"
 _OPENING = re.compile(rf"{_TAG}|<!--|<[!?](?:doctype|xml|\[if|\[endif)[^<>]*>|<", re.IGNORECASE)
+_ENDLESS_NUMBER = re.compile(r"&(?=#[0-9]{9})")  # no character's, and Python may refuse to read it
 
 # A line that could open a quoted thread: `> ...`, `On Monday, Pat wrote:` or `From: Pat`.
-_THREAD = r"\n>|\n[^\n]*:\s*\n|\n\*?[\pL ]{2,12}:[^\n]*\n\*?[\pL ]{2,12}:"
+_THREAD = r"\n>|:\s*\n|\n[^\n:]+:.*\n[^\n:]+:"
 # The reply parser takes quadratic time, so it is only shown this much of a text.
 _REPLY_CHARACTERS, _REPLY_LINES = 20_000, 200
 _FORWARDED = re.compile(r"(?i)forward|weitergeleitet|réexpédié|transféré|reenviado|doorgestuurd")
@@ -72,7 +73,7 @@ def html_as_text(markup: str) -> str:
         return f"&lt;{found[0][1:]}" if is_literal else found[0]
 
     parser = _TextCollector()
-    parser.feed(_OPENING.sub(escaped, markup))
+    parser.feed(_OPENING.sub(escaped, _ENDLESS_NUMBER.sub("&amp;", markup)))
     parser.close()
     lines = (" ".join(line.split()) for line in "".join(parser.pieces).splitlines())
     return "\n".join(filter(None, lines))

@@ -12,7 +12,8 @@ from tellwhy.explanations.table import cells
 
 # Other scripts have no spaces, or join particles to their words, so they are searched throughout.
 _SPACED_SCRIPTS = ("LATIN", "GREEK", "CYRILLIC")
-_LETTERS = r"\p{Latin}\p{Greek}\p{Cyrillic}\pM"
+# Their letters and accents. Arrow compiles a pattern in each call, and `\p{Latin}` is slow at that.
+_LETTERS = r"A-Za-z\xc0-\xd6\xd8-\xf6\x{f8}-\x{24f}\x{300}-\x{52f}\x{1e00}-\x{1fff}"
 # A word this long seldom starts an unrelated one, so it takes any ending: `cancellation`.
 _ANY_ENDING_FROM = 6
 
@@ -38,7 +39,7 @@ def keyword_pattern(place: str, keyword: str, cased: bool = False) -> KeywordPat
     if _script(keyword[:1]) in _SPACED_SCRIPTS:
         before = f"^|[^{_LETTERS}]"
     elif keyword[:1].isdigit():
-        before = r"^|\PN"
+        before = "^|[^0-9]"
     if (script := _script(keyword[-1:])) in _SPACED_SCRIPTS:
         last = re.split(r"[\W\d_]", keyword)[-1]
         words = f"{escaped(keyword.removesuffix(last))}(?:{'|'.join(_inflected(last))})"
