@@ -9,7 +9,7 @@ from rich.text import Text
 from tellwhy.pipelines.labelling.checking import CheckResult, RuleCheck
 from tellwhy.terminal import plain, print_table
 
-_STYLES = {"exact": "green", "mixed": "yellow", "neural": "yellow", "none": "red"}
+_STYLES = {"exact": "green", "share": "green", "mixed": "yellow", "neural": "yellow", "none": "red"}
 _SHOWN_ROWS = 5
 _SHOWN_COLUMNS = 8
 _LONGEST_CELL = 30

@@ -8,8 +8,9 @@ from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
 from tellwhy.explanations.english.condition.parsing import Parsed, own_words
 from tellwhy.explanations.english.condition.prose import prose_columns
+from tellwhy.explanations.english.outcome.sharing import has_no_condition
 from tellwhy.explanations.english.sentences import Draft, SentenceReader
-from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
+from tellwhy.explanations.language.quantifiers import NO_SHARE, SPELLINGS, scale_for
 from tellwhy.explanations.rules.conditions import (
     Absent,
     AllOf,
@@ -54,6 +55,7 @@ class Reading:
     unread: tuple[str, ...] = ()  # the words that stopped it from being read
     partial: Condition | None = None  # of an unread one, the parts that were read
     notes: tuple[str, ...] = ()  # what was taken for granted, such as a misspelling
+    share: float | None = None  # of all rows, if it only says how common its labels are
     further: tuple["Reading", ...] = ()  # the other rules in the same sentence
 
     @property
@@ -107,7 +109,7 @@ def problems(reading: Reading) -> list[str]:
             f"is unread, so it gives no evidence. It stopped at {_listed(reading.unread)}. "
             "Reword it, or add 'when:' and 'label:'."
         )
-    elif reading.condition is None and reading.labels:
+    elif reading.condition is None and reading.labels and reading.share is None:
         found.append("has no condition, so it gives no evidence. Use 'default:' for such a label.")
     if reading.ignored and reading.is_active:
         found.append(f"is read without {_listed(reading.ignored)}. If that matters, add 'when:'.")
@@ -140,6 +142,8 @@ class _Reader:
         is_plain = self._exact and explanation == Explanation(text=text)
         drafts = self._sentences.read(text, as_one_rule=not is_plain)
         if not self._lexicon.as_released and explanation.when is None:
+            if shares := self._shares(index, explanation, drafts):
+                return replace(shares[0], further=tuple(shares[1:]))
             guideline = self._sentences.guideline(text, drafts)
             drafts = [guideline] if guideline else drafts
         if drafts[0].statement.otherwise and is_plain and not self._lexicon.as_released:
@@ -157,6 +161,22 @@ class _Reader:
         if any(rule.unread for rule in rules) and not self._task.guess:
             rules = _all_unread(rules)
         return replace(rules[0], further=tuple(rules[1:]))
+
+    def _shares(self, index: int, explanation: Explanation, drafts: list[Draft]) -> list[Reading]:
+        """The readings of a sentence that only says how common labels are. A rule has none."""
+        if len(drafts) == 1 and (clauses := explanation.text.split(", and "))[1:]:
+            drafts = [d for each in clauses for d in self._sentences.read(each, as_one_rule=True)]
+        if any(d.reversing or not has_no_condition(d.statement, self._lexicon) for d in drafts):
+            return []
+        rules = [self._rule(index, explanation, Draft(d.statement, Parsed())) for d in drafts]
+        for at, (rule, draft) in enumerate(zip(rules, drafts, strict=True)):
+            if not self._lexicon.is_text and (draft.parsed.condition or draft.doubtful):
+                return []
+            # As a hedge, `occasionally` still speaks for its label. As a share it is a small one.
+            share = self._scale["rarely"] if rule.quantifier == "occasionally" else rule.strength
+            if 0 < share < 1 and rule.quantifier not in NO_SHARE:
+                rules[at] = replace(rule, share=round(1 - share if rule.negated else share, 6))
+        return rules
 
     def _rule(self, index: int, explanation: Explanation, draft: Draft) -> Reading:
         statement, parsed = draft.statement, self._condition(index, explanation, draft)

@@ -122,7 +122,7 @@ class Rulebook:
     @property
     def unread(self) -> list[Reading]:
         """Rules that give no evidence, or of which a part gives none."""
-        rules = (rule for reading in self.readings for rule in reading.rules)
+        rules = (rule for reading in self.readings for rule in reading.rules if rule.share is None)
         return [rule for rule in rules if not rule.is_active or rule.absent or rule.unread]
 
     @cached_property

@@ -24,6 +24,10 @@ THINGS = stems(
     purchase"""
 )
 # More nouns for rows. Unlike those above, one may also be a cell's value, or a part of a name.
+TEXTS = stems(
+    """text, message, tweet, post, review, comment, email, mail, ticket, document, article,
+    sentence, utterance, query, response, chat, conversation, headline, note, sms"""
+)
 ROW_NOUNS = (PEOPLE | THINGS) | stems(
     """firm, organisation, vendor, supplier, seller, merchant, retailer, contractor, provider,
     store, branch, outlet, restaurant, hotel, venue, site, location, facility, building, premises,

@@ -96,6 +96,10 @@ SPELLINGS: dict[str, str] = {word: word for word in EVERYDAY_SCALE} | {
 }
 
 
+# These say that a label occurs, or compare it with something, and give it no share of the rows.
+NO_SHARE = ("sometimes", "possibly", "more likely", "less likely", "equally likely")
+
+
 def scale_for(task: Task) -> dict[str, float]:
     """The task's scale. Words that it leaves out keep their everyday values."""
     if isinstance(task.quantifiers, dict):

@@ -58,7 +58,9 @@ def _prose_columns(task: Task, rows: pa.Table) -> list[str]:
     if prose and task.default is None and not any(numbers):
         return prose + described_columns(task)
     if task.explanations:
-        logger.info("The rows have no column '%s', so only the explanations label them.", task.text_column)
+        logger.info(
+            "The rows have no column '%s', so only the explanations label them.", task.text_column
+        )
     return []
 
 

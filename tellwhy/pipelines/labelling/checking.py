@@ -53,7 +53,7 @@ class RuleCheck:
     number: int  # of the explanation, from 1
     text: str
     reading: str
-    method: str  # exact, neural, mixed, or none if it gives no evidence
+    method: str  # exact, neural, mixed, share, or none if it gives no evidence
     labels: list[Label]
     negated: bool
     quantifier: str | None
@@ -63,6 +63,7 @@ class RuleCheck:
     warnings: list[str]
     unread_words: list[str] = field(default_factory=list)  # those that stopped it from being read
     suggested_when: str | None = None  # for an unread one: a condition to start from
+    share: float | None = None  # of all rows, if it only says how common its labels are
     weight: float = 0.0
     rows: int = 0  # that it was tried on
     coverage: float | None = None  # the share of those rows for which it holds
@@ -183,6 +184,8 @@ def _labeller(opened: Opened, source: Source) -> TableLabeller:
 
 
 def _method(rule: Reading) -> str:
+    if rule.share is not None:
+        return "share"
     if rule.condition is None or not rule.labels:
         return "none"
     if is_exact(rule.condition):
@@ -202,11 +205,16 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     condition = in_words(rule.condition, rulebook.profile) if rule.condition else None
     if rule.remainder and condition:
         condition = "no other explanation holds"
-    start = None if rule.condition else rule.partial or _example(rule, rulebook)
+    reading = f"if {condition}: {outcome}" if condition else f"no usable condition: {outcome}"
+    if rule.share is not None:
+        reading = f"about {100 * rule.share:.3g}% of the rows are {' or '.join(map(str, labels))}"
+    is_read = rule.condition or rule.share is not None
+    start = None if is_read else rule.partial or _example(rule, rulebook)
     return {
         "number": rule.index + 1,
         "text": rule.text,
-        "reading": f"if {condition}: {outcome}" if condition else f"no usable condition: {outcome}",
+        "reading": reading,
+        "share": rule.share,
         "method": _method(rule),
         "labels": labels,
         "negated": rule.negated,

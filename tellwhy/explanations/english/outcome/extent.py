@@ -51,6 +51,22 @@ def outcome_start(left: Sequence[Token]) -> int:
     return min(verb_group(left), _lead_in(left))
 
 
+def prose_end(left: Sequence[Token]) -> int:
+    """Where free prose before the label ends: `ask what it is for` | `are usually` spam.
+
+    Prose may end in any word, so the outcome begins no sooner than its own verb.
+    """
+    start = outcome_start(left)
+    if start == 0 or any(t.kind in ("THEN", "COMMA", "COLON") for t in left[start - 1 : start + 1]):
+        return start
+    verbs = [at for at in range(start, len(left)) if left[at].text in ("is", "are")]
+    if not verbs:
+        return start + (kind_at(left, start) == "FILLER" and left[0].kind != "IF")
+    has_a_lead = left[verbs[-1] - 1].text in ("it", "they", "there")
+    has_a_lead = has_a_lead and left[0].kind == "IF"
+    return verbs[-1] - (has_a_lead or left[verbs[-1] - 1].kind == "QUANTIFIER")
+
+
 def _lead_in(left: Sequence[Token]) -> int:
     """Where an outcome with a subject of its own begins: `the less likely a guest is to` return."""
     for at in range(len(left) - 1, 0, -1):

@@ -15,9 +15,11 @@ _AROUND_A_HALF: dict[str | None, Quantifier] = {">": "more likely", "<": "less l
 _DENIALS = ("nobody", "nothing", "none", "not true that", "not the case that")
 _ROUGHLY = ("ABOUT", "CMP", "FILLER", "PREP")
 
+_NEARLY = ("nearly", "almost", "make", "makes", "up", "account", "accounts")  # `makes up 5% of`
 
-def with_shares(tokens: list[Token]) -> list[Token]:
-    """`80% of`, `a 30% chance` and `9 out of 10` as quantifiers."""
+
+def with_shares(tokens: list[Token], *, is_text: bool = False) -> list[Token]:
+    """`80% of`, `a 30% chance` and `9 out of 10` as quantifiers. Of texts, also `5% are`."""
     for at, token in enumerate(tokens):
         if (
             token.kind != "AMOUNT"
@@ -26,12 +28,12 @@ def with_shares(tokens: list[Token]) -> list[Token]:
         ):
             continue
         share, end = found
-        opens = all(t.kind in _ROUGHLY or t.text in ("nearly", "almost") for t in tokens[:at])
+        opens = all(t.kind in _ROUGHLY or t.text in _NEARLY for t in tokens[:at])
         following = " ".join(t.text for t in tokens[end : end + 3])
         if of_cases := _OF_CASES.match(following):
             end += 1 if following.startswith("likel") else len(of_cases[0].split())
         is_ratio = not token.amount.unit and token.amount.form != "fraction"
-        of_rows = opens and (is_ratio or following.startswith("of"))
+        of_rows = opens and (is_ratio or following.startswith(("of", "are") if is_text else "of"))
         if 0 <= share <= 1 and (
             of_cases or of_rows or token.amount.form == "times" or "times" in token.text
         ):

@@ -12,6 +12,7 @@ from tellwhy.explanations.english.outcome.extent import (
     is_negation,
     outcome_end,
     outcome_start,
+    prose_end,
     verb_group,
 )
 from tellwhy.explanations.english.outcome.hedges import (
@@ -129,16 +130,18 @@ class StatementReader:
         mentions = [o.mention for o in rank_outcomes(self._finder.find(words, tokens), tokens)]
         if not mentions:
             return None
-        last, first = self._at(mentions[-1], words), self._at(mentions[0], words)
+        last, first = (self._at(mentions[at], words, is_prose=True) for at in (-1, 0))
         led = not first.before and kind_at(first.after, 0) in ("IF", "COLON")
         if led or (last.after and not first.before):
             return first
-        return last if not last.after or kind_at(last.after, 0) == "IF" else None
+        if last.before and last.after and last.after[0].text in ("because", "since", "as"):
+            return replace(last, after=[])
+        return last if kind_at(last.after, 0) in ("END", "IF", "UNLESS") else None
 
-    def _at(self, mention: Mention, words: Sequence[Word]) -> Statement:
+    def _at(self, mention: Mention, words: Sequence[Word], *, is_prose: bool = False) -> Statement:
         left = self._tokenizer.tokens([word for word in words if word.end <= mention.start])
         right = self._tokenizer.tokens([word for word in words if word.start >= mention.end])
-        statement = self._around(mention, left, right)
+        statement = self._around(mention, left, right, is_prose=is_prose)
         if not mention.misspelt or self._lexicon.as_released:
             return statement
         written = " ".join(w.raw for w in words if mention.start <= w.start < mention.end)
@@ -166,12 +169,17 @@ class StatementReader:
         quantifiers, before = take_opening(_trimmed(tokens))
         return Statement(quantifier=strongest(quantifiers), before=before)
 
-    def _around(self, mention: Mention, left: list[Token], right: list[Token]) -> Statement:
+    def _around(
+        self, mention: Mention, left: list[Token], right: list[Token], *, is_prose: bool = False
+    ) -> Statement:
         asides: list[list[Token]] = []
+        if self._lexicon.prose and not self._lexicon.as_released:
+            left, right = (_with_inner_clauses(side, is_prose=is_prose) for side in (left, right))
         if self._passes_over:
             left, right = _without_comment(left[::-1])[::-1], _without_comment(right)
-        left, right = with_shares(left), with_shares(_without_asides(right, asides))
-        start = outcome_start(left)
+        left = with_shares(left, is_text=self._lexicon.is_text and not self._lexicon.as_released)
+        right = with_shares(_without_asides(right, asides))
+        start = prose_end(left) if is_prose else outcome_start(left)
         opening, before = take_opening(_trimmed(_without_asides(left[:start], asides)))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])
@@ -300,6 +308,19 @@ def _without_comment(tokens: list[Token]) -> list[Token]:
     telling = {*GROUNDED, "CMP", "OTHERWISE"} - {"AMOUNT"}  # `Seen in 6 of 6 rows.`
     is_comment = not any(t.kind in telling and not t.partial for t in tokens[stop:])
     return tokens[:stop] if ends_a_sentence and is_comment else tokens
+
+
+def _with_inner_clauses(tokens: list[Token], *, is_prose: bool) -> list[Token]:
+    """`whether` opens no aside in `asks whether it is free`, nor `although` or `than` in prose."""
+
+    def is_inner(at: int, token: Token) -> bool:
+        if is_prose and token.kind in ("DESPITE", "THAN"):
+            return kind_at(tokens, at - 1) not in ("END", "COMMA", "LPAR", "STOP", "QUANTIFIER")
+        if is_prose and token.text == "with":
+            return kind_at(tokens, at + 1) == "BE"
+        return token.text == "whether" and kind_at(tokens, at - 1) == "WORD"
+
+    return [Token("WORD", t.words) if is_inner(at, t) else t for at, t in enumerate(tokens)]
 
 
 def _without_asides(tokens: list[Token], asides: list[list[Token]]) -> list[Token]:
