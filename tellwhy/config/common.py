@@ -12,6 +12,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -23,6 +24,7 @@ from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_SENTENCE_BERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def _beside_run_file(location: str, info: ValidationInfo) -> str:
@@ -55,16 +57,23 @@ class Training(Settings):
     patience: PositiveInt | None = None
     checkpoint_every: PositiveInt = 100
 
+    @classmethod
+    def by_default(cls, **values: Any) -> Self:
+        """Defaults that count as unset, so that a recipe may still replace them."""
+        return cls.model_construct(set(), **values)
+
 
 class Trained(Settings):
     """Settings with a `training` that has defaults of its own."""
 
-    @field_validator("training", mode="before", check_fields=False)
+    @field_validator("training", mode="wrap", check_fields=False)
     @classmethod
-    def _over_own_defaults(cls, given: Any) -> Any:
+    def _over_own_defaults(cls, given: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         """Setting one training key must not reset the others to the general defaults."""
-        defaults = cls.model_fields["training"].default.model_dump()
-        return {**defaults, **given} if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return handler(given)
+        stated = handler(given).model_dump(exclude_unset=True)
+        return cls.model_fields["training"].default.model_copy(update=stated)
 
 
 class DeepSpeed(Settings):

@@ -1,4 +1,4 @@
-"""The keys of an ELV or ELV-EST run file. Some defaults depend on the rows: pipelines/elv."""
+"""The keys of an ELV or ELV-EST run file. A recipe changes some of their defaults."""
 
 from typing import Annotated, Literal, Self
 
@@ -24,7 +24,7 @@ class Predictor(Trained):
     entailment: bool | None = None
     nli_model: ModelName = "cross-encoder/nli-deberta-v3-small"
     calibrate: bool = True
-    training: Training = Training(
+    training: Training = Training.by_default(
         learning_rate=1e-4,
         head_learning_rate=2e-3,
         batch_size=32,
@@ -39,7 +39,7 @@ class Linear(Trained):
 
     penalty: PositiveFloat = 0.06
     words: bool | None = None
-    training: Training = Training(
+    training: Training = Training.by_default(
         head_learning_rate=0.2, weight_decay=0, batch_size=256, steps=120, checkpoint_every=1000
     )
 
@@ -50,7 +50,7 @@ class Generator(Trained):
     initial_steps: PositiveInt = 50
     max_new_tokens: PositiveInt = 48
     grounded: bool = True
-    training: Training = Training(learning_rate=7e-4, batch_size=8, frozen_layers=0)
+    training: Training = Training.by_default(learning_rate=7e-4, batch_size=8, frozen_layers=0)
 
 
 class Retrieval(Settings):
@@ -91,6 +91,7 @@ class SelfTraining(Settings):
 
 class ElvRun(Run, Answered):
     method: Literal["elv", "elv-est"]
+    recipe: Literal["quick", "paper"] = "quick"
     task: Location
     explained: Location | None = None
     train: Location | None = None

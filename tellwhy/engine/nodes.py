@@ -75,7 +75,7 @@ def require_shared(folder: Place | None, models: Iterable[str] = ()) -> None:
     """Refuse a folder to write, or a model's folder, that some node cannot see."""
     if not (nodes := _other_worker_nodes()):
         return
-    folders = [Place.at(name) for name in models if is_uri(name) or Path(name).exists()]
+    folders = [Place.at(name) for name in models if is_folder(name)]
     # A file of a new name, as each node may have a folder of its own at the same path.
     probes = [folder / f".probe-{secrets.token_hex(8)}"] if folder else []
     for probe in probes:

@@ -12,7 +12,7 @@ from tellwhy.engine.locks import Held, hold
 from tellwhy.errors import TellwhyError
 from tellwhy.models.saved import MANIFEST
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 _RECORD = "run/run.json"
 
 
@@ -34,6 +34,14 @@ class RunFolder:
     @property
     def is_finished(self) -> bool:
         return (self.model / MANIFEST).exists()
+
+    @property
+    def has_other_answers(self) -> bool:
+        """Whether it holds this very run, but for the answers that it learnt from."""
+        stored, wanted = stored_identity(self.model), json.loads(json.dumps(self.identity))
+        if not stored or stored.pop("answered", None) == wanted.get("answered"):
+            return False
+        return not any(_differences(stored, wanted))
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run."""
@@ -61,19 +69,27 @@ class RunFolder:
             )
 
     @contextmanager
-    def claim(self) -> Iterator[None]:
+    def holding(self) -> Iterator[None]:
         """Hold the folder for this process alone."""
         with ExitStack() as stack:
             try:
-                existed, is_new = self.model.exists(), not (self.model / _RECORD).exists()
                 stack.enter_context(hold(self.path))
-                self.check()
-                record = {"format": RUN_FORMAT, "identity": self.identity}
-                (self.model / _RECORD).write_json(record)
             except Held:
                 raise TellwhyError(
                     f"Another run is training in {self.model} now. Wait, or choose another folder."
                 ) from None
+            yield
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Hold the folder, and record whose run it is."""
+        with ExitStack() as stack:
+            try:
+                existed, is_new = self.model.exists(), not (self.model / _RECORD).exists()
+                stack.enter_context(self.holding())
+                self.check()
+                record = {"format": RUN_FORMAT, "identity": self.identity}
+                (self.model / _RECORD).write_json(record)
             except OSError as error:
                 raise TellwhyError(
                     f"Cannot write to {self.model}: {error.strerror or error}."

@@ -14,7 +14,8 @@ _KINDS = {
 _HOLDS = {
     "rules": "It holds its table's column names, and the quantiles and frequent values of those "
     "that the rules read.",
-    "text": "It holds its task, and the mean embedding of some rows for each label.",
+    "text": "It holds its task, a linear head that was fitted on rows, and any sentence that most of "
+    "them share.",
     "quexent": "If fine-tuned, it holds its table's column names, quantiles and frequent values.",
     "elv": "It holds the explanations that it was trained on, and the start of their texts.",
     "student": "It holds its task, and no rows.",
@@ -31,7 +32,7 @@ def model_card(method: str, manifest: dict[str, Any], score: float | None) -> st
         kind = "Agreement with its teacher" if method == "student" else "Validation score"
         facts.append(f"{kind}: {score:.1%}. Evaluate it on your own rows before you rely on it.")
     facts.append(_HOLDS[method.removesuffix("-est")])
-    facts.append("It takes English only.")
+    facts.append("Its explanations are in English.")
     if method not in ("rules", "text"):
         facts.append("If it was trained here, run/run.json has its settings and base models.")
     listed = "".join(f"- {fact}\n" for fact in facts)

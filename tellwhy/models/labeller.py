@@ -52,7 +52,7 @@ def require_same_labels(given: Task, own: Task, model: str) -> None:
 def require_own_task(given: Task, own: Task, model: str) -> None:
     """For a model that learnt its task in training, and would take no notice of a changed one."""
     require_same_labels(given, own, model)
-    learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback")
+    learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback", "shares")
     if changed := [key for key in learnt if getattr(given, key) != getattr(own, key)]:
         what = " and ".join(changed).replace("labels", "descriptions")
         raise TellwhyError(

@@ -12,16 +12,17 @@ from tellwhy.errors import TellwhyError
 from tellwhy.models.card import model_card
 from tellwhy.models.contents import list_files, missing_files
 from tellwhy.models.fitting import Core
+from tellwhy.models.upgrades import upgraded
 
 MANIFEST = "tellwhy.json"
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 # By a manifest's `method`, the class whose `from_manifest` opens it. Some of them import torch.
 KINDS = {
     "rules": "tellwhy.models.quexent.saved:TableModel",
     "quexent": "tellwhy.models.quexent.saved:TableModel",
-    "text": "tellwhy.models.text.saved:MeaningModel",
-    "elv": "tellwhy.models.elv.saved:TextModel",
-    "elv-est": "tellwhy.models.elv.saved:TextModel",
+    "text": "tellwhy.models.evidence.saved:FittedTask",
+    "elv": "tellwhy.models.elv.saved:ElvModel",
+    "elv-est": "tellwhy.models.elv.saved:ElvModel",
     "student": "tellwhy.models.student.saved:Student",
 }
 
@@ -73,7 +74,7 @@ def _holds_only_a_model(folder: Place) -> bool:
 def open_saved(folder: Place) -> Core:
     manifest = read_manifest(folder)
     try:
-        return resolve_name(KINDS[manifest["method"]]).from_manifest(folder, manifest)
+        return resolve_name(KINDS[manifest["method"]]).from_manifest(folder, upgraded(manifest))
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
         raise TellwhyError(f"{folder / MANIFEST} is damaged. Restore it, or train again.") from None
 
@@ -110,6 +111,4 @@ def read_manifest(folder: Place) -> dict[str, Any]:
             f"{folder} is damaged: it lacks {', '.join(missing[:5])}. "
             "Copy the whole folder again, or train again."
         )
-    if manifest["format"] == 1 and manifest.get("method") == "student":
-        manifest["pooling"] = "sides"
     return manifest

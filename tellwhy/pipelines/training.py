@@ -17,6 +17,7 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.errors import WorkerError
+from tellwhy.models.saved import MANIFEST, read_manifest
 from tellwhy.pipelines.model import Model, load
 
 if TYPE_CHECKING:
@@ -67,13 +68,37 @@ def check_start(run: Run, output: str | Path) -> None:
 
 def run_job(job: Job, run: Run, output: str | Path) -> Model:
     folder = RunFolder(Place.at(output), identity_of(job))
+    if folder.has_other_answers:
+        logger.info("The answers have changed, so %s is trained again.", output)
+        _retrain(job, run, folder)
+        return load(output)
     folder.check()
     if folder.is_finished:
         logger.info("%s already holds this run, finished.", output)
-        return load(output)
+    else:
+        _train(job, run, folder)
+    return load(output)
+
+
+def _train(job: Job, run: Run, folder: RunFolder) -> None:
     with failing_clearly(), folder.claim(), workers_for(run, folder, job.models) as layout:
         job.train(layout, folder)
-    return load(output)
+
+
+def _retrain(job: Job, run: Run, folder: RunFolder) -> None:
+    """The old model stays whole until the new one has been trained, in a folder inside it."""
+    new = RunFolder(folder.model / ".retraining", folder.identity)
+    with failing_clearly(), folder.holding():
+        if new.has_other_answers:
+            new.model.remove()
+        if not new.is_finished:
+            _train(job, run, new)
+        old = read_manifest(folder.model).get("files", []) if folder.is_finished else []
+        for name in (MANIFEST, *old, "run/work", "run/pseudo-labels"):
+            (folder.model / name).remove()
+        # Until the new record is there, the same command comes back here.
+        new.model.copy_to(folder.model, last=(MANIFEST, "run/run.json"))
+        new.model.remove()
 
 
 def identity_of(job: Job) -> dict[str, Any]:

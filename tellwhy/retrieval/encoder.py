@@ -1,6 +1,8 @@
 """SentenceBERT embeddings of unit length."""
 
+import hashlib
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from tellwhy.data.storage.hub import only_cached
+
+_LONGEST = 32768  # tokens, for a model that has no limit
 
 
 class SentenceEncoder:
@@ -26,8 +30,13 @@ class SentenceEncoder:
             trust_remote_code=False,
             local_files_only=only_cached(name, "modules.json", "config.json"),
             model_kwargs={"use_kernels": False},
-        ).eval()
-        self._labelling = for_labelling(self._model) if for_labelling else self._model
+        )
+        self._model.float().eval()  # a checkpoint in fp16 cannot run under bf16 autocast
+        # A static model only averages its tokens' vectors, and has no transformer.
+        self._is_static = isinstance(self._model.tokenizer, Tokenizer)
+        self._labelling = self._model
+        if for_labelling and not self._is_static:
+            self._labelling = for_labelling(self._model)
 
     @property
     def device(self) -> torch.device:
@@ -35,12 +44,28 @@ class SentenceEncoder:
 
     @property
     def padding(self) -> int:
-        return self._model.tokenizer.pad_token_id or 0
+        return 0 if self._is_static else self._model.tokenizer.pad_token_id or 0
+
+    @property
+    def prompt(self) -> str:
+        """What the library's own `encode` puts before each text."""
+        return self._model.prompts.get(self._model.default_prompt_name) or ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for models that give equal vectors, wherever they were loaded from."""
+        state = hashlib.sha256(repr(self._model).encode())
+        for parameter in self._model.parameters():
+            state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
+        return state.hexdigest()
 
     def windowing(self, length: int | None) -> Tokenizer:
         """A tokenizer that cuts texts into overlapping windows, no longer than the model takes."""
-        tokenizer = Tokenizer.from_str(self._model.tokenizer.backend_tokenizer.to_str())
-        longest = self._model.max_seq_length
+        own = self._model.tokenizer
+        tokenizer = Tokenizer.from_str((own if self._is_static else own.backend_tokenizer).to_str())
+        if self._is_static:
+            tokenizer.post_processor = None  # such a model was trained without special tokens
+        longest = min(self._model.max_seq_length, _LONGEST)
         length = (
             min(length + tokenizer.num_special_tokens_to_add(False), longest) if length else longest
         )
@@ -50,6 +75,11 @@ class SentenceEncoder:
 
     def embed(self, tokens: dict[str, Tensor]) -> Tensor:
         """[texts, width]"""
+        if self._is_static:
+            present = tokens["attention_mask"].bool()
+            lengths = present.sum(-1)
+            offsets = lengths.cumsum(0) - lengths
+            tokens = {"input_ids": tokens["input_ids"][present], "offsets": offsets}
         vectors = self._labelling(tokens)["sentence_embedding"]
         return torch.nn.functional.normalize(vectors.float())
 

@@ -26,6 +26,11 @@ def is_uri(location: str | Path) -> bool:
     return bool(_URI.match(str(location)))
 
 
+def is_folder(model: str) -> bool:
+    """Whether a model is named by where it lies, rather than by its name on the Hub."""
+    return is_uri(model) or Path(model).exists()
+
+
 @dataclass(frozen=True)
 class Place:
     path: str  # absolute on a disk, or `bucket/key`
@@ -146,9 +151,9 @@ class Place:
                 return
         self.filesystem.copy_file(self.path, other.path)
 
-    def copy_to(self, other: "Place") -> None:
-        """A folder's files, beside any that `other` has."""
-        for name in self.sizes():
+    def copy_to(self, other: "Place", last: tuple[str, ...] = ()) -> None:
+        """A folder's files, beside any that `other` has. Those in `last` go last, in that order."""
+        for name in [*(name for name in self.sizes() if name not in last), *last]:
             if other.is_local:
                 Path(other.path, name).parent.mkdir(parents=True, exist_ok=True)
             fs.copy_files(

@@ -1,18 +1,21 @@
 """Why a trained model gave a label: the user's own sentence, if one decided."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.texts import ASPECT
 from tellwhy.explanations.positions import with_aspect
-from tellwhy.models.elv.features import as_matrix, held_in, text_of
+from tellwhy.explanations.rules.conditions import HasText, leaves
+from tellwhy.models.arrays import Integers, as_matrix
+from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.network import WORDS, Elv
+from tellwhy.models.evidence.evidence import Evidence
+from tellwhy.models.evidence.reasons import Reason, reasons_for
+from tellwhy.models.evidence.source import SIMILARITY
 from tellwhy.models.labeller import Report
-from tellwhy.models.text.embedder import Integers
-from tellwhy.models.text.evidence import Evidence
-from tellwhy.models.text.reasons import Reason, reasons_for
 from tellwhy.retrieval.bank import Entry, Found, Neighbour
 
 
@@ -22,8 +25,8 @@ def by_the_task(evidence: Evidence | None, rows: pa.Table, labels: Integers) -> 
         return [Reason("", [])] * len(rows)
     texts = [text_of(row, evidence.task) for row in rows.select(WORDS).to_pylist()]
     vectors = as_matrix(rows["vector"]) if evidence.similarity else None
-    table = pa.table({evidence.task.text_column: rows["text"]})
-    return reasons_for(evidence, table, texts, held_in(rows, evidence), vectors, labels)
+    table = pa.table(dict.fromkeys(evidence.reader.text_columns, rows["text"]))
+    return reasons_for(evidence, table, texts, evidence.held_in(rows), vectors, labels)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,6 @@ class Explainer:
     """Its methods take prepared rows, and a label for each."""
 
     elv: Elv
-    evidence: Evidence | None
 
     def written(
         self, rows: pa.Table, labels: Integers, wanted: list[int], report: Report | None
@@ -51,12 +53,13 @@ class Explainer:
         neighbours: list[list[Neighbour]],
         report: Report | None,
     ) -> list[str]:
-        reasons = by_the_task(self.evidence, rows, labels)
+        evidence = self.elv.evidence
+        reasons = by_the_task(evidence, rows, labels)
         wanted = [at for at, reason in enumerate(reasons) if not reason.is_exact]
         written = self.written(rows, labels, wanted, report)
         by_meaning = np.zeros(len(rows), bool)
-        if self.evidence and len(rows):
-            likeness = as_matrix(rows["evidence"]).reshape(len(rows), -1, 3)[..., 0]
+        if evidence and evidence.similarity and len(rows):
+            likeness = evidence.scores_in(rows)[SIMILARITY]
             own = likeness[np.arange(len(rows)), labels]
             by_meaning = own > 0 if self.elv.task.multi_label else own == likeness.max(-1)
         sentences = []
@@ -69,16 +72,27 @@ class Explainer:
                 aspect = text_of(row, self.elv.task).fields.get(ASPECT, "")
                 sentences.append(with_aspect(written[at], aspect))
             else:
-                sentences.append(_like(neighbours[at], labels[at]) or str(reason))
+                sentences.append(self._like(neighbours[at], labels[at]) or str(reason))
         return sentences
 
+    def _like(self, neighbours: list[Neighbour], label: int) -> str | None:
+        """The nearest row of that label; if it can be, one whose explanation points to words."""
+        entries = (one.entry for one in neighbours if one.entry.text)
+        alike = [e for e in entries if label in ([e.label] if e.labels is None else e.labels)]
+        if (nearest := next((e for e in alike if e.cues), alike[0] if alike else None)) is None:
+            return None
+        # A keyword rule that held for this row would have been its reason.
+        explanation = "" if nearest.explanation in self._keyword_rules else shown(nearest)
+        return f'Like "{nearest.text}". {explanation}'.strip()
 
-def _like(neighbours: list[Neighbour], label: int) -> str | None:
-    """The nearest row of that label; if it can be, one whose explanation points to its words."""
-    entries = (one.entry for one in neighbours if one.entry.text)
-    alike = [e for e in entries if label in ([e.label] if e.labels is None else e.labels)]
-    nearest = next((entry for entry in alike if entry.cues), alike[0] if alike else None)
-    return f'Like "{nearest.text}". {shown(nearest)}'.strip() if nearest else None
+    @cached_property
+    def _keyword_rules(self) -> set[str]:
+        rules = self.elv.evidence.rules.rulebook.active if self.elv.evidence else []
+        return {
+            rule.text
+            for rule in rules
+            if rule.condition and any(isinstance(leaf, HasText) for leaf in leaves(rule.condition))
+        }
 
 
 def shown(entry: Entry) -> str:

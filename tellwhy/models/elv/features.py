@@ -4,49 +4,30 @@ A prepared row has `text`, `subject`, `focus`, `anchor`, `fields`, `sentence` an
 a retriever `vector` and `tokens`; and with the task's evidence `evidence` and `held`.
 """
 
-import hashlib
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tellwhy.data.rows import Row
-from tellwhy.data.task.answers import Mask
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.texts import (
-    ASPECT,
-    START,
-    Span,
-    Text,
-    both_ends,
-    cut,
-    describe,
-    read_text,
-    select_columns,
-)
-from tellwhy.models.elv.quotes import words
+from tellwhy.data.task.texts import ASPECT, START, Span, Text, both_ends, cut, describe, read_text
+from tellwhy.models.arrays import as_lists
+from tellwhy.models.evidence.entailment import EntailedSample, against_neutral
+from tellwhy.models.evidence.evidence import Evidence
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.text.embedder import Embedder
-from tellwhy.models.text.entailment import against_neutral
-from tellwhy.models.text.evidence import Evidence
-from tellwhy.models.text.passages import MOST_WINDOWS, cut_warning, read_texts
-from tellwhy.models.text.statements import hypotheses
+from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning, text_digests
 
-_MOST_ENTAILED_LABELS = 10  # each costs a pass of the NLI model for every row
 _KEPT_CHARACTERS = 2000  # of a text that is read in windows, for its explanation
-
-
-def suits_entailment(task: Task) -> bool:
-    return len(hypotheses(task)) <= _MOST_ENTAILED_LABELS
 
 
 def describe_label(task: Task, row: Row, label: int) -> str:
@@ -63,9 +44,8 @@ def text_of(row: Row, task: Task) -> Text:
 
 
 @dataclass(frozen=True)
-class TextFeatures:
-    task: Task
-    columns: list[str]
+class TextFeatures(FieldsOnly):
+    reader: TextReader
     max_length: int
     tokenizer: str | None  # whose tokens `max_length` counts. With none, texts are read in windows
     retriever: str | None
@@ -73,8 +53,17 @@ class TextFeatures:
     nli: LazyEncoder | None
     evidence: Evidence | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    @property
+    def task(self) -> Task:
+        return self.reader.task
+
+    def as_after_training(self) -> Self:
+        """Without what the NLI model taught on a sample, for rows that are to show how it does."""
+        evidence = self.evidence
+        for source in evidence.sources if evidence else ():
+            if evidence and isinstance(source, EntailedSample):
+                return replace(self, evidence=evidence.with_source(source.emptied()))
+        return self
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -97,12 +86,8 @@ class TextFeatures:
         self, table: pa.Table, doubts: Counter[str], report: Report | None = None
     ) -> pa.Table:
         """It keeps the columns that begin with `_`, and adds to `doubts`. There must be a row."""
-        weighed = self.evidence and self.evidence.weigh(table, None if self.nli else report)
-        if weighed:
-            read = weighed.texts
-            doubts.update(weighed.doubts)
-        else:
-            read = read_texts(select_columns(table, self.columns), self.task, doubts)
+        batch = self.evidence and self.evidence.read(table, None if self.nli else report)
+        read = batch.texts if batch else self.reader.read(table, doubts)
         whole = [item.text for item in read]
         texts = self._cut(whole, [item.anchors for item in read])
         was_cut = [text != item for text, item in zip(texts, whole, strict=True)]
@@ -120,11 +105,11 @@ class TextFeatures:
             "focus": focuses,
             "anchor": np.where(was_cut, -1, starts),
             "fields": [json.dumps(item.fields) if item.fields else "{}" for item in read],
-            "sentence": list(map(sentence_digest, whole)),
+            "sentence": text_digests(whole),
             "entailment": as_lists(entailment),
         }
         if self.retriever:
-            windows = weighed.windows if weighed else None
+            windows = batch.windows if batch else None
             if windows is None:
                 if not self.tokenizer:
                     texts, focuses = whole, [item.focus for item in read]
@@ -133,11 +118,9 @@ class TextFeatures:
             columns["vector"] = as_lists(windows.text_vectors)
             if not self.tokenizer:
                 columns["tokens"] = windows.text_tokens()
-        if weighed:
-            parts = [weighed.similarity, weighed.entailment, weighed.rules]
-            columns["evidence"] = as_lists(np.stack(parts, -1).astype(np.float32))
-            offsets = pa.array(np.append(0, weighed.held.sum(-1).cumsum()), pa.int32())
-            columns["held"] = pa.ListArray.from_arrays(offsets, weighed.held.nonzero()[1])
+        if self.evidence and batch:
+            columns |= self.evidence.as_columns(batch)
+            doubts.update(batch.doubts)
         kept = {name: table[name] for name in table.column_names if name.startswith("_")}
         return pa.table(columns | kept)
 
@@ -153,26 +136,3 @@ class TextFeatures:
             around = both_ends(texts[at]) if anchors is None else anchors[at]
             texts[at] = cut(texts[at], around, spans.copy, self.max_length)
         return texts
-
-
-def sentence_digest(text: str) -> str:
-    """Equal for the rows of one sentence, whatever their aspects."""
-    return hashlib.sha256(" ".join(words(text)).encode()).hexdigest()[:16]
-
-
-def as_lists(values: NDArray[Any]) -> pa.Array:
-    """A column with each row's values, flattened."""
-    return pa.FixedSizeListArray.from_arrays(values.ravel(), int(np.prod(values.shape[1:])))
-
-
-def as_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
-    """[rows, values], from `as_lists`."""
-    return pc.list_flatten(column).to_numpy().reshape(len(column), column.type.list_size)
-
-
-def held_in(rows: pa.Table, evidence: Evidence) -> Mask:
-    """[rows, rules]: where each of the task's rules holds."""
-    held, column = np.zeros((len(rows), len(evidence.rules.rulebook.active)), bool), rows["held"]
-    column = column.combine_chunks()
-    held[pc.list_parent_indices(column).to_numpy(), pc.list_flatten(column).to_numpy()] = True
-    return held

@@ -1,4 +1,4 @@
-"""ELV's parts together: the bank, the predictor with its calibration, and the generator."""
+"""ELV's parts together: the bank, the learner with its combiner, and the generator."""
 
 import json
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
+from safetensors.numpy import save_file
 from scipy.special import log_softmax, softmax
 
 from tellwhy.data.io.yaml_files import Settings
@@ -19,13 +20,27 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import ASPECT
 from tellwhy.explanations.positions import made_true, marked
-from tellwhy.models.elv.calibration import CHANNELS, Calibration
-from tellwhy.models.elv.features import as_matrix, describe_label, text_of
+from tellwhy.models.arrays import as_matrix
+from tellwhy.models.elv.features import TextFeatures, describe_label, text_of
 from tellwhy.models.elv.generator import Generator
-from tellwhy.models.elv.linear import LinearPredictor
-from tellwhy.models.elv.predictor import Predictor
 from tellwhy.models.elv.quotes import cues
+from tellwhy.models.evidence.combiner import (
+    CONTRADICTION,
+    CUES,
+    ENTAILMENT,
+    LEARNER,
+    LEARNER_LOG,
+    NEIGHBOURS,
+    UNSEEN,
+    Combiner,
+)
+from tellwhy.models.evidence.evidence import Evidence, read_arrays
+from tellwhy.models.evidence.head import LinearHead
+from tellwhy.models.evidence.source import LINEAR_HEAD, SIMILARITY, Scores
 from tellwhy.models.labeller import Report
+from tellwhy.models.learners.encoder import EncoderLearner
+from tellwhy.models.learners.learner import Learner
+from tellwhy.models.learners.linear import LinearLearner
 from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import loading
 from tellwhy.models.text.statements import means_something
@@ -36,6 +51,7 @@ WORDS = ["text", "subject", "anchor", "fields", "sentence"]
 
 _NEIGHBOUR_SHARPNESS = 15
 _SHOWN_CHARACTERS = 120
+_HEAD_FILE = "predictor/answers.safetensors"
 
 
 class ElvForm(Settings):
@@ -78,37 +94,44 @@ def _start_of(text: str) -> str:
 @dataclass
 class Elv:
     task: Task
+    evidence: Evidence | None
     form: ElvForm
-    predictor: Predictor | LinearPredictor
-    calibration: Calibration
+    learner: Learner
+    combiner: Combiner
     bank: Bank | None
     generator_name: str = field(repr=False)
+    head: LinearHead | None = None  # corrects it by the answers for rows drawn at random
     only_labels: bool = False  # it is neither trained nor saved
 
     @classmethod
     def load(
-        cls, folder: Place, task: Task, content: dict[str, Any], device: torch.device
+        cls, folder: Place, features: TextFeatures, content: dict[str, Any], device: torch.device
     ) -> "Elv":
-        form, answers = ElvForm(**content["form"]), answers_of(task)
-        predictor: Predictor | LinearPredictor
+        task, form = features.task, ElvForm(**content["form"])
+        learner: Learner
         with (folder / "predictor").reading() as path:
             if form.linear:
-                predictor = LinearPredictor.load(path, answers).to(device)
+                learner = LinearLearner.load(path, answers_of(task)).to(device)
             else:
-                predictor = Predictor(path, answers, form.paper).to(device)
+                learner = EncoderLearner(path, answers_of(task), form.paper).to(device)
         with loading(str(folder)), (folder / "bank").reading() as path:
             bank = Bank.load(path, gpu_of(device)) if form.neighbours else None
-        calibration = Calibration(**content["calibration"])
-        return cls(task, form, predictor, calibration, bank, str(folder / "generator"))
+        combiner, head = Combiner(**content["calibration"]), None
+        if LINEAR_HEAD in combiner.weights:
+            head = LinearHead(**read_arrays(folder / _HEAD_FILE))
+        generator = str(folder / "generator")
+        return cls(task, features.evidence, form, learner, combiner, bank, generator, head)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write the weights and the bank, and return the rest of what `load` needs."""
-        self.predictor.save(folder / "predictor")
+        self.learner.save(folder / "predictor")
+        if self.head:
+            save_file(vars(self.head), folder / _HEAD_FILE)
         if self.bank is not None:
             self.bank.save(folder / "bank")
         if self.generates:
             self.generator.save(folder / "generator")
-        return {"form": self.form.model_dump(), "calibration": asdict(self.calibration)}
+        return {"form": self.form.model_dump(), "calibration": asdict(self.combiner)}
 
     @property
     def generates(self) -> bool:
@@ -117,15 +140,13 @@ class Elv:
     @cached_property
     def generator(self) -> Generator:
         """Loaded late, as labelling without explanations has no use for it."""
-        generator = Generator(self.generator_name).to(self.predictor.device)
+        generator = Generator(self.generator_name).to(self.learner.device)
         return for_labelling(generator) if self.only_labels else generator
 
     def for_labelling(self) -> "Elv":
         """With bf16 weights, on a GPU."""
-        predictor = self.predictor
-        if isinstance(predictor, Predictor):
-            predictor = for_labelling(predictor)
-        return replace(self, predictor=predictor, only_labels=True)
+        learner = for_labelling(self.learner) if self.learner.fine_tunes else self.learner
+        return replace(self, learner=learner, only_labels=True)
 
     def retrieve(self, rows: pa.Table) -> Found:
         if self.bank is None or not len(rows):
@@ -155,33 +176,42 @@ class Elv:
         """A row as the generator takes it."""
         return {"text": row["text"], "description": describe_label(self.task, row, label)}
 
-    def channels(self, rows: pa.Table, found: Found, report: Report | None = None) -> Floats:
-        """The evidence for each label, in the order of `CHANNELS`: [rows, labels, channels]."""
-        seen = np.array(self.calibration.seen)
-        channels = np.zeros((len(rows), len(seen), len(CHANNELS)))
+    def scores(self, rows: pa.Table, found: Found, report: Report | None = None) -> Scores:
+        """Every source's, of prepared rows."""
+        seen = np.array(self.combiner.seen)
+        names = LEARNER, LEARNER_LOG, UNSEEN, ENTAILMENT, CONTRADICTION, NEIGHBOURS, CUES
+        scores: Scores = dict(zip(names, np.zeros((len(names), len(rows), len(seen))), strict=True))
+        scores |= self.evidence.scores_in(rows) if self.evidence else {}
         if not len(rows):
-            return channels
-        if seen.any():
-            logits = self.predictor.logits(rows, found, report)[:, seen]
-            if not self.task.multi_label:
-                channels[:, seen, 1] = log_softmax(logits, axis=-1)
-                logits = logits - logits.mean(-1, keepdims=True)
-            channels[:, seen, 0] = logits
-        channels[..., 2:4] = as_matrix(rows["entailment"]).reshape(len(rows), -1, 2)
+            return scores
+        both = as_matrix(rows["entailment"]).reshape(len(rows), -1, 2)
+        scores[ENTAILMENT][:], scores[CONTRADICTION][:] = np.moveaxis(both, -1, 0)
         if found.positions.size and not self.form.paper:
-            channels[..., 4:6] = _votes(rows, found, len(seen))
-        if "evidence" in rows.column_names:
-            channels[..., 6:9] = as_matrix(rows["evidence"]).reshape(len(rows), -1, 3)
+            scores[NEIGHBOURS] = _neighbours_votes(found, len(seen))
+            if not self.only_labels or self.combiner.weights.get(CUES):
+                scores[CUES] = _cue_overlaps(rows, found, len(seen))
+        if self.head:
+            scores[LINEAR_HEAD] = vectors_of(rows) @ self.head.weights
         if seen.any():
-            # A label without rows ties with the encoder's best, and its description decides.
-            encoder, similarity = channels[..., 0], channels[..., 6]
-            lead = encoder[:, seen].max(-1) - similarity[:, seen].max(-1)
-            channels[..., 9] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
-        return channels
+            logits = self.learner.logits(rows, found, report)[:, seen]
+            if not self.task.multi_label:
+                scores[LEARNER_LOG][:, seen] = log_softmax(logits, axis=-1)
+                logits = logits - logits.mean(-1, keepdims=True)
+            scores[LEARNER][:, seen] = logits
+            # A label without rows starts level with the learner's best, and its description decides.
+            similarity = scores.get(SIMILARITY, scores[UNSEEN])
+            lead = logits.max(-1) - similarity[:, seen].max(-1)
+            scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
+        return scores
 
     def logits(self, rows: pa.Table, found: Found, report: Report | None = None) -> Floats:
         """Of p(y | x, E): [rows, labels]."""
-        return self.calibration.logits(self.channels(rows, found, report))
+        return self.combiner.logits(self.scores(rows, found, report), self.task)
+
+
+def vectors_of(rows: pa.Table) -> Floats:
+    """[rows, width]. A model that embeds nothing has a width of 0."""
+    return as_matrix(rows["vector"]) if "vector" in rows.column_names else np.zeros((len(rows), 0))
 
 
 def gpu_of(device: torch.device) -> int | None:
@@ -190,10 +220,15 @@ def gpu_of(device: torch.device) -> int | None:
     return torch.cuda.current_device() if device.index is None else device.index
 
 
-def _votes(rows: pa.Table, found: Found, labels: int) -> Floats:
-    """An explanation speaks for its label by how alike the rows are, and how its cues fit."""
+def _neighbours_votes(found: Found, labels: int) -> Floats:
+    """An explanation speaks for its label by how alike the rows are."""
     members = found.entries.members(labels)[found.positions]  # [rows, neighbours, labels]
     nearness = np.where(found.positions < 0, -1e4, _NEIGHBOUR_SHARPNESS * found.similarities)
-    shares = np.einsum("rn,rnl->rl", softmax(nearness, axis=-1), members)
+    return np.einsum("rn,rnl->rl", softmax(nearness, axis=-1), members).astype(np.float64)
+
+
+def _cue_overlaps(rows: pa.Table, found: Found, labels: int) -> Floats:
+    """And by how well the words that it points to fit the row."""
+    members = found.entries.members(labels)[found.positions]
     fits = found.entries.cues.overlap(found.positions, rows["focus"]).astype(np.float32) ** 2
-    return np.stack([shares, (fits[..., None] * members).max(1)], -1)
+    return (fits[..., None] * members).max(1).astype(np.float64)

@@ -1,108 +1,122 @@
-"""The weights of the evidence when no label is there to choose them by. See docs/methods.md."""
+"""The combiner of a trained model, before any validation row has had a say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
-from tellwhy.data.task.answers import Floats, Mask
+from tellwhy.data.task.answers import Mask
 from tellwhy.data.task.definition import Task
-from tellwhy.models.elv.calibration import Calibration
-from tellwhy.models.text import entailment
-from tellwhy.models.text.statements import hypotheses
+from tellwhy.models.evidence import entailment
+from tellwhy.models.evidence.combiner import (
+    CONTRADICTION,
+    ENTAILMENT,
+    LEARNER,
+    NEIGHBOURS,
+    UNSEEN,
+    Combiner,
+)
+from tellwhy.models.evidence.evidence import Evidence
+from tellwhy.models.evidence.fitting import PRIOR_PULL
+from tellwhy.models.evidence.label_model import LEAST_ROWS, LabelModel
+from tellwhy.models.evidence.source import RULES, SIMILARITY, Scores
 
-_ROWS_TO_OUTGROW_SIMILARITY = 4  # a label, at which the descriptions count half
 _ROWS_TO_OUTGROW_RULES = 50  # a label, of the user's own
+_ROWS_TO_OUTGROW_PRIOR = 2
 _ROWS_TO_OUTGROW_ENTAILMENT, _ENTAILMENTS_LEAD = 500, 0.75
 _TAG_LIFT = 0.5  # a few labelled rows have few of each tag, and teach too much caution
-_MANY_LABELS = (10, 50)  # evening out begins at the first count, and is whole at the second
-_EVENING, _EVENING_RANGE = 1.5, (-0.75, 2.0)
 _LEAST_FALLBACK_SHARE = 0.5  # of an even one
 
 
 @dataclass(frozen=True)
-class Footing:
-    """What a model has learnt from."""
+class TrainingSummary:
+    """Counts of the training rows, which set the default weight of each source."""
 
     task: Task
-    form: str
-    entails: bool  # whether every label's entailment is a channel
-    compares: bool  # whether its likeness to the text is one
-    by_words: bool  # whether keyword rules or people gave most labels their rows
+    evidence: Evidence | None
+    is_paper: bool
+    entails: bool  # whether every label's entailment and contradiction are sources
     seen: Mask  # [labels]
-    own_rows: int
-    rows: int
+    own_rows: int = 0
+    rows: int = 0
+    weight: float = 0  # of all the rows together
+
+    @property
+    def by_words(self) -> bool:
+        """Whether keyword rules or people gave most labels their rows."""
+        ruled = self.evidence.rules.ruled_labels.mean() if self.evidence else 0
+        return bool(self.own_rows or ruled >= 0.5)
+
+    def fading(self, rows_a_label: int, least: float = 0) -> float:
+        """From 1 down to `least` as the user labels rows. It is half way at that many a label."""
+        half = rows_a_label * len(self.task.classes)
+        return least + (1 - least) * half / (half + self.own_rows)
 
 
-def prior(footing: Footing) -> Calibration:
-    task, count = footing.task, len(footing.task.classes)
-
-    def kept(rows: int, each: int, least: float) -> float:
-        return least + (1 - least) * each * count / (each * count + rows)
-
-    weights, is_told = {"encoder": 1.0}, footing.entails or footing.compares
-    if footing.form != "paper" or not footing.rows:
-        by_task = kept(footing.own_rows, _ROWS_TO_OUTGROW_RULES, 0.3)
-        weights |= {"similarity": 1.0, "shortlisted entailment": 1.0, "rules": by_task}
-        if not task.multi_label:  # else the encoder learns what the descriptions leave out
-            weights |= {
-                "similarity": kept(footing.rows, _ROWS_TO_OUTGROW_SIMILARITY, 0.1),
-                "shortlisted entailment": by_task,
-                "neighbours": 0.5 if footing.by_words else 1.5,
-                "encoder's best, for a label without rows": float(is_told),
-            }
-    mixing = []
-    if footing.entails:
-        # Of plain texts it is one witness among others. Of an aspect it is the best that there is.
-        share = weights.get("similarity", 1) if footing.compares else 1
-        if not footing.compares and footing.form != "paper":
-            encoder = 1 - _ENTAILMENTS_LEAD * kept(footing.own_rows, _ROWS_TO_OUTGROW_ENTAILMENT, 0)
-            learnt = ("encoder", "neighbours", "encoder's best, for a label without rows")
-            weights |= {name: encoder * weights[name] for name in learnt}
-        weights["entailment"] = share * entailment.ENTAILED
-        weights["contradiction"] = share * entailment.CONTRADICTED
-        rivals = share * entailment.rivalry(task)
-        mixing = np.stack([0 * rivals, rivals], 1).reshape(-1, count).tolist()
-    lift = _TAG_LIFT * (task.multi_label and footing.own_rows > 0)
-    return Calibration(weights, [lift] * count, mixing, footing.seen.tolist())
+def prior(summary: TrainingSummary, scores: Scores) -> Combiner:
+    """`scores` are those of a sample of unlabelled rows, which may be empty."""
+    evidence, count = summary.evidence, len(summary.task.classes)
+    if summary.is_paper and summary.rows:
+        return _with_entailment(Combiner({LEARNER: 1.0}, [0.0] * count), summary, None)
+    if evidence is None:
+        return _for_mentions(summary, scores)
+    model = LabelModel.fit(evidence, scores)
+    if summary.task.multi_label:
+        return model.matched(_for_tags(summary, model), scores)
+    if evidence.is_standardised:
+        return _for_plain_text(summary, model, scores)
+    return model.matched(_for_mentions(summary, scores), scores)
 
 
-def needs_pool(footing: Footing) -> bool:
-    """Whether `centred` would change anything."""
-    if footing.task.multi_label or (footing.form == "paper" and footing.rows):
-        return False
-    return footing.entails or bool(_evening(footing)) or _lone_fallback(footing) is not None
+def _for_plain_text(summary: TrainingSummary, model: LabelModel, scores: Scores) -> Combiner:
+    combiner = model.combiner(summary.weight)
+    # That a neighbour has a label says more where there are more labels.
+    learnt = {LEARNER: 1.0, UNSEEN: 1.0, NEIGHBOURS: float(np.log(len(summary.seen))) / 4}
+    weights = combiner.weights | learnt | {RULES: summary.fading(_ROWS_TO_OUTGROW_RULES, 0.3)}
+    pull = PRIOR_PULL if summary.rows > summary.own_rows else 1
+    pull *= summary.fading(_ROWS_TO_OUTGROW_PRIOR)
+    return model.matched(replace(combiner, weights=weights), scores, pull)
 
 
-def centred(calibration: Calibration, footing: Footing, channels: Floats) -> Calibration:
-    """With biases from a sample of unlabelled rows."""
-    task = footing.task
-    if footing.entails:
-        described = np.isin(np.arange(len(task.classes)), list(hypotheses(task)))
-        entailed = entailment.mirrored(task, channels[..., 2:4])
-        share = calibration.weights["entailment"] / entailment.ENTAILED
-        calibration = calibration.shifted(share * entailment.centring(entailed, described))
-    if strength := _evening(footing):
-        shares = np.log(softmax(calibration.logits(channels), axis=-1).mean(0))
-        calibration = calibration.shifted(
-            (strength * (shares.mean() - shares)).clip(*_EVENING_RANGE)
-        )
-    if (fallback := _lone_fallback(footing)) is not None:
-        logits = calibration.logits(channels)
-        behind = np.delete(logits, fallback, 1).max(-1) - logits[:, fallback]
-        lift = np.quantile(behind, _LEAST_FALLBACK_SHARE / len(task.classes)).clip(0)
-        calibration = calibration.shifted(lift * (np.arange(len(task.classes)) == fallback))
-    return calibration
+def _for_tags(summary: TrainingSummary, model: LabelModel) -> Combiner:
+    """The learner is trained on top of the descriptions, so they keep their whole weight."""
+    weights = model.weights | {LEARNER: 1.0, RULES: summary.fading(_ROWS_TO_OUTGROW_RULES, 0.3)}
+    lift = _TAG_LIFT * (summary.own_rows > 0)
+    return Combiner(weights, [lift] * len(summary.seen), rules_decide=not summary.own_rows)
 
 
-def _evening(footing: Footing) -> float:
-    """Among many descriptions some are near synonyms, and one would take the other's rows."""
-    if footing.by_words or not footing.rows:
-        return 0
-    return float(np.interp(len(footing.task.classes), _MANY_LABELS, (0, _EVENING)))
+def _for_mentions(summary: TrainingSummary, scores: Scores) -> Combiner:
+    """For an aspect or entities, and for texts whose labels have only their rows to speak."""
+    task, names = summary.task, summary.evidence.names if summary.evidence else []
+    learnt = {LEARNER: 1.0, NEIGHBOURS: 0.5 if summary.by_words else 1.5}
+    learnt[UNSEEN] = float(summary.entails or SIMILARITY in names)
+    if summary.entails and not summary.is_paper:  # of an aspect it is the best source there is
+        share = 1 - _ENTAILMENTS_LEAD * summary.fading(_ROWS_TO_OUTGROW_ENTAILMENT)
+        learnt = {name: share * weight for name, weight in learnt.items()}
+    weights = learnt | dict.fromkeys(names, summary.fading(_ROWS_TO_OUTGROW_RULES, 0.3))
+    has_rows = len(scores[LEARNER]) >= LEAST_ROWS
+    combiner = Combiner(weights, [0.0] * len(task.classes))
+    combiner = _with_entailment(combiner, summary, scores if has_rows else None)
+    fallback = task.index_of(task.fallback)
+    if fallback is None or summary.seen[fallback] or not has_rows:
+        return combiner
+    # No row has the fallback, so nothing else would ever give it one.
+    logits = combiner.logits(scores, task)
+    behind = np.delete(logits, fallback, 1).max(-1) - logits[:, fallback]
+    lift = np.quantile(behind, _LEAST_FALLBACK_SHARE / len(task.classes)).clip(0)
+    return combiner.shifted(lift * (np.arange(len(task.classes)) == fallback))
 
 
-def _lone_fallback(footing: Footing) -> int | None:
-    """The label for rows that fit no other, if none of the rows so far has it."""
-    fallback = footing.task.index_of(footing.task.fallback)
-    return None if fallback is None or footing.seen[fallback] else fallback
+def _with_entailment(
+    combiner: Combiner, summary: TrainingSummary, scores: Scores | None
+) -> Combiner:
+    """Centred on the `scores`, if there are any."""
+    if not summary.entails:
+        return combiner
+    task, rivals = summary.task, entailment.rivalry(summary.task)
+    own = {ENTAILMENT: entailment.ENTAILED, CONTRADICTION: entailment.CONTRADICTED}
+    mixing = np.stack([0 * rivals, rivals], 1).reshape(-1, len(rivals)).tolist()
+    combiner = replace(combiner, weights=combiner.weights | own, mixing=mixing)
+    if scores is None:
+        return combiner
+    both = np.stack([scores[ENTAILMENT], scores[CONTRADICTION]], -1)
+    return combiner.shifted(entailment.centring(task, entailment.as_logits(task, both)))

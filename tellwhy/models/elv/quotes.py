@@ -1,15 +1,9 @@
 """The words of a text that an explanation points to."""
 
-import re
-
 from tellwhy.explanations.positions import QUOTED
+from tellwhy.models.text.passages import words
 
-_WORD = re.compile(r"\w+")
 _SHORTEST_TELLING_WORD = 4
-
-
-def words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
 
 
 def quoted(explanation: str) -> list[str]:

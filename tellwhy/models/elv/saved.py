@@ -17,86 +17,86 @@ from tellwhy.data.task.texts import require_columns
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.network import Elv, ElvForm
+from tellwhy.models.evidence.entailment import NLI_MAX_LENGTH
+from tellwhy.models.evidence.format3 import load_evidence
+from tellwhy.models.evidence.reasons import joined
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Report, no_rows, require_own_task
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import default_device
-from tellwhy.models.text.entailment import NLI_MAX_LENGTH, Nli
-from tellwhy.models.text.evidence import Evidence
-from tellwhy.models.text.reasons import joined
+from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import hypotheses
 
 _NLI_FOLDER, _RETRIEVER_FOLDER = "nli", "retriever"
 _REASONS = {"explanation": pa.string(), "retrieved": pa.list_(pa.string())}
 
 
-def save_features(features: TextFeatures, path: Path) -> dict[str, Any]:
-    """Writes the frozen models, and returns the manifest's keys for them."""
+def save_features(features: TextFeatures, columns: list[str], path: Path) -> dict[str, Any]:
+    """Writes the frozen models, and returns the manifest's keys for them.
+
+    `columns` are those of the input that hold the text.
+    """
     evidence = features.evidence
-    nli = evidence.nli.encoder if evidence and evidence.nli and evidence.uses_nli else features.nli
+    nli = evidence.nli if evidence and evidence.nli_passes else features.nli
     if nli:
         nli.load().save(path / _NLI_FOLDER)
     if features.retriever:
         features.embedder.encoder.save(path / _RETRIEVER_FOLDER)
     return {
         "task": features.task.to_json(),
-        "columns": features.columns,
+        "columns": columns,
+        "reader": features.reader.to_json(),
         "max_length": features.max_length,
         "retrieve_by": features.retrieve_by,
         "entailment": features.nli is not None,
         "embeds": features.retriever is not None,
-        "evidence": evidence and evidence.save(Place.at(path)) | {"nli": evidence.uses_nli},
+        "evidence": evidence and evidence.save(Place.at(path)) | {"nli": bool(evidence.nli_passes)},
     }
 
 
 @dataclass(frozen=True)
-class TextModel:
+class ElvModel(FieldsOnly):
     folder: Place
     content: dict[str, Any]  # what `Elv.save` returned
     features: TextFeatures
+    columns: list[str]
 
     @classmethod
     def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
         form, retriever = ElvForm(**manifest["form"]), str(folder / _RETRIEVER_FOLDER)
         nli, evidence = LazyEncoder(str(folder / _NLI_FOLDER), NLI_MAX_LENGTH), None
-        if stored := manifest.get("evidence"):
-            evidence = Evidence.load(folder, stored, retriever, Nli(nli) if stored["nli"] else None)
+        columns = manifest["columns"]
+        if stored := manifest["evidence"]:
+            evidence = load_evidence(folder, stored, retriever, nli if stored["nli"] else None)
+            columns = list(dict.fromkeys([*columns, *evidence.rules.columns]))
         features = TextFeatures(
-            task=load_task(manifest["task"]),
-            columns=manifest["columns"],
+            reader=TextReader(load_task(manifest["task"]), **manifest["reader"]),
             max_length=manifest["max_length"],
             tokenizer=None if form.linear else str(folder / "predictor"),
-            retriever=retriever if manifest.get("embeds", form.neighbours) else None,
+            retriever=retriever if manifest["embeds"] else None,
             retrieve_by=manifest["retrieve_by"],
             nli=nli if manifest["entailment"] else None,
             evidence=evidence,
         )
-        return cls(folder, {key: manifest[key] for key in ("form", "calibration")}, features)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        content = {key: manifest[key] for key in ("form", "calibration")}
+        return cls(folder, content, features, columns)
 
     @property
     def task(self) -> Task:
         return self.features.task
 
-    @property
-    def columns(self) -> list[str]:
-        evidence = self.features.evidence
-        return evidence.columns if evidence else self.features.columns
-
     @cached_property
     def elv(self) -> Elv:
-        return Elv.load(self.folder, self.task, self.content, default_device()).for_labelling()
+        return Elv.load(self.folder, self.features, self.content, default_device()).for_labelling()
 
     @property
     def passes_per_row(self) -> int:
         form, features = ElvForm(**self.content["form"]), self.features
         entailed = len(hypotheses(self.task)) if features.nli else 0
         own = 0 if form.linear else max(1, form.neighbours * form.paper)
-        return max(
-            1, entailed + own + (features.evidence.passes_per_row if features.evidence else 0)
-        )
+        entailed += features.evidence.nli_passes if features.evidence else 0
+        return own + entailed + bool(features.retriever)
 
     def labeller(self, task: Task, batches: Batches) -> Self:
         require_own_task(task, self.task, str(self.folder))
@@ -118,7 +118,7 @@ class TextModel:
             return Labelled(probabilities, choices, doubts=+doubts)
         explained, labels = np.nonzero(answers.members(choices) & has_text[:, None])
         lists = found.lists()
-        sentences = Explainer(self.elv, self.features.evidence).for_users(
+        sentences = Explainer(self.elv).for_users(
             rows.take(explained), labels, [lists[row] for row in explained], steps.next()
         )
         reasons = joined(explained, sentences, len(rows)), retrieved_column(found)

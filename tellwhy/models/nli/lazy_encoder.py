@@ -1,12 +1,10 @@
 """A pair encoder for scoring. It imports torch and loads its weights on first use."""
 
 import logging
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,14 +13,17 @@ from numpy.typing import NDArray
 from tellwhy.data.storage.places import on_disk
 from tellwhy.data.task.definition import Task
 from tellwhy.models.labeller import Report
-from tellwhy.models.nli.score_cache import Pair, cached_scores
+from tellwhy.models.score_cache import cached_scores
 
 if TYPE_CHECKING:
     from tellwhy.models.nli.network import PairEncoder
 
 logger = logging.getLogger(__name__)
 
+Pair = tuple[str, str]
+
 _LOADING = threading.Lock()
+_REMEMBERED_PAIRS = 10_000
 
 
 @dataclass
@@ -66,11 +67,8 @@ class LazyEncoder:
 
         encoder = self._labelling = self._labelling or for_labelling(self.load())
         already_warned = encoder.cut_pairs > 0
-        if cache := os.environ.get("TELLWHY_CACHE"):
-            score = partial(encoder.score, report=report)
-            scores = cached_scores(Path(cache), self.load().fingerprint(), pairs, score)
-        else:
-            scores = encoder.score(pairs, report)
+        score = partial(encoder.score, report=report)
+        scores = cached_scores(self.load().fingerprint, pairs, score)
         if encoder.cut_pairs and not already_warned:
             logger.warning(
                 "%d pairs of a row and an explanation were cut to %d tokens. "
@@ -79,3 +77,21 @@ class LazyEncoder:
                 encoder.max_length,
             )
         return scores
+
+
+@dataclass
+class RememberingEncoder(LazyEncoder):
+    """It keeps its first scores, as labelling often meets the rows of fitting."""
+
+    _known: dict[Pair, NDArray[np.float32]] = field(default_factory=dict, repr=False, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_known": {}}
+
+    def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
+        new = [pair for pair in pairs if pair not in self._known]
+        scores = dict(zip(new, super().score(new, report), strict=True))
+        if len(self._known) < _REMEMBERED_PAIRS:
+            self._known.update(scores)
+        found = [scores[pair] if pair in scores else self._known[pair] for pair in pairs]
+        return np.array(found, np.float32).reshape(-1, 4)

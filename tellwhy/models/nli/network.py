@@ -16,7 +16,7 @@ from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Report
-from tellwhy.models.nli.score_cache import Pair
+from tellwhy.models.nli.lazy_encoder import Pair
 from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained

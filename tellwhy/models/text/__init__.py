@@ -1,1 +1,1 @@
-"""What a task says of a text with no training: its rules, descriptions, names and guidelines."""
+"""Reading rows as texts: which columns, how they are cleaned, and their embeddings."""

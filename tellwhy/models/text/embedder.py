@@ -2,26 +2,27 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.storage.places import is_uri, on_disk
+from tellwhy.data.storage.places import Place, is_folder, on_disk
 from tellwhy.data.task.answers import Floats, Mask
+from tellwhy.models.arrays import Integers
 from tellwhy.models.labeller import Report
+from tellwhy.models.pickling import FieldsOnly
+from tellwhy.models.score_cache import cached_scores
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
     from tellwhy.retrieval.encoder import SentenceEncoder
-
-Integers = NDArray[np.integer]
 
 _CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
 _LONGEST_WINDOW = 8192
@@ -41,7 +42,8 @@ class Windows:
     @cached_property
     def text_vectors(self) -> Floats:
         """[texts, width]: the mean of the windows, by their length."""
-        sums = np.add.reduceat(self.vectors * np.diff(self.bounds)[:, None], self.firsts[:-1])
+        lengths = np.diff(self.bounds).clip(1)
+        sums = np.add.reduceat(self.vectors * lengths[:, None], self.firsts[:-1])
         return unit(sums).astype(np.float32)
 
     def text_tokens(self) -> pa.Array:
@@ -54,42 +56,68 @@ class Windows:
 
 
 @dataclass(frozen=True)
-class Embedder:
+class Embedder(FieldsOnly):
     name: str
     window: int | None = None  # tokens; by default as many as the model takes
     most_windows: int = 1
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    origin: Floats | None = field(default=None, compare=False)  # subtracted from every embedding
+    prompt: str = ""  # what the model expects before each text
 
     @cached_property
     def encoder(self) -> "SentenceEncoder":
-        is_folder = is_uri(self.name) or Path(self.name).exists()  # which may be written again
-        with _LOADING:
-            return (_load.__wrapped__ if is_folder else _load)(self.name)
+        with _LOADING:  # a folder may be written again, so it is known by its files
+            return _load(self.name, Place.at(self.name).stamp() if is_folder(self.name) else "")
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
         return self.encoder.windowing(self.window)
 
+    def on_common_scale(self) -> Self:
+        """So that unrelated texts have a cosine near 0, whatever the model.
+
+        Some models put all texts in a narrow cone. Its axis is the mean embedding of a few
+        sentences that have nothing in common.
+        """
+        prompted = replace(self, prompt=self.encoder.prompt)
+        unrelated = Path(__file__).with_name("unrelated.txt").read_text("utf-8").splitlines()
+        vectors = prompted.read(unrelated).text_vectors
+        # A vocabulary that knows none of their words gives them all one vector, and no axis.
+        is_varied = np.ptp(vectors, axis=0).max() > 1e-3
+        return replace(prompted, origin=vectors.mean(0) * is_varied)
+
     def read(self, texts: Sequence[str], report: Report | None = None) -> Windows:
         """There must be at least one text."""
-        from tellwhy.models.batching import score_by_length
-        from tellwhy.models.tokens import Tokens
-
-        encoder, most = self.encoder, self.most_windows
+        most = self.most_windows
         room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
-        encodings = self.tokenizer.encode_batch_fast([text[:room] for text in texts])
+        encodings = self.tokenizer.encode_batch_fast([self.prompt + text[:room] for text in texts])
         windows = [[first, *first.overflowing] for first in encodings]
         counts = np.fromiter(map(len, windows), int)
         ids = [window.ids for own in windows for window in own[:most]]
-        lengths = np.fromiter(map(len, ids), int)
-        tokens, bounds = np.fromiter(chain.from_iterable(ids), np.int64), _bounds(lengths)
+        vectors = cached_scores(self._fingerprint, ids, partial(self._embed, report))
+        if self.origin is not None:
+            vectors = unit(vectors - self.origin).astype(np.float32)
+        tokens, lengths = _flat(ids)
+        was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
+        return Windows(vectors, tokens, _bounds(lengths), _bounds(counts.clip(max=most)), was_cut)
+
+    def _embed(self, report: Report | None, ids: list[list[int]]) -> NDArray[np.float32]:
+        from tellwhy.models.batching import score_by_length
+        from tellwhy.models.tokens import Tokens
+
+        encoder, (tokens, lengths) = self.encoder, _flat(ids)
         flat = Tokens({"input_ids": tokens}, lengths, {"input_ids": encoder.padding})
         prepare = partial(flat.padded, encoder.device)
-        vectors = score_by_length(lengths, prepare, encoder.embed, encoder.device, report)
-        was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
-        return Windows(vectors.numpy(), tokens, bounds, _bounds(counts.clip(max=most)), was_cut)
+        return score_by_length(lengths, prepare, encoder.embed, encoder.device, report).numpy()
+
+    def _fingerprint(self) -> str:
+        from tellwhy.models.precision import uses_bf16
+
+        return repr((self.encoder.fingerprint, uses_bf16(self.encoder.device)))
+
+
+def _flat(ids: list[list[int]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The tokens end to end, and each window's length."""
+    return np.fromiter(chain.from_iterable(ids), np.int64), np.fromiter(map(len, ids), np.int64)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -101,7 +129,7 @@ def _bounds(lengths: Integers) -> Integers:
 
 
 @lru_cache(2)
-def _load(name: str) -> "SentenceEncoder":
+def _load(name: str, stamp: str) -> "SentenceEncoder":
     from tellwhy.models.precision import for_labelling
     from tellwhy.models.pretrained import default_device, loading
     from tellwhy.retrieval.encoder import SentenceEncoder

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhy.data.task.answers import Mask
+from tellwhy.data.task.answers import Floats, Mask
 from tellwhy.data.task.definition import Label, Task
 from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.text_rules import TextRules
@@ -13,6 +13,16 @@ from tellwhy.explanations.text_rules import TextRules
 _LEFTOVER_NAMES = {"other", "others", "none", "unknown", "misc", "miscellaneous", "none of these"}
 _EMPTY_NAME = re.compile(r"yes|no|true|false|(?:(?:class|label|group|type|category) )?(?:\w|\d+)")
 _JOIN = re.compile(r"[_/-]+|(?<=[a-z])(?=[A-Z])")
+# An embedding ignores "not", so such a statement would draw the very texts that it excludes.
+_EXCLUDES = re.compile(
+    r"(?:\bnot|n't|\bnothing|\bnone|\bneither|\bno)(?: \w+){0,2}? "
+    r"(?:about|related|relate|relevant|concern|concerning|to do with|of the above|of these"
+    r"|other (?:label|categor|topic))"
+    r"|\b(?:any|every|some)thing (?:else|other)|\b(?:unrelated|off.topic|out.of.scope)\b",
+    re.IGNORECASE,
+)
+# What follows these only narrows a statement: "It is about billing, and not about refunds."
+_NARROWS = re.compile(r"[,;.]|\b(?:but|and|rather)\b")
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,11 @@ class Statement:
     weight: float = 1.0  # below 0 if such texts are not of the label
     rule: int | None = None  # of a guideline, its place among the active rules
     is_name: bool = False
+
+    @property
+    def only_excludes(self) -> bool:
+        """Whether it says only what such texts are not about."""
+        return bool(_EXCLUDES.search(_NARROWS.split(self.text)[0]))
 
 
 def name_of(label: Label) -> str | None:
@@ -59,11 +74,52 @@ def leftover_labels(rules: TextRules) -> Mask:
     task = rules.task
     told, named = np.zeros((2, len(task.classes)), bool)
     for statement in statements_of(rules):
-        (named if statement.is_name else told)[statement.label] |= statement.weight > 0
-    stated = [task.index_of(task.default), task.index_of(task.fallback)]
-    stated += [of for rule in rules.rulebook.active if rule.remainder for of in rule.labels]
+        if statement.weight > 0 and not statement.only_excludes:
+            (named if statement.is_name else told)[statement.label] = True
     is_alone = (~told).sum() == 1 and not task.multi_label
-    return ~told & (~named | [at in stated for at in range(len(told))] | is_alone)
+    return ~told & (~named | _kept_for_the_rest(rules) | is_alone)
+
+
+def _kept_for_the_rest(rules: TextRules) -> Mask:
+    """[labels]: those that the task gives to what fits no other."""
+    task = rules.task
+    kept = [task.index_of(task.default), task.index_of(task.fallback)]
+    kept += [of for rule in rules.rulebook.active if rule.remainder for of in rule.labels]
+    kept += [each.label for each in statements_of(rules) if each.only_excludes]
+    return np.array([at in kept for at in range(len(task.classes))])
+
+
+def unspoken_labels(rules: TextRules, with_rows: Mask | None = None) -> list[str]:
+    """Those that nothing speaks for, and that the task does not keep for the rest."""
+    is_spoken = ~leftover_labels(rules) | rules.ruled_labels | _kept_for_the_rest(rules)
+    if with_rows is not None:
+        is_spoken |= with_rows
+    return [str(rules.task.classes[at]) for at in np.flatnonzero(~is_spoken)]
+
+
+def name_unspoken(labels: list[str]) -> str:
+    if len(labels) == 1:
+        return (
+            f"Nothing speaks for the label '{labels[0]}', so it only gets texts that fit no other. "
+            "Describe it, or make it the task's 'fallback' if that is what it is for."
+        )
+    return (
+        f"Nothing speaks for the labels {', '.join(map(repr, labels))}. Give each a description, "
+        "an explanation, or a name that says what it means."
+    )
+
+
+def statement_weights(statements: list[Statement], labels: int) -> Floats:
+    """[labels, statements]: how far each speaks for its label."""
+    weights = np.zeros((labels, len(statements)))
+    for at, statement in enumerate(statements):
+        weights[statement.label, at] = statement.weight * (not statement.only_excludes)
+    return weights
+
+
+def described_labels(task: Task) -> Mask:
+    """[labels]: those that have a hypothesis."""
+    return np.isin(np.arange(len(task.classes)), list(hypotheses(task)))
 
 
 def hypotheses(task: Task) -> dict[int, str]:

@@ -19,16 +19,15 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
-from tellwhy.models.elv.features import as_matrix
+from tellwhy.models.evidence.fitting import SMOOTHING
+from tellwhy.models.evidence.source import RULES
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, posterior
 from tellwhy.models.elv.quotes import occurs
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
-from tellwhy.pipelines.elv.taught import Taught
+from tellwhy.pipelines.elv.training_rows import TrainingRows, row_weights
 from tellwhy.retrieval.bank import Found, Neighbour
 
-_SMOOTHING = 0.1  # seeds are noisy
-_OWN_ROW_WEIGHT = 5.0  # in the linear form, which may have a hundred pseudo-labels for each
 _FOR_WRITING = [*WORDS, "_number", "_label", "_round", "_explanation", "_cues", "_is_generated"]
 
 
@@ -37,7 +36,7 @@ class Em:
     worker: Worker
     run: ElvRun
     elv: Elv
-    taught: Taught
+    labelled: TrainingRows
     assessor: Assessor
 
     def initialise(self, prefix: str) -> None:
@@ -52,14 +51,14 @@ class Em:
             training.model_copy(update={"steps": steps}),
         )
         name = f"{prefix}predictor, on the explained rows"
-        if not self.elv.form.linear:  # which is fitted afresh each time
+        if self.elv.learner.fine_tunes:
             self._m_step(name, known)
         self.assessor.assess(name, self.elv)
 
-    def iterate(self, prefix: str, iterations: int) -> list[dict[str, Any]]:
-        """Leaves the weights of the iteration to keep in the model, and returns every score."""
+    def iterate(self, prefix: str, iterations: int) -> dict[str, Any]:
+        """Leaves the iteration to keep in the model. Returns its assessment, and every score."""
         history: list[dict[str, Any]] = []
-        trained: list[nn.Module] = [self.elv.predictor]
+        trained: list[nn.Module] = [self.elv.learner]
         if has_e_step := self.elv.generates and self.run.em.e_step:
             trained.append(self.elv.generator)
         for number in range(1, iterations + 1):
@@ -67,7 +66,7 @@ class Em:
             if has_e_step:
                 self._e_step(f"{name}, E-step")
             self._m_step(f"{name}, M-step", None)
-            score = self.assessor.assess(name, self.elv)
+            score = (assessed := self.assessor.assess(name, self.elv))["score"]
             history.append({"iteration": number, "score": score})
             if score is not None:
                 self.worker.say(f"{name}: validation {self.elv.task.metric} {score:.1%}.")
@@ -75,20 +74,21 @@ class Em:
                     self.worker.reach(name, score)
             kept = self.assessor.to_keep([each["score"] for each in history])
             if kept == number - 1:
-                best = self.elv.calibration, [copy.deepcopy(part.state_dict()) for part in trained]
+                states = [copy.deepcopy(part.state_dict()) for part in trained]
+                best = assessed, self.elv.combiner, states
             elif number - 1 - kept == self.run.em.patience:
                 break
-        self.elv.calibration, states = best
+        assessed, self.elv.combiner, states = best
         for part, state in zip(trained, states, strict=True):
             part.load_state_dict(state)
-        return history
+        return {"iterations": history, **assessed}
 
     def _e_step(self, name: str) -> None:
         """Eq. 4: known explanations by likelihood, and the others towards their posterior."""
 
         def rows() -> list[Row]:
             most = self.run.em.e_step_rows
-            latent = self._some(name, self.taught.rows.filter(~self._is_known), most)
+            latent = self._some(name, self.labelled.rows.filter(~self._is_known), most)
             drawn = self.from_posterior(name, self._own_share(latent))
             return self._deal(self._known_explanations(most, name) + self.worker.gather(drawn))
 
@@ -126,26 +126,27 @@ class Em:
 
     def _m_step(self, name: str, only: pa.Table | None) -> None:
         """Train the predictor on each row's retrieved explanations, and at times its own."""
-        training, worker, taught = self.run.predictor_training, self.worker, self.taught
+        training, worker, labelled = self.run.predictor_training, self.worker, self.labelled
 
         def streamed(rows: list[Row]) -> list[Row]:
             own = [{"_round": 0, **row} for row in rows]
-            return self._examples(name, pa.Table.from_pylist(own, taught.rows.schema))
+            return self._examples(name, pa.Table.from_pylist(own, labelled.rows.schema))
 
         def examples() -> list[Row] | Stream:
-            if only is None and not taught.is_held:
-                return Stream(taught.parts, streamed)
-            rows = taught.rows if only is None else only
+            if only is None and not labelled.is_held:
+                return Stream(labelled.parts, streamed)
+            rows = labelled.rows if only is None else only
             shard = split_among(rows, training.batch_size, worker.count, self.run.seed)[worker.rank]
             places = shard[SHARD].to_pylist()
             each = self._examples(name, shard) if places else []
             return [example | {SHARD: place} for example, place in zip(each, places, strict=True)]
 
-        fit(worker, name, self.elv.predictor, examples, training)
+        fit(worker, name, self.elv.learner, examples, training)
 
     def _examples(self, name: str, rows: pa.Table) -> list[Row]:
-        found = Found.of([]) if self.elv.form.linear else self._with_own_explanations(name, rows)
-        each = zip(self.elv.predictor.examples(rows, found), *self._lessons(rows), strict=True)
+        reads_them = self.elv.learner.fine_tunes
+        found = self._with_own_explanations(name, rows) if reads_them else Found.of([])
+        each = zip(self.elv.learner.examples(rows, found), *self._targets(rows), strict=True)
         return [
             example | {"target": target, "weight": weight, "offset": offset}
             for example, target, weight, offset in each
@@ -167,19 +168,20 @@ class Em:
             given[at].append(Neighbour(entry_for(row, text, row["_label"]), 1.0))
         return Found.of(given)
 
-    def _lessons(self, rows: pa.Table) -> tuple[Floats, Floats, Floats]:
+    def _targets(self, rows: pa.Table) -> tuple[Floats, Floats, Floats]:
         """What the predictor should say of each row, how much that counts, and what it adds to."""
         task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
         members = answers_of(task).members(choices_of(rows))
-        targets, weights = members.astype(float), row_weights(is_own, self.elv.form.linear)
+        targets, weights = members.astype(float), row_weights(rows, self.elv.learner.own_row_weight)
         offsets = np.zeros(targets.shape)
         if self.elv.form.paper:
             return targets, weights, offsets
         if task.multi_label:
-            offsets = as_matrix(rows["evidence"]).reshape(*targets.shape, 3)[..., :2].sum(-1)
+            scores = self.elv.evidence.scores_in(rows) if self.elv.evidence else {}
+            offsets = sum((own for name, own in scores.items() if name != RULES), offsets)
         else:
             seen = self._label_weights > 0
-            targets = (1 - _SMOOTHING) * targets + _SMOOTHING * seen / seen.sum()
+            targets = (1 - SMOOTHING) * targets + SMOOTHING * seen / seen.sum()
             weights = weights * (members @ self._label_weights.clip(1)) ** -0.5
         if self.run.self_training.soft and not is_own.all():
             targets[~is_own] = rows["_probabilities"].filter(~is_own).to_pylist()
@@ -187,8 +189,8 @@ class Em:
 
     @cached_property
     def _label_weights(self) -> Floats:
-        members = answers_of(self.elv.task).members(choices_of(self.taught.rows))
-        return row_weights(self.taught.is_own, self.elv.form.linear) @ members
+        members = answers_of(self.elv.task).members(choices_of(self.labelled.rows))
+        return self.labelled.weights(self.elv.learner.own_row_weight) @ members
 
     def _generated(self, name: str, rows: Sequence[Row]) -> list[str]:
         """Each row's explanation: the one that was given, or a sample of the generator's."""
@@ -206,14 +208,14 @@ class Em:
     @cached_property
     def _is_known(self) -> np.ndarray:
         """The rows that the user explained; if there are none, those that the task did."""
-        taught = self.taught
-        if (explained := taught.is_own & taught.is_explained).any():
+        labelled = self.labelled
+        if (explained := labelled.is_own & labelled.is_explained).any():
             return explained
-        return taught.is_explained & ~taught.rows["_is_generated"].fill_null(False).to_numpy()
+        return labelled.is_explained & ~labelled.rows["_is_generated"].fill_null(False).to_numpy()
 
     @property
     def _known(self) -> pa.Table:
-        return self.taught.rows.filter(self._is_known)
+        return self.labelled.rows.filter(self._is_known)
 
     def _known_explanations(self, most: int | None, name: str = "") -> list[Row]:
         rows = self._some(name, self._known, most).select(_FOR_WRITING).to_pylist()
@@ -241,10 +243,6 @@ class Em:
         random.Random(self.run.seed).shuffle(rows)
         dealt = ({**row, SHARD: position % shards} for position, row in enumerate(rows))
         return [row for row in dealt if row[SHARD] % self.worker.count == self.worker.rank]
-
-
-def row_weights(is_own: np.ndarray, linear: bool) -> Floats:
-    return np.where(is_own & linear, _OWN_ROW_WEIGHT, 1.0)
 
 
 def _as_a_rows_own(row: Row) -> str:

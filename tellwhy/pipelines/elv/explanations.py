@@ -11,6 +11,7 @@ from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.explanations import settling
 from tellwhy.explanations.positions import read_position
 from tellwhy.explanations.text_rules import TextRules, with_position_columns
+from tellwhy.models.text.passages import TextReader
 from tellwhy.pipelines.elv.inputs import choices_of
 
 _ROW_RULE_CHANCE = 0.8  # an explanation of one row is "usually" true of others
@@ -18,7 +19,7 @@ _MOST_ROW_RULES = 2000
 _ROWS_TO_WEIGH_RULES = 100
 
 
-def ablated_rows(labelled: pa.Table, task: Task, run: ElvRun) -> pa.Table:
+def ablated_rows(labelled: pa.Table, reader: TextReader, run: ElvRun) -> pa.Table:
     """With explanations dropped or corrupted as the run asks. Their rows keep their labels."""
     settings, chance = run.explanations, random.Random(run.seed)
     explanations: list[str | None] = labelled["_explanation"].to_pylist()
@@ -30,20 +31,21 @@ def ablated_rows(labelled: pa.Table, task: Task, run: ElvRun) -> pa.Table:
     originals = _with_explanations(labelled, explanations)
     if not (settings.corrupt and explained):
         return originals
-    corrupt = _corrupter(labelled[task.text_column].to_pylist(), settings.corrupt, chance)
+    corrupt = _corrupter(reader.joined(labelled).to_pylist(), settings.corrupt, chance)
     corrupted = _with_explanations(labelled, [text and corrupt(text) for text in explanations])
     if not settings.keep_originals:
         return corrupted
     return pa.concat_tables([originals, corrupted.filter(corrupted["_explanation"].is_valid())])
 
 
-def rules_for(task: Task, sample: pa.Table, labelled: pa.Table, run: ElvRun) -> TextRules:
+def rules_for(reader: TextReader, sample: pa.Table, labelled: pa.Table, run: ElvRun) -> TextRules:
     """The task's explanations as read on `sample`, and the rows' that say where words stand."""
+    task = reader.task
     explanations = list(task.explanations) if run.explanations.use else []
     if explanations and run.explanations.corrupt:
         originals = explanations if run.explanations.keep_originals else []
-        explanations = originals + _corrupted(task, sample, run)
-    explanations += _of_rows(task, labelled)
+        explanations = originals + _corrupted(reader, sample, run)
+    explanations += [] if reader.cleans else _of_rows(task, labelled)
     rules = TextRules.fit(task.model_copy(update={"explanations": explanations}), lambda: [sample])
     if len(labelled) < _ROWS_TO_WEIGH_RULES:
         return rules
@@ -70,10 +72,10 @@ def _of_rows(task: Task, labelled: pa.Table) -> list[Explanation]:
     return list(found.values())[:_MOST_ROW_RULES]
 
 
-def _corrupted(task: Task, sample: pa.Table, run: ElvRun) -> list[Explanation]:
+def _corrupted(reader: TextReader, sample: pa.Table, run: ElvRun) -> list[Explanation]:
     """Each keeps the label and the strength that it had, as a row's explanation does."""
-    chance = random.Random(run.seed)
-    corrupt = _corrupter(sample[task.text_column].to_pylist(), run.explanations.corrupt, chance)
+    task, chance = reader.task, random.Random(run.seed)
+    corrupt = _corrupter(reader.joined(sample).to_pylist(), run.explanations.corrupt, chance)
     return [
         Explanation(
             text=corrupt(rule.text),

@@ -1,6 +1,7 @@
 """What the rounds of self-training came to: when to stop, which to keep, and what to tell."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,18 +9,17 @@ import numpy as np
 
 from tellwhy.data.task.answers import answers_of
 from tellwhy.engine.worker import Worker
-from tellwhy.pipelines.elv.assessing import Verdict, to_keep
+from tellwhy.pipelines.elv.assessing import to_keep
+from tellwhy.pipelines.elv.diagnosis import RuleAgreement
 from tellwhy.pipelines.elv.pool import Accepted
-from tellwhy.pipelines.elv.rounds import Plan, Round
-
-OUTCOME = "outcome.json"
+from tellwhy.pipelines.elv.rounds import PreparedRun, Round
 
 _SETTLED_BELOW = 0.005  # the share of the pool's labels that a round changes
 
 
 @dataclass
 class History:
-    plan: Plan
+    prepared: PreparedRun
     worker: Worker
     rounds: list[Round] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
@@ -27,14 +27,14 @@ class History:
     has_collapsed: bool = False
 
     def add(self, done: Round, accepted: Accepted | None = None) -> None:
-        choices = self._choices(done)
+        choices = self.choices_of(done)
         if accepted and self._is_one_label(choices) and not self._was_one_label():
-            label = self.plan.features.task.classes[choices[0]]
+            label = self.prepared.features.task.classes[choices[0]]
             self._collapse(f"Round {done.number} gave every row the label '{label}'.")
             return
         changed = None
-        if self.rounds and len(before := self._choices(self.rounds[-1])) == len(choices):
-            changed = 1 - float(answers_of(self.plan.features.task).same(before, choices).mean())
+        if self.rounds and len(before := self.choices_of(self.rounds[-1])) == len(choices):
+            changed = 1 - float(answers_of(self.prepared.features.task).same(before, choices).mean())
         self.rounds.append(done)
         self.records.append(
             {
@@ -52,15 +52,15 @@ class History:
             self.worker.reach(f"round {self.rounds[-1].number}", score)
 
     def cannot_learn_from(self, accepted: Accepted, number: int) -> bool:
-        task, labels = self.plan.features.task, np.flatnonzero(accepted.by_label)
+        task, labels = self.prepared.features.task, np.flatnonzero(accepted.by_label)
         if not accepted.num_rows:
             self.stopped = f"Round {number}: no row left in the pool passes the threshold."
-            self.has_collapsed = not self.plan.own and number == 1
+            self.has_collapsed = not self.prepared.own and number == 1
             self.worker.say(self.stopped)
-        elif not self.plan.own and not len(labels):
+        elif not self.prepared.own and not len(labels):
             self._collapse(f"Round {number} gave no row any label.")
         elif (
-            not self.plan.own and len(labels) == 1 and not task.multi_label and self._starts_afresh
+            not self.prepared.own and len(labels) == 1 and not task.multi_label and self._starts_afresh
         ):
             self._collapse(f"Round {number} gave every row the label '{task.classes[labels[0]]}'.")
         else:
@@ -70,7 +70,7 @@ class History:
         return self.stopped is not None
 
     def should_stop(self) -> bool:
-        settings, last = self.plan.run.self_training, self.records[-1]
+        settings, last = self.prepared.run.self_training, self.records[-1]
         if self.stopped or last["round"] == settings.rounds:
             return True
         if last["round"] - self._kept >= settings.patience:
@@ -81,33 +81,34 @@ class History:
             self.worker.say(self.stopped)
         return self.stopped is not None
 
-    def save(self) -> None:
-        """For the driver: the run's metrics, or why it has no model."""
-        kept = self.rounds[self._kept]
-        failure = (
-            self.stopped if self.has_collapsed and not (self.plan.own or kept.number) else None
-        )
-        if not failure:
-            self._tell_of(kept)
-        metrics = {
-            "score": kept.result["score"],
+    @property
+    def kept(self) -> Round:
+        return self.rounds[self._kept]
+
+    @property
+    def failure(self) -> str | None:
+        """Why the run has no model."""
+        has_labels = self.prepared.own or self.prepared.audit
+        return self.stopped if self.has_collapsed and not (has_labels or self.kept.number) else None
+
+    def metrics(self) -> dict[str, Any]:
+        return {
+            "score": self.kept.result["score"],
             "rounds": self.records,
-            "kept_round": kept.number,
+            "kept_round": self.kept.number,
             "stopped": self.stopped,
         }
-        outcome = {"metrics": metrics, "failure": failure}
-        self.worker.on_first(lambda: (self.plan.work / OUTCOME).write_json(outcome))
 
     @property
     def _kept(self) -> int:
-        rows = sum(part.num_rows for part in self.plan.validation)
-        return to_keep([r.result["score"] for r in self.rounds], rows, self.plan.features.task)
+        rows = sum(part.num_rows for part in self.prepared.validation)
+        return to_keep([r.result["score"] for r in self.rounds], rows, self.prepared.features.task)
 
     @property
     def _starts_afresh(self) -> bool:
-        return self.plan.run.self_training.relabel or len(self.rounds) == 1
+        return self.prepared.run.self_training.relabel or len(self.rounds) == 1
 
-    def _choices(self, of: Round) -> np.ndarray:
+    def choices_of(self, of: Round) -> np.ndarray:
         """Of the pool's sample. A round 0 of run format 1 has none."""
         return np.array(of.result.get("pool", {}).get("choices", []), int)
 
@@ -115,26 +116,26 @@ class History:
         return choices.ndim == 1 and len(set(choices.tolist())) == 1
 
     def _was_one_label(self) -> bool:
-        return bool(self.plan.own) and self._is_one_label(self._choices(self.rounds[-1]))
+        return bool(self.prepared.own) and self._is_one_label(self.choices_of(self.rounds[-1]))
 
     def _collapse(self, message: str) -> None:
         self.stopped, self.has_collapsed = message, True
-        if self.plan.own or len(self.rounds) > 1:
+        if self.prepared.own or len(self.rounds) > 1:
             self.worker.say(f"{message} It is left out, and self-training stops.", logging.WARNING)
 
     def _explanations(self, done: Round, accepted: Accepted | None) -> list[dict[str, Any]]:
-        evidence, records = self.plan.features.evidence, []
+        evidence, records = self.prepared.features.evidence, []
         for at, counts in enumerate(done.result.get("pool", {}).get("rules", [])):
             assert evidence
-            verdict = Verdict(*counts)
-            objection = verdict.objection(evidence.task) if done.result["iterations"] else None
+            agreement = RuleAgreement(*counts)
+            objection = agreement.objection(evidence.task) if done.result["iterations"] else None
             records.append(
                 {
                     "explanation": evidence.rules.rule(at).text,
                     "labelled": accepted.by_rule.get(at, 0) if accepted else 0,
-                    "applies": verdict.applies,
-                    "agreement": verdict.model_agrees / verdict.applies
-                    if verdict.applies
+                    "applies": agreement.applies,
+                    "agreement": agreement.model_agrees / agreement.applies
+                    if agreement.applies
                     else None,
                     "disputed": objection is not None,
                     "objection": objection,
@@ -142,19 +143,7 @@ class History:
             )
         return records
 
-    def _tell_of(self, kept: Round) -> None:
-        task, choices = self.plan.features.task, self._choices(kept)
-        for told in self.records[kept.number]["explanations"]:
+    def disputes(self) -> Iterator[str]:
+        for told in self.records[self.kept.number]["explanations"]:
             if told["disputed"]:
-                message = f'Check the explanation "{told["explanation"]}": {told["objection"]}.'
-                self.worker.say(message, logging.WARNING)
-        if len(choices) and not task.multi_label:
-            unused = [
-                f"'{task.classes[at]}'" for at in range(len(task.classes)) if at not in choices
-            ]
-            if unused:
-                self.worker.say(
-                    f"The model gives none of {len(choices):,} rows of the pool the label "
-                    f"{', '.join(unused)}. If the pool has such rows, explain what they are like.",
-                    logging.WARNING,
-                )
+                yield f'Check the explanation "{told["explanation"]}": {told["objection"]}.'

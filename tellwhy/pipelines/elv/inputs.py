@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -13,56 +14,46 @@ import pyarrow.compute as pc
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_sources
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.splits import digest, validation_mask
 from tellwhy.data.task.targets import true_labels, without_target
-from tellwhy.data.task.texts import (
-    has_mentions,
-    input_columns,
-    is_about_mentions,
-    require_columns,
-    select_columns,
-)
+from tellwhy.data.task.texts import select_columns
+from tellwhy.engine.cluster import connect, is_given
+from tellwhy.engine.mapping import check_on_workers, read_on_worker
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.text_rules import positions_in
+from tellwhy.explanations.table.sampling import Batches
+from tellwhy.models.arrays import as_lists, as_matrix
+from tellwhy.models.text.passages import TextReader
+from tellwhy.models.text.plan import Plan, plan_for_training
 
 logger = logging.getLogger(__name__)
 
-_OWN = ["_id", "_label", "_explanation"]
-_NO_ROWS = pa.table({"_label": pa.array([], pa.int64()), "_explanation": pa.array([], pa.string())})
+OWN_COLUMNS = ["_id", "_label", "_explanation", "_by_teacher"]
+
+_NO_ROWS = pa.schema(
+    {"_label": pa.int64(), "_explanation": pa.string(), "_by_teacher": pa.bool_()}
+).empty_table()
 _DIGESTED_ROWS = 512
+_PLANNED_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Tables hold the input columns as text, then `_id`, `_label` and `_explanation`."""
+    """Tables hold the input columns as text, and then `OWN_COLUMNS`."""
 
     task: Task
-    first: Source  # whose columns the others must have
-    labelled: pa.Table
-    validation: pa.Table
+    plan: Plan
+    columns: list[str]  # those that hold the text and what goes with it
     pool: Source | None
     is_pool_small: bool
-
-    @cached_property
-    def columns(self) -> list[str]:
-        """Those that hold the text and what goes with it."""
-        return input_columns(self.task, self.first.schema)
-
-    @property
-    def is_explained(self) -> bool:
-        return self.labelled["_explanation"].null_count < len(self.labelled)
-
-    @cached_property
-    def is_plain(self) -> bool:
-        """Whether rows are whole texts, and not about an aspect or entities."""
-        if is_about_mentions(self.task) or positions_in(self.task):
-            return False
-        if len(self.labelled):
-            return not has_mentions(self.labelled, self.task)
-        assert self.pool
-        return not (self.is_pool_small and has_mentions(next(self.pool.batches(256)), self.task))
+    labelled: pa.Table = _NO_ROWS  # the files' rows, then the answers that are not the audit's
+    validation: pa.Table = _NO_ROWS
+    audit: pa.Table = _NO_ROWS  # a person's answers for rows that were drawn at random
+    rows_from_files: int = 0
+    is_explained: bool = False  # whether one of those has an explanation
+    answered: str | None = None  # a digest of all answers
 
     def held_out(self, seed: int) -> Self:
         """With validation rows from those without an explanation, if there are enough of those."""
@@ -79,8 +70,9 @@ class Inputs:
         )
 
     def rows_digest(self) -> str:
-        tables = (table for table in (self.labelled, self.validation) if len(table))
-        return digest(table.select([*self.columns, *_OWN]) for table in tables)
+        """Of the rows from files. An answer's `_by_teacher` is never null, and theirs is."""
+        tables = (t.filter(t["_by_teacher"].is_null()) for t in (self.labelled, self.validation))
+        return digest(t.select([*self.columns, *OWN_COLUMNS[:3]]) for t in tables if len(t))
 
     def pool_digest(self) -> str:
         """It reads the whole pool."""
@@ -88,7 +80,7 @@ class Inputs:
         def batches() -> Iterator[pa.Table]:
             done = 0
             for batch in self.pool.batches(_DIGESTED_ROWS) if self.pool else ():
-                rows = pool_rows(batch, self.task, self.columns, done)
+                rows = pool_rows(batch, self.plan.reader, done)
                 yield rows.select([*self.columns, "_id"])
                 done += len(batch)
 
@@ -101,51 +93,107 @@ def read_inputs(run: ElvRun) -> Inputs:
     paths = [run.explained, run.train, run.validation, pool_path]
     opened = open_sources(paths, run.read)
     first, pool = opened[next(filter(None, paths))], opened[pool_path] if pool_path else None
-    inputs = Inputs(task, first, _NO_ROWS, _NO_ROWS, pool, bool(pool and pool.is_checked))
+    is_pool_small = bool(pool and pool.is_checked)
+    plan = plan_for_training(task, _first_rows(first), first.name)
+    reader = plan.reader
+    inputs = Inputs(task, plan, reader.columns_in(first.schema), pool, is_pool_small)
     if sources := [opened[path] for path in (run.explained, run.train) if path]:
-        tables = [_labelled(source, task, inputs.columns) for source in sources]
-        inputs = replace(inputs, labelled=pa.concat_tables(tables, promote_options="default"))
+        rows = pa.concat_tables([_labelled(s, reader) for s in sources], promote_options="default")
+        is_explained = rows["_explanation"].null_count < len(rows)
+        inputs = replace(inputs, labelled=rows, rows_from_files=len(rows), is_explained=is_explained)
         _require_labels(inputs, " and ".join(source.name for source in sources))
-        if run.explained and run.explanations.use and not inputs.is_explained:
+        if run.explained and run.explanations.use and not is_explained:
             raise TellwhyError(
                 f"No row of {run.explained} is explained. Add a column 'explanation' and fill it "
                 "in for some rows, or give the file as 'train'."
             )
+    if run.answers and (answers := AnswerLog(Path(run.answers)).current()):
+        inputs = _with_answers(inputs, list(answers.values()), run.answers)
     if run.validation:
-        inputs = replace(inputs, validation=_labelled(opened[run.validation], task, inputs.columns))
+        inputs = replace(inputs, validation=_labelled(opened[run.validation], reader))
         if not len(inputs.validation):
             raise TellwhyError(f"{run.validation} has no row with both a text and a label.")
         _report_overlap(inputs)
-    if pool and inputs.is_pool_small:
-        require_columns(pool.schema, inputs.columns, pool.name)
+    if pool and is_pool_small:
+        reader.columns_in(pool.schema, pool.name)
         _check_ids(pool)
     return inputs
 
 
+def _first_rows(source: Source) -> pa.Table:
+    """On a cluster, workers read a large source."""
+    if source.is_checked:
+        return _head(source.batches)
+    with connect() if is_given() else nullcontext():
+        check_on_workers(source)
+        return read_on_worker(_head, source)
+
+
+def _head(batches: Batches) -> pa.Table:
+    first = next(iter(batches()))
+    return first.take(np.arange(min(len(first), _PLANNED_ROWS)))
+
+
+def _with_answers(inputs: Inputs, answers: list[Answer], origin: str) -> Inputs:
+    """An answer that no longer fits the task stays in its file, and is not used."""
+    task, reader = inputs.task, inputs.plan.reader
+
+    def fits(answer: Answer) -> bool:
+        labels = answer.label if isinstance(answer.label, list) else [answer.label]
+        is_known = all(task.index_of(label) is not None for label in labels)
+        return is_known and (task.multi_label or len(labels) == 1)
+
+    usable = list(filter(fits, answers))
+    names = dict.fromkeys(name for answer in usable for name in answer.row)
+    names |= {name: None for name in inputs.columns if not find_column(names, name)}
+    cells = {name: pa.array([each.row.get(name) for each in usable], pa.string()) for name in names}
+    labels = [each.label if task.multi_label else np.ravel([each.label])[0] for each in usable]
+    own = (
+        pa.array([each.key for each in usable], pa.string()),
+        label_column(answers_of(task).encode(labels, origin)),
+        pa.array([each.explanation.strip() or None for each in usable], pa.string()),
+        pa.array([each.by != PERSON for each in usable], pa.bool_()),
+    )
+    rows = _inputs(pa.table(cells), reader)
+    for name, column in zip(OWN_COLUMNS, own, strict=True):
+        rows = rows.append_column(name, column)
+    has_text = _has_text(rows, reader).to_numpy(zero_copy_only=False)
+    if skipped := len(answers) - int(has_text.sum()):
+        logger.warning(
+            "%d answers in %s have no text or no label of this task, and are left out.",
+            skipped,
+            origin,
+        )
+    is_audit = np.array([each.random and each.by == PERSON for each in usable], bool)
+    tables = [inputs.labelled] * bool(len(inputs.labelled)) + [rows.filter(has_text & ~is_audit)]
+    return replace(
+        inputs,
+        labelled=pa.concat_tables(tables, promote_options="default"),
+        audit=rows.filter(has_text & is_audit),
+        answered=digest([rows.append_column("_is_audit", pa.array(is_audit))]),
+    )
+
+
 def choices_of(rows: pa.Table) -> Choices:
     """The answers in `_label`."""
-    column = rows["_label"].combine_chunks()
-    if not pa.types.is_fixed_size_list(column.type):
-        return column.to_numpy()
-    return column.flatten().to_numpy().reshape(len(rows), column.type.list_size)
+    column = rows["_label"]
+    return as_matrix(column) if pa.types.is_fixed_size_list(column.type) else column.to_numpy()
 
 
 def label_column(choices: Choices) -> pa.Array:
-    if choices.ndim == 1:
-        return pa.array(choices)
-    return pa.FixedSizeListArray.from_arrays(choices.ravel(), choices.shape[1])
+    return pa.array(choices) if choices.ndim == 1 else as_lists(choices)
 
 
-def pool_rows(table: pa.Table, task: Task, columns: list[str], first_row: int) -> pa.Table:
+def pool_rows(table: pa.Table, reader: TextReader, first_row: int) -> pa.Table:
     """The rows that have a text, with `_id` and `_row`. Labels left in the pool are never read."""
-    rows = _inputs(table, task, columns).append_column("_id", _ids(table, first_row))
+    rows = _inputs(table, reader).append_column("_id", _ids(table, first_row))
     rows = rows.append_column("_row", pa.array(first_row + np.arange(len(table))))
-    return rows.filter(_has_text(rows, task))
+    return rows.filter(_has_text(rows, reader))
 
 
-def _inputs(table: pa.Table, task: Task, columns: list[str]) -> pa.Table:
+def _inputs(table: pa.Table, reader: TextReader) -> pa.Table:
     """The text's columns, and any other that the task's explanations might speak of."""
-    chosen = select_columns(table, columns)
+    task, chosen = reader.task, select_columns(table, reader.columns_in(table.schema))
     cells = dict(zip(chosen.column_names, chosen.columns, strict=True))
     taken = {find_column(table.schema, name) for name in (*cells, "explanation")}
     for name in without_target(table, task).column_names if task.explanations else ():
@@ -155,8 +203,8 @@ def _inputs(table: pa.Table, task: Task, columns: list[str]) -> pa.Table:
     return pa.table(as_texts, metadata=table.schema.metadata)
 
 
-def _has_text(table: pa.Table, task: Task) -> pa.ChunkedArray:
-    return pc.not_equal(pc.utf8_trim_whitespace(table[task.text_column]), "").fill_null(False)
+def _has_text(table: pa.Table, reader: TextReader) -> pa.Array:
+    return pc.not_equal(pc.utf8_trim_whitespace(reader.joined(table)), "")
 
 
 def _ids(table: pa.Table, first: int) -> pa.Array:
@@ -178,20 +226,22 @@ def _check_ids(source: Source) -> None:
             )
 
 
-def _labelled(source: Source, task: Task, columns: list[str]) -> pa.Table:
-    require_columns(source.schema, columns, source.name)
+def _labelled(source: Source, reader: TextReader) -> pa.Table:
+    task = reader.task
+    reader.columns_in(source.schema, source.name)
     _check_ids(source)
     labels, table = true_labels(source, task), source.table()
     column = find_column(table.schema, "explanation")
     cells = as_text(table[column]).to_pylist() if column else [None] * table.num_rows
     explanations = [(cell or "").strip() or None for cell in cells]
     rows = (
-        _inputs(table, task, columns)
+        _inputs(table, reader)
         .append_column("_id", as_text(_ids(table, 0)))
         .append_column("_label", label_column(labels))
         .append_column("_explanation", pa.array(explanations, pa.string()))
+        .append_column("_by_teacher", pa.nulls(len(table), pa.bool_()))
     )
-    usable = rows.filter(pc.and_(_has_text(rows, task), answers_of(task).answered(labels)))
+    usable = rows.filter(pc.and_(_has_text(rows, reader), answers_of(task).answered(labels)))
     if skipped := rows.num_rows - usable.num_rows:
         logger.warning(
             "%d rows of %s lack a text or a label, and are left out.", skipped, source.name
@@ -212,7 +262,7 @@ def _report_overlap(inputs: Inputs) -> None:
         trained = set(map(repr, inputs.labelled.select(names).to_pylist()))
         return sum(repr(row) in trained for row in inputs.validation.select(names).to_pylist())
 
-    if len(inputs.labelled) and (texts := shared([inputs.task.text_column])):
+    if len(inputs.labelled) and (texts := shared(inputs.columns[:1])):
         logger.warning(
             "%d of %d validation rows have a text that also occurs in training (%d are the same "
             "row), so validation scores may flatter.",

@@ -18,9 +18,9 @@ from tellwhy.data.task.answers import Answers, answers_of
 from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.explaining import Explainer, by_the_task
-from tellwhy.models.elv.features import as_lists, as_matrix, held_in
+from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.labeller import Report
-from tellwhy.models.text.sureness import margins
+from tellwhy.models.evidence.margins import margins
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
@@ -97,7 +97,7 @@ class Pool:
         self, explainer: Explainer, number: int, earlier: Sequence[Part]
     ) -> Iterator[pa.Table]:
         """This worker's candidates, with their `_part` and `_logits`."""
-        elv, evidence = explainer.elv, explainer.evidence
+        elv, evidence = explainer.elv, explainer.elv.evidence
         answers = answers_of(elv.task)
         own = range(self.worker.rank, len(self.parts), self.worker.count)
         for done, at in enumerate(own):
@@ -111,9 +111,10 @@ class Pool:
             if self.settings.share is not None and not elv.task.multi_label:
                 sureness = margins(logits)
                 if evidence:
-                    is_ruled = evidence.rules.deciding(held_in(rows, evidence), groups) >= 0
+                    is_ruled = evidence.rules.deciding(evidence.held_in(rows), groups) >= 0
             passes = (confidence > self.settings.threshold) & (sureness > 0)  # 0 is a tie
-            columns = rows["_number"], groups, sureness, is_ruled
+            hashes = rows["_hash" if "_hash" in rows.column_names else "_number"]
+            columns = rows["_number"], groups, sureness, is_ruled, hashes
             candidates = dict(zip(CANDIDATE, columns, strict=True))
             more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
             self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))
@@ -130,7 +131,7 @@ def _explained(
     answers, groups = answers_of(explainer.elv.task), scores["_group"].to_numpy()
     probabilities = answers.probabilities(as_matrix(scores["_logits"]))
     choices = answers.decide(probabilities)
-    reasons = by_the_task(explainer.evidence, rows, groups)
+    reasons = by_the_task(explainer.elv.evidence, rows, groups)
     has_label = answers.members(choices).sum(-1) > 0
     numbers = rows["_number"].to_pylist()
     wanted = [at for at, r in enumerate(reasons) if not r.is_exact and numbers[at] % every == 0]

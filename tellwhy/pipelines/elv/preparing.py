@@ -1,10 +1,12 @@
 """Reading every row once: its embedding, its entailment, and what the task says of it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tellwhy.config.elv import ElvRun, SelfTraining
 from tellwhy.data.storage.places import Place
@@ -12,24 +14,24 @@ from tellwhy.data.task.definition import Task
 from tellwhy.engine.mapping import Result, Rows
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.elv.features import TextFeatures, suits_entailment
+from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
+from tellwhy.models.evidence.fitting import fit_evidence
+from tellwhy.models.evidence.format3 import load_evidence
 from tellwhy.models.labeller import require_same_labels
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.student.saved import Student
-from tellwhy.models.text import fitting
-from tellwhy.models.text.entailment import NLI_MAX_LENGTH, Nli
-from tellwhy.models.text.evidence import Evidence
-from tellwhy.models.text.statements import means_something
+from tellwhy.models.text.language import ENGLISH
+from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
 from tellwhy.pipelines.elv.inputs import Inputs, pool_rows
+from tellwhy.pipelines.elv.training_rows import distinct
 from tellwhy.pipelines.labelling.opening import open_model
-
-_GOLDEN = 0.6180339887498949  # whose multiples fall evenly, whatever the pool's order
 
 
 @dataclass(frozen=True)
-class Models:
-    """Which frozen models a run reads its rows with."""
+class FrozenModels:
+    """The models that a run reads its rows with, and does not train."""
 
     run: ElvRun
     inputs: Inputs
@@ -49,40 +51,45 @@ class Models:
         return self.run.retrieval.model if needs_one else None
 
     @property
+    def embeddings(self) -> str | None:
+        """The model that compares texts with the descriptions. It cannot tell aspects apart."""
+        return self.retriever if self.uses_evidence and self.inputs.plan.is_plain else None
+
+    @cached_property
     def nli(self) -> LazyEncoder | None:
-        task, wanted = self.inputs.task, self.run.predictor.entailment
-        if wanted is None:
-            is_told = bool(means_something(task).any())
-            wanted = is_told if self.shortlists else self.uses_evidence and suits_entailment(task)
-        name = self.run.predictor.nli_model
+        task, predictor = self.inputs.task, self.run.predictor
+        if (wanted := predictor.entailment) is None:
+            is_few = len(hypotheses(task)) <= MOST_ENTAILED_LABELS
+            wanted = means_something(task).any() if task.multi_label else is_few
+            wanted = wanted and self.uses_evidence
+            if self.embeddings:  # the default models read only English
+                is_own = not predictor.nli_model.startswith("cross-encoder/nli-")
+                wanted = is_own or self.inputs.plan.language == ENGLISH
+        name = predictor.nli_model
         return LazyEncoder(name, NLI_MAX_LENGTH, self.run.nli_labels) if wanted else None
 
     @property
-    def shortlists(self) -> bool:
-        """Whether the NLI model is part of the task's evidence, and not a channel of its own."""
-        return self.is_linear or self.inputs.task.multi_label
+    def _is_nli_in_evidence(self) -> bool:
+        """Else entailment and contradiction are two sources, whose mixing validation can fit."""
+        return bool(self.embeddings) or self.inputs.task.multi_label
 
     def features(self, rules: TextRules, sample: pa.Table, kept: Place) -> TextFeatures:
         """The evidence is `kept`, so that a resumed run reads its other rows the same way."""
-        run, nli, evidence = self.run, self.nli, None
+        run, reader, evidence = self.run, self.inputs.plan.reader, None
         if self.uses_evidence:
-            embeddings = self.retriever if self.inputs.is_plain else None
-            own_nli = Nli(nli) if nli else None
             if not (record := kept / "evidence.json").exists():
-                columns = self.inputs.columns
-                evidence = Evidence.of(rules, columns, run.max_length, embeddings, own_nli)
-                probes = run.predictor.entailment is None
-                evidence = fitting.for_training(evidence, sample, self.shortlists, probes)
-                record.write_json(evidence.save(kept))
-            evidence = Evidence.load(kept, record.read_json(), embeddings or "", own_nli)
+                models = self.embeddings, self.nli, self._is_nli_in_evidence
+                on_every_row = bool(run.predictor.entailment)
+                fitted, _ = fit_evidence(reader, rules, sample, run.max_length, *models, on_every_row)
+                record.write_json(fitted.save(kept))
+            evidence = load_evidence(kept, record.read_json(), self.embeddings or "", self.nli)
         return TextFeatures(
-            task=self.inputs.task,
-            columns=self.inputs.columns,
+            reader=replace(evidence.reader, task=reader.task) if evidence else reader,
             max_length=run.max_length,
             tokenizer=None if self.is_linear else run.predictor.model,
             retriever=self.retriever,
             retrieve_by=run.retrieval.by,
-            nli=None if self.shortlists else nli,
+            nli=None if self._is_nli_in_evidence else self.nli,
             evidence=evidence,
         )
 
@@ -144,8 +151,12 @@ class Prepare:
 class PreparePool(Prepare):
     share: float
     screen: Screen | None
+    labelled: NDArray[np.float64]  # the hashes of the labelled rows, which get no pseudo-label
 
     def _wanted(self, rows: Rows) -> pa.Table:
-        table = pool_rows(rows.table, self.features.task, self.features.columns, rows.first_row)
-        table = table.filter(table["_row"].to_numpy() * _GOLDEN % 1 < self.share)
+        reader = self.features.reader
+        table = pool_rows(rows.table, reader, rows.first_row)
+        hashes = reader.hashes(table)
+        is_wanted = (hashes < self.share) & ~np.isin(hashes, self.labelled)
+        table = distinct(table.append_column("_hash", pa.array(hashes)).filter(is_wanted))
         return self.screen(table) if self.screen and len(table) else table

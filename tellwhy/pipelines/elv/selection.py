@@ -1,6 +1,6 @@
 """Which rows of the pool a round learns from.
 
-Candidates have `_number`, `_group` (their likeliest label), `_sureness` and `_is_ruled`.
+Candidates have `_number`, `_group` (their likeliest label), `_sureness`, `_is_ruled` and `_hash`.
 """
 
 from collections.abc import Iterable
@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.elv import SelfTraining
-from tellwhy.models.text.sureness import SEED_SHARE, seeds, surest, turns
+from tellwhy.models.evidence.margins import ranks_by_label, surest
+from tellwhy.pipelines.elv.training_rows import distinct
 
-CANDIDATE = ["_number", "_group", "_sureness", "_is_ruled"]
+CANDIDATE = ["_number", "_group", "_sureness", "_is_ruled", "_hash"]
+
+_FIRST_SHARE = 0.2
 
 
 def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table | None:
@@ -25,7 +28,7 @@ def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table |
         if settings.cap is not None and len(chosen) > settings.cap:
             chosen = chosen.sort_by([("_sureness", "descending"), ("_number", "ascending")])
             groups = chosen["_group"].to_numpy() * settings.balance
-            order = np.argsort(turns(groups, chosen["_sureness"].to_numpy()), kind="stable")
+            order = np.argsort(ranks_by_label(groups, chosen["_sureness"].to_numpy()), kind="stable")
             chosen = chosen.take(order[: settings.cap])
     return chosen if chosen is None else chosen.sort_by("_number")
 
@@ -33,20 +36,16 @@ def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table |
 def share_in(number: int, settings: SelfTraining) -> float:
     """It grows by half of what is left in each round, to reach `share` in the last."""
     assert settings.share
-    first = min(SEED_SHARE, settings.share)
+    first = min(_FIRST_SHARE, settings.share)
     grown = (1 - 0.5 ** (number - 1)) / (1 - 0.5 ** (settings.rounds - 1)) if number > 1 else 0
     return first + (settings.share - first) * grown
 
 
 def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Table:
     candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
+    candidates = distinct(candidates)
     if settings.share not in (None, 1) and len(candidates):
-        groups, sureness, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:])
-        share = share_in(number, settings)
-        sure = (
-            seeds(groups, sureness, is_ruled, share)
-            if number == 1
-            else surest(groups, sureness, share)
-        )
-        candidates = candidates.filter(sure)
+        groups, sureness, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:4])
+        is_sure = surest(groups, sureness, share_in(number, settings))
+        candidates = candidates.filter(is_sure | is_ruled)
     return within_cap([candidates], settings) or candidates

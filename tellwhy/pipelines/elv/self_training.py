@@ -2,16 +2,18 @@
 
 from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
+from tellwhy.pipelines.elv.finishing import finish
 from tellwhy.pipelines.elv.history import History
-from tellwhy.pipelines.elv.rounds import Plan, Steps
+from tellwhy.pipelines.elv.rounds import PreparedRun, Steps
 
 
-def self_train(plan: Plan, worker: Worker) -> None:
-    steps, history, settings = Steps(plan, worker), History(plan, worker), plan.run.self_training
+def self_train(prepared: PreparedRun, worker: Worker) -> None:
+    steps, history = Steps(prepared, worker), History(prepared, worker)
+    settings = prepared.run.self_training
     model = steps.train(0, [], start=None)  # with no labelled rows, the task's own evidence
     history.add(model)
     pseudo_labelled: list[Part] = []
-    for number in range(1, settings.rounds + 1) if plan.pool else ():
+    for number in range(1, settings.rounds + 1) if prepared.pool else ():
         history.ask_the_search()
         if settings.relabel:
             pseudo_labelled = []
@@ -23,9 +25,9 @@ def self_train(plan: Plan, worker: Worker) -> None:
         history.add(model, accepted)
         if history.should_stop():
             break
-    history.save()
+    finish(steps, history)
 
 
-def train_first_round(plan: Plan, worker: Worker) -> None:
+def train_first_round(prepared: PreparedRun, worker: Worker) -> None:
     """By itself, for the trials of a search to share."""
-    Steps(plan, worker).train(0, [], start=None)
+    Steps(prepared, worker).train(0, [], start=None)

@@ -2,21 +2,24 @@
 
 import json
 import logging
+import os
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answers import answers_of
-from tellwhy.data.task.definition import Task
-from tellwhy.data.task.texts import require_columns
+from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import Judge
 from tellwhy.engine.inference import log_doubts
 from tellwhy.engine.launch import launch
@@ -31,30 +34,41 @@ from tellwhy.engine.parts import Part
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.explanations.table.sampling import Batches
 from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models import score_cache
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
-from tellwhy.models.elv.predictor import Predictor
 from tellwhy.models.elv.saved import save_features
+from tellwhy.models.evidence.combiner import Combiner
+from tellwhy.models.evidence.fitting import sample_size, without_teacher
+from tellwhy.models.evidence.label_model import LEAST_ROWS
+from tellwhy.models.learners.encoder import EncoderLearner
 from tellwhy.models.saved import write_manifest
-from tellwhy.models.text import scope
 from tellwhy.models.text.embedder import Embedder
-from tellwhy.models.text.fitting import LEAST_ROWS, sample_size
-from tellwhy.pipelines.elv.defaults import settled
+from tellwhy.models.text.passages import TextReader
+from tellwhy.models.text.statements import name_unspoken, unspoken_labels
 from tellwhy.pipelines.elv.explanations import ablated_rows, rules_for
-from tellwhy.pipelines.elv.history import OUTCOME
-from tellwhy.pipelines.elv.inputs import choices_of, pool_rows, read_inputs
-from tellwhy.pipelines.elv.preparing import Models, Prepare, PreparePool, screen_for, share_to_read
-from tellwhy.pipelines.elv.rounds import Plan
+from tellwhy.pipelines.elv.finishing import OUTCOME
+from tellwhy.pipelines.elv.inputs import OWN_COLUMNS, choices_of, pool_rows, read_inputs
+from tellwhy.pipelines.elv.preparing import (
+    FrozenModels,
+    Prepare,
+    PreparePool,
+    screen_for,
+    share_to_read,
+)
+from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
+from tellwhy.pipelines.elv.rounds import PreparedRun
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 
 logger = logging.getLogger(__name__)
 
 _READING_KEYS = (
-    *("task", "rows", "pool", "pool files"),
+    *("task", "rows", "answered", "pool", "pool files"),
     *("max_length", "nli_labels", "explanations", "seed"),
 )
+_CACHE = ".tellwhy-cache"
 _LEAST_PIECE = 512
 _SAMPLED_BATCHES = 16
 _POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
@@ -65,15 +79,17 @@ class ElvJob:
 
     def __init__(self, run: ElvRun, started: Mapping[str, Any], is_search: bool = False) -> None:
         inputs = read_inputs(run)
-        self.run = run = settled(run, inputs, started, is_search)
+        self.run = run = with_recipe(run, inputs, started, is_search)
         if run.hold_out and len(inputs.labelled) and not run.validation:
             inputs = inputs.held_out(run.seed)
-        self.inputs = replace(inputs, labelled=ablated_rows(inputs.labelled, inputs.task, run))
+        labelled = ablated_rows(inputs.labelled, inputs.plan.reader, run)
+        is_explained = inputs.is_explained and labelled["_explanation"].null_count < len(labelled)
+        self.inputs = replace(inputs, labelled=labelled, is_explained=is_explained)
         # Run format 1 knew every pool by its rows, and the driver is not to read a large one.
         self._knows_pool_by_rows = bool(
             started.get("pool", inputs.is_pool_small or not inputs.pool)
         )
-        self._frozen = Models(run, self.inputs)
+        self._frozen = FrozenModels(run, self.inputs)
         self.screen = screen_for(run.self_training, inputs.task)
         if inputs.is_pool_small or not inputs.pool:
             self._rules  # noqa: B018
@@ -82,8 +98,8 @@ class ElvJob:
     def _load_models(self) -> None:
         run, frozen = self.run, self._frozen
         if not frozen.is_linear:
-            Predictor(run.predictor.model, answers_of(self.inputs.task), paper=False)
-        if frozen.nli:
+            EncoderLearner(run.predictor.model, answers_of(self.inputs.task), paper=False)
+        if frozen.nli and (not frozen.embeddings or run.predictor.entailment):
             frozen.nli.load()
         if frozen.retriever:
             Embedder(frozen.retriever).encoder  # noqa: B018
@@ -93,7 +109,8 @@ class ElvJob:
     @property
     def _generates(self) -> bool:
         asked = self.run.generator.train
-        return self.inputs.is_explained if asked is None else asked
+        wanted = self.inputs.is_explained if asked is None else asked
+        return wanted and not self.inputs.task.multi_label
 
     def identity(self) -> dict[str, Any]:
         inputs, by_rows = self.inputs, self._knows_pool_by_rows
@@ -101,6 +118,7 @@ class ElvJob:
             **self.run.model_dump(exclude={"explained", "train", "validation", "pool"}),
             "task": json.dumps(inputs.task.to_json()),
             "rows": inputs.rows_digest(),
+            "answered": inputs.answered,
             "pool": inputs.pool_digest() if by_rows else None,
             "pool files": None if by_rows or not inputs.pool else inputs.pool.fingerprint(),
         }
@@ -121,51 +139,49 @@ class ElvJob:
     def _sample(self) -> pa.Table:
         """Of the pool, or else of the labelled rows: what the task is read against."""
         inputs, size = self.inputs, sample_size(self.inputs.task)
+        task, reader = inputs.task, inputs.plan.reader
         if not inputs.pool:
-            rows = inputs.labelled
-            return even_sample(lambda: [rows.drop_columns(["_id", "_label", "_explanation"])], size)
-        require_columns(inputs.pool.schema, inputs.columns, inputs.pool.name)
-        sample = read_on_worker(
-            partial(_pool_sample, inputs.task, inputs.columns, size), inputs.pool
-        )
-        task = inputs.task
-        if not len(sample):
+            return reader.distinct_sample([inputs.labelled.drop_columns(OWN_COLUMNS)], size)
+        reader.columns_in(inputs.pool.schema, inputs.pool.name)
+        if not len(sample := read_on_worker(partial(_pool_sample, reader, size), inputs.pool)):
             raise TellwhyError(
-                f"The pool {inputs.pool.name} has no text in its column '{task.text_column}'."
+                f"The pool {inputs.pool.name} has no text in its column '{reader.text_columns[0]}'."
             )
         least = min(size, max(LEAST_ROWS, _POOL_ROWS_A_LABEL * len(task.classes)))
         if len(sample) < least and not len(inputs.labelled):
             raise TellwhyError(
                 f"The pool {inputs.pool.name} is too small to learn from: it has {len(sample)} "
-                f"texts, and {len(task.classes)} labels need at least {least}. Add rows, or label "
-                "without training: tellwhy predict --task."
+                f"texts that differ, and {len(task.classes)} labels need at least {least}. "
+                "Add rows, or label without training: tellwhy predict --task."
             )
         return sample
 
     @cached_property
     def _rules(self) -> TextRules:
         inputs = self.inputs
-        rules = rules_for(inputs.task, self._sample, inputs.labelled, self.run)
-        with_rows = None
-        if len(inputs.labelled):
-            with_rows = answers_of(inputs.task).totals(choices_of(inputs.labelled)) > 0
-        if unspoken := scope.unspoken_labels(rules, with_rows):
+        rules = rules_for(inputs.plan.reader, self._sample, inputs.labelled, self.run)
+        with_rows, totals = None, answers_of(inputs.task).totals
+        if tables := [rows for rows in (inputs.labelled, inputs.audit) if len(rows)]:
+            with_rows = np.any([totals(choices_of(rows)) for rows in tables], axis=0)
+        if unspoken := unspoken_labels(rules, with_rows):
             if len(unspoken) > 1 and with_rows is None:
-                raise TellwhyError(scope.name_unspoken(unspoken))
-            logger.warning("%s", scope.name_unspoken(unspoken))
+                raise TellwhyError(name_unspoken(unspoken))
+            logger.warning("%s", name_unspoken(unspoken))
         return rules
 
     def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
         if self.inputs.pool:
             check_on_workers(self.inputs.pool)
-        plan = self._prepared(layout, folder)
+        with self._caching(layout):
+            prepared = self._prepared(layout, folder)
         if folder.shared:
             with folder.step("round-0", self._without_self_training(folder)) as place:
-                plan = replace(plan, first_folder=place)
-                if not plan.round(0).is_finished:
-                    launch(partial(train_first_round, plan), {}, self.run, layout, folder, judge)
-        launch(partial(self_train, plan), {}, self.run, layout, folder, judge)
-        outcome = (plan.work / OUTCOME).read_json()
+                prepared = replace(prepared, first_folder=place)
+                if not prepared.round(0).is_finished:
+                    first_round = partial(train_first_round, prepared)
+                    launch(first_round, {}, self.run, layout, folder, judge)
+        launch(partial(self_train, prepared), {}, self.run, layout, folder, judge)
+        outcome = (prepared.work / OUTCOME).read_json()
         if outcome["failure"]:
             for place in (folder.work, folder.path / "pseudo-labels"):
                 place.remove()
@@ -173,7 +189,19 @@ class ElvJob:
                 f"{outcome['failure']} There is nothing to learn from that, so no model is saved. "
                 "Check that the pool has rows of each label, and that the task tells them apart."
             )
-        self._save(plan, outcome["metrics"], folder)
+        self._save(prepared.features, outcome, folder)
+
+    @contextmanager
+    def _caching(self, layout: Layout) -> Iterator[None]:
+        """On one machine, embeddings and NLI scores are kept beside the run file for the next run."""
+        caches = {}
+        if layout.in_process and self.run.answers and not os.environ.get(score_cache.VARIABLE):
+            with suppress(OSError):  # the run file may be in a folder that is read-only
+                (cache := Path(self.run.answers).with_name(_CACHE)).mkdir(exist_ok=True)
+                (cache / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
+                caches[score_cache.VARIABLE] = str(cache)
+        with environment(caches):
+            yield
 
     def _without_self_training(self, folder: RunFolder) -> dict[str, Any]:
         return {**folder.identity, "self_training": self._pool_reading}
@@ -185,7 +213,7 @@ class ElvJob:
         share = share_to_read(self.run.self_training, pool.num_rows) if pool else 1
         return [share, repr(self.screen)] if share < 1 or self.screen else None
 
-    def _prepared(self, layout: Layout, folder: RunFolder) -> Plan:
+    def _prepared(self, layout: Layout, folder: RunFolder) -> PreparedRun:
         """Every row is read once. They stay in storage, as parts."""
         run, inputs, rules = self.run, self.inputs, self._rules
         layout, doubts = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
@@ -206,18 +234,23 @@ class ElvJob:
         with folder.step("features", depends_on) as place:
             read = InPrecision(self._frozen.features, run.deepspeed.bf16)
             features: TextFeatures = read(rules, self._sample, place)
-            own, validation, pool, first = [], [], [], len(inputs.labelled)
-            if first:
-                rows = Source.from_table(inputs.labelled)
-                own = prepare(
-                    Prepare(features, 0), rows, place / "own", "reading the labelled rows"
-                )
-            if len(inputs.validation):
-                rows, name = Source.from_table(inputs.validation), "reading the validation rows"
-                validation = prepare(Prepare(features, 0), rows, place / "validation", name)
+            self._show_plan(features)
+
+            def labelled(rows: pa.Table, name: str, reader: TextFeatures) -> list[Part]:
+                if not len(rows):
+                    return []
+                source, title = Source.from_table(rows), f"reading the {name} rows"
+                to = place / ("own" if name == "labelled" else name)
+                return prepare(Prepare(reader, 0), source, to, title)
+
+            own, pool = labelled(inputs.labelled, "labelled", features), []
+            validation = labelled(inputs.validation, "validation", features.as_after_training())
+            audit = labelled(inputs.audit, "audit", features.as_after_training())
             if inputs.pool:
                 share = share_to_read(run.self_training, inputs.pool.num_rows)
-                function = PreparePool(features, first, share, self.screen)
+                known = features.reader.hashes(inputs.labelled) if own else np.zeros(0)
+                known = known if inputs.plan.is_plain else known[:0]
+                function = PreparePool(features, len(inputs.labelled), share, self.screen, known)
                 pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
                 count = sum(part.num_rows for part in pool)
                 if share < 1:
@@ -227,28 +260,36 @@ class ElvJob:
         log_doubts(doubts)
         if not (own or pool):
             raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
-        first_folder = folder.work / "round-0"
-        return Plan(
-            run, features, inputs.is_explained, own, validation, pool, first_folder, folder.work
+        parts, work = (own, validation, audit, pool), folder.work
+        return PreparedRun(
+            run, features, inputs.is_explained, self._generates, *parts, work / "round-0", work
         )
 
-    def _save(self, plan: Plan, metrics: dict[str, Any], folder: RunFolder) -> None:
-        kept = plan.round(metrics["kept_round"])
+    def _show_plan(self, features: TextFeatures) -> None:
+        sources = features.evidence.descriptions if features.evidence else []
+        sources += ["an NLI model, which reads it beside each description"] * bool(features.nli)
+        self.inputs.plan.show([*sources, "the trained model"], self._frozen.embeddings)
+        logger.info("%s", describe_recipe(self.run))
+
+    def _save(self, features: TextFeatures, outcome: dict[str, Any], folder: RunFolder) -> None:
+        content, metrics = outcome["content"], outcome["metrics"]
         for part in ("predictor", "generator", "bank"):
-            (kept.folder / part).copy_to(folder.model / part)
+            (Place.at(outcome["folder"]) / part).copy_to(folder.model / part)
+        if features.evidence:
+            taught = Combiner(**content["calibration"])
+            evidence, combiner = without_teacher(features.evidence, taught)
+            features, content["calibration"] = replace(features, evidence=evidence), asdict(combiner)
         with folder.model.writing() as path:
-            features = save_features(plan.features, path)
-        threshold = {"threshold": self.run.self_training.threshold}
-        write_manifest(
-            folder.model, self.run.method, kept.result["content"] | features | threshold, metrics
-        )
+            content |= save_features(features, self.inputs.columns, path)
+        by_teacher = self.inputs.validation["_by_teacher"].fill_null(False).to_numpy()
+        if by_teacher.any():
+            metrics["scored_by"] = "teacher"
+        content["threshold"] = self.run.self_training.threshold
+        write_manifest(folder.model, self.run.method, content, metrics)
 
 
-def _pool_sample(task: Task, columns: list[str], size: int, batches: Batches) -> pa.Table:
+def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:
     """From the pool's first million rows or so."""
-
-    def rows() -> Any:
-        for batch in islice(batches(), _SAMPLED_BATCHES):
-            yield pool_rows(batch, task, columns, 0).drop_columns(["_id", "_row"])
-
-    return even_sample(rows, size)
+    first = islice(batches(), _SAMPLED_BATCHES)
+    rows = (pool_rows(batch, reader, 0).drop_columns(["_id", "_row"]) for batch in first)
+    return reader.distinct_sample(rows, size)

@@ -16,7 +16,7 @@ from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, save_task
 from tellwhy.data.task.targets import without_target
 from tellwhy.models.saved import is_saved_model
-from tellwhy.models.text import scope
+from tellwhy.models.text.plan import plan_for_labelling
 from tellwhy.pipelines.estimator.targets import BadInput
 from tellwhy.pipelines.labelling.opening import Opened
 
@@ -43,7 +43,7 @@ def run_for_texts(opened: Opened, rows: pa.Table, truth: Choices) -> dict[str, A
     has_labels = np.count_nonzero(answers.totals(truth)) >= (1 if task.multi_label else 2)
     if not has_labels or is_saved_model(opened.location):
         return None
-    if task.text_column not in scope.text_columns(task, lambda: [rows]):
+    if not plan_for_labelling(task, lambda: [rows]):
         return None
     method = "elv" if answers.answered(truth).all() else "elv-est"
     given = {} if opened.location == DEFAULT_NLI_MODEL else {"nli_model": opened.location}

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.storage.hub import only_cached
-from tellwhy.data.storage.places import Place, is_uri
+from tellwhy.data.storage.places import Place, is_folder, is_uri
 from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
@@ -21,10 +21,10 @@ from tellwhy.models.fitting import Batches, Core, Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.saved import MANIFEST, is_saved_model, open_saved, replacing
-from tellwhy.models.text import scope
+from tellwhy.models.text.plan import NEEDS_FITTING, is_described, plan_for_labelling
 
 if TYPE_CHECKING:
-    from tellwhy.models.text.saved import MeaningModel
+    from tellwhy.models.evidence.saved import FittedTask
 
 TaskLike = str | Path | Mapping[str, Any]
 
@@ -50,8 +50,7 @@ class Opened:
 
     def fingerprint(self) -> str:
         """Differs between any two that could label a row differently."""
-        is_folder = is_uri(self.location) or Path(self.location).exists()
-        stamp = Place.at(self.location).stamp() if is_folder else self.location
+        stamp = Place.at(self.location).stamp() if is_folder(self.location) else self.location
         return repr([stamp, self.task.to_json(), getattr(self.core, "form", None)])
 
     @cached_property
@@ -61,8 +60,8 @@ class Opened:
 
     def needs_fitting(self) -> str | None:
         """Why the task cannot be read without other rows, if that is so."""
-        if self._may_go_by_meaning and scope.is_described(self.task):
-            return scope.NEEDS_FITTING
+        if self._may_go_by_meaning and is_described(self.task):
+            return NEEDS_FITTING
         return self.core.needs_fitting(self.task) if isinstance(self.core, Fittable) else None
 
     @property
@@ -71,20 +70,20 @@ class Opened:
         is_untrained = isinstance(core, TableModel) and core.form.is_exact and not core.is_trained
         return is_untrained and not self.is_fitted
 
-    def _by_meaning(self, batches: Batches) -> "MeaningModel | None":
+    def by_meaning(self, batches: Batches) -> "FittedTask | None":
         """The task fitted on these rows, if they are texts and it says what its labels mean."""
-        if not (self._may_go_by_meaning and (columns := scope.text_columns(self.task, batches))):
+        if not (self._may_go_by_meaning and (plan := plan_for_labelling(self.task, batches))):
             return None
-        from tellwhy.models.text.saved import MeaningModel
+        from tellwhy.models.evidence.saved import FittedTask
 
         assert isinstance(self.core, TableModel)
-        return MeaningModel.fit(self.task, columns, batches, self.core.encoder)
+        return FittedTask.fit(self.task, plan, batches, self.core.encoder.name)
 
     def fitted(self, batches: Batches) -> Self:
         if not isinstance(self.core, Fittable):
             self.labeller(batches)  # refuses rows that lack its columns
             return self
-        core = self._by_meaning(batches) or self.core.fitted(self.task, batches)
+        core = self.by_meaning(batches) or self.core.fitted(self.task, batches)
         if rulebook := getattr(core, "rulebook", None):
             self.refuse_unread(rulebook.unread)
         return replace(self, core=core)
@@ -120,7 +119,7 @@ class Opened:
 
     def _new_labeller(self, batches: Batches) -> Labeller:
         labeller: Labeller
-        if of_text := self._by_meaning(batches):
+        if of_text := self.by_meaning(batches):
             labeller = of_text.for_these_rows()
         else:
             labeller = self.core.labeller(self.task, batches)

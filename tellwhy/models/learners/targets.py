@@ -1,4 +1,4 @@
-"""What a predictor is taught of a batch. Each example has `target`, `weight` and `offset`."""
+"""What a learner should say of a batch. Each example has `target`, `weight` and `offset`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,20 +13,20 @@ from tellwhy.models.batching import to_device
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Targets:
     answers: Answers
     count: float  # the sum of the weights
-    targets: Tensor  # [rows, labels]
+    values: Tensor  # [rows, labels]
     weights: Tensor  # [rows]
     offsets: Tensor  # [rows, labels]: logits that other evidence gives, for it to add to
 
     def loss(self, logits: Tensor) -> Tensor:
-        return self.answers.loss(logits.float() + self.offsets, self.targets, self.weights, torch)
+        return self.answers.loss(logits.float() + self.offsets, self.values, self.weights, torch)
 
 
-def lessons_in(
+def targets_in(
     rows: Sequence[Mapping[str, Any]], answers: Answers, device: torch.device
-) -> Lessons:
+) -> Targets:
     """With no rows, one that counts for nothing."""
     nothing = np.zeros(len(answers.task.classes))
     given = rows or [{"target": nothing, "weight": 0.0, "offset": nothing}]
@@ -35,4 +35,4 @@ def lessons_in(
         for key in ("target", "weight", "offset")
     )
     count = weights.double().sum().item()
-    return Lessons(answers, count, *to_device((targets, weights, offsets), device))
+    return Targets(answers, count, *to_device((targets, weights, offsets), device))

@@ -10,8 +10,8 @@ from tellwhy.data.task.texts import ASPECT, Text, describe
 from tellwhy.explanations.language.function_words import STRUCTURAL
 from tellwhy.explanations.language.words import split_words, stem
 from tellwhy.explanations.positions import with_aspect
-from tellwhy.models.text.embedder import Integers
-from tellwhy.models.text.evidence import Evidence
+from tellwhy.models.arrays import Integers
+from tellwhy.models.evidence.evidence import Evidence
 
 _SHORTEST_TELLING_WORD = 3
 _MOST_WORDS = 8
@@ -65,10 +65,19 @@ def nearest_statements(evidence: Evidence, vectors: Floats | None, labels: Integ
     return np.where(is_own.any(-1), likeness.argmax(-1), -1)
 
 
+def applying(evidence: Evidence, held: Mask, vectors: Floats, similarity: Floats) -> Mask:
+    """[rows, rules]: where a rule holds, or a guideline is what a text is most like."""
+    applies = held.copy()
+    for row, at in enumerate(nearest_statements(evidence, vectors, similarity.argmax(-1))):
+        if at >= 0 and (rule := evidence.statements[at].rule) is not None:
+            applies[row, rule] = True
+    return applies
+
+
 def _by_meaning(evidence: Evidence, text: Text, label: int, nearest: int) -> Reason:
     if nearest < 0 or (statement := evidence.statements[nearest]).rule is None:
         name, description = list(evidence.task.labels.items())[label]
-        if not description and evidence.similarity and not evidence.similarity.is_leftover[label]:
+        if not description and evidence.similarity and not evidence.is_leftover[label]:
             return Reason(f'It is most like what the task says of "{name}".', [])
         return Reason(describe(description or "", text.fields), [])
     sought = {stem(word.text) for word in split_words(statement.text) if _is_telling(word.text)}

@@ -23,7 +23,7 @@ _OF_PSEUDO_LABELS = {
 
 
 @dataclass(frozen=True)
-class Taught:
+class TrainingRows:
     """Every worker holds the same `rows`. If they are not all, training streams the `parts`."""
 
     parts: list[Part]
@@ -51,9 +51,20 @@ class Taught:
     def is_own(self) -> np.ndarray:
         return self.rows["_round"].to_numpy() == 0
 
+    def weights(self, own_row_weight: float) -> np.ndarray:
+        return row_weights(self.rows, own_row_weight)
+
     @property
     def is_explained(self) -> np.ndarray:
         return pc.not_equal(self.rows["_explanation"], "").fill_null(False).to_numpy()
+
+
+def row_weights(rows: pa.Table, own_row_weight: float) -> np.ndarray:
+    """A teacher's label counts as a pseudo-label does, as it too may be wrong."""
+    is_own = rows["_round"].to_numpy() == 0
+    if "_by_teacher" in rows.column_names:
+        is_own &= ~rows["_by_teacher"].fill_null(False).to_numpy()
+    return np.where(is_own, own_row_weight, 1.0)
 
 
 def alike(rows: pa.Table) -> pa.Table:
@@ -62,7 +73,7 @@ def alike(rows: pa.Table) -> pa.Table:
         rows = rows.append_column("_round", pa.array(np.zeros(len(rows), int)))
         for name, kind in _OF_PSEUDO_LABELS.items():
             rows = rows.append_column(name, pa.nulls(len(rows), kind))
-    return rows.drop_columns([name for name in ("_id", "_confidence") if name in rows.column_names])
+    return rows.drop_columns(list({"_id", "_confidence", "_hash"} & set(rows.column_names)))
 
 
 def sample_of(parts: Sequence[Part], size: int | None = None) -> pa.Table:
@@ -72,4 +83,12 @@ def sample_of(parts: Sequence[Part], size: int | None = None) -> pa.Table:
     if size is None:
         return pa.concat_tables(part.read() for part in parts)
     rows = pa.concat_tables(parts[at].read() for at in spread(len(parts), _SAMPLED_PARTS))
+    rows = distinct(rows)
     return rows.take(spread(len(rows), size))
+
+
+def distinct(rows: pa.Table) -> pa.Table:
+    """The first of the prepared rows that read the same, so that a repeated text counts once."""
+    if "_hash" not in rows.column_names:
+        return rows
+    return rows.take(np.sort(np.unique(rows["_hash"].to_numpy(), return_index=True)[1]))

@@ -15,11 +15,12 @@ from transformers import AutoModel
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import Answers
 from tellwhy.models.batching import score_by_length, to_device
-from tellwhy.models.elv.lessons import lessons_in
+from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.labeller import Report
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer, score_texts
-from tellwhy.models.trainable import Batch, Trainable
+from tellwhy.models.learners.learner import Learner
+from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Found
 
 _HEAD_FILE = "head.safetensors"
@@ -42,8 +43,11 @@ def segments(rows: pa.Table, found: Found, paper: bool) -> list[list[str]]:
     return [[" ; ".join([subject, *own])] for subject, own in zip(subjects, cues, strict=True)]
 
 
-class Predictor(Trainable):
+class EncoderLearner(Learner):
     """Its examples have `text` and `segments`."""
+
+    fine_tunes = True
+    own_row_weight = 1.0
 
     def __init__(self, name: str | Path, answers: Answers, paper: bool) -> None:
         super().__init__()
@@ -80,12 +84,12 @@ class Predictor(Trainable):
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         encoded = self._encode(rows or [{"text": "none", "segments": [""]}])
-        lessons = lessons_in(rows, self.answers, self.device)
-        return Batch(lessons.count, (encoded, lessons))
+        targets = targets_in(rows, self.answers, self.device)
+        return Batch(targets.count, (encoded, targets))
 
     def loss(self, batch: Batch) -> Tensor:
-        encoded, lessons = batch.content
-        return lessons.loss(self(*encoded))
+        encoded, targets = batch.content
+        return targets.loss(self(*encoded))
 
     def forward(self, tokens: dict[str, Tensor], owners: Tensor | None = None) -> Tensor:
         """[rows, labels]. Where a row has several pairs, `owners` is [rows, pairs]."""

@@ -16,11 +16,12 @@ from torch import Tensor, nn
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import Answers, Floats
 from tellwhy.models.batching import to_device
-from tellwhy.models.elv.features import as_matrix
-from tellwhy.models.elv.lessons import lessons_in
+from tellwhy.models.arrays import as_matrix
+from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.labeller import Report
 from tellwhy.models.pretrained import loading
-from tellwhy.models.trainable import Batch, Trainable
+from tellwhy.models.learners.learner import Learner
+from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Found
 
 _FILE = "linear.safetensors"
@@ -30,8 +31,11 @@ _LEAST_ROWS = 2  # a term that one row has could only learn that row
 _TOKEN_BITS = 24
 
 
-class LinearPredictor(Trainable):
+class LinearLearner(Learner):
     """Its examples have `vector`, `terms` and `values`."""
+
+    fine_tunes = False
+    own_row_weight = 5.0  # it may have a hundred pseudo-labels for each
 
     def __init__(
         self,
@@ -110,8 +114,8 @@ class LinearPredictor(Trainable):
             *(np.concatenate([row[key] for row in given]) for key in ("terms", "values")),
             np.cumsum([0] + [len(row["terms"]) for row in given]),
         )
-        lessons = lessons_in(rows, self.answers, self.device)
-        return Batch(lessons.count, (inputs, lessons))
+        targets = targets_in(rows, self.answers, self.device)
+        return Batch(targets.count, (inputs, targets))
 
     def _tensors(self, *arrays: NDArray[np.number]) -> list[Tensor]:
         kinds = torch.float32, torch.int64, torch.float32, torch.int64
@@ -119,12 +123,12 @@ class LinearPredictor(Trainable):
         return to_device(tensors, self.device)
 
     def loss(self, batch: Batch) -> Tensor:
-        inputs, lessons = batch.content
+        inputs, targets = batch.content
         logits = self(*inputs)
         # A tag that no row has would drive its bias down without end.
         penalised = [self.dense, self.sparse, *[self.bias] * self.answers.task.multi_label]
         size = sum(weights.square().sum() for weights in penalised)
-        return lessons.loss(logits) + batch.count * self.penalty * size
+        return targets.loss(logits) + batch.count * self.penalty * size
 
     def forward(self, vectors: Tensor, terms: Tensor, values: Tensor, bounds: Tensor) -> Tensor:
         with torch.autocast(self.device.type, enabled=False):  # too small to gain by bf16

@@ -1,0 +1,192 @@
+"""Deciding once how rows are labelled: which columns are read, by which sources, and why.
+
+`predict`, `train` and `check` all ask here, and show the answer.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
+from tellwhy.data.io.columns import find_column
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.targets import without_target
+from tellwhy.data.task.texts import ASPECT, ENTITIES, input_columns, is_about_mentions
+from tellwhy.errors import TellwhyError
+from tellwhy.explanations.table.profile import profile_table
+from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.explanations.text_rules import TextRules, positions_in
+from tellwhy.models.text.language import ENGLISH, language_of
+from tellwhy.models.text.passages import TextReader, has_markers, holder_of
+from tellwhy.models.text.statements import name_of
+
+logger = logging.getLogger(__name__)
+
+NEEDS_FITTING = "How well a text fits a description is measured against other rows."
+
+_PROFILED_ROWS = 400
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How texts are read. A task that is labelled as rules over a table has no plan."""
+
+    reader: TextReader
+    why: str  # these columns were taken for the text
+    unread: list[str]  # other columns of prose
+    language: str
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether rows are whole texts, and not about an aspect or entities."""
+        return self.reader.cleans
+
+    @property
+    def embeddings(self) -> str:
+        """The model that embeds the texts, unless a run names another."""
+        default = SENTENCE_BERT if self.language == ENGLISH else MULTILINGUAL_SENTENCE_BERT
+        return self.reader.task.embeddings or default
+
+    def describe(self, sources: list[str], embeddings: str | None) -> list[str]:
+        """Sentences for the user, given the sources and the embedder that were then taken."""
+        fields = self.reader.field_columns
+        about = f", about {_listed(fields)}" if fields else ""
+        sentences = [
+            f"The text is in {_listed(self.reader.text_columns)}{about}, {self.why}.",
+            f"It is scored by {'; '.join(sources)}.",
+        ]
+        if self.language != ENGLISH:
+            model = f", and {embeddings} embeds it" if embeddings else ""
+            sentences.append(f"The text is not English (most likely '{self.language}'){model}.")
+        return sentences
+
+    def show(self, sources: list[str], embeddings: str | None) -> None:
+        logger.info("%s", " ".join(self.describe(sources, embeddings)))
+        if self.unread:
+            both = ", ".join([*self.unread, *self.reader.text_columns])
+            logger.warning(
+                "The descriptions are not compared with the prose in %s. If they should be, "
+                "write 'text: [%s]' in the task.",
+                _listed(self.unread),
+                both,
+            )
+
+
+def plan_for_labelling(task: Task, batches: Batches) -> Plan | None:
+    """None if the explanations alone label the rows."""
+    is_told = is_described(task) or bool(positions_in(task))
+    if not (is_told or has_telling_names(task) or task.text != "text"):
+        return None
+    if (first := next(iter(batches()), None)) is None:
+        return None
+    rows = _profiled(task, first)
+    if not _has_text_columns(task, rows.schema):
+        return _of_prose_columns(task, rows) if is_described(task) else None
+    if is_told or (has_telling_names(task) and _leaves_rows_to_names(task, rows)):
+        return _plan(task, rows, task.text_columns)
+    return None
+
+
+def plan_for_training(task: Task, first: pa.Table, origin: str) -> Plan:
+    rows = _profiled(task, first)
+    if _has_text_columns(task, rows.schema, origin) or not (prose := _prose_columns(task, rows)):
+        TextReader(task, task.text_columns, []).columns_in(rows.schema, origin)
+        return _plan(task, rows, task.text_columns)
+    return _plan(task, rows, prose)
+
+
+def is_described(task: Task) -> bool:
+    return any(task.labels.values())
+
+
+def has_telling_names(task: Task) -> bool:
+    """Whether names are to label the rows that no rule covers, as nothing else would."""
+    is_open = task.default is None and task.combine == "vote"
+    named = sum(name_of(label) is not None for label in task.classes)
+    return is_open and named >= min(2, len(task.classes))
+
+
+def _profiled(task: Task, first: pa.Table) -> pa.Table:
+    rows = without_target(first, task)
+    return even_sample(lambda: [rows], _PROFILED_ROWS) if len(rows) and rows.num_columns else rows
+
+
+def _has_text_columns(task: Task, schema: pa.Schema, origin: str = "The input") -> bool:
+    """Only the default column may be absent."""
+    if task.text != "text":
+        TextReader(task, task.text_columns, []).columns_in(schema, origin)
+    return all(find_column(schema, holder_of(name, schema)) for name in task.text_columns)
+
+
+def _plan(task: Task, rows: pa.Table, columns: list[str]) -> Plan:
+    fields = [name for name in input_columns(task, rows.schema)[1:] if name not in columns]
+    if find_column(columns, task.target):
+        raise TellwhyError(f"The label column '{task.target}' cannot also be an input.")
+    texts = TextReader(task, columns, []).joined(rows)
+    has_mentions = bool(set(fields) & {ASPECT, *ENTITIES}) or has_markers(texts)
+    is_plain = not (has_mentions or is_about_mentions(task) or positions_in(task))
+    reader = TextReader(task, columns, fields, cleans=is_plain)
+    why, unread = "as the task says", []
+    if columns != task.text_columns:
+        why = "as there is no column 'text' and that is where the prose is"
+    elif task.text == "text":
+        why, read = "by default", [*columns, *fields, "explanation"]
+        others = _prose_columns(task, rows) if rows.num_columns > 1 else []
+        unread = [name for name in others if not find_column(read, name)]
+    language = language_of(TextReader(task, columns, [], is_plain).joined(rows).to_pylist())
+    return Plan(reader, why, unread, language)
+
+
+def _of_prose_columns(task: Task, rows: pa.Table) -> Plan | None:
+    """A default says what the rows that no rule covers are to get, so descriptions do not."""
+    prose = _prose_columns(task, rows)
+    if prose and (task.default is None or not task.explanations):
+        return _plan(task, rows, prose)
+    if prose:
+        logger.warning(
+            "The descriptions are not used, as the task has a default and names no text column. "
+            "To use them, write 'text: [%s]' in the task.",
+            ", ".join(prose),
+        )
+    elif task.explanations:
+        logger.info("The rows have no column of prose, so only the explanations label them.")
+    return None
+
+
+def _prose_columns(task: Task, rows: pa.Table) -> list[str]:
+    """Ids are all different too, but have no spaces."""
+    columns = profile_table([rows], task).columns
+    texts = [name for name, column in columns.items() if column.kind == "text"]
+
+    def has_sentences(name: str) -> bool:
+        cells = list(filter(None, TextReader(task, [name], []).joined(rows).to_pylist()))
+        return sum(" " in cell.strip() or not cell.isascii() for cell in cells) > len(cells) / 2
+
+    return sorted(name for name in texts if name != "explanation" and has_sentences(name))
+
+
+def _leaves_rows_to_names(task: Task, rows: pa.Table) -> bool:
+    """Whether bare label names should label the rows that no rule covers."""
+    if not task.explanations:
+        return True
+    if all(told.when for told in task.explanations):  # whoever writes those wants no guesses
+        return False
+    reader = logging.getLogger("tellwhy.explanations")
+    level = reader.level
+    reader.setLevel(logging.ERROR)  # it has its say when the rules are read for good
+    try:
+        rules = TextRules.fit(task, lambda: [rows])
+    finally:
+        reader.setLevel(level)
+    holders = [holder_of(name, rows.schema) for name in task.text_columns]
+    if not all(find_column([*holders, *input_columns(task, rows.schema)], c) for c in rules.columns):
+        return False  # a policy over a table
+    # Between two labels, keyword rules already give the other one where they fail.
+    is_binary = len(task.classes) == 2 and not task.multi_label
+    is_settled = is_binary or task.guess or rules.is_remainder.any()
+    return bool(rules.is_guideline.any() or not is_settled)
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(f"'{name}'" for name in names)

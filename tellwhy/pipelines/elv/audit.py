@@ -1,0 +1,58 @@
+"""Correcting a trained model by the audit's answers, and estimating its quality.
+
+The audit is the rows that were drawn at random and answered by a person. No round has seen their
+labels, so a cross-validation of this last step gives predictions that were made without them.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.estimate import estimate, temperature
+from tellwhy.models.arrays import as_matrix
+from tellwhy.models.elv.network import WORDS, Elv, entry_for, vectors_of
+from tellwhy.models.evidence.combiner import Combiner, metric_weights
+from tellwhy.models.evidence.head import Examples, LinearHead, fit_head
+from tellwhy.models.evidence.source import LINEAR_HEAD, Scores
+from tellwhy.pipelines.elv.inputs import choices_of
+
+_FOLDS = 5
+_HEAD_PENALTY, _SCALE_PENALTY = 0.3, 1.5
+
+
+def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
+    """Fits the model to the prepared audit rows, and returns the metrics that they give."""
+    task, answers, truth = elv.task, answers_of(elv.task), choices_of(audit)
+    targets = answers.members(truth).astype(float)
+    examples = Examples(vectors_of(audit), scores, targets, np.ones(len(audit)))
+
+    def fitted(rows: np.ndarray) -> tuple[LinearHead, Combiner]:
+        some = replace(examples[rows], weights=metric_weights(truth[rows], task))
+        return fit_head(answers, elv.combiner, some, _HEAD_PENALTY, _SCALE_PENALTY)
+
+    held_out: Floats = elv.combiner.logits(scores, task)
+    folds = np.arange(len(audit)) % _FOLDS
+    for fold in np.unique(folds) if len(audit) > 1 else ():
+        (head, combiner), own = fitted(folds != fold), examples[folds == fold]
+        with_head = own.scores | {LINEAR_HEAD: own.vectors @ head.weights}
+        held_out[folds == fold] = combiner.logits(with_head, task)
+    scale = temperature(task, held_out, truth)
+    elv.head, combiner = fitted(folds >= 0)
+    elv.combiner = replace(combiner, scale=scale)
+    _bank_explanations(elv, audit.filter(audit["_explanation"].is_valid()))
+    probabilities = answers.probabilities(scale * held_out)
+    labels = answers.decode(answers.decide(probabilities))
+    return {
+        "estimate": estimate(task, truth, probabilities),
+        "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
+    }
+
+
+def _bank_explanations(elv: Elv, rows: pa.Table) -> None:
+    if elv.bank is not None and len(rows):
+        listed = rows.select([*WORDS, "_label", "_explanation"]).to_pylist()
+        entries = [entry_for(row, row["_explanation"], row["_label"]) for row in listed]
+        elv.bank.add(entries, as_matrix(rows["vector"]))

@@ -1,0 +1,92 @@
+"""The end of a run, on the workers: the model to save, its metrics, and what to tell of it."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.estimate import describe
+from tellwhy.explanations.shares import stated_shares
+from tellwhy.models.elv.network import Elv
+from tellwhy.models.evidence.label_model import agreement
+from tellwhy.models.evidence.source import RULES, Scores
+from tellwhy.pipelines.elv.assessing import scores_of
+from tellwhy.pipelines.elv.audit import correct
+from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
+from tellwhy.pipelines.elv.history import History
+from tellwhy.pipelines.elv.rounds import Steps
+from tellwhy.pipelines.elv.training_rows import sample_of
+
+OUTCOME = "outcome.json"
+
+
+def finish(steps: Steps, history: History) -> None:
+    """Writes the outcome for the driver: why there is no model, or where it is and its metrics."""
+    worker, prepared = steps.worker, steps.prepared
+    outcome: dict[str, Any] = {"failure": history.failure}
+    if not history.failure:
+        elv, metrics = steps.model_of(history.kept), history.metrics() | {"estimate": None}
+        folder, content = history.kept.folder, history.kept.result["content"]
+        if len(audit := sample_of(prepared.audit)):
+            metrics |= correct(elv, audit, scores_of(worker, elv, audit))
+            folder = prepared.work / "corrected"
+            if worker.is_first:
+                with folder.writing() as path:
+                    content = elv.save(path)
+        for warning in history.disputes():
+            worker.say(warning, logging.WARNING)
+        if len(steps.sample):
+            metrics |= _on_the_pool(steps, history, elv)
+        if len(audit) or metrics["score"] is None:
+            worker.say("\n".join(describe(metrics["estimate"])))
+        outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
+    worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
+
+
+def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
+    """Labels the pool's sample, and tells of the labels' shares."""
+    worker, prepared, answers = steps.worker, steps.prepared, answers_of(elv.task)
+    scores = scores_of(worker, elv, steps.sample)
+    probabilities = answers.probabilities(elv.combiner.logits(scores, elv.task))
+    choices = answers.decide(probabilities)
+    results = {
+        "_row": steps.sample["_number"].to_numpy() - sum(part.num_rows for part in prepared.own),
+        "prediction": answers.to_arrow(choices),
+        "confidence": answers.confidence(probabilities),
+    }
+    if worker.is_first:
+        with worker.folder.path.writing() as path:
+            pq.write_table(pa.table(results), path / "pool-predictions.parquet")
+    shares, at_first = answers.members(choices).mean(0), history.choices_of(history.rounds[0])
+    first = answers.members(at_first).mean(0) if len(at_first) else shares
+    worker.say(describe_shares(elv.task, shares, first))
+    is_checked = bool(prepared.audit or prepared.validation or prepared.own)
+    for warning in _warnings(elv, scores, shares, first, is_checked):
+        worker.say(warning, logging.WARNING)
+    names = list(map(str, elv.task.classes))
+    return {
+        "shares": dict(zip(names, shares.tolist(), strict=True)),
+        "first_shares": dict(zip(names, first.tolist(), strict=True)),
+    }
+
+
+def _warnings(
+    elv: Elv, scores: Scores, shares: Floats, first: Floats, is_checked: bool
+) -> Iterator[str]:
+    task, evidence = elv.task, elv.evidence
+    if (unused := np.flatnonzero(shares == 0)).size and not task.multi_label:
+        listed = ", ".join(f"'{task.classes[at]}'" for at in unused)
+        yield (
+            f"The model gives no row of the pool's sample the label {listed}. "
+            "If the pool has such rows, explain what they are like."
+        )
+    if evidence and not is_checked:
+        stated = stated_shares(task, evidence.rules.rulebook.readings)
+        found = (scores[RULES] > 0).mean(0)
+        ruled = [at for at in np.flatnonzero(evidence.rules.ruled_labels) if at not in stated]
+        kappa = agreement(scores) if evidence.is_standardised else None
+        yield from doubts(task, shares, first, kappa, {at: found[at] for at in ruled})
