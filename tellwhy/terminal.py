@@ -4,17 +4,21 @@ import csv
 import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import yaml
 from rich import box
+from rich.columns import Columns
 from rich.console import Console
 from rich.markup import escape
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DECIMAL = re.compile(r"\d+\.\d+(e-\d+)?")
+_MOST_COLUMNS = 7  # of a table that a terminal can show
 
 
 def plain(value: object) -> str:
@@ -43,7 +47,39 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     table = Table(*map(escape, map(plain, header)), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 120).print(table)
+    _console().print(table)
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 120)
+
+
+def print_rows(rows: Sequence[Mapping[str, object]]) -> None:
+    """A table of the filled columns or, if they are too many for one, a block for each row."""
+    names = [name for name in rows[0] if any(plain(row[name]) for row in rows)]
+    if len(names) <= _MOST_COLUMNS:
+        print_table(names, ([row[name] for name in names] for row in rows))
+        return
+    for row in rows:
+        cells = [Text.assemble((f"{plain(name)}: ", "dim"), plain(row[name])) for name in names]
+        _console().print(Padding(Columns(cells, padding=(0, 3), column_first=True), (0, 0, 1, 0)))
+
+
+def print_drafts(drafts: Sequence[Mapping[str, Any]]) -> None:
+    if drafts:
+        print("\nThe teacher's drafts have no effect. Copy into the task those that are right.")
+    for draft in drafts:
+        print(plain(f"\n{draft['number']}. {draft['text']}"))
+        if draft["when"]:
+            line = yaml.safe_dump({"when": draft["when"]}, allow_unicode=True, width=sys.maxsize)
+            print(plain(f"   {line.strip()}"))
+        if draft["problem"]:
+            print(plain(f"   not usable: {draft['problem']}"))
+            continue
+        print(f"   selects {draft['count']:,} rows")
+        if examples := draft["examples"]:
+            numbered = zip(draft["rows"], examples, strict=False)
+            print_table(["row", *examples[0]], ([n, *cells.values()] for n, cells in numbered))
 
 
 def print_leaderboard(table: str) -> None:
@@ -51,6 +87,9 @@ def print_leaderboard(table: str) -> None:
         return f"{float(cell):.3g}" if _DECIMAL.fullmatch(cell) else cell
 
     header, *rows = (row[:-1] for row in csv.reader(table.splitlines()))  # errors were told
+    if header[-1] == "measure":  # it is the same in every row, and names the score
+        header[header.index("score")] = rows[0][-1]
+        header, *rows = (row[:-1] for row in (header, *rows))
     print_table(header, ([*map(shown, row)] for row in rows))
 
 

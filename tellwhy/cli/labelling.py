@@ -2,11 +2,13 @@
 
 import json
 import logging
+from collections.abc import Container
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from tellwhy.cli.options import (
     AsJson,
@@ -20,6 +22,7 @@ from tellwhy.cli.options import (
     Workers,
     reads_rows,
 )
+from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 app = typer.Typer()
@@ -133,15 +136,22 @@ def check(
     write: Annotated[
         Path | None, Option(help="Write the task here with every reading stated, to correct.")
     ] = None,
+    teacher: Annotated[
+        Path | None,
+        Option(metavar="RUN.yaml", help="Have its teacher draft when: for each unread sentence."),
+    ] = None,
     strict: Strict = False,
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.cli.check_output import print_check
     from tellwhy.pipelines.labelling import checking
     from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.pipelines.teaching.drafting import draft_conditions, teacher_in
+    from tellwhy.terminal import print_drafts
 
-    opened = open_model(model, task, None, strict=strict)
-    result = checking.check(opened, open_rows(rows))
+    drafter = teacher_in(teacher) if teacher else None
+    opened, source = open_model(model, task, None, strict=strict), open_rows(rows)
+    result = checking.check(opened, source)
     if write:
         result.write_task(write)
         logger.info("Wrote the readings to %s", write)
@@ -150,10 +160,14 @@ def check(
         from tellwhy.reports.readings import of_check
 
         write_page(report, f"{task or model} on {rows}", of_check(result))
-    if as_json:
-        print(json.dumps(result.to_json(), indent=2))
-    else:
+    if not as_json:
         print_check(result)
+    drafts = [*map(asdict, draft_conditions(drafter, result.rulebook, source))] if drafter else []
+    if as_json:
+        drafted = {"drafts": drafts} if drafter else {}
+        print(json.dumps(result.to_json() | drafted, indent=2, default=str))
+    else:
+        print_drafts(drafts)
     opened.refuse_unread(result.rulebook.unread)
 
 
@@ -161,23 +175,59 @@ def check(
 @reads_rows
 def suggest(
     open_rows: Open,
-    rows: Input,
+    rows: Annotated[
+        str | None, Argument(metavar="[INPUT]", help="The rows. By default, the pool of --run.")
+    ] = None,
+    run: Annotated[
+        Path | None, Option(metavar="RUN.yaml", help="The run that the answers are for.")
+    ] = None,
     task: TaskFile = None,
     model: ModelName = None,
     count: Annotated[int, Option("--count", "-n", min=1, max=2000, help="How many rows.")] = 10,
     output: Annotated[str | None, Option("--output", "-o", help="Write them to a file.")] = None,
+    unsure: Annotated[
+        bool, Option("--unsure", help="List rows that the model is unsure of, to explain.")
+    ] = False,
+    answers: Annotated[
+        str | None, Option(metavar="FILE", help="Add a filled-in file to the answers of --run.")
+    ] = None,
 ) -> None:
-    """List the rows most worth explaining next: unsure, and unlike those covered."""
-    from tellwhy.data.io.writing import open_output
+    """List random rows to label, and read the filled-in file back."""
+    from tellwhy.config.loading import load_run
+    from tellwhy.data.io.guarding import note_input
     from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.suggesting import worth_explaining
-    from tellwhy.terminal import print_table
+    from tellwhy.pipelines.labelling.suggesting import at_random, most_unsure
+    from tellwhy.pipelines.teaching import runs, spreadsheet
+    from tellwhy.terminal import print_rows
 
-    opened, source = open_model(model, task, None), open_rows(rows)
-    if output:
-        with open_output(output, inputs=source, every_row=False) as written:
-            written.write(worth_explaining(opened, source, count))
-        print(f"Wrote {written.num_rows} rows to {output}")
+    answered: Container[str] = ()
+    if run:
+        loaded = load_run(run)
+        source = open_rows(rows) if rows else runs.pool_of(loaded)
+        own_task, log = runs.task_of(loaded), runs.answer_log_of(loaded)
+        note_input(log.path)
+        if answers:
+            added = spreadsheet.add_sheet(open_rows(answers), source, own_task, log)
+            print(f"Added {added:,} answers to {log.path}")
+            if not output:
+                return
+        answered = runs.own_answers(log)
+    elif answers or not rows:
+        need = "--answers needs" if answers else "Give INPUT, or"
+        raise TellwhyError(f"{need} --run with a run file.")
     else:
-        chosen = worth_explaining(opened, source, count)
-        print_table(chosen.column_names, (list(row.values()) for row in chosen.to_pylist()))
+        source = open_rows(rows)
+    if run and not (task or model or unsure):
+        chosen = at_random(own_task, source, count, answered)
+    else:
+        opened = open_model(model, task or (loaded.task if run and not model else None), None)
+        chosen = (
+            most_unsure(opened, source, count, answered)
+            if unsure
+            else at_random(opened.task, source, count, answered, opened)
+        )
+    if output:
+        spreadsheet.write_sheet(chosen, output, source)
+        print(f"Wrote {len(chosen):,} rows to {output}")
+    else:
+        print_rows(chosen.drop_columns(chosen.column_names[-1]).to_pylist())

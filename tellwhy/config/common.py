@@ -1,8 +1,10 @@
 """The run file's keys that every method shares."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -19,6 +21,7 @@ from pydantic import (
 from tellwhy.config.spaces import Space
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.yaml_files import Settings
+from tellwhy.data.task.answer_log import PERSON
 from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -95,8 +98,32 @@ class Teacher(Settings):
     """An LLM behind an OpenAI-style API, which answers rows of the pool."""
 
     model: Annotated[str, Field(min_length=1)]
-    url: Annotated[str, Field(pattern=r"^https?://")]
+    url: str
     rows: PositiveInt = 1000
+
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, model: str) -> str:
+        if model == PERSON:
+            raise ValueError(f"'{PERSON}' marks your own answers. Serve it under another name.")
+        return model
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        """The messages do not repeat the URL, which may hold a password."""
+        if any(mark in url for mark in "@?#"):  # a run's settings are copied into best.yaml
+            raise ValueError(
+                "it may hold no user, password or query. Put the key in the environment variable "
+                "OPENAI_API_KEY."
+            )
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
+            raise ValueError("give the API's address, such as http://127.0.0.1:8080/v1.")
+        return url
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
 
 
 class Answered(Settings):

@@ -30,6 +30,7 @@ class Answer:
     explanation: str = ""
     by: str = PERSON  # or the name of the teacher's model
     random: bool = False  # whether the row was drawn at random, and so counts in an estimate
+    skipped: str = ""  # why a teacher's reply has no label; the record stops it being asked again
 
     @property
     def key(self) -> str:
@@ -81,7 +82,7 @@ class AnswerLog:
     def current(self) -> dict[str, Answer]:
         """By row key, the answer that stands: a person's latest, or else a teacher's."""
         given: dict[tuple[bool, str], list[Answer]] = {}
-        for answer in self.read():
+        for answer in (each for each in self.read() if not each.skipped):
             earlier = given.setdefault((answer.by == PERSON, answer.key), [])
             if answer.label is None:
                 del earlier[-1:]

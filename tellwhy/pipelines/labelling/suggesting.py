@@ -1,5 +1,7 @@
-"""The rows most worth explaining next: unsure, and unlike those that are covered or chosen."""
+"""Rows to label or explain next: drawn at random, or those that a model is unsure of."""
 
+import re
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -7,28 +9,54 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tellwhy.data.io.columns import as_text
+from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import append_columns
+from tellwhy.data.task.answer_log import cells_of, row_key
 from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.drawing import draw
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
-from tellwhy.models.elv.quotes import words
+from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import probabilities_in
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.predicting import LabelBatch
+from tellwhy.pipelines.teaching.spreadsheet import EXPLANATION, to_fill_in
 
 _CANDIDATES = 2000
 _NUMBER_BINS = (2, 4, 8)  # so that near numbers share more than far ones
 
 
-def worth_explaining(opened: Opened, source: Source, count: int) -> pa.Table:
-    """The rows, best first, with their `row` number and results."""
+def at_random(
+    task: Task, source: Source, count: int, answered: Container[str], opened: Opened | None = None
+) -> pa.Table:
+    """The next rows in the order of their keys, with the guesses of a model if one is given.
+
+    People tend to agree with a guess, so the rows count as a random sample only without one.
+    """
+    drawn = draw(source, task, count, lambda row: row.key not in answered)
+    positions = np.array([row.position for row in drawn], np.int64)
+    _require_rows(len(positions), source)
+    rows = rows_at(source, np.sort(positions)).take(positions.argsort().argsort())
+    if opened:
+        return _with_guesses(rows, _results(opened, source, rows), positions, task)
+    known = (find_column(rows.schema, name) for name in (task.target, EXPLANATION))
+    shown = append_columns(
+        rows.drop_columns(list(filter(None, known))), {"row": pa.array(positions + 1)}
+    )
+    return to_fill_in(rows, shown, task, random=True)
+
+
+def most_unsure(opened: Opened, source: Source, count: int, answered: Container[str]) -> pa.Table:
+    """Rows that are unsure, and unlike those that are sure or already chosen. The best is first."""
     positions = spread(source.num_rows, max(_CANDIDATES, count))
     rows = rows_at(source, positions)
-    function = LabelBatch(opened.labeller(source.batches), [opened.location])
-    results = pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
+    is_open = np.array([row_key(row) not in answered for row in cells_of(rows, opened.task)])
+    rows, positions = rows.filter(is_open), positions[is_open]
+    _require_rows(len(rows), source)
+    results = _results(opened, source, rows)
     doubt = 1 - answers_of(opened.task).margin(probabilities_in(opened.task, results))
     likeness = _likeness(without_target(rows, opened.task))
     covered = doubt < np.median(doubt)
@@ -39,8 +67,26 @@ def worth_explaining(opened: Opened, source: Source, count: int) -> pa.Table:
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))
         nearest = np.maximum(nearest, likeness[chosen[-1]])
+    return _with_guesses(rows, results, positions, opened.task).take(chosen)
+
+
+def _require_rows(count: int, source: Source) -> None:
+    if not count:
+        raise TellwhyError(f"You have answered every row of {source.name}. Add rows to it.")
+
+
+def _results(opened: Opened, source: Source, rows: pa.Table) -> pa.Table:
+    function = LabelBatch(opened.labeller(source.batches), [opened.location])
+    return pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
+
+
+def _with_guesses(
+    rows: pa.Table, results: pa.Table, positions: NDArray[np.integer], task: Task
+) -> pa.Table:
     shown = joined(rows, results.select(["prediction", "confidence"]))
-    return append_columns(shown, {"row": pa.array(positions + 1)}).take(chosen)
+    return to_fill_in(
+        rows, append_columns(shown, {"row": pa.array(positions + 1)}), task, random=False
+    )
 
 
 def _likeness(table: pa.Table) -> NDArray[np.floating]:
@@ -58,6 +104,6 @@ def _terms(cells: list[Any]) -> list[list[str]]:
     try:
         numbers = np.array([float(cell or "nan") for cell in cells])
     except ValueError:
-        return [words(cell or "") for cell in cells]
+        return [re.findall(r"\w+", (cell or "").lower()) for cell in cells]
     ranks = np.searchsorted(np.sort(numbers), numbers) / len(numbers)
     return [[f"{int(rank * bins)}/{bins}" for bins in _NUMBER_BINS] for rank in ranks]

@@ -22,6 +22,8 @@ from tellwhy.pipelines.training import identity_of, job_for
 
 logger = logging.getLogger(__name__)
 
+AGREEMENT = "agreement with the teacher"
+
 
 @dataclass
 class Trial:
@@ -31,6 +33,7 @@ class Trial:
     score: float | None = None
     milestones: dict[str, float] = field(default_factory=dict)
     error: str | None = None
+    scored_by: str | None = None  # "teacher" if no person's labels scored it; known once finished
 
     @property
     def is_settled(self) -> bool:
@@ -40,6 +43,10 @@ class Trial:
 def trials_in(search: Place) -> list[Trial]:
     places = (search / "trials").children()
     return [Trial(**place.read_json()) for place in places if place.name.endswith(".json")]
+
+
+def is_scored_by_teacher(trials: list[Trial]) -> bool:
+    return any(trial.scored_by == "teacher" for trial in trials)
 
 
 @dataclass(frozen=True)
@@ -94,9 +101,11 @@ class Ledger:
         if not folder.is_finished:
             with folder.claim(), connect(), logs_to(folder.path / "ray.log"):
                 job.train(self.layout, folder, judge)
-        if (score := (folder.path / "metrics.json").read_json()["score"]) is None:
+        metrics = (folder.path / "metrics.json").read_json()
+        if metrics["score"] is None:
             raise TellwhyError("There are no validation rows to score a trial by. Add some.")
-        return score
+        trial.scored_by = metrics.get("scored_by")
+        return metrics["score"]
 
     def end(self, number: int) -> None:
         trial = self._trial(number)
@@ -104,9 +113,11 @@ class Ledger:
             logger.warning("Trial %d failed: %s", number, trial.error)
         elif trial.score is not None:
             how = "finished" if trial.status == "finished" else "stopped early"
-            logger.info(
-                "Trial %d %s, with a validation score of %.1f%%.", number, how, 100 * trial.score
-            )
+            score = f"{trial.score:.1%}"
+            if is_scored_by_teacher(self.trials()):
+                logger.info("Trial %d %s, with %s %s.", number, how, score, AGREEMENT)
+            else:
+                logger.info("Trial %d %s, with a validation score of %s.", number, how, score)
         self.settle()
 
     def settle(self) -> None:
@@ -154,8 +165,10 @@ def _leaderboard(trials: list[Trial]) -> bytes:
     keys = list(trials[0].settings)
     text = io.StringIO()
     table = csv.writer(text, lineterminator="\n")
-    table.writerow(["trial", "status", "score", *keys, "error"])
+    measure = {"measure": AGREEMENT} if is_scored_by_teacher(trials) else {}
+    table.writerow(["trial", "status", "score", *keys, *measure, "error"])
     table.writerows(
-        [t.number, t.status, t.score, *(t.settings[key] for key in keys), t.error] for t in trials
+        [t.number, t.status, t.score, *(t.settings[k] for k in keys), *measure.values(), t.error]
+        for t in trials
     )
     return text.getvalue().encode()

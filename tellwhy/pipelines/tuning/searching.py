@@ -14,6 +14,7 @@ from tellwhy.engine.nodes import as_submitted, require_shared
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import WorkerError
 from tellwhy.pipelines.model import Model, load
+from tellwhy.pipelines.teaching import teach
 from tellwhy.pipelines.training import check_start, failing_clearly, identity_of, job_for
 from tellwhy.pipelines.tuning.space import as_written, own_settings, space_of
 
@@ -28,11 +29,13 @@ def tune(
 ) -> Model:
     """Search the run's settings on its validation rows, and return the best model.
 
+    With a teacher and no other labels, trials are scored by their agreement with the teacher.
     The arguments are those of `train`. Calling it again resumes the search.
     """
     checked = load_run(run, {**(overrides or {}), **settings})
     space_of(checked)  # a mistake in it is told before any model loads
     check_start(checked, output)
+    teach(checked)  # once, so that every trial learns from the same answers
     job = job_for(checked, Place.at(output), is_search=True)
     checked, space = job.run, space_of(job.run)
     from tellwhy.engine.search import search

@@ -1,0 +1,37 @@
+"""The parts of a run that answering needs, each with an error for a run that lacks it."""
+
+from pathlib import Path
+
+from tellwhy.config.elv import ElvRun
+from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.io.reading import Source, open_source
+from tellwhy.data.storage.places import is_uri
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
+from tellwhy.data.task.definition import Task, load_task
+from tellwhy.errors import TellwhyError
+
+
+def task_of(run: ElvRun | QuexentRun) -> Task:
+    if not run.task:
+        raise TellwhyError("The run has no 'task' for its rows to be answered by. Add one.")
+    return load_task(run.task)
+
+
+def pool_of(run: ElvRun | QuexentRun) -> Source:
+    if not run.pool:
+        raise TellwhyError("The run has no 'pool' of rows to answer. Add one.")
+    return open_source(run.pool, run.read)
+
+
+def answer_log_of(run: ElvRun | QuexentRun) -> AnswerLog:
+    if not run.answers or is_uri(run.answers):
+        raise TellwhyError(
+            "The run has no file on this machine to keep its answers in. "
+            "Name one, as in 'answers: answers.jsonl'."
+        )
+    return AnswerLog(Path(run.answers))
+
+
+def own_answers(log: AnswerLog) -> dict[str, Answer]:
+    """The person's answers that stand, by row key."""
+    return {key: answer for key, answer in log.current().items() if answer.by == PERSON}
