@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-Request = dict[str, Any]  # its JSON body, with its `path` and `headers` added
+Request = dict[str, Any]  # its JSON body, with its `headers` added
 Response = tuple[int, Any]  # a status, and a body that is sent as JSON unless it is text
 
 
@@ -38,7 +38,7 @@ def chat_server(respond: Callable[[Request], Response]) -> Iterator[Server]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            request |= {"path": self.path, "headers": dict(self.headers)}
+            request["headers"] = {name.lower(): value for name, value in self.headers.items()}
             server.requests.append(request)
             is_known = self.path == "/v1/chat/completions"
             status, body = respond(request) if is_known else (404, {"error": "Not Found"})

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections.abc import Container
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -194,40 +193,39 @@ def suggest(
 ) -> None:
     """List random rows to label, and read the filled-in file back."""
     from tellwhy.config.loading import load_run
-    from tellwhy.data.io.guarding import note_input
+    from tellwhy.data.io.writing import check_output
     from tellwhy.pipelines.labelling.opening import open_model
     from tellwhy.pipelines.labelling.suggesting import at_random, most_unsure
     from tellwhy.pipelines.teaching import runs, spreadsheet
     from tellwhy.terminal import print_rows
 
-    answered: Container[str] = ()
-    if run:
-        loaded = load_run(run)
-        source = open_rows(rows) if rows else runs.pool_of(loaded)
-        own_task, log = runs.task_of(loaded), runs.answer_log_of(loaded)
-        note_input(log.path)
-        if answers:
-            added = spreadsheet.add_sheet(open_rows(answers), source, own_task, log)
-            print(f"Added {added:,} answers to {log.path}")
-            if not output:
-                return
-        answered = runs.own_answers(log)
-    elif answers or not rows:
+    loaded = load_run(run) if run else None
+    if rows and (loaded or not answers):
+        source = open_rows(rows)
+    elif loaded:
+        source = runs.pool_of(loaded)
+    else:
         need = "--answers needs" if answers else "Give INPUT, or"
         raise TellwhyError(f"{need} --run with a run file.")
+    sheet = check_output(output, inputs=source, every_row=False) if output else None
+    if loaded and sheet and sheet.place.exists():
+        raise TellwhyError(f"{output} exists, and may hold your labels. Choose another name.")
+    if loaded and answers:
+        added = spreadsheet.add_sheet(open_rows(answers), source, loaded)
+        print(f"Added {added:,} answers to {loaded.answers}")
+        if not sheet:
+            return
+    answered = runs.own_answers(runs.answer_log_of(loaded)) if loaded else {}
+    if loaded and not (task or model or unsure):
+        chosen = at_random(runs.task_of(loaded), source, count, answered)
     else:
-        source = open_rows(rows)
-    if run and not (task or model or unsure):
-        chosen = at_random(own_task, source, count, answered)
-    else:
-        opened = open_model(model, task or (loaded.task if run and not model else None), None)
-        chosen = (
-            most_unsure(opened, source, count, answered)
-            if unsure
-            else at_random(opened.task, source, count, answered, opened)
-        )
-    if output:
-        spreadsheet.write_sheet(chosen, output, source)
+        opened = open_model(model, task or (loaded.task if loaded and not model else None), None)
+        if unsure:
+            chosen = most_unsure(opened, source, count, answered)
+        else:
+            chosen = at_random(opened.task, source, count, answered, opened)
+    if sheet:
+        spreadsheet.write_sheet(chosen, sheet, source)
         print(f"Wrote {len(chosen):,} rows to {output}")
     else:
-        print_rows(chosen.drop_columns(chosen.column_names[-1]).to_pylist())
+        print_rows(chosen.drop_columns(chosen.column_names[-1]).to_pylist())  # without the keys

@@ -104,6 +104,6 @@ def _terms(cells: list[Any]) -> list[list[str]]:
     try:
         numbers = np.array([float(cell or "nan") for cell in cells])
     except ValueError:
-        return [re.findall(r"\w+", (cell or "").lower()) for cell in cells]
+        return [re.findall(r"\w+", (cell or "").casefold()) for cell in cells]
     ranks = np.searchsorted(np.sort(numbers), numbers) / len(numbers)
     return [[f"{int(rank * bins)}/{bins}" for bins in _NUMBER_BINS] for rank in ranks]

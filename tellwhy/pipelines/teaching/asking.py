@@ -69,7 +69,9 @@ def _ask(teacher: Teacher, prompt: Prompt, rows: list[Cells], log: AnswerLog) ->
             reply = chat.ask(prompt.messages(row), prompt.properties)
             if (label := prompt.label_in(reply.get("label"))) is None:
                 raise Unusable("not a label of the task")
-            given = Answer(row, label, str(reply.get("explanation") or "").strip(), teacher.model)
+            given = Answer(
+                row, label, prompt.explanation_in(reply.get("explanation")), teacher.model
+            )
         except Unusable as fault:
             given = Answer(row, None, by=teacher.model, skipped=str(fault))
             if isinstance(fault, Rejected):

@@ -79,6 +79,11 @@ class Prompt:
         except TellwhyError:
             return None
 
+    def explanation_in(self, given: object) -> str:
+        """Empty if it only names a label, as a small model's often does."""
+        is_sentence = isinstance(given, str) and self._task.index_of(given.rstrip(". ")) is None
+        return str(given).strip() if is_sentence else ""
+
     def _best_examples(self, answers: Iterable[Answer]) -> list[Answer]:
         """The labels take turns, with their explained answers first.
 

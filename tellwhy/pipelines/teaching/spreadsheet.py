@@ -10,15 +10,17 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.config.elv import ElvRun
+from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.columns import as_text, find_column, is_numeric
 from tellwhy.data.io.reading import Source
-from tellwhy.data.io.writing import append_columns, check_output, open_output
-from tellwhy.data.task.answer_log import Answer, AnswerLog, cells_of, row_key
+from tellwhy.data.io.writing import Destination, append_columns, open_output
+from tellwhy.data.task.answer_log import Answer, cells_of, row_key
 from tellwhy.data.task.answers import answers_of, as_list
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.drawing import keyed_rows
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.teaching.runs import own_answers
+from tellwhy.pipelines.teaching.runs import answer_log_of, own_answers, task_of
 
 logger = logging.getLogger(__name__)
 
@@ -40,13 +42,13 @@ def to_fill_in(rows: pa.Table, shown: pa.Table, task: Task, *, random: bool) -> 
     return append_columns(shown, {KEY: pa.array(keys, pa.string())})
 
 
-def write_sheet(rows: pa.Table, path: str, source: Source) -> None:
+def write_sheet(rows: pa.Table, sheet: Destination, source: Source) -> None:
     """As `predict` writes rows, but a tweet that starts with a mention needs no quote before it."""
-    if check_output(path, inputs=source, every_row=False).ending == ".csv":
+    if sheet.ending == ".csv":
         names = _escaped(pa.array(rows.column_names)).to_pylist()
         columns = [c if is_numeric(c.type) else _escaped(as_text(c)) for c in rows.columns]
         rows = pa.table(columns, names=names)
-    with open_output(path, inputs=source, escape_formulas=False, every_row=False) as output:
+    with open_output(sheet.name, inputs=source, escape_formulas=False, every_row=False) as output:
         output.write(rows)
 
 
@@ -101,8 +103,9 @@ def _split(cell: object, task: Task) -> object:
     return cell
 
 
-def add_sheet(sheet: Source, pool: Source, task: Task, log: AnswerLog) -> int:
-    """Adds the answers that the log lacks, so that a file can be read again, and counts them."""
+def add_sheet(sheet: Source, pool: Source, run: ElvRun | QuexentRun) -> int:
+    """Adds the answers that the run lacks, so that a file can be read again, and counts them."""
+    task, log = task_of(run), answer_log_of(run)
     own = {key: (answer.label, answer.explanation) for key, answer in own_answers(log).items()}
     new = [a for a in read_sheet(sheet, pool, task) if own.get(a.key) != (a.label, a.explanation)]
     log.add(new)

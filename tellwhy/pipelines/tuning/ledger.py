@@ -113,12 +113,15 @@ class Ledger:
             logger.warning("Trial %d failed: %s", number, trial.error)
         elif trial.score is not None:
             how = "finished" if trial.status == "finished" else "stopped early"
-            score = f"{trial.score:.1%}"
-            if is_scored_by_teacher(self.trials()):
-                logger.info("Trial %d %s, with %s %s.", number, how, score, AGREEMENT)
-            else:
-                logger.info("Trial %d %s, with a validation score of %s.", number, how, score)
+            measure = self._measure()
+            logger.info("Trial %d %s, with %s of %.1f%%.", number, how, measure, 100 * trial.score)
         self.settle()
+
+    def _measure(self) -> str:
+        """Only a trial that has finished says what the search is scored by."""
+        if is_scored_by_teacher(trials := self.trials()):
+            return f"an {AGREEMENT}"
+        return "a validation score" if any(t.status == "finished" for t in trials) else "a score"
 
     def settle(self) -> None:
         """Bring the leaderboard and `best` up to date, and drop the weights that are not needed."""
