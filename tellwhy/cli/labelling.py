@@ -161,7 +161,10 @@ def check(
         write_page(report, f"{task or model} on {rows}", of_check(result))
     if not as_json:
         print_check(result)
-    drafts = [*map(asdict, draft_conditions(drafter, result.rulebook, source))] if drafter else []
+    unread = result.rulebook.unread
+    drafts = (
+        [*map(asdict, draft_conditions(drafter, opened.task, unread, source))] if drafter else []
+    )
     if as_json:
         drafted = {"drafts": drafts} if drafter else {}
         print(json.dumps(result.to_json() | drafted, indent=2, default=str))

@@ -56,6 +56,7 @@ def test_a_draft_changes_nothing_else(check, tellwhy_command, tmp_path):
     ("when", "problem"),
     [
         ("incom > 50", "Did you mean"),
+        ("income >", "Explanation 2"),
         ("label = approve", "label"),
         ("", "no condition"),
         (["income > 50"], "no condition"),

@@ -19,6 +19,8 @@ Messages = list[dict[str, str]]
 _MAX_TOKENS = 1024
 _MAX_TOKENS_WITH_REASONING = 8192
 _RETRIES = 6  # about half a minute of backing off, unless the server says how long to wait
+# In seconds. A server on a CPU queues requests, and one that is given up on is paid for again.
+_TIMEOUT = openai.Timeout(3600, connect=10)
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder, and may be an ordinary word
 _LONGEST_CAUSE = 300
 # Servers have no common code for these faults, so they are known by the error's words.
@@ -47,6 +49,7 @@ class Chat:
         self._client = openai.OpenAI(
             base_url=teacher.url,
             api_key=self._key or "none",  # the client wants one, though a local server does not
+            timeout=_TIMEOUT,
             # Rows go only to the host that the user was told of.
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )

@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 from tellwhy.config.common import Teacher
 from tellwhy.config.loading import load_run
 from tellwhy.data.io.reading import Source
-from tellwhy.data.task.definition import Explanation, Task
+from tellwhy.data.task.definition import Task
 from tellwhy.data.task.splits import rows_at
-from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.rulebook import Rulebook, holding
+from tellwhy.explanations.readings import Reading
+from tellwhy.explanations.rules.conditions import columns_of, is_exact
+from tellwhy.explanations.rules.evaluation import Evaluator
 from tellwhy.explanations.settling import read_rulebook
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile, profile_table
@@ -68,12 +70,13 @@ def teacher_in(run_file: Path) -> Teacher:
     return teacher
 
 
-def draft_conditions(teacher: Teacher, rulebook: Rulebook, source: Source) -> list[Draft]:
-    """One draft for each sentence of the rulebook that is unread, in whole or in part."""
+def draft_conditions(
+    teacher: Teacher, task: Task, rules: list[Reading], source: Source
+) -> list[Draft]:
+    """One draft for each sentence of the task that has one of these unread rules."""
     from tellwhy.pipelines.teaching.chat import Chat, Unusable  # openai is slow to load
 
-    task = rulebook.task
-    if not (unread := sorted({rule.index for rule in rulebook.unread})):
+    if not (unread := sorted({rule.index for rule in rules})):
         logger.info("Every sentence was read, so nothing is sent to the teacher.")
         return []
     profile = profile_table(source.batches, task)
@@ -99,7 +102,7 @@ def draft_conditions(teacher: Teacher, rulebook: Rulebook, source: Source) -> li
             except Unusable as fault:
                 drafts.append(Draft(index + 1, text, None, f"The reply was skipped: {fault}."))
             else:
-                drafts.append(_tried(index + 1, text, when, task, profile, source))
+                drafts.append(_tried(index, when, task, profile, source))
     return drafts
 
 
@@ -113,22 +116,21 @@ def _described(column: ColumnProfile) -> str:
     return described
 
 
-def _tried(
-    number: int, text: str, when: object, task: Task, profile: TableProfile, source: Source
-) -> Draft:
-    """The draft is read and evaluated as it would be if the user had written it."""
+def _tried(index: int, when: object, task: Task, profile: TableProfile, source: Source) -> Draft:
+    """The draft is read as it would be if the user had written it into the task."""
+    explanations = list(task.explanations)
+    draft = partial(Draft, index + 1, explanations[index].text)
     if not (isinstance(when, str) and (when := when.strip())):
-        return Draft(number, text, None, "The teacher gave no condition.")
-    alone = [Explanation(text="draft", label=task.classes[0], when=when)]
+        return draft(None, "The teacher gave no condition.")
+    explanations[index] = explanations[index].model_copy(update={"when": when})
     try:
-        book = read_rulebook(task.model_copy(update={"explanations": alone}), profile)
+        book = read_rulebook(task.model_copy(update={"explanations": explanations}), profile)
     except TellwhyError as error:
-        return Draft(number, text, when, str(error))
-    if book.unread or book.clauses:
-        return Draft(number, text, when, "It cannot be evaluated exactly on these rows.")
-    holds = [holding(book.truth_of(without_target(b, task)))[:, 0] for b in source.batches()]
-    selected = np.flatnonzero(np.concatenate(holds))
-    tested = list(dict.fromkeys(map(profile.outermost, book.columns)))
+        return draft(when, str(error).partition("\n")[0])
+    if (condition := book.readings[index].condition) is None or not is_exact(condition):
+        return draft(when, "It cannot be evaluated exactly on these rows.")
+    truth = [Evaluator(batch, profile, book.today).truth(condition) for batch in source.batches()]
+    selected = np.flatnonzero(np.concatenate(truth) > 0)
+    tested = list(dict.fromkeys(map(profile.outermost, columns_of(condition))))
     examples = rows_at(source, selected[:_SHOWN_ROWS]).select(tested).to_pylist()
-    listed = (selected[:LISTED_ROWS] + 1).tolist()
-    return Draft(number, text, when, None, len(selected), listed, examples)
+    return draft(when, None, len(selected), (selected[:LISTED_ROWS] + 1).tolist(), examples)
