@@ -122,7 +122,7 @@ class Rulebook:
     @property
     def unread(self) -> list[Reading]:
         """Rules that give no evidence, or of which a part gives none."""
-        rules = (rule for reading in self.readings for rule in reading.rules)
+        rules = (rule for reading in self.readings for rule in reading.rules if rule.share is None)
         return [rule for rule in rules if not rule.is_active or rule.absent or rule.unread]
 
     @cached_property
@@ -245,6 +245,10 @@ class Rulebook:
     def matched_words(self, table: pa.Table, at: int) -> list[list[str]]:
         """For each row, the words of its text that met the keywords of the active rule `at`."""
         return reasons.matched_words(table, self.conditions[at])
+
+    def words_met(self, table: pa.Table, at: int) -> dict[str, Counter[str]]:
+        """For each keyword of the active rule `at`, the words that it met and their row counts."""
+        return reasons.words_met(table, self.conditions[at])
 
 
 def holding(truth: Array) -> Array:
