@@ -24,7 +24,7 @@ from tellwhy.data.task.targets import true_labels
 from tellwhy.explanations.positions import made_true, marked, read_position
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.quotes import occurs, quoted
-from tellwhy.models.elv.saved import TextModel
+from tellwhy.models.elv.saved import ElvModel
 from tellwhy.pipelines.labelling.opening import open_model
 
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -61,7 +61,7 @@ def write_data_programming(folder: Path) -> None:
 
 def measure(folder: Path, rows: pa.Table) -> dict[str, Any]:
     model = open_model(folder, None, None).core
-    assert isinstance(model, TextModel)
+    assert isinstance(model, ElvModel)
     probabilities = model.label(rows, explain=False).probabilities
     result = {"probabilities": probabilities.tolist()}
     if not (elv := model.elv).generates:

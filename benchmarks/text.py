@@ -1,4 +1,4 @@
-"""Text classifiers with no labels, and what each part of them is worth.
+"""Text classifiers with no labels, beside what a user would try first.
 
 python -m benchmarks.text TEXT_FOLDER WORK_FOLDER [SET ...]
 """
@@ -6,7 +6,7 @@ python -m benchmarks.text TEXT_FOLDER WORK_FOLDER [SET ...]
 import json
 import os
 import random
-import shutil
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,20 +19,28 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import tellwhy
 from benchmarks.common import kept, minutes_to_train, print_table, start
-from tellwhy.config.common import SENTENCE_BERT
+from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.models.text.embedder import Embedder
 
 METRICS = {
+    "clinc-work": "macro-f1",
+    "offensive": "macro-f1",
+    "emotion": "macro-f1",
+    "yelp": "macro-f1",
+    "german": "macro-f1",
     "trec": "accuracy",
     "sms": "macro-f1",
     "banking77": "accuracy",
     "bank-guidelines": "accuracy",
     "nlupp-banking": "micro-f1",
 }
-SEEDS = (1, 2, 3)
+WITH_SHARES = ("clinc-work", "offensive", "emotion", "yelp", "german")
+EMBEDDERS = ("sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2")
+WITH_EMBEDDERS = ("clinc-work", "nlupp-banking")
 ROWS_A_LABEL, FIRST_ROWS = 8, 100  # the few labels, with one label a row and with several
+RARE_SHARE, RARE_POOL = 0.01, 1500
 
 
 def lines_of(path: Path) -> list[dict[str, Any]]:
@@ -48,6 +56,7 @@ class TextSet:
         self.task = load_task(self.folder / "task.yaml")
         self.answers, self.test = answers_of(self.task), lines_of(self.folder / "test.jsonl")
         self.texts = [row["text"] for row in self.test]
+        self.work.mkdir(parents=True, exist_ok=True)
 
     def score(self, labels: list[Any]) -> float:
         truth, given = (
@@ -57,83 +66,104 @@ class TextSet:
 
     @cached_property
     def labelled(self) -> list[dict[str, Any]]:
-        """The pool with its true labels, where the set has them."""
+        """The pool with its true labels, or else the seeds."""
         if not (path := self.folder / "pool-labels.jsonl").exists():
-            return []
+            return lines_of(self.folder / "seeds.jsonl")
         labels = {row["id"]: row["label"] for row in lines_of(path)}
         return [row | {"label": labels[row["id"]]} for row in lines_of(self.folder / "pool.jsonl")]
 
     @cached_property
     def few(self) -> list[dict[str, Any]]:
-        if (path := self.folder / "seeds.jsonl").exists():
-            return lines_of(path)
         if self.task.multi_label:
             return self.labelled[:FIRST_ROWS]
         each = ([r for r in self.labelled if r["label"] == label] for label in self.task.classes)
         return [row for rows in each for row in random.Random(0).sample(rows, ROWS_A_LABEL)]
 
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """To the nearest 5%. The commonest label is left to take the rest."""
+        counts = Counter(row["label"] for row in self.labelled).most_common()[1:]
+        return {label: max(1, round(20 * n / len(self.labelled))) / 20 for label, n in counts}
+
+    def written(self, name: str, rows: list[dict[str, Any]]) -> Path:
+        (path := self.work / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    def model(self, name: str, task: dict[str, Any] | None = None, **keys: Any) -> Path:
+        """Trained from a run of three keys, with any changes to the task or the run."""
+        changed = self.written(f"{name}-task.json", [self.task.to_json() | (task or {})])
+        run = {"method": "elv-est", "task": changed, "pool": self.folder / "pool.jsonl"}
+        minutes_to_train(run, self.work / name, keys)
+        return self.work / name
+
+    def trained(self, name: str, task: dict[str, Any] | None = None, **keys: Any) -> float:
+        return self.score(tellwhy.predict(self.texts, model=self.model(name, task, **keys)))
+
     def untrained(self) -> float:
         return self.score(tellwhy.predict(self.texts, self.folder / "task.yaml"))
 
-    def row_by_row(self) -> float:
-        """Fitted on a single row, it takes nothing from any rows."""
-        model = tellwhy.load(task=self.folder / "task.yaml").fit(self.texts[:1])
-        return self.score(model.predict(self.texts))
+    def by_keywords(self) -> float:
+        """The rules that quote words, and for all other rows the pool's commonest label."""
+        [(commonest, _)] = Counter(row["label"] for row in self.labelled).most_common(1)
+        task = {"labels": self.task.classes, "explanations": self._keywords, "default": commonest}
+        return self.score(tellwhy.predict(self.texts, task))
 
-    def trained(self, name: str, rows: list[dict[str, Any]] | None = None, **keys: Any) -> float:
-        run = {
-            "method": "elv-est",
-            "task": self.folder / "task.yaml",
-            "pool": self.folder / "pool.jsonl",
-        }
-        if rows:
-            self.work.mkdir(parents=True, exist_ok=True)
-            run["train"] = self.work / f"{name}.jsonl"
-            run["train"].write_text("".join(json.dumps(row) + "\n" for row in rows))
-        minutes_to_train(run, self.work / name, keys)
-        score = self.score(tellwhy.predict(self.texts, model=self.work / name))
-        shutil.rmtree(self.work / name / "nli", ignore_errors=True)  # 300 MB a run
-        return score
-
-    def by_the_nearest_description(self) -> float:
-        """The simplest baseline: the label whose description has the nearest embedding."""
+    def by_the_nearest_description(self, centred: bool) -> float:
         described = [text or str(label) for label, text in self.task.labels.items()]
-        likeness = self._test_vectors @ _embedded(described).T
+        likeness = self.embedded(self.texts) @ self.embedded(described).T
+        likeness -= likeness.mean(0) * centred
         best = [self.task.classes[at] for at in likeness.argmax(-1)]
         return self.score([[label] for label in best] if self.task.multi_label else best)
 
     def linear_head(self, rows: list[dict[str, Any]]) -> float:
+        truth = self.answers.encode([row["label"] for row in rows], "")
+        if not self.task.multi_label and len(set(truth)) == 1:
+            return self.score([rows[0]["label"]] * len(self.texts))
         head = LogisticRegression(C=100, max_iter=1000, class_weight="balanced")
         head = OneVsRestClassifier(head) if self.task.multi_label else head
-        truth = self.answers.encode([row["label"] for row in rows], "")
-        head.fit(_embedded([row["text"] for row in rows]), truth)
-        return self.score(self.answers.decode(head.predict(self._test_vectors)))
+        head.fit(self.embedded([row["text"] for row in rows]), truth)
+        return self.score(self.answers.decode(head.predict(self.embedded(self.texts))))
 
-    @cached_property
-    def _test_vectors(self) -> np.ndarray:
-        return _embedded(self.texts)
+    def ham_called_spam(self, name: str, task: dict[str, Any]) -> float:
+        """After training on a pool in which spam is rare."""
+        spam, ham = ([r for r in self.labelled if r["label"] == own] for own in ("spam", "ham"))
+        count = round(RARE_SHARE * RARE_POOL)
+        rows = [{"text": row["text"]} for row in spam[:count] + ham[: RARE_POOL - count]]
+        model = self.model(name, task, pool=self.written("rare.jsonl", rows))
+        given = tellwhy.predict([r["text"] for r in self.test if r["label"] == "ham"], model=model)
+        return 100 * given.count("spam") / len(given)
+
+    def embedded(self, texts: list[str]) -> np.ndarray:
+        name = MULTILINGUAL_SENTENCE_BERT if self.folder.name == "german" else SENTENCE_BERT
+        return Embedder(name).read(texts).text_vectors
+
+    @property
+    def _keywords(self) -> list[str]:
+        return [told.text for told in self.task.explanations if '"' in told.text]
 
     def systems(self) -> dict[str, Callable[[], float]]:
+        name, nearest = self.folder.name, self.by_the_nearest_description
         systems = {
-            "Nearest description": self.by_the_nearest_description,
-            "No training, row by row": self.row_by_row,
+            "Nearest description": partial(nearest, centred=False),
+            "The same, centred": partial(nearest, centred=True),
+            **({"Keywords alone": self.by_keywords} if self._keywords else {}),
             "No training": self.untrained,
-            **{f"Seed {seed}": partial(self.trained, f"seed-{seed}", seed=seed) for seed in SEEDS},
-            "A few labels": partial(self.trained, "few", self.few),
-            "A linear head on those": partial(self.linear_head, self.few),
+            "Trained": partial(self.trained, "trained"),
         }
-        if self.task.explanations:
-            systems["No explanations"] = partial(self.trained, "none", explanations={"use": False})
-            # The NLI model would be asked of each garbled clause, for every row.
-            garbled = {"explanations": {"corrupt": 0.8}, "predictor": {"entailment": False}}
-            systems["Corrupted"] = partial(self.trained, "corrupted", **garbled)
-        if self.labelled:
-            systems["Every label"] = partial(self.trained, "every", self.labelled, method="elv")
+        if name in WITH_SHARES:
+            systems["With shares"] = partial(self.trained, "shares", {"shares": self.shares})
+        else:
+            few = self.written("few.jsonl", self.few)
+            systems["A few labels"] = partial(self.trained, "few", train=few)
+            systems["A linear head on those"] = partial(self.linear_head, self.few)
+        for model in EMBEDDERS if name in WITH_EMBEDDERS else ():
+            short = model.partition("/")[2]
+            systems[short] = partial(self.trained, short, {"embeddings": model})
+        if name == "sms":
+            stated = {"shares": {"spam": RARE_SHARE}}
+            systems["Ham called spam, at 1% spam"] = partial(self.ham_called_spam, "rare", {})
+            systems["The same, with shares"] = partial(self.ham_called_spam, "rare-shares", stated)
         return systems
-
-
-def _embedded(texts: list[str]) -> np.ndarray:
-    return Embedder(SENTENCE_BERT).read(texts).text_vectors
 
 
 def main() -> None:
@@ -144,8 +174,6 @@ def main() -> None:
         for system, measure in TextSet(data / name, work / name).systems().items():
             score = kept(work / name / f"{system}.json", measure)
             table.setdefault(system, {})[name] = f"{score:.1f}"
-        minutes = max(json.loads(path.read_text()) for path in (work / name).glob("*-minutes.json"))
-        table.setdefault("Minutes of the longest run", {})[name] = f"{minutes:.1f}"
     rows = ([system, *(scores.get(name, "") for name in names)] for system, scores in table.items())
     print_table(["", *names], rows)
 

@@ -48,7 +48,7 @@ def half_covered(tmp_path):
 
 
 def test_suggested_rows_are_unsure_and_unlike_each_other(tellwhy_command, half_covered):
-    assert tellwhy_command("suggest", *half_covered, "-n", 2, "--unsure")[0] == 0
+    assert tellwhy_command("suggest", *half_covered, "-n", 2)[0] == 0
     rows = list(csv.DictReader(half_covered[-1].open()))
     assert {row["colour"] for row in rows} == {"green", "blue"}
     assert all(row["id"] == f"r{int(row['row']) - 1}" for row in rows)

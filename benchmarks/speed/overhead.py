@@ -26,7 +26,7 @@ from tellwhy.engine.mapping import ROWS_PER_PIECE, map_pieces
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Shards
 from tellwhy.engine.worker import Worker
-from tellwhy.models.elv.predictor import Predictor
+from tellwhy.models.learners.encoder import EncoderLearner
 from tellwhy.pipelines.labelling.opening import open_model
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 
@@ -35,7 +35,7 @@ PARTS = 6
 ANSWERS = answers_of(load_task({"labels": ["good", "bad"]}))
 
 
-class Clocked(Predictor):
+class Clocked(EncoderLearner):
     starts: list[float] = []  # noqa: RUF012  (of the class, as the engine trains a copy)
 
     def collate(self, rows: Any) -> Any:
@@ -48,7 +48,7 @@ def both_loops(model: str, result: Place, worker: Worker) -> None:
     rows, rates = worker.rows("train"), []
     for name in ("first", "second"):
         shards = Shards(rows, worker.seed_for(name))
-        bare = Predictor(model, ANSWERS, paper=False).to(worker.device)
+        bare = EncoderLearner(model, ANSWERS, paper=False).to(worker.device)
         bare.freeze(TRAINING.frozen_layers)
         theirs, _ = bare_loop(bare, [shards.batch(0, step) for step in range(21)], 1)
         Clocked.starts.clear()

@@ -188,13 +188,13 @@ def suggest(
     count: Annotated[int, Option("--count", "-n", min=1, max=2000, help="How many rows.")] = 10,
     output: Annotated[str | None, Option("--output", "-o", help="Write them to a file.")] = None,
     unsure: Annotated[
-        bool, Option("--unsure", help="List rows that the model is unsure of, to explain.")
+        bool, Option("--unsure", help="With --run too, list rows that the model is unsure of.")
     ] = False,
     answers: Annotated[
         str | None, Option(metavar="FILE", help="Add a filled-in file to the answers of --run.")
     ] = None,
 ) -> None:
-    """List random rows to label, and read the filled-in file back."""
+    """List rows to explain, or with --run random rows to label, and read their file back."""
     from tellwhy.config.loading import load_run
     from tellwhy.data.io.writing import check_output
     from tellwhy.pipelines.labelling.opening import open_model
@@ -223,7 +223,7 @@ def suggest(
         chosen = at_random(runs.task_of(loaded), source, count, answered)
     else:
         opened = open_model(model, task or (loaded.task if loaded and not model else None), None)
-        if unsure:
+        if unsure or not loaded:
             chosen = most_unsure(opened, source, count, answered)
         else:
             chosen = at_random(opened.task, source, count, answered, opened)

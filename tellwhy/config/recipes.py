@@ -16,7 +16,7 @@ BY_SHARE: Defaults = {
         "threshold": 0.0,
         "share": 0.8,
         "relabel": True,
-        "rounds": 5,
+        "rounds": 3,
         "cap": 50_000,
         "soft": False,
     }

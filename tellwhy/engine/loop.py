@@ -67,12 +67,15 @@ def fit(
     batches = batches_for(state.step)
     while not state.finished:
         worker.progress(name, state.step, steps)
-        torch.manual_seed(worker.seed_for(name, state.step, worker.rank))
+        _seed(worker.device, worker.seed_for(name, state.step, worker.rank))
         engine.set_rate(_share_of_peak(state.step, steps, training.warmup))
-        with ThreadPoolExecutor(1) as helper:  # done before validation needs the same tokenizer
-            coming = helper.submit(batches_for, state.step + 1)
-            loss = _step(worker, engine, batches)
-        batches = coming.result()
+        if worker.device.type == "cpu":  # the model has the cores, and a thread would take turns
+            loss, batches = _step(worker, engine, batches), batches_for(state.step + 1)
+        else:
+            with ThreadPoolExecutor(1) as helper:  # done before validation needs its tokenizer
+                coming = helper.submit(batches_for, state.step + 1)
+                loss = _step(worker, engine, batches)
+            batches = coming.result()
         state.step += 1
         state.finished = state.step == steps
         worker.progress(name, state.step, steps, loss=loss)
@@ -107,6 +110,13 @@ def micro_batches(model: Trainable, rows: Sequence[Row], count: int) -> list[Bat
     rows = sorted(rows, key=model.length)  # like lengths together, for less padding
     cuts = [len(rows) * part // count for part in range(count + 1)]
     return [model.collate(rows[start:end]) for start, end in itertools.pairwise(cuts)]
+
+
+def _seed(device: torch.device, seed: int) -> None:
+    """`torch.manual_seed` visits every kind of device, which takes longer than a small step."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 def _step(worker: Worker, engine: Engine, batches: list[Batch]) -> float:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tellwhy.data.io.locating import is_uri
-from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.errors import TellwhyError
 
 _MEND = "Use a folder that is mounted on every node, or a URI such as s3://."

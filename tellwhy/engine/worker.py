@@ -76,6 +76,8 @@ class Worker:
 
     def total(self, value: float, in_step: bool = False) -> float:
         """The sum over the workers. `in_step` saves a meeting where they arrive together."""
+        if self.count == 1:
+            return value
         if not in_step:
             wait_for_all()
         tensor = torch.tensor(value, dtype=torch.float64, device=self.device)

@@ -14,8 +14,8 @@ _KINDS = {
 _HOLDS = {
     "rules": "It holds its table's column names, and the quantiles and frequent values of those "
     "that the rules read.",
-    "text": "It holds its task, a linear head that was fitted on rows, and any sentence that most of "
-    "them share.",
+    "text": "It holds its task, a linear head that was fitted on rows, and any sentence that most "
+    "of them share.",
     "quexent": "If fine-tuned, it holds its table's column names, quantiles and frequent values.",
     "elv": "It holds the explanations that it was trained on, and the start of their texts.",
     "student": "It holds its task, and no rows.",

@@ -19,6 +19,7 @@ from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.errors import WorkerError
 from tellwhy.models.saved import MANIFEST, read_manifest
 from tellwhy.pipelines.model import Model, load
+from tellwhy.pipelines.teaching import teach
 
 if TYPE_CHECKING:
     from tellwhy.engine.events import Judge
@@ -30,7 +31,7 @@ logger = logging.getLogger(__name__)
 # A run may be resumed with other values of these.
 NO_PART_OF_IDENTITY = (
     *("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed"),
-    *("tune", "read", "answers", "teacher"),
+    *("tune", "read", "answers"),
 )
 
 
@@ -57,6 +58,7 @@ def train(
     """
     checked = load_run(run, {**(overrides or {}), **settings})
     check_start(checked, output)
+    teach(checked)
     job = job_for(checked, Place.at(output))
     return run_job(job, job.run, output)
 

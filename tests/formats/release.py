@@ -1,4 +1,4 @@
-"""What release bd94995 stored. Never record it again: add the next release beside it."""
+"""What each release stored. Never record one again: add the next release beside it."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow.fs
 
 RELEASE = Path(__file__).parent.resolve() / "bd94995"
+SECOND = RELEASE.with_name("d95dc3b")
 RUNS = RELEASE / "runs"
 ROWS = {
     "quexent": RELEASE / "loans.csv",
@@ -27,18 +28,18 @@ def stamp(folder):
     return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
 
 
-def read(file):
+def read(file, release=RELEASE):
     """A recorded file, as that release would have written it on this machine."""
-    text = re.sub(r"\$STAMP\((.*?)\)", lambda found: stamp(RELEASE / found[1]), file.read_text())
-    return text.replace("$RELEASE", str(RELEASE))
+    text = re.sub(r"\$STAMP\((.*?)\)", lambda found: stamp(release / found[1]), file.read_text())
+    return text.replace("$RELEASE", str(release))
 
 
-def recorded(name):
-    return json.loads(read(RELEASE / name))
+def recorded(name, release=RELEASE):
+    return json.loads(read(release / name, release))
 
 
-def restore(name, to):
-    shutil.copytree(RELEASE / name, to, dirs_exist_ok=True)
-    for file in (RELEASE / name).rglob("*.json"):
-        (to / file.relative_to(RELEASE / name)).write_text(read(file))
+def restore(name, to, release=RELEASE):
+    shutil.copytree(release / name, to, dirs_exist_ok=True)
+    for file in (release / name).rglob("*.json"):
+        (to / file.relative_to(release / name)).write_text(read(file, release))
     return to

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import tellwhy
-from tellwhy.models.elv.calibration import Calibration
 from tellwhy.models.elv.network import ElvForm
+from tellwhy.models.evidence.combiner import Combiner
 
 FIRST = Path(__file__).parent / "1"
 
@@ -26,7 +26,7 @@ def test_text_models_open():
     assert elv.classes_ == student.classes_ == ["negative", "neutral", "positive"]
     content = elv._opened.core.content
     assert ElvForm(**content["form"]).neighbours == 10
-    assert Calibration(**content["calibration"]).seen == [True, False, True]
+    assert Combiner(**content["calibration"]).seen == [True, False, True]
 
 
 @pytest.mark.parametrize(("number", "pooling"), [("1", "sides"), ("2", "anchors")])

@@ -13,7 +13,8 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.models import tokens
-from tellwhy.models.elv import generator, lessons, linear, predictor
+from tellwhy.models.elv import generator
+from tellwhy.models.learners import encoder, linear, targets
 from tellwhy.models.nli import network
 from tellwhy.models.quexent.network import Quexent
 from tellwhy.models.quexent.table_task import Learned
@@ -38,7 +39,7 @@ def learn_elsewhere(monkeypatch):
     def moved(content, device):
         return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), content)
 
-    for module in (tokens, predictor, lessons, linear):
+    for module in (tokens, encoder, targets, linear):
         monkeypatch.setattr(module, "to_device", moved)
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda _, **options: autocast("cpu", **options))
@@ -71,8 +72,8 @@ def test_elv_leaves_no_tensor_on_the_cpu(learn_elsewhere, tiny_encoder, tiny_seq
     row = {"text": "a bed", "segments": ["bed"], "target": [1, 0], "weight": 1, "offset": [0, 0]}
     answers = answers_of(load_task({"labels": ["good", "bad"]}))
     for paper in (True, False):
-        assert learn_elsewhere(predictor.Predictor(tiny_encoder, answers, paper), [row])
-    head = linear.LinearPredictor(answers, np.zeros(4), np.arange(3), np.ones(3))
+        assert learn_elsewhere(encoder.EncoderLearner(tiny_encoder, answers, paper), [row])
+    head = linear.LinearLearner(answers, np.zeros(4), np.arange(3), np.ones(3))
     assert learn_elsewhere(head, [row | {"vector": np.ones(4), "terms": [1], "values": [1.0]}])
     row = {"text": "a bed", "description": "good", "explanation": "bed"}
     assert learn_elsewhere(generator.Generator(tiny_seq2seq), [row])

@@ -9,13 +9,14 @@ import torch
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.texts import describe, read_text
-from tellwhy.models.elv.calibration import CHANNELS
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.network import posterior
-from tellwhy.models.elv.predictor import Predictor, segments
-from tellwhy.models.elv.priors import Footing, centred, prior
+from tellwhy.models.elv.priors import TrainingSummary, prior
 from tellwhy.models.elv.quotes import cues, occurs, quoted
+from tellwhy.models.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
+from tellwhy.models.learners.encoder import EncoderLearner, segments
+from tellwhy.models.text.passages import TextReader
 from tellwhy.retrieval.bank import Entry, Found, Neighbour
 
 TASK = load_task({"labels": {"bad": "The {aspect} is bad.", "neutral": None, "good": "Good."}})
@@ -34,7 +35,7 @@ def test_posterior_survives_likelihoods_too_small_for_floats():
 
 
 def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
-    model = Predictor(tiny_encoder, answers_of(TASK), paper=True)
+    model = EncoderLearner(tiny_encoder, answers_of(TASK), paper=True)
     row = {"text": "the room was clean", "segments": ["the word clean", "a lift that is slow"]}
     vectors = [
         model.backbone(**model.tokenizer(row["text"], text, return_tensors="pt"))[0][0, 0]
@@ -46,7 +47,7 @@ def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
 
 
 def test_the_default_predictor_starts_at_zero(tiny_encoder):
-    logits = Predictor(tiny_encoder, answers_of(TASK), paper=False).score(
+    logits = EncoderLearner(tiny_encoder, answers_of(TASK), paper=False).score(
         [{"text": "clean", "segments": [""]}]
     )
     assert not logits.any()
@@ -81,24 +82,30 @@ def test_grounded_decoding_quotes_only_the_text(tiny_seq2seq):
     assert quoted(grounded) and all(occurs(words, rows[0]["text"]) for words in quoted(grounded))
 
 
-FOOTING = Footing(TASK, "stacked", True, False, True, np.array([True, False, True]), 100, 100)
+SUMMARY = TrainingSummary(TASK, None, False, True, np.array([True, False, True]), 100, 100)
 
 
-def evidence_of(labels, random):
+def scores_of(labels, random):
     """An encoder that is far too sure of itself, and entailment that is half as good."""
-    channels = np.zeros((len(labels), 3, len(CHANNELS)))
-    for channel, scale, noise in ((0, 10, 0.4), (2, 4, 0.8), (3, -4, 0.8)):
-        evidence = scale * (labels - 1 + random.normal(0, noise, len(labels)))
-        channels[:, 0, channel], channels[:, 2, channel] = -evidence, evidence
-    return channels
+    scores = {}
+    for name, scale, noise in ((LEARNER, 10, 0.4), (ENTAILMENT, 4, 0.8), (CONTRADICTION, -4, 0.8)):
+        scores[name] = np.outer(
+            scale * (labels - 1 + random.normal(0, noise, len(labels))), [-1, 0, 1]
+        )
+    return scores
+
+
+def only(scores, rows):
+    return {name: own[rows] for name, own in scores.items()}
 
 
 def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
     random = np.random.default_rng(0)
     labels = random.choice(3, 4000, p=[0.3, 0.2, 0.5])
-    channels = evidence_of(labels, random)
-    fitted = prior(FOOTING).fitted(channels[:2000], labels[:2000], TASK)
-    probabilities = answers_of(TASK).probabilities(fitted.logits(channels[2000:]))
+    scores = scores_of(labels, random)
+    start = prior(SUMMARY, only(scores, slice(0)))
+    fitted = start.fitted(only(scores, slice(2000)), labels[:2000], TASK)
+    probabilities = answers_of(TASK).probabilities(fitted.logits(scores, TASK)[2000:])
     right = probabilities.argmax(-1) == labels[2000:]
     assert right[labels[2000:] == 1].mean() > 0.5
     assert probabilities.max(-1).mean() == pytest.approx(right.mean(), abs=0.03)
@@ -108,10 +115,10 @@ def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
 def test_wrong_validation_labels_never_turn_the_evidence_upside_down(rows):
     random = np.random.default_rng(0)
     labels = random.choice(3, 2000)
-    channels, start = evidence_of(labels, random), prior(FOOTING)
-    fitted = start.fitted(channels[:rows], 2 - labels[:rows], TASK)
+    start = prior(SUMMARY, only(scores := scores_of(labels, random), slice(0)))
+    fitted = start.fitted(only(scores, slice(rows)), 2 - labels[:rows], TASK)
     assert fitted.weights["entailment"] >= 0 >= fitted.weights["contradiction"]
-    kept = fitted.logits(channels).argmax(-1) == start.logits(channels).argmax(-1)
+    kept = fitted.logits(scores, TASK).argmax(-1) == start.logits(scores, TASK).argmax(-1)
     assert rows > 100 or kept.mean() > 0.97
 
 
@@ -119,9 +126,10 @@ def test_without_labels_a_fallback_that_no_row_has_still_gets_rows():
     task = TASK.model_copy(update={"fallback": "neutral"})
     random = np.random.default_rng(0)
     labels = random.choice(3, 2000)
-    channels, footing = evidence_of(labels, random), replace(FOOTING, task=task)
-    assert (prior(footing).logits(channels).argmax(-1) == 1).mean() < 0.01
-    chosen = centred(prior(footing), footing, channels).logits(channels).argmax(-1)
+    scores, summary = scores_of(labels, random), replace(SUMMARY, task=task)
+    without_rows = prior(summary, only(scores, slice(0)))
+    assert (without_rows.logits(scores, task).argmax(-1) == 1).mean() < 0.01
+    chosen = prior(summary, scores).logits(scores, task).argmax(-1)
     assert (chosen == 1).mean() > 0.15 and (labels[chosen == 1] == 1).mean() > 0.8
 
 
@@ -130,12 +138,14 @@ def test_long_text_is_cut_around_its_aspect_or_entities(tiny_encoder):
     table = pa.table(
         {"text": [f"{filler} the lift is slow {filler}", "short"], "aspect": ["lift"] * 2}
     )
-    features = TextFeatures(TASK, ["text", "aspect"], 20, tiny_encoder, None, "focus", None)
+    features = TextFeatures(
+        TextReader(TASK, ["text"], ["aspect"]), 20, tiny_encoder, None, "focus", None
+    )
     long, short = features(table, doubts := Counter()).to_pylist()
     assert "the lift is slow" in long["text"] and len(long["text"].split()) <= 20
     assert short["text"] == "short" and doubts["{} texts were cut to 20 tokens."] == 1
 
-    features = TextFeatures(TASK, ["text"], 20, tiny_encoder, None, "focus", None)
+    features = TextFeatures(TextReader(TASK, ["text"], []), 20, tiny_encoder, None, "focus", None)
     [row] = features(
         pa.table({"text": [f"{filler} SUBJ {filler} OBJ {filler}"]}), doubts
     ).to_pylist()

@@ -3,10 +3,17 @@
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 
 import tellwhy
+from tellwhy.data.task.definition import load_task
+from tellwhy.models.evidence import saved
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.text.plan import plan_for_labelling
 from tellwhy.pipelines.labelling.opening import open_model
 from tests import tickets, tiny
 from tests.tickets import TASK
@@ -102,21 +109,39 @@ def test_an_aspect_that_the_text_lacks_is_said(tiny_nli, caplog):
     assert "In 1 rows the aspect or an entity is not in the text" in caplog.text
 
 
-def test_the_nli_model_sees_only_a_shortlist_however_many_labels(load, pairs):
-    many = {f"kind {number}": "hello today" for number in range(150)}
-    load(labels=many).predict(["hello thanks", "today again"])
+def test_the_nli_model_reads_a_few_rows_itself_and_teaches_on_many(load, pairs):
+    load().predict(["hello thanks", "today again"])
     assert len(pairs) == 2 * 3
+    model = load().fit(ROWS)
+    taught = len(pairs)
+    model.predict(["hello thanks"])
+    assert taught > 2 * 3 and len(pairs) == taught
 
 
-def test_an_nli_model_that_the_rules_do_not_bear_out_is_left_out(load, pairs):
+def test_the_nli_model_teaches_on_a_bounded_number_of_words(load, pairs, monkeypatch):
+    monkeypatch.setattr(saved, "NLI_WORDS_TO_FIT", 1200)
+    load().fit([{"text": row["text"]} for row in tickets.rows(600)])
+    assert 0 < sum(len(f"{text} {told}".split()) for text, told in pairs) <= 1200
+
+
+def test_the_nli_model_is_not_asked_about_many_labels(load, pairs):
+    many = {f"kind {number}": f"hello {number}" for number in range(11)}
+    assert all(load(labels=many).predict(["hello thanks"])) and not pairs
+
+
+def test_a_source_that_the_rules_do_not_bear_out_counts_for_less(load):
     rules = [
         'If the text contains "invoice" or "charge" or "refund", it is billing.',
         'If the text contains "parcel" or "depot" or "van", it is delivery.',
     ]
-    model = load(explanations=rules).fit(ROWS)
-    probed = len(pairs)
-    model.predict(["hello thanks"])
-    assert probed and len(pairs) == probed
+
+    def weight(labels):
+        model = load(labels=labels, explanations=rules).fit(ROWS)
+        return model._opened.core.combiner.weights["similarity"]
+
+    told = TASK["labels"]
+    swapped = told | {"billing": told["delivery"], "delivery": told["billing"]}
+    assert weight(swapped) < weight(told) / 3
 
 
 def test_a_long_text_is_read_to_its_end_up_to_the_limit(load, caplog):
@@ -167,3 +192,124 @@ def test_a_tables_prose_is_its_text(load):
     rows = [{"subject": f"{row['text']} today", "body": row["text"]} for row in subjects]
     given = load(explanations=['If the body contains "zebra", it is login.']).predict(rows)
     assert np.mean([a == row["label"] for a, row in zip(given, subjects, strict=True)]) > 0.8
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"shares": {"login": 0.7}}, {"explanations": ["About 70% of messages are login."]}],
+)
+def test_stated_shares_are_given(load, changes):
+    given = load(**changes).predict(ROWS)
+    assert given.count("login") / len(given) == pytest.approx(0.7, abs=0.1)
+
+
+def test_a_stated_share_of_a_tag_is_given(load):
+    given = load(multi_label=True, shares={"login": 0.1}).predict(ROWS)
+    assert 0 < sum("login" in tags for tags in given) <= 0.15 * len(given)
+
+
+@pytest.mark.parametrize(
+    ("shares", "message"),
+    [
+        ({"login": 0.7, "billing": 0.6}, "add up to 1.3.*login: 0.7, billing: 0.6"),
+        ({"login": 20}, "'login' has 20"),
+        ({"logon": 0.2}, "shares: 'logon' is not a label.*Did you mean 'login'"),
+    ],
+)
+def test_impossible_shares_are_refused(load, shares, message):
+    with pytest.raises(tellwhy.TellwhyError, match=message):
+        load(shares=shares)
+
+
+def test_a_repeated_text_counts_once(load):
+    once = load().predict_proba([*ROWS, {"text": "hello invoice"}])[: len(ROWS)]
+    often = load().predict_proba(ROWS + [{"text": "hello invoice"}] * 300)[: len(ROWS)]
+    np.testing.assert_allclose(often, once, atol=1e-5)
+
+
+def test_a_footer_decides_nothing_by_meaning_or_by_keyword(load):
+    model = {"explanations": ['Texts that mention "invoice" are billing.']}
+    signed = [{"text": f"{row['text']}\nPayment and invoice help.\nThanks!"} for row in ROWS]
+    np.testing.assert_allclose(
+        load(**model).predict_proba(signed), load(**model).predict_proba(ROWS), atol=1e-5
+    )
+
+
+def test_markup_and_a_quoted_thread_are_not_read(load):
+    thread = "\n\nOn Monday, Pat <pat@example.org> wrote:\n> invoice charge payment"
+    texts = ["<p class='invoice'>parcel&nbsp;<b>courier</b></p>", f"password{thread}"]
+    np.testing.assert_allclose(
+        load().predict_proba(texts), load().predict_proba(["parcel courier", "password"]), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "other",
+    ["It is not about an invoice, a parcel or a password.", "Anything else, such as a zebra."],
+)
+def test_a_label_that_is_described_by_what_it_is_not_gets_the_rest(load, other):
+    model = load(labels={**TASK["labels"], "other": other})
+    assert model.predict(["hello today", "invoice", "parcel"]) == ["other", "billing", "delivery"]
+
+
+def test_several_text_columns_stand_beside_a_column_that_a_rule_tests(load):
+    model = load(
+        text=["subject", "data.body"], explanations=["If amount is over 100, it is login."]
+    )
+    rows = [
+        {"subject": "invoice", "data": {"body": None}, "amount": 5},
+        {"subject": "", "data": {"body": "parcel"}, "amount": 7},
+        {"subject": "invoice", "data": {"body": "hello"}, "amount": 500},
+    ]
+    assert model.predict(rows) == ["billing", "delivery", "login"]
+
+
+def test_an_id_or_a_number_beside_the_prose_does_not_switch_descriptions_off(load, caplog):
+    caplog.set_level("INFO", "tellwhy")
+    truth = tickets.rows(30)
+    rows = [{"ticket_id": f"T-{r['id']}", "age": r["id"], "body": r["text"]} for r in truth]
+    given = load(explanations=['If the body contains "zebra", it is login.']).predict(rows)
+    assert np.mean([a == row["label"] for a, row in zip(given, truth, strict=True)]) > 0.8
+    assert "The text is in 'body'" in caplog.text
+
+
+def test_a_policy_about_numbers_stays_one_and_says_that_descriptions_are_not_used(load, caplog):
+    rows = [{"age": at, "notes": row["text"]} for at, row in enumerate(ROWS)]
+    given = load(explanations=["If age is over 29, it is login."]).predict(rows)
+    assert given == [None] * 30 + ["login"] * 30
+    assert "descriptions are not used" in caplog.text and "'text: [notes]'" in caplog.text
+
+
+def test_prose_that_is_not_read_is_named(load, caplog):
+    load().predict([{"subject": row["text"], "text": "hello"} for row in ROWS])
+    assert "write 'text: [subject, text]'" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["body", ["text", "body"], "data.body"])
+def test_a_text_column_that_is_absent_is_named(load, text):
+    with pytest.raises(tellwhy.TellwhyError, match=r"no column '(data.)?body'"):
+        load(text=text).predict([{"text": "hello", "data": {"note": "hello"}}])
+
+
+def test_text_that_is_not_english_gets_a_multilingual_model():
+    def plan(*texts):
+        return plan_for_labelling(load_task(TASK), lambda: [pa.table({"text": texts})])
+
+    german = plan("Meine Rechnung ist leider falsch.", "Das Paket ist noch nicht angekommen.")
+    assert "multilingual" in german.embeddings
+    assert "not English (most likely 'de')" in german.describe([], german.embeddings)[-1]
+    english = plan("My invoice is wrong, I am afraid.", "The parcel has not arrived yet.")
+    assert "multilingual" not in english.embeddings
+
+
+def test_a_model_whose_cosines_are_all_high_is_put_on_the_common_scale(tmp_path):
+    """Every embedding of this static model shares a large part, as those of e5 do."""
+    words = tiny.tokenizer(" ".join([*TASK["labels"].values(), "hello today the a of to"]))
+    vectors = torch.eye(len(words))
+    vectors[: len(tiny.SPECIAL)] = 0
+    weights = torch.cat([vectors, torch.full((len(words), 1), 2.0)], 1)
+    static = StaticEmbedding(words.backend_tokenizer, embedding_weights=weights)
+    SentenceTransformer(modules=[static]).save(str(tmp_path), create_model_card=False)
+    task = {**TASK, "multi_label": True, "embeddings": str(tmp_path)}
+    texts = ["invoice charge", "hello today", "parcel password courier locked"]
+    assert tellwhy.predict(texts, task) == [["billing"], [], ["delivery", "login"]]

@@ -120,7 +120,7 @@ def test_the_e_step_moves_the_generator_towards_explanations_that_predict_the_la
         return []
 
     def recording(self, name, table, drawing=em.Em.from_posterior):
-        self.elv.calibration = replace(self.elv.calibration, weights={"neighbours": 20.0})
+        self.elv.combiner = replace(self.elv.combiner, weights={"neighbours": 20.0})
         drawn = drawing(self, name, table)
         taught.extend(drawn)
         return drawn
@@ -239,7 +239,7 @@ def test_a_95_to_5_pool_keeps_its_minority_class():
 def test_explanations_can_be_fewer_or_corrupted(run):
     def explanations(**settings):
         inputs = read_inputs(checked := load_run(run, {"explanations": settings}))
-        labelled = ablated_rows(inputs.labelled, inputs.task, checked)
+        labelled = ablated_rows(inputs.labelled, inputs.plan.reader, checked)
         assert labelled.num_rows == 48 + 24 * checked.explanations.keep_originals
         return labelled["_explanation"].drop_null().to_pylist()
 

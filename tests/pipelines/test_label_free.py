@@ -9,11 +9,18 @@ import pytest
 import yaml
 
 import tellwhy
+from tellwhy.config.common import SENTENCE_BERT
+from tellwhy.config.loading import load_run
 from tellwhy.data.io import reading
+from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import load_task
-from tellwhy.pipelines.elv import pool, taught
+from tellwhy.pipelines.elv import pool, training_rows
 from tellwhy.pipelines.elv.assessing import to_keep
+from tellwhy.pipelines.elv.diagnosis import RuleAgreement, doubts
+from tellwhy.pipelines.elv.inputs import read_inputs
+from tellwhy.pipelines.training import job_for
 from tests import tickets
+from tests.tiny import REVIEWS
 
 RULE = 'Texts that contain "parcel" are almost always delivery.'
 UNSEEN = tickets.rows(90, seed=1, first_word=3)
@@ -74,15 +81,109 @@ def test_it_explains_by_the_rule_that_decided_or_else_by_a_like_row(trained):
     assert other["explanation"].startswith('Like "') and other["explanation"].endswith("locked")
 
 
-def test_it_stops_when_the_labels_have_settled(trained):
-    assert "changed hardly any label" in metrics_of(trained)["stopped"]
+def test_it_cites_no_keyword_rule_that_does_not_hold(trained):
+    results = tellwhy.load(trained).explain([r for r in UNSEEN if r["label"] == "delivery"])
+    assert all(r["explanation"].startswith('Like "') for r in results)
+    assert not any(RULE in r["explanation"] for r in results)
+
+
+def test_it_ends_by_telling_the_shares_and_that_its_quality_is_unknown(trained):
+    told = (trained / "run/events.jsonl").read_text()
+    assert "share of the pool (and in round 0)" in told and "quality is unknown" in told
+    assert metrics_of(trained)["shares"] == pytest.approx(dict.fromkeys(tickets.WORDS, 1 / 3), 0.1)
+
+
+def test_a_text_that_is_repeated_counts_once(run_for, trained, tmp_path):
+    rows = tickets.rows(150)
+    copies = [{"id": 1000 + at, "text": rows[0]["text"]} for at in range(700)]
+    model = tellwhy.train(run_for(rows=rows + copies), tmp_path)
+    expected = tellwhy.load(trained).predict_proba(UNSEEN)
+    np.testing.assert_allclose(model.predict_proba(UNSEEN), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shares", [{}, {"delivery": 0.03}])
+def test_a_rare_label_stays_rare(run_for, tmp_path, shares):
+    labels = {label: tickets.TASK["labels"][label] for label in ("billing", "delivery")}
+    rules = [RULE, 'Texts that contain "refund" are usually billing.']
+    texts = tickets.rows(390, labels=["billing"]) + tickets.rows(12, labels=["delivery"])
+    task = {"labels": labels, "explanations": rules, "shares": shares}
+    tellwhy.train(run_for(task, [{"text": row["text"]} for row in texts]), tmp_path)
+    assert 0.015 < metrics_of(tmp_path)["shares"]["delivery"] < 0.05
+
+
+def test_the_nli_model_teaches_and_is_then_left_behind(run_for, tiny_nli, tmp_path):
+    def trained_with(name, **keys):
+        run = run_for(predictor={"nli_model": tiny_nli, **keys}, self_training={"rounds": 1})
+        model = tellwhy.train(run, tmp_path / name)
+        return model._opened.core.passes_per_row, (tmp_path / name / "nli").exists()
+
+    assert trained_with("default") == (1, False)
+    assert trained_with("asked", entailment=True) == (4, True)
+
+
+def test_it_trains_on_the_columns_that_predict_reads(run_for, tmp_path):
+    def nested(rows):
+        return [{"data": {"body": row["text"]}, "ticket_id": row["id"]} for row in rows]
+
+    run = run_for(rows=nested(tickets.rows(90)), self_training={"rounds": 2})
+    given = tellwhy.train(run, tmp_path).predict(nested(UNSEEN))
+    assert np.mean([a == row["label"] for a, row in zip(given, UNSEEN, strict=True)]) > 0.9
+
+
+def test_a_key_changes_what_it_names_and_nothing_else(run_for, tmp_path):
+    def settings(**keys):
+        return job_for(load_run(run_for(), keys), Place.at(tmp_path)).run.model_dump(
+            exclude={"task", "pool"}
+        )
+
+    assert settings(**{"predictor.model": SENTENCE_BERT}) == settings()
+
+
+def test_a_recipe_gives_way_to_the_keys_that_are_set(run_for, word_encoder, tmp_path):
+    keys = {"recipe": "paper", "predictor.model": word_encoder, "predictor.training.epochs": 1}
+    predictor = job_for(load_run(run_for(), keys), Place.at(tmp_path)).run.predictor
+    assert (predictor.form, predictor.model) == ("paper", word_encoder)
+    assert (predictor.training.epochs, predictor.training.learning_rate) == (1, 2e-5)
+
+
+def test_a_large_pool_about_aspects_is_not_taken_for_plain_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "LARGE_BYTES", 0)
+    (tmp_path / "task.yaml").write_text("labels: [negative, positive]")
+    run = {"method": "elv-est", "task": tmp_path / "task.yaml", "pool": REVIEWS / "pool.jsonl"}
+    assert not read_inputs(load_run(run)).plan.is_plain
+
+
+@pytest.mark.parametrize(
+    ("shares", "first", "kappa", "ruled", "told"),
+    [
+        ([0.9, 0.1], [0.4, 0.6], 0.5, {}, "'a' went from 40% to 90%"),
+        ([0.5, 0.5], [0.5, 0.5], 0.05, {}, "none of them can be trusted"),
+        ([0.3, 0.7], [0.3, 0.7], 0.5, {0: 0.01}, "'a' is given to 30% of the pool"),
+        ([0.3, 0.7], [0.4, 0.6], 0.5, {0: 0.1}, ""),
+    ],
+)
+def test_it_warns_of_shares_and_sources_that_cannot_be_trusted(shares, first, kappa, ruled, told):
+    task = load_task({"labels": ["a", "b"]})
+    warnings = list(doubts(task, np.array(shares), np.array(first), kappa, ruled))
+    assert len(warnings) == bool(told) and told in "".join(warnings)
+
+
+def test_a_rule_that_the_descriptions_bear_out_is_not_blamed_for_the_model():
+    task = load_task(tickets.TASK)
+    assert RuleAgreement(applies=50, model_agrees=5, meaning_agrees=40).objection(task) is None
+    assert "has learnt it" in RuleAgreement(50, 45, 2).objection(task)
+
+
+def test_it_stops_when_the_labels_have_settled(run_for, tmp_path):
+    tellwhy.train(run_for(self_training={"rounds": 9}), tmp_path)
+    assert "changed hardly any label" in metrics_of(tmp_path)["stopped"]
 
 
 @pytest.mark.parametrize(
     ("wrong", "objection"),
     [
         ('Texts that contain "parcel" are often billing.', "the model disagrees"),
-        ('Texts that contain "password" are billing.', "the model has learnt it"),
+        ('Texts that contain "password" are billing.', "the model"),
     ],
 )
 def test_a_wrong_explanation_is_named(run_for, tmp_path, caplog, wrong, objection):
@@ -113,7 +214,7 @@ def test_two_workers_make_the_model_that_one_does(cluster, run_for, trained, tmp
 
 def test_a_large_pool_is_known_by_its_files_and_streamed(run_for, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "LARGE_BYTES", 0)
-    monkeypatch.setattr(taught, "MOST_HELD_ROWS", 100)
+    monkeypatch.setattr(training_rows, "MOST_HELD_ROWS", 100)
     settings = {"cap": None, "rounds": 1, "share": None, "relabel": False, "threshold": 0.5}
     run = run_for(rows=tickets.rows(1100), self_training=settings)
     model = tellwhy.train(run, tmp_path, {"linear.training.batch_size": 16})

@@ -198,7 +198,7 @@ class Elv:
                 scores[LEARNER_LOG][:, seen] = log_softmax(logits, axis=-1)
                 logits = logits - logits.mean(-1, keepdims=True)
             scores[LEARNER][:, seen] = logits
-            # A label without rows starts level with the learner's best, and its description decides.
+            # A label without rows starts level with the best, and its description decides.
             similarity = scores.get(SIMILARITY, scores[UNSEEN])
             lead = logits.max(-1) - similarity[:, seen].max(-1)
             scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))

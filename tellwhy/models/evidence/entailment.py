@@ -34,7 +34,6 @@ MOST_ENTAILED_LABELS = 10  # each costs a pass, and more are near synonyms that 
 # Logits for a label's own entailment and contradiction, and for its rivals' contradiction.
 ENTAILED, CONTRADICTED, RIVALS_CONTRADICTED = 0.25, -0.125, 0.25
 
-_TEACHING_WORDS = 150_000  # in all the pairs that it teaches by: about a minute on two cores
 _SPREAD = 2.0  # of its log-odds, until rows show it
 _MOST_CENTRING = 1.25  # logits; a label that is common must not be centred away
 
@@ -83,13 +82,13 @@ class StatementEntailment:
     def of(cls, task: Task) -> Self:
         return cls(np.zeros(len(task.classes)), np.array([_SPREAD]))
 
-    def fitted(self, batch: TextBatch) -> tuple[Self, "EntailedSample"]:
-        """Standardised on as many of the first rows as a minute allows, and their scores."""
+    def fitted(self, batch: TextBatch, most_words: float) -> tuple[Self, "EntailedSample"]:
+        """Standardised on the first rows, whose pairs have that many words, and their scores."""
         sentences = list(_hypotheses(batch.rules)[0])
         premises = [both_ends_of(text.text, batch.window) for text in batch.texts]
         words = sum(len(sentence.split()) for sentence in sentences)
         costs = np.cumsum([len(premise.split()) * len(sentences) + words for premise in premises])
-        batch = replace(batch, texts=batch.texts[: max(2, (costs <= _TEACHING_WORDS).sum())])
+        batch = replace(batch, texts=batch.texts[: max(2, (costs <= most_words).sum())])
         odds = self._log_odds(batch)
         spread = np.array([max((odds - odds.mean(0)).std(), _SPREAD / 100)])
         keys, first = np.unique(_keys(batch), return_index=True)

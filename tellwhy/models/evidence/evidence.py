@@ -62,8 +62,8 @@ class Evidence(FieldsOnly):
         rules, arrays = TextRules.from_json(content["rules"]), read_arrays(folder / _ARRAYS)
         embedder = None
         if content["embeds"]:
-            origin, prompt = arrays["origin"], content["prompt"]
-            embedder = Embedder(embeddings, content["window"], MOST_WINDOWS, origin, prompt)
+            axis, prompt = arrays["axis"], content["prompt"]
+            embedder = Embedder(embeddings, content["window"], MOST_WINDOWS, axis, prompt)
         sources = [
             _KINDS[kind](**{k: arrays[f"{kind}.{k}"] for k in _KINDS[kind].__match_args__})
             for kind in content["sources"]
@@ -76,7 +76,7 @@ class Evidence(FieldsOnly):
         stored_as = {kind: name for name, kind in _KINDS.items()}
         kinds = {stored_as[type(source)]: vars(source) for source in self.sources}
         arrays = {f"{kind}.{key}": a for kind, own in kinds.items() for key, a in own.items()}
-        arrays |= {"origin": self.embedder.origin} if self.embedder else {}
+        arrays |= {"axis": self.embedder.axis} if self.embedder else {}
         (folder / _ARRAYS).write(save({key: np.ascontiguousarray(a) for key, a in arrays.items()}))
         return {
             "reader": self.reader.to_json(),

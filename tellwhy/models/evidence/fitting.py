@@ -18,15 +18,19 @@ from tellwhy.models.evidence.head import Examples, fit_head
 from tellwhy.models.evidence.label_model import LEAST_ROWS, LabelModel
 from tellwhy.models.evidence.margins import margins, surest
 from tellwhy.models.evidence.similarity import Similarity
-from tellwhy.models.evidence.source import NLI, SIMILARITY, TextBatch
+from tellwhy.models.evidence.source import NLI, SIMILARITY, Scores, TextBatch
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader
 from tellwhy.models.text.statements import statements_of
 
 SMOOTHING = 0.1  # of targets: labels and pseudo-labels are noisy
-PRIOR_PULL = 0.3  # how far a learner's shares are moved back towards the label model's prior
+PRIOR_PULL = 0.5  # how far a learner's shares are moved back towards the label model's prior
 
+# The most words that the NLI model teaches on. Two cores read about 1,500 a second.
+NLI_WORDS_TO_TRAIN, NLI_WORDS_TO_FIT = 240_000, 48_000
+
+_NLI_TRIAL = 0.2  # the share of those that it reads in any case
 _HEAD_SHARE, _HEAD_PENALTY = 0.5, 0.06
 
 
@@ -41,20 +45,21 @@ def fit_evidence(
     window: int,
     embeddings: str | None,
     nli: LazyEncoder | None,
-    entails: bool,
+    nli_words: int,
     on_every_row: bool = False,
 ) -> tuple[Evidence, TextBatch | None]:
     """The evidence, and the sample as it read it, if that was large enough to fit on.
 
-    If it `entails`, the NLI model reads the descriptions, as well as any clause of a rule. With
-    `embeddings` it then only teaches on the sample, unless it is wanted `on_every_row`.
+    The NLI model reads any clause of a rule that needs it. Unless `nli_words` is 0 it reads the
+    descriptions too. With `embeddings` it then only teaches, on pairs with that many words in all,
+    unless it is wanted `on_every_row`.
     """
     task, is_enough = rules.task, len(sample) >= LEAST_ROWS
     reader = reader.fitted(sample) if is_enough else reader
     embedder = Embedder(embeddings, window, MOST_WINDOWS).on_common_scale() if embeddings else None
     evidence = Evidence(reader, rules, window, embedder, nli)
     if not (embedder and statements_of(rules)):
-        if not (nli and entails):
+        if not (nli and nli_words):
             return evidence, None
         described = DescriptionEntailment(np.zeros(len(task.classes)))
         batch = evidence.read(sample) if is_enough else None
@@ -64,10 +69,18 @@ def fit_evidence(
     batch = evidence.read(sample) if is_enough else None
     if batch and batch.windows:
         evidence = evidence.with_source(similarity.fitted(batch.windows, task.multi_label))
-    if nli and entails and can_entail_statements(rules):
-        stated = StatementEntailment.of(task)
-        stated, entailed = stated.fitted(batch) if batch else (stated, None)
-        evidence = evidence.with_source(stated if on_every_row or not entailed else entailed)
+    if not (nli and nli_words and can_entail_statements(rules)):
+        return evidence, batch
+    stated = StatementEntailment.of(task)
+    if batch is None:
+        return evidence.with_source(stated), batch
+    stated, entailed = stated.fitted(batch, _NLI_TRIAL * nli_words)
+    if on_every_row:
+        return evidence.with_source(stated), batch
+    evidence = evidence.with_source(entailed)
+    weights = LabelModel.fit(evidence, evidence.score(batch)).weights
+    if weights[NLI] > weights[SIMILARITY]:  # as for judgements, and seldom for topics
+        evidence = evidence.with_source(stated.fitted(batch, nli_words)[1])
     return evidence, batch
 
 
@@ -81,7 +94,7 @@ def without_teacher(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, C
 def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence, Combiner]:
     """For labelling with no training. A linear head learns from the sample's surest rows."""
     task, answers = evidence.task, answers_of(evidence.task)
-    no_rows = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
+    no_rows: Scores = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
 
     scores = evidence.score(batch) if batch else no_rows
     model = LabelModel.fit(evidence, scores)
@@ -91,7 +104,6 @@ def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence,
     logits = combiner.logits(scores, task)
     labels = logits.argmax(-1)
     sure = surest(labels, margins(logits), _HEAD_SHARE)
-    sure |= evidence.rules.deciding(batch.held, labels) >= 0
     targets = (1 - SMOOTHING) * answers.members(labels[sure]) + SMOOTHING / len(task.classes)
     weights = np.bincount(labels[sure])[labels[sure]] ** -0.5
     examples = Examples(batch.windows.text_vectors[sure], {}, targets, weights / weights.mean())

@@ -26,7 +26,7 @@ _WEIGHT_PRIOR = 5.0  # the precision of each weight's prior, relative to its def
 _LEAST_RULED_ROWS = 5
 _SEPARATION = 2.0  # standard deviations by which a label's own texts score above the others
 _OFFSET = 0.5  # standard deviations that a description adds to every text, by its wording
-_RULE_BIAS = 1.2  # log-odds by which a share is off, as keywords pick out extreme texts
+_RULE_BIAS = 1.4  # log-odds by which a share may be off, as keywords pick out extreme texts
 _ROWS_TO_HALVE_SOURCES = 500  # that a learner has trained on
 _DECISION_SHARPNESS = 3  # stated shares are of decisions, which are sharper than probabilities
 _MATCHING_STEPS = 50
@@ -136,8 +136,8 @@ def _weights(scores: Floats, votes: Floats, defaults: Floats) -> Floats:
         loss = _WEIGHT_PRIOR / 2 * drift @ drift - (logs * targets * shares).sum()
         return float(loss), np.append(slopes, errors.sum(0))
 
-    start, bounds = np.append(defaults, np.zeros(count)), [(0, None)] * sources
-    bounds += [(None, None)] * count
+    start = np.append(defaults, np.zeros(count))
+    bounds = [*[(0, None)] * sources, *[(None, None)] * count]
     return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x[:sources]
 
 
@@ -158,7 +158,7 @@ def _estimated_prior(evidence: Evidence, scores: Floats, votes: Floats) -> Float
             least, most = sizes[label], len(votes) - sizes.sum() + sizes[label]
             share = np.clip(-rest / (own[label] - rest), least / len(votes), most / len(votes))
             change = logit(share) - logit(1 / count)
-            trusted = 1 - np.exp(-((change / _RULE_BIAS) ** 2))
+            trusted = 1 - np.exp(-((change / _RULE_BIAS) ** 4))  # a smooth threshold
             prior[label] = expit(logit(1 / count) + trusted * change)
     if len(well_ruled) == 1:  # its share is what the others leave
         prior[well_ruled] = max(1 - np.delete(prior, well_ruled).sum(), 1 / count)

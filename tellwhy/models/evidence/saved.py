@@ -17,7 +17,12 @@ from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.evidence.combiner import Combiner
 from tellwhy.models.evidence.entailment import NLI_MAX_LENGTH
 from tellwhy.models.evidence.evidence import Evidence
-from tellwhy.models.evidence.fitting import fit_combiner, fit_evidence, sample_size
+from tellwhy.models.evidence.fitting import (
+    NLI_WORDS_TO_FIT,
+    fit_combiner,
+    fit_evidence,
+    sample_size,
+)
 from tellwhy.models.evidence.format3 import load_evidence
 from tellwhy.models.evidence.reasons import joined, reasons_for
 from tellwhy.models.evidence.source import TextBatch
@@ -58,8 +63,8 @@ class FittedTask:
         can_read = plan.language == ENGLISH or nli_model != DEFAULT_NLI_MODEL or not embeddings
         features = (without_target(batch, task) for batch in batches())
         sample = plan.reader.distinct_sample(features, sample_size(task))
-        window, entails = task.max_length or WINDOW, by_meaning and can_read
-        evidence, batch = fit_evidence(plan.reader, rules, sample, window, embeddings, nli, entails)
+        window, words = task.max_length or WINDOW, NLI_WORDS_TO_FIT * (by_meaning and can_read)
+        evidence, batch = fit_evidence(plan.reader, rules, sample, window, embeddings, nli, words)
         plan.show(evidence.descriptions, embeddings)
         columns = list(dict.fromkeys([*plan.reader.columns_in(sample.schema), *rules.columns]))
         return cls(task, *fit_combiner(evidence, batch), nli, columns, batch is not None)

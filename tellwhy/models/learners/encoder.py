@@ -15,11 +15,11 @@ from transformers import AutoModel
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import Answers
 from tellwhy.models.batching import score_by_length, to_device
-from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.labeller import Report
+from tellwhy.models.learners.learner import Learner
+from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer, score_texts
-from tellwhy.models.learners.learner import Learner
 from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Found
 

@@ -15,12 +15,12 @@ from torch import Tensor, nn
 
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import Answers, Floats
-from tellwhy.models.batching import to_device
 from tellwhy.models.arrays import as_matrix
-from tellwhy.models.learners.targets import targets_in
+from tellwhy.models.batching import to_device
 from tellwhy.models.labeller import Report
-from tellwhy.models.pretrained import loading
 from tellwhy.models.learners.learner import Learner
+from tellwhy.models.learners.targets import targets_in
+from tellwhy.models.pretrained import loading
 from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Found
 

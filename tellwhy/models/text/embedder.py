@@ -60,7 +60,7 @@ class Embedder(FieldsOnly):
     name: str
     window: int | None = None  # tokens; by default as many as the model takes
     most_windows: int = 1
-    origin: Floats | None = field(default=None, compare=False)  # subtracted from every embedding
+    axis: Floats | None = field(default=None, compare=False)  # taken out of every embedding
     prompt: str = ""  # what the model expects before each text
 
     @cached_property
@@ -83,7 +83,7 @@ class Embedder(FieldsOnly):
         vectors = prompted.read(unrelated).text_vectors
         # A vocabulary that knows none of their words gives them all one vector, and no axis.
         is_varied = np.ptp(vectors, axis=0).max() > 1e-3
-        return replace(prompted, origin=vectors.mean(0) * is_varied)
+        return replace(prompted, axis=unit(vectors.mean(0)) * is_varied)
 
     def read(self, texts: Sequence[str], report: Report | None = None) -> Windows:
         """There must be at least one text."""
@@ -94,8 +94,8 @@ class Embedder(FieldsOnly):
         counts = np.fromiter(map(len, windows), int)
         ids = [window.ids for own in windows for window in own[:most]]
         vectors = cached_scores(self._fingerprint, ids, partial(self._embed, report))
-        if self.origin is not None:
-            vectors = unit(vectors - self.origin).astype(np.float32)
+        if self.axis is not None:
+            vectors = unit(vectors - np.outer(vectors @ self.axis, self.axis)).astype(np.float32)
         tokens, lengths = _flat(ids)
         was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
         return Windows(vectors, tokens, _bounds(lengths), _bounds(counts.clip(max=most)), was_cut)

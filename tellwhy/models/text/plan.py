@@ -14,6 +14,8 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import ASPECT, ENTITIES, input_columns, is_about_mentions
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations.settling import reading_quietly
+from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.explanations.table.sampling import Batches, even_sample
 from tellwhy.explanations.text_rules import TextRules, positions_in
@@ -26,6 +28,7 @@ logger = logging.getLogger(__name__)
 NEEDS_FITTING = "How well a text fits a description is measured against other rows."
 
 _PROFILED_ROWS = 400
+_WORDS_OF_PROSE, _LEAST_ROWS_OF_PROSE = 3, 4
 
 
 @dataclass(frozen=True)
@@ -139,31 +142,37 @@ def _plan(task: Task, rows: pa.Table, columns: list[str]) -> Plan:
 
 
 def _of_prose_columns(task: Task, rows: pa.Table) -> Plan | None:
-    """A default says what the rows that no rule covers are to get, so descriptions do not."""
-    prose = _prose_columns(task, rows)
-    if prose and (task.default is None or not task.explanations):
+    """Where the task names no text column, and the rows have none of the default name."""
+    if not (prose := _prose_columns(task, rows)):
+        if task.explanations:
+            logger.info("The rows have no column of prose, so only the explanations label them.")
+        return None
+    book = _quietly_read(task, rows).rulebook
+    tests_numbers = any(book.profile.columns[name].is_ordered for name in book.columns)
+    if not (task.explanations and (tests_numbers or task.default is not None)):
         return _plan(task, rows, prose)
-    if prose:
-        logger.warning(
-            "The descriptions are not used, as the task has a default and names no text column. "
-            "To use them, write 'text: [%s]' in the task.",
-            ", ".join(prose),
-        )
-    elif task.explanations:
-        logger.info("The rows have no column of prose, so only the explanations label them.")
+    logger.warning(
+        "The descriptions are not used, as the task %s and names no text column. "
+        "To compare them with the prose, write 'text: [%s]' in it.",
+        "has rules about numbers" if tests_numbers else "has a default",
+        ", ".join(prose),
+    )
     return None
 
 
 def _prose_columns(task: Task, rows: pa.Table) -> list[str]:
-    """Ids are all different too, but have no spaces."""
-    columns = profile_table([rows], task).columns
-    texts = [name for name, column in columns.items() if column.kind == "text"]
+    """Those whose cells mostly differ and hold several words, which ids and names do not."""
 
-    def has_sentences(name: str) -> bool:
-        cells = list(filter(None, TextReader(task, [name], []).joined(rows).to_pylist()))
-        return sum(" " in cell.strip() or not cell.isascii() for cell in cells) > len(cells) / 2
+    def is_prose(column: ColumnProfile) -> bool:
+        if column.kind not in ("text", "category") or column.name.casefold() == "explanation":
+            return False
+        cells = list(filter(None, TextReader(task, [column.name], []).joined(rows).to_pylist()))
+        wordy = {cell for cell in cells if len(cell.split()) >= _WORDS_OF_PROSE}
+        unspaced = column.kind == "text" and not any(map(str.isascii, cells))  # such as Chinese
+        is_long = column.kind == "text" and 2 * sum(c in wordy for c in cells) > len(cells)
+        return unspaced or is_long or 2 * len(wordy) > max(len(cells), _LEAST_ROWS_OF_PROSE)
 
-    return sorted(name for name in texts if name != "explanation" and has_sentences(name))
+    return sorted(c.name for c in profile_table([rows], task).columns.values() if is_prose(c))
 
 
 def _leaves_rows_to_names(task: Task, rows: pa.Table) -> bool:
@@ -172,20 +181,21 @@ def _leaves_rows_to_names(task: Task, rows: pa.Table) -> bool:
         return True
     if all(told.when for told in task.explanations):  # whoever writes those wants no guesses
         return False
-    reader = logging.getLogger("tellwhy.explanations")
-    level = reader.level
-    reader.setLevel(logging.ERROR)  # it has its say when the rules are read for good
-    try:
-        rules = TextRules.fit(task, lambda: [rows])
-    finally:
-        reader.setLevel(level)
+    rules = _quietly_read(task, rows)
     holders = [holder_of(name, rows.schema) for name in task.text_columns]
-    if not all(find_column([*holders, *input_columns(task, rows.schema)], c) for c in rules.columns):
+    holders += input_columns(task, rows.schema)
+    if not all(find_column(holders, name) for name in rules.columns):
         return False  # a policy over a table
     # Between two labels, keyword rules already give the other one where they fail.
     is_binary = len(task.classes) == 2 and not task.multi_label
     is_settled = is_binary or task.guess or rules.is_remainder.any()
     return bool(rules.is_guideline.any() or not is_settled)
+
+
+def _quietly_read(task: Task, rows: pa.Table) -> TextRules:
+    """The reader has its say when the rules are read for good."""
+    with reading_quietly():
+        return TextRules.fit(task, lambda: [rows])
 
 
 def _listed(names: list[str]) -> str:

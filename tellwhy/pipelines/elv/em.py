@@ -19,10 +19,10 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
-from tellwhy.models.evidence.fitting import SMOOTHING
-from tellwhy.models.evidence.source import RULES
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, posterior
 from tellwhy.models.elv.quotes import occurs
+from tellwhy.models.evidence.fitting import SMOOTHING
+from tellwhy.models.evidence.source import RULES
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.training_rows import TrainingRows, row_weights
@@ -173,7 +173,7 @@ class Em:
         task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
         members = answers_of(task).members(choices_of(rows))
         targets, weights = members.astype(float), row_weights(rows, self.elv.learner.own_row_weight)
-        offsets = np.zeros(targets.shape)
+        offsets: Floats = np.zeros(targets.shape)
         if self.elv.form.paper:
             return targets, weights, offsets
         if task.multi_label:

@@ -12,6 +12,7 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.estimate import describe
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
+from tellwhy.models.evidence.fitting import without_teacher
 from tellwhy.models.evidence.label_model import agreement
 from tellwhy.models.evidence.source import RULES, Scores
 from tellwhy.pipelines.elv.assessing import scores_of
@@ -51,7 +52,8 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     """Labels the pool's sample, and tells of the labels' shares."""
     worker, prepared, answers = steps.worker, steps.prepared, answers_of(elv.task)
     scores = scores_of(worker, elv, steps.sample)
-    probabilities = answers.probabilities(elv.combiner.logits(scores, elv.task))
+    combiner = without_teacher(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
+    probabilities = answers.probabilities(combiner.logits(scores, elv.task))
     choices = answers.decide(probabilities)
     results = {
         "_row": steps.sample["_number"].to_numpy() - sum(part.num_rows for part in prepared.own),
@@ -89,4 +91,4 @@ def _warnings(
         found = (scores[RULES] > 0).mean(0)
         ruled = [at for at in np.flatnonzero(evidence.rules.ruled_labels) if at not in stated]
         kappa = agreement(scores) if evidence.is_standardised else None
-        yield from doubts(task, shares, first, kappa, {at: found[at] for at in ruled})
+        yield from doubts(task, shares, first, kappa, {int(at): found[at] for at in ruled})

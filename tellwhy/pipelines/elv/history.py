@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.definition import Task
 from tellwhy.engine.worker import Worker
 from tellwhy.pipelines.elv.assessing import to_keep
 from tellwhy.pipelines.elv.diagnosis import RuleAgreement
@@ -29,12 +30,12 @@ class History:
     def add(self, done: Round, accepted: Accepted | None = None) -> None:
         choices = self.choices_of(done)
         if accepted and self._is_one_label(choices) and not self._was_one_label():
-            label = self.prepared.features.task.classes[choices[0]]
+            label = self._task.classes[choices[0]]
             self._collapse(f"Round {done.number} gave every row the label '{label}'.")
             return
         changed = None
         if self.rounds and len(before := self.choices_of(self.rounds[-1])) == len(choices):
-            changed = 1 - float(answers_of(self.prepared.features.task).same(before, choices).mean())
+            changed = 1 - float(answers_of(self._task).same(before, choices).mean())
         self.rounds.append(done)
         self.records.append(
             {
@@ -52,7 +53,7 @@ class History:
             self.worker.reach(f"round {self.rounds[-1].number}", score)
 
     def cannot_learn_from(self, accepted: Accepted, number: int) -> bool:
-        task, labels = self.prepared.features.task, np.flatnonzero(accepted.by_label)
+        task, labels = self._task, np.flatnonzero(accepted.by_label)
         if not accepted.num_rows:
             self.stopped = f"Round {number}: no row left in the pool passes the threshold."
             self.has_collapsed = not self.prepared.own and number == 1
@@ -60,7 +61,7 @@ class History:
         elif not self.prepared.own and not len(labels):
             self._collapse(f"Round {number} gave no row any label.")
         elif (
-            not self.prepared.own and len(labels) == 1 and not task.multi_label and self._starts_afresh
+            not self.prepared.own and len(labels) == 1 and not task.multi_label and self._is_afresh
         ):
             self._collapse(f"Round {number} gave every row the label '{task.classes[labels[0]]}'.")
         else:
@@ -100,12 +101,16 @@ class History:
         }
 
     @property
-    def _kept(self) -> int:
-        rows = sum(part.num_rows for part in self.prepared.validation)
-        return to_keep([r.result["score"] for r in self.rounds], rows, self.prepared.features.task)
+    def _task(self) -> Task:
+        return self.prepared.features.task
 
     @property
-    def _starts_afresh(self) -> bool:
+    def _kept(self) -> int:
+        rows = sum(part.num_rows for part in self.prepared.validation)
+        return to_keep([r.result["score"] for r in self.rounds], rows, self._task)
+
+    @property
+    def _is_afresh(self) -> bool:
         return self.prepared.run.self_training.relabel or len(self.rounds) == 1
 
     def choices_of(self, of: Round) -> np.ndarray:

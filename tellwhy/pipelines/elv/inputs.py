@@ -48,9 +48,9 @@ class Inputs:
     columns: list[str]  # those that hold the text and what goes with it
     pool: Source | None
     is_pool_small: bool
-    labelled: pa.Table = _NO_ROWS  # the files' rows, then the answers that are not the audit's
-    validation: pa.Table = _NO_ROWS
-    audit: pa.Table = _NO_ROWS  # a person's answers for rows that were drawn at random
+    labelled: pa.Table  # the files' rows, then the answers that are not the audit's
+    validation: pa.Table
+    audit: pa.Table  # a person's answers for rows that were drawn at random
     rows_from_files: int = 0
     is_explained: bool = False  # whether one of those has an explanation
     answered: str | None = None  # a digest of all answers
@@ -96,11 +96,14 @@ def read_inputs(run: ElvRun) -> Inputs:
     is_pool_small = bool(pool and pool.is_checked)
     plan = plan_for_training(task, _first_rows(first), first.name)
     reader = plan.reader
-    inputs = Inputs(task, plan, reader.columns_in(first.schema), pool, is_pool_small)
+    columns = reader.columns_in(first.schema)
+    inputs = Inputs(task, plan, columns, pool, is_pool_small, _NO_ROWS, _NO_ROWS, _NO_ROWS)
     if sources := [opened[path] for path in (run.explained, run.train) if path]:
         rows = pa.concat_tables([_labelled(s, reader) for s in sources], promote_options="default")
         is_explained = rows["_explanation"].null_count < len(rows)
-        inputs = replace(inputs, labelled=rows, rows_from_files=len(rows), is_explained=is_explained)
+        inputs = replace(
+            inputs, labelled=rows, rows_from_files=len(rows), is_explained=is_explained
+        )
         _require_labels(inputs, " and ".join(source.name for source in sources))
         if run.explained and run.explanations.use and not is_explained:
             raise TellwhyError(

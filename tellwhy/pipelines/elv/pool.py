@@ -17,10 +17,10 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answers import Answers, answers_of
 from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
-from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.arrays import as_lists, as_matrix
-from tellwhy.models.labeller import Report
+from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.evidence.margins import margins
+from tellwhy.models.labeller import Report
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
@@ -97,8 +97,7 @@ class Pool:
         self, explainer: Explainer, number: int, earlier: Sequence[Part]
     ) -> Iterator[pa.Table]:
         """This worker's candidates, with their `_part` and `_logits`."""
-        elv, evidence = explainer.elv, explainer.elv.evidence
-        answers = answers_of(elv.task)
+        elv, answers = explainer.elv, answers_of(explainer.elv.task)
         own = range(self.worker.rank, len(self.parts), self.worker.count)
         for done, at in enumerate(own):
             rows = self.parts[at].read()
@@ -107,14 +106,11 @@ class Pool:
             logits = elv.logits(rows, elv.retrieve(rows))
             groups = logits.argmax(-1)
             confidence = answers.confidence(answers.probabilities(logits))
-            is_ruled, sureness = np.zeros(len(rows), bool), confidence
-            if self.settings.share is not None and not elv.task.multi_label:
-                sureness = margins(logits)
-                if evidence:
-                    is_ruled = evidence.rules.deciding(evidence.held_in(rows), groups) >= 0
+            by_margin = self.settings.share is not None and not elv.task.multi_label
+            sureness = margins(logits) if by_margin else confidence
             passes = (confidence > self.settings.threshold) & (sureness > 0)  # 0 is a tie
             hashes = rows["_hash" if "_hash" in rows.column_names else "_number"]
-            columns = rows["_number"], groups, sureness, is_ruled, hashes
+            columns = rows["_number"], groups, sureness, hashes
             candidates = dict(zip(CANDIDATE, columns, strict=True))
             more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
             self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))

@@ -16,10 +16,10 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
-from tellwhy.models.evidence.fitting import fit_evidence
+from tellwhy.models.evidence.fitting import NLI_WORDS_TO_TRAIN, fit_evidence
 from tellwhy.models.evidence.format3 import load_evidence
 from tellwhy.models.labeller import require_same_labels
-from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
 from tellwhy.models.student.saved import Student
 from tellwhy.models.text.language import ENGLISH
 from tellwhy.models.text.statements import hypotheses, means_something
@@ -60,13 +60,13 @@ class FrozenModels:
         task, predictor = self.inputs.task, self.run.predictor
         if (wanted := predictor.entailment) is None:
             is_few = len(hypotheses(task)) <= MOST_ENTAILED_LABELS
-            wanted = means_something(task).any() if task.multi_label else is_few
+            wanted = any(means_something(task)) if task.multi_label else is_few
             wanted = wanted and self.uses_evidence
             if self.embeddings:  # the default models read only English
                 is_own = not predictor.nli_model.startswith("cross-encoder/nli-")
                 wanted = is_own or self.inputs.plan.language == ENGLISH
         name = predictor.nli_model
-        return LazyEncoder(name, NLI_MAX_LENGTH, self.run.nli_labels) if wanted else None
+        return RememberingEncoder(name, NLI_MAX_LENGTH, self.run.nli_labels) if wanted else None
 
     @property
     def _is_nli_in_evidence(self) -> bool:
@@ -78,9 +78,11 @@ class FrozenModels:
         run, reader, evidence = self.run, self.inputs.plan.reader, None
         if self.uses_evidence:
             if not (record := kept / "evidence.json").exists():
-                models = self.embeddings, self.nli, self._is_nli_in_evidence
+                models = self.embeddings, self.nli, NLI_WORDS_TO_TRAIN * self._is_nli_in_evidence
                 on_every_row = bool(run.predictor.entailment)
-                fitted, _ = fit_evidence(reader, rules, sample, run.max_length, *models, on_every_row)
+                fitted, _ = fit_evidence(
+                    reader, rules, sample, run.max_length, *models, on_every_row
+                )
                 record.write_json(fitted.save(kept))
             evidence = load_evidence(kept, record.read_json(), self.embeddings or "", self.nli)
         return TextFeatures(

@@ -23,6 +23,7 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
         chosen = {
             "predictor": {"form": started["predictor"]["form"]},
             "retrieval": {"model": task.embeddings or started["retrieval"]["model"]},
+            "self_training": {"rounds": started["self_training"]["rounds"]},
         }
     own = {key: value for key in ("max_length", "nli_labels") if (value := getattr(task, key))}
     run = with_defaults(run, chosen | own)

@@ -80,9 +80,7 @@ class Steps:
 
         def compute() -> dict[str, Any]:
             pool = Pool(worker, self.prepared.pool, self.run.self_training)
-            content = pool.accept(
-                Explainer(self.model_of(by)), number, earlier, folder
-            )
+            content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
                 kept, answers = worker.folder.path / "pseudo-labels", answers_of(self.task)
                 worker.on_first(lambda: write_pseudo_labels(accepted, answers, number, kept))
@@ -100,9 +98,7 @@ class Steps:
         prefix = f"round {number}, " if number else ""
         summary = self._summary(labelled)
         elv, had_generator = self._to_train(labelled, summary, start)
-        assessor = Assessor(
-            worker, summary, self._validation, self.sample, run.predictor.calibrate
-        )
+        assessor = Assessor(worker, summary, self._validation, self.sample, run.predictor.calibrate)
         if labelled.num_rows:
             em = Em(worker, run, elv, labelled, assessor)
             if elv.generates and not had_generator:
@@ -204,7 +200,7 @@ class Steps:
         told = own["_explanation"].to_pylist()
         sentences = [
             text or (reason.sentence if has_label else "")
-            for text, reason, has_label in zip(told, reasons, given.any(-1), strict=True)
+            for text, reason, has_label in zip(told, reasons, given.sum(-1), strict=True)
         ]
         cues = [None if text else r.words for text, r in zip(told, reasons, strict=True)]
         own = own.drop_columns(["_explanation", "_cues"])

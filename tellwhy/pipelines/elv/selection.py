@@ -1,6 +1,6 @@
 """Which rows of the pool a round learns from.
 
-Candidates have `_number`, `_group` (their likeliest label), `_sureness`, `_is_ruled` and `_hash`.
+Candidates have `_number`, `_group` (their likeliest label), `_sureness` and `_hash`.
 """
 
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from tellwhy.config.elv import SelfTraining
 from tellwhy.models.evidence.margins import ranks_by_label, surest
 from tellwhy.pipelines.elv.training_rows import distinct
 
-CANDIDATE = ["_number", "_group", "_sureness", "_is_ruled", "_hash"]
+CANDIDATE = ["_number", "_group", "_sureness", "_hash"]
 
 _FIRST_SHARE = 0.2
 
@@ -28,7 +28,9 @@ def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table |
         if settings.cap is not None and len(chosen) > settings.cap:
             chosen = chosen.sort_by([("_sureness", "descending"), ("_number", "ascending")])
             groups = chosen["_group"].to_numpy() * settings.balance
-            order = np.argsort(ranks_by_label(groups, chosen["_sureness"].to_numpy()), kind="stable")
+            order = np.argsort(
+                ranks_by_label(groups, chosen["_sureness"].to_numpy()), kind="stable"
+            )
             chosen = chosen.take(order[: settings.cap])
     return chosen if chosen is None else chosen.sort_by("_number")
 
@@ -45,7 +47,6 @@ def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Tabl
     candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
     candidates = distinct(candidates)
     if settings.share not in (None, 1) and len(candidates):
-        groups, sureness, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:4])
-        is_sure = surest(groups, sureness, share_in(number, settings))
-        candidates = candidates.filter(is_sure | is_ruled)
+        groups, sureness = (candidates[name].to_numpy() for name in ("_group", "_sureness"))
+        candidates = candidates.filter(surest(groups, sureness, share_in(number, settings)))
     return within_cap([candidates], settings) or candidates

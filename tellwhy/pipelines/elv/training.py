@@ -115,7 +115,7 @@ class ElvJob:
     def identity(self) -> dict[str, Any]:
         inputs, by_rows = self.inputs, self._knows_pool_by_rows
         return {
-            **self.run.model_dump(exclude={"explained", "train", "validation", "pool"}),
+            **self.run.model_dump(exclude={"explained", "train", "validation", "pool", "teacher"}),
             "task": json.dumps(inputs.task.to_json()),
             "rows": inputs.rows_digest(),
             "answered": inputs.answered,
@@ -193,7 +193,7 @@ class ElvJob:
 
     @contextmanager
     def _caching(self, layout: Layout) -> Iterator[None]:
-        """On one machine, embeddings and NLI scores are kept beside the run file for the next run."""
+        """On one machine, embeddings and NLI scores are cached beside the run file."""
         caches = {}
         if layout.in_process and self.run.answers and not os.environ.get(score_cache.VARIABLE):
             with suppress(OSError):  # the run file may be in a folder that is read-only
@@ -278,7 +278,10 @@ class ElvJob:
         if features.evidence:
             taught = Combiner(**content["calibration"])
             evidence, combiner = without_teacher(features.evidence, taught)
-            features, content["calibration"] = replace(features, evidence=evidence), asdict(combiner)
+            features, content["calibration"] = (
+                replace(features, evidence=evidence),
+                asdict(combiner),
+            )
         with folder.model.writing() as path:
             content |= save_features(features, self.inputs.columns, path)
         by_teacher = self.inputs.validation["_by_teacher"].fill_null(False).to_numpy()

@@ -35,10 +35,10 @@ from tellwhy.explanations.text_rules import (
     with_position_columns,
     with_positions_stated,
 )
+from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
-from tellwhy.models.text.saved import MeaningModel
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
@@ -159,7 +159,7 @@ def check(opened: Opened, source: Source) -> CheckResult:
 def _as_rules(opened: Opened, source: Source) -> tuple[Opened, Source]:
     """A task for text, with a column for each of its explanations about where words stand."""
     task = opened.task
-    if isinstance(opened.core, MeaningModel):
+    if isinstance(opened.core, FittedTask):
         opened = Opened(TableModel.untrained(opened.core.nli.name), task)
     if (positions := positions_in(task)) and find_column(source.schema, task.text_column):
         source = Source.from_table(

@@ -13,7 +13,7 @@ from tellwhy.explanations.settling import named
 from tellwhy.models.fitting import Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.models.text import scope
+from tellwhy.models.text.plan import NEEDS_FITTING, plan_for_labelling
 from tellwhy.pipelines.labelling.opening import Opened
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Served:
         if reason := opened.needs_fitting():
             raise _unfitted(reason)
         if not (opened.is_fitted or self.task.explanations):  # it goes by the labels' names
-            raise _unfitted(scope.NEEDS_FITTING)
+            raise _unfitted(NEEDS_FITTING)
         self._opened, self._columns = opened, _columns_read(opened)
         self._keys = frozenset(map(column_key, self._columns))
         self._reads = lru_cache(_NAMES_REMEMBERED)(self._is_read)
@@ -70,8 +70,8 @@ class Served:
     def labeller(self, table: pa.Table) -> Labeller:
         if self._opened.is_fitted:
             return self._opened.labeller(lambda: [table])
-        if scope.text_columns(self.task, lambda: [table]):
-            raise _unfitted(scope.NEEDS_FITTING)
+        if plan_for_labelling(self.task, lambda: [table]):
+            raise _unfitted(NEEDS_FITTING)
         labeller = self._opened.labeller(lambda: [table])
         if isinstance(labeller, TableLabeller) and (unread := labeller.rulebook.unread):
             raise _unfitted(f"{named(unread[0])} cannot be read on this request's rows alone.")

@@ -33,7 +33,7 @@ def space_of(run: QuexentRun | ElvRun) -> Space:
     if not space:
         raise TellwhyError("tune.space is empty. Give it a key, or leave it out.")
     for key, values in space.items():
-        if key.partition(".")[0] in (*NO_PART_OF_IDENTITY, "method"):
+        if key.partition(".")[0] in (*NO_PART_OF_IDENTITY, "method", "teacher"):
             raise TellwhyError(f"tune.space: '{key}' cannot be searched. Set it in the run.")
         if values == []:
             raise TellwhyError(f"tune.space: '{key}' has no values. Give a list or a range.")

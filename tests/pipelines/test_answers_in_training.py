@@ -1,0 +1,145 @@
+"""Training on text with the answers of a person and of a teacher."""
+
+import json
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+import tellwhy
+from benchmarks.simulated_teacher import simulated_teacher
+from tellwhy.data.task.answer_log import Answer, AnswerLog
+from tellwhy.models.text.embedder import Embedder
+from tests import tickets
+
+POOL, UNSEEN = tickets.rows(120), tickets.rows(90, seed=1)
+TOLD = tickets.TASK["labels"]
+MISLEADING = {"labels": TOLD | {"billing": TOLD["delivery"], "delivery": TOLD["billing"]}}
+
+
+class Project:
+    def __init__(self, folder, encoder):
+        self.folder, self.file = folder, folder / "run.yaml"
+        self.log = AnswerLog(folder / "run.answers.jsonl")
+        tickets.write(folder / "pool.jsonl", [{"text": row["text"]} for row in POOL])
+        run = {
+            "method": "elv-est",
+            "task": "task.yaml",
+            "pool": "pool.jsonl",
+            "retrieval": {"model": encoder},
+            "predictor": {"entailment": False},
+            "linear": {"training": {"steps": 20}},
+            "self_training": {"rounds": 2},
+            "deepspeed": {"bf16": False},
+        }
+        self.file.write_text(yaml.safe_dump(run))
+        self.describe(tickets.TASK)
+
+    def describe(self, task):
+        (self.folder / "task.yaml").write_text(yaml.safe_dump(task, sort_keys=False))
+
+    def answer(self, rows, **how):
+        self.log.add(Answer({"text": row["text"]}, row["label"], **how) for row in rows)
+
+    def train(self, name="model", **keys):
+        return tellwhy.train(self.file, self.folder / name, **keys)
+
+    def metrics(self, name="model"):
+        return json.loads((self.folder / name / "run/metrics.json").read_text())
+
+
+@pytest.fixture
+def project(tmp_path, word_encoder, monkeypatch):
+    monkeypatch.delenv("TELLWHY_CACHE", raising=False)
+    return Project(tmp_path, word_encoder)
+
+
+def test_answers_mend_a_misleading_task_in_the_same_folder_without_embedding_again(
+    project, monkeypatch
+):
+    project.describe(MISLEADING)
+    assert tickets.accuracy(project.train(), UNSEEN) < 0.5
+    assert project.metrics()["estimate"] is None
+    project.answer(POOL[:60], random=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(Embedder, "_embed", lambda *_: pytest.fail("It embedded a text again."))
+        model = project.train()
+    accuracy, estimate = tickets.accuracy(model, UNSEEN), project.metrics()["estimate"]
+    assert accuracy > 0.9 and estimate["rows"] == 60
+    assert estimate["accuracy"]["low"] <= accuracy <= estimate["accuracy"]["high"]
+    assert not list((project.folder / "model").glob(".*"))
+
+
+def test_a_failed_retraining_leaves_the_old_model(project, monkeypatch):
+    before = project.train().predict_proba(UNSEEN)
+    project.answer(POOL[:5], random=True)
+    monkeypatch.setattr("tellwhy.pipelines.elv.finishing.correct", lambda *_: 1 / 0)
+    with pytest.raises(Exception, match="division by zero"):
+        project.train()
+    assert (tellwhy.load(project.folder / "model").predict_proba(UNSEEN) == before).all()
+
+
+def test_the_estimate_comes_from_predictions_without_the_rows_own_labels(project):
+    """Labels that are noise can be learnt by heart, but not foretold."""
+    noise = np.random.default_rng(0).choice(list(TOLD), 90).tolist()
+    rows = [row | {"label": label} for row, label in zip(POOL, noise, strict=False)]
+    project.answer(rows, random=True)
+    model, accuracy = project.train(), project.metrics()["estimate"]["accuracy"]
+    assert accuracy["low"] < 1 / 3 < accuracy["high"]
+    assert model.predict_proba(UNSEEN).max(-1).mean() < 0.5
+
+
+def test_only_a_persons_random_rows_count_and_their_answer_outranks_a_teachers(project):
+    project.answer([row | {"label": "login"} for row in POOL[:10]], by="some-llm")
+    project.answer(POOL[:10], random=True)
+    project.answer(POOL[10:30])
+    project.answer(POOL[30:50], by="some-llm", explanation="It is about that, I think.")
+    project.train()
+    estimate = project.metrics()["estimate"]
+    assert (estimate["rows"], estimate["accuracy"]["value"]) == (10, 1)
+    entries = pq.read_table(project.folder / "model/bank/entries.parquet")
+    assert entries["explanation"].to_pylist().count("It is about that, I think.") == 20
+    assert not (project.folder / "model/generator").exists()
+
+
+@pytest.mark.parametrize("random", [True, False])
+def test_three_answers_of_one_label_do_no_harm(project, random):
+    project.answer([row for row in POOL if row["label"] == "login"][:3], random=random)
+    assert tickets.accuracy(project.train(), UNSEEN) > 0.95
+
+
+def test_answers_alone_teach_labels_that_nothing_describes(project):
+    codes = {label: at for at, label in enumerate(TOLD)}
+    project.describe({"labels": [0, 1, 2]})
+    project.answer([row | {"label": codes[row["label"]]} for row in POOL[:30]], random=True)
+    unseen = [row | {"label": codes[row["label"]]} for row in UNSEEN]
+    assert tickets.accuracy(project.train(), unseen) > 0.9
+
+
+def test_an_answer_whose_label_has_left_the_task_is_kept_but_not_used(project, caplog):
+    project.answer(POOL[:9], random=True)
+    project.describe({"labels": {label: TOLD[label] for label in ("billing", "delivery")}})
+    project.train()
+    assert "3 answers in" in caplog.text and project.metrics()["estimate"]["rows"] == 6
+    assert len(project.log.current()) == 9
+
+
+def test_answers_with_several_labels_give_an_estimate(project):
+    project.describe(tickets.TASK | {"multi_label": True})
+    project.answer([row | {"label": [row["label"]]} for row in POOL[:45]], random=True)
+    unseen = [row | {"label": [row["label"]]} for row in UNSEEN]
+    assert project.train().evaluate(unseen)["micro_f1"] > 0.9
+    assert project.metrics()["estimate"]["rows"] == 45
+
+
+def test_a_teacher_mends_a_misleading_task_and_is_asked_once(project):
+    project.describe(MISLEADING)
+    texts, labels = ([row[key] for row in POOL] for key in ("text", "label"))
+    with simulated_teacher(texts, labels, 0.9, 0) as server:
+        teacher = {"model": "simulated", "url": server.url, "rows": 100}
+        model = project.train(teacher=teacher)
+        project.train("again", teacher=teacher, hold_out=True)
+        assert len(server.requests) == 100
+    assert tickets.accuracy(model, UNSEEN) > 0.9 and project.metrics()["estimate"] is None
+    assert project.metrics("again")["scored_by"] == "teacher"
