@@ -1,6 +1,7 @@
-"""Commands that put a classifier to work: serving it, and comparing two versions of it."""
+"""Commands that put a classifier to work: serving it, exporting it, and comparing versions."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -52,6 +53,32 @@ def compare(
         print(section.note or f"{section.heading}:")
         if section.rows:
             print_table([*map(str, section.header)], section.rows)
+
+
+@app.command()
+@reads_rows
+def sql(
+    open_rows: Open,
+    dialect: Annotated[
+        str, Option(metavar="NAME", help="sqlite, duckdb, postgres, bigquery, snowflake or spark.")
+    ],
+    rows: Annotated[
+        str | None,
+        Argument(metavar="INPUT", help="The rows to read the task on. A fitted model needs none."),
+    ] = None,
+    task: TaskFile = None,
+    model: ModelName = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with 2 if an explanation is unread.")
+    ] = False,
+) -> None:
+    """Print the rules as one SQL expression that gives the label."""
+    from tellwhy.pipelines.labelling.exporting import sql_for
+    from tellwhy.pipelines.labelling.opening import open_model
+
+    opened = open_model(model, task, None, strict=strict)
+    expression = sql_for(opened, open_rows(rows) if rows else None, dialect)
+    sys.stdout.buffer.write(f"{expression}\n".encode())  # UTF-8, whatever the console's encoding
 
 
 @app.command()

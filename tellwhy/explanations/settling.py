@@ -144,9 +144,27 @@ def needs_rows(task: Task) -> str | None:
     if task.weighing == "agreement":
         return "'weighing: agreement' weighs the explanations on rows."
     for number, told in enumerate(task.explanations, 1):
-        if word := statistic_in(told.when) if told.when else word_of_degree(told.text):
+        sentence = _without_outcomes(told.text, task)
+        if word := statistic_in(told.when) if told.when else word_of_degree(sentence):
             return f"Explanation {number} says '{word}', which may need a cut-off from other rows."
     return None
+
+
+def _without_outcomes(sentence: str, task: Task) -> str:
+    """Without the last label of each clause, as `high` is no cut-off in `it is high`."""
+    names = "|".join(re.escape(str(label).replace("_", " ")) for label in task.classes)
+    clauses = re.split(r"(?i);|\b(?:otherwise|else)\b|, and\b", sentence)
+    return ";".join(re.sub(rf"(?is)^(.*)\b(?:{names})\b", r"\1", clause) for clause in clauses)
+
+
+def stale_date(rulebook: Rulebook) -> str | None:
+    """A warning, if the rules count from a day that has passed and that the task does not name."""
+    if rulebook.task.today or rulebook.today == date.today() or not counts_from_today(rulebook):
+        return None
+    return (
+        f"This model counts from {rulebook.today}, the day that it was fitted. "
+        "Fit it again to move that."
+    )
 
 
 def taken_from_rows(rulebook: Rulebook) -> Iterator[str]:

@@ -3,11 +3,15 @@
 import datetime as dt
 import json
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from tellwhy.data.rows import Row
 
 _MOST_NESTED_FIELDS = 500
 
@@ -24,6 +28,32 @@ def find_column(schema_or_names: pa.Schema | Iterable[str], wanted: str) -> str 
         return wanted
     key = column_key(wanted)
     return next((name for name in names if column_key(name) == key), None)
+
+
+def respelt(names: Iterable[str]) -> list[list[str]]:
+    """The names that have several spellings."""
+    groups = defaultdict(list)
+    for name in names:
+        groups[column_key(str(name))].append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def with_keys_spelt_alike(rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows, such that in one table each is read as it would be alone.
+
+    Keys that differ only in letter case or spaces become one. If some row has a value under two of
+    them they all stay, and a row with one value has it under each.
+    """
+    if len(rows) < 2 or not (groups := respelt(dict.fromkeys(chain.from_iterable(rows)))):
+        return rows
+    copies = [dict(row) for row in rows]
+    for group in groups:
+        values = [[row[key] for key in group if row.get(key) is not None] for row in copies]
+        kept = group if any(len(own) > 1 for own in values) else group[:1]
+        for row, own in zip(copies, values, strict=True):
+            if len(own) < 2 and [row.pop(key) for key in group if key in row]:
+                row.update(dict.fromkeys(kept, own[0] if own else None))
+    return copies
 
 
 def is_numeric(kind: pa.DataType) -> bool:

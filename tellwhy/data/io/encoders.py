@@ -23,6 +23,21 @@ def csv_header(names: list[str], escape_formulas: bool) -> bytes:
     return csv_lines(pa.table([[name] for name in names], names=names), escape_formulas)
 
 
+def without_escapes(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """The texts that `csv_lines` was given, without the `'` that it put before formulas."""
+    if not pc.any(is_marked := pc.starts_with(cells, "'")).as_py():
+        return cells
+    rest = pc.utf8_slice_codeunits(cells, 1)
+    return pc.if_else(pc.and_(is_marked, _is_formula(rest)), rest, cells)
+
+
+def _is_formula(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    risky = pc.match_substring_regex(cells, _FORMULA)
+    if not pc.any(risky).as_py():
+        return risky
+    return pc.and_not(risky, pc.match_substring_regex(cells, _HARMLESS))
+
+
 def csv_lines(table: pa.Table, escape_formulas: bool) -> bytes:
     cells = [_csv_cells(column, escape_formulas) for column in table.columns]
     return _joined(_concatenate(pc.binary_join_element_wise(*cells, ","), "\n"))
@@ -40,8 +55,7 @@ def _csv_cells(column: pa.ChunkedArray, escape_formulas: bool) -> pa.ChunkedArra
     cells = as_text(column).fill_null("")
     if is_numeric(column.type):
         return cells
-    if escape_formulas and pc.any(risky := pc.match_substring_regex(cells, _FORMULA)).as_py():
-        risky = pc.and_not(risky, pc.match_substring_regex(cells, _HARMLESS))
+    if escape_formulas and pc.any(risky := _is_formula(cells)).as_py():
         cells = pc.if_else(risky, _concatenate("'", cells), cells)
     # Semicolons and tabs are quoted too, as spreadsheets in many locales split on them.
     needs_quotes = pc.match_substring_regex(cells, r'[",;\t\r\n]')

@@ -37,12 +37,12 @@ _REPLY_CHARACTERS, _REPLY_LINES = 20_000, 200
 _FORWARDED = re.compile(r"(?i)forward|weitergeleitet|réexpédié|transféré|reenviado|doorgestuurd")
 
 _TYPOGRAPHY = {
-    "[\u2018\u2019\u201a\u201b\u02bc]": "'",
-    "[\u201c\u201d\u201e\u201f]": '"',
-    "[\u00a0\u2007\u202f]": " ",
-    "[\u00ad\u200b\u2060\ufeff]": "",
+    "\u2018\u2019\u201a\u201b\u02bc": "'",
+    "\u201c\u201d\u201e\u201f": '"',
+    "\u00a0\u2007\u202f": " ",
+    "\u00ad\u200b\u2060\ufeff": "",
 }
-_NOT_PLAIN = "|".join([_THREAD, *_TYPOGRAPHY, _MARKUP])
+_NOT_PLAIN = f"{_THREAD}|[{''.join(_TYPOGRAPHY)}]|{_MARKUP}"
 
 
 def plain_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -119,8 +119,8 @@ def _without_thread(text: str) -> str:
 
 def _made_plain(texts: pa.Array) -> pa.Array:
     texts = _changed_where(texts, _MARKUP, _cell_by_cell(html_as_text))
-    for pattern, plain in _TYPOGRAPHY.items():
-        texts = pc.replace_substring_regex(texts, pattern, plain)
+    for characters, plain in _TYPOGRAPHY.items():
+        texts = pc.replace_substring_regex(texts, f"[{characters}]", plain)
     return _changed_where(texts, _THREAD, _cell_by_cell(_without_thread))
 
 

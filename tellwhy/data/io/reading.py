@@ -39,6 +39,7 @@ class Source:
         self._options = options
         self._rejects = rejects
         self._whole: Piece | None = None
+        self._typed: set[str] = set()
 
     @classmethod
     def from_table(
@@ -87,6 +88,13 @@ class Source:
     def size(self) -> int:
         """In bytes, as stored."""
         return sum(file.size for file in self.files)
+
+    @property
+    def untyped_columns(self) -> list[str]:
+        """Those from CSV files alone, whose text may stand for numbers written in one way."""
+        whole = self.check()
+        rewritten = {name for part in whole.slices for name, _, _ in part.rewrites}
+        return [name for name in whole.schema.names if name not in self._typed | rewritten]
 
     def fingerprint(self) -> str | None:
         """Of the files' names within their folder, their sizes and times, and the read options."""
@@ -138,6 +146,7 @@ class Source:
             for name, contents in [item for item in checked if item[1].num_rows] or checked
         ]
         check_names(list(types), self.name)
+        self._typed = {n for file in files if not file.contents.is_delimited for n in file.columns}
         hints, rewrites, notes = agree(files, pa.schema(types), self._options)
         if not self.files:  # rows that came from a source keep its hints
             hints = _hints_in(checked[0][1].schema) | hints

@@ -1,9 +1,10 @@
-"""Results as an Excel workbook. Text is stored as text, so none becomes a formula or a number."""
+"""Results as an Excel workbook. Text is stored as text, so that none becomes a formula."""
 
 import datetime as dt
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.data.io.columns import as_text, value_as_text
+from tellwhy.data.io.figures import Figures
 from tellwhy.errors import TellwhyError
 
 MAX_ROWS = 1_048_575  # below the header
@@ -49,17 +51,19 @@ def check_fit(name: str, num_rows: int, tables: Iterable[pa.Table], first_row: i
 
 
 class SheetWriter:
-    def __init__(self, name: str, path: Path, columns: list[str]) -> None:
+    def __init__(
+        self, name: str, path: Path, columns: list[str], figures: Mapping[str, Figures]
+    ) -> None:
+        """`figures` has the columns whose text stands for numbers."""
         import xlsxwriter
 
         self._name = name
         options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
         self._book = xlsxwriter.Workbook(str(path), options)
         self._sheet = self._book.add_worksheet("Labelled")
-        self._formats = {
-            kind: self._book.add_format({"num_format": shown}) for kind, shown in _FORMATS.items()
-        }
         self._text = self._book.add_format({"num_format": "@"})  # it stays text when edited, too
+        self._figures = [figures.get(column) for column in columns]
+        self._shown_as = cache(lambda shown: self._book.add_format({"num_format": shown}))
         self._rows = 0
         bold = self._book.add_format({"bold": True})
         for position, column in enumerate(columns):
@@ -85,12 +89,14 @@ class SheetWriter:
 
     def _write(self, row: int, column: int, value: Any) -> None:
         kind = type(value)
-        if kind is bool:
+        if kind is str and (figures := self._figures[column]) and (found := figures.read(value)):
+            self._sheet.write_number(row, column, found[0], self._shown_as(found[1]))
+        elif kind is bool:
             self._sheet.write_boolean(row, column, value)
         elif kind in (int, float, Decimal) and _is_kept_whole(value):
             self._sheet.write_number(row, column, value)
         elif kind in _FORMATS and _is_plain_time(value):
-            self._sheet.write_datetime(row, column, value, self._formats[kind])
+            self._sheet.write_datetime(row, column, value, self._shown_as(_FORMATS[kind]))
         elif value == value:  # NaN is an empty cell
             self._write_text(row, column, value_as_text(value), self._text)
 

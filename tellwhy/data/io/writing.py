@@ -18,6 +18,8 @@ from pyarrow import fs
 
 from tellwhy.data.io import encoders, sheets
 from tellwhy.data.io.columns import conform
+from tellwhy.data.io.figures import Figures
+from tellwhy.data.io.formats.hints import DECIMAL_HINT
 from tellwhy.data.io.guarding import guarded, note_input, note_output
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
@@ -97,8 +99,9 @@ class Destination:
 class Output:
     """Takes tables with the same columns, in the order of the input's rows."""
 
-    def __init__(self, destination: Destination, path: Path) -> None:
+    def __init__(self, destination: Destination, path: Path, inputs: Source) -> None:
         self.num_rows = 0
+        self._figures = _figures_in(inputs) if destination.ending == ".xlsx" else {}
         self.destination = destination
         self._path = path
         self._schema: pa.Schema | None = None
@@ -139,7 +142,8 @@ class Output:
             self._writer = pq.ParquetWriter(self._path / _part_name(self._parts), schema)
             self._parts += 1
         elif self._writer is None and ending == ".xlsx":
-            self._writer = sheets.SheetWriter(self.destination.name, self._path, schema.names)
+            name = self.destination.name
+            self._writer = sheets.SheetWriter(name, self._path, schema.names, self._figures)
         elif self._writer is None:
             self._writer = pq.ParquetWriter(self._path, schema)
         return self._writer
@@ -148,6 +152,13 @@ class Output:
         if self._writer is not None:
             with writing_to(self.destination.name):
                 self._writer.close()
+
+
+def _figures_in(inputs: Source) -> dict[str, Figures]:
+    if not (untyped := inputs.untyped_columns):
+        return {}
+    figures = Figures((inputs.schema.metadata or {}).get(DECIMAL_HINT, b".").decode())
+    return dict.fromkeys(figures.columns_among(untyped, inputs.batches()), figures)
 
 
 def check_output(
@@ -188,7 +199,7 @@ def open_output(
         draft = stack.enter_context(
             staged(Path(place.path)) if place.is_local else _uploaded(destination)
         )
-        output = Output(destination, draft)
+        output = Output(destination, draft, inputs)
         stack.callback(output._close)
         yield output
         if output._writer is None:

@@ -163,7 +163,7 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
     if test.place == "matches":
         return _mask(pc.match_substring_regex(words.written, options=cells.regex(test.text)))
     if test.is_keyword:
-        pattern = str(keyword_pattern(test.place, test.text, test.cased))
+        pattern = keyword_pattern(test)
         searched = words.plain if test.cased else words.plain_keys
     else:
         pattern = _pattern(test.place, test.text, test.cased)

@@ -183,8 +183,7 @@ def _has_more_text(test: HasText, other: HasText) -> bool:
     if wanted not in text:
         return False
     if other.is_keyword:
-        pattern = str(keyword_pattern(other.place, other.text))
-        is_met = pc.match_substring_regex(text, pattern).as_py()
+        is_met = pc.match_substring_regex(text, keyword_pattern(other)).as_py()
         return is_met and other.place in ("mentions", test.place)
     if other.place == "contains word":
         return test.place in ("contains word", "is") and f" {wanted} " in f" {text} "

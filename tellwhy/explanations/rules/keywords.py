@@ -1,55 +1,78 @@
-"""RE2 patterns that find a keyword in prose: from the start of a word, and with its inflections."""
+"""How a keyword is found in prose: from the start of a word, and with its inflections."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import pyarrow as pa
 
 from tellwhy.data.io.plain_text import plain_text
+from tellwhy.explanations.rules.conditions import HasText
 from tellwhy.explanations.table import cells
 
 # Other scripts have no spaces, or join particles to their words, so they are searched throughout.
 _SPACED_SCRIPTS = ("LATIN", "GREEK", "CYRILLIC")
 # Their letters and accents. Arrow compiles a pattern in each call, and `\p{Latin}` is slow at that.
-_LETTERS = r"A-Za-z\xc0-\xd6\xd8-\xf6\x{f8}-\x{24f}\x{300}-\x{52f}\x{1e00}-\x{1fff}"
+_LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1fff"
 # A word this long seldom starts an unrelated one, so it takes any ending: `cancellation`.
 _ANY_ENDING_FROM = 6
 
 
 @dataclass(frozen=True)
-class KeywordPattern:
-    """Patterns for the words that meet a keyword, and for what must stand on each side of them."""
+class Keyword:
+    """The spellings that are sought, and the ranges of characters that must not touch them."""
 
-    before: str
-    words: str
-    after: str
+    forms: tuple[str, ...]
+    not_after: str = ""
+    not_before: str = ""
+    takes_any_ending: bool = False
+    may_be_contracted: bool = False  # so that `'t` after it makes another word, as after `won`
+    is_first: bool = False
+    is_last: bool = False
 
-    def __str__(self) -> str:
-        return f"(?:{self.before})(?:{self.words})(?:{self.after})"
+    def pattern(self, escape: Callable[[str], str], group: str = "") -> str:
+        """In the syntax that RE2 and databases share. `group` can name the words' group."""
+        before = "^" if self.is_first else self.not_after and f"(^|[^{self.not_after}])"
+        after = "$" if self.is_last else self.not_before and f"($|[^{self.not_before}])"
+        if self.may_be_contracted and not self.is_last:
+            after = f"($|[^{self.not_before}']|'$|'[^t])"
+        words = "|".join(map(escape, self.forms))
+        if self.takes_any_ending:
+            words = f"({words})[{_LETTERS}]*"
+        if group:  # Arrow extracts from patterns whose every group has a name
+            before, words, after = (part.replace("(", "(?:") for part in (before, words, after))
+        return f"{before}({group}{words}){after}"
 
 
 @lru_cache(maxsize=4096)
-def keyword_pattern(place: str, keyword: str, cased: bool = False) -> KeywordPattern:
-    """For one of the places in prose, and for plain text that is folded unless it is `cased`."""
-    plain = plain_text(pa.array([keyword]))
-    keyword = (plain if cased else cells.folded(plain))[0].as_py() or keyword
-    before, words, after = "", escaped(keyword), ""
-    if _script(keyword[:1]) in _SPACED_SCRIPTS:
-        before = f"^|[^{_LETTERS}]"
-    elif keyword[:1].isdigit():
-        before = "^|[^0-9]"
-    if (script := _script(keyword[-1:])) in _SPACED_SCRIPTS:
-        last = re.split(r"[\W\d_]", keyword)[-1]
-        words = f"{escaped(keyword.removesuffix(last))}(?:{'|'.join(_inflected(last))})"
-        if script == "LATIN" and len(last) < _ANY_ENDING_FROM:
-            after = f"$|[^{_LETTERS}']|'$|'[^t]"  # `won` is not in `won't`
-        else:
-            words += f"[{_LETTERS}]*"
-    return KeywordPattern(
-        "^" if place == "opens with" else before, words, "$" if place == "closes with" else after
+def keyword_of(test: HasText) -> Keyword:
+    """For plain text, which is folded unless the test is `cased`."""
+    plain = plain_text(pa.array([test.text]))
+    text = (plain if test.cased else cells.folded(plain))[0].as_py() or test.text
+    keyword = Keyword(
+        (text,), is_first=test.place == "opens with", is_last=test.place == "closes with"
     )
+    if _script(text[:1]) in _SPACED_SCRIPTS:
+        keyword = replace(keyword, not_after=_LETTERS)
+    elif text[:1].isdigit():
+        keyword = replace(keyword, not_after="0-9")
+    if (script := _script(text[-1:])) not in _SPACED_SCRIPTS:
+        return keyword
+    last = re.split(r"[\W\d_]", text)[-1]
+    forms = [text.removesuffix(last) + form for form in _inflected(last)]
+    if script == "LATIN" and len(last) < _ANY_ENDING_FROM:
+        keyword = replace(keyword, may_be_contracted=last.endswith("n"))
+        return replace(keyword, forms=tuple(forms), not_before=_LETTERS)
+    stems = (text, *(form for form in forms if not form.startswith(text)))
+    return replace(keyword, forms=stems, takes_any_ending=True)
+
+
+@lru_cache(maxsize=4096)
+def keyword_pattern(test: HasText) -> str:
+    """An RE2 pattern, whose group `words` is what met the keyword."""
+    return keyword_of(test).pattern(escaped, "?P<words>")
 
 
 def _inflected(word: str) -> list[str]:

@@ -21,7 +21,7 @@ from tellwhy.explanations.rules.conditions import (
 )
 from tellwhy.explanations.rules.keywords import escaped, keyword_pattern
 from tellwhy.explanations.table import cells
-from tellwhy.explanations.table.nesting import column_at
+from tellwhy.explanations.table.lookup import cells_under
 
 Indices = NDArray[np.integer]
 
@@ -59,7 +59,7 @@ def _with_cells(
     pieces = [pc.if_else(pa.array(holds), _scalar(text), _scalar(f"Does not apply: {text}"))]
     taken, nothing = pa.array(rows), _scalar("")
     for name in columns_of(condition):
-        if (column := column_at(table, name)) is not None:
+        if (column := cells_under(table, name)) is not None:
             shown = pc.utf8_slice_codeunits(cells.as_text(column.take(taken)), 0, _LONGEST_CELL)
             is_filled = pc.coalesce(pc.not_equal(shown, nothing), _scalar(False))
             opening = _scalar(f"{' (' if len(pieces) == 1 else '; '}{name}: ")
@@ -94,13 +94,11 @@ def words_met(table: pa.Table, condition: Condition) -> dict[str, Counter[str]]:
 
 def _first_met(table: pa.Table, test: HasText) -> pa.Array:
     """Each row's first words that meet the test, or null."""
-    if (column := column_at(table, test.column)) is None:
+    if (column := cells_under(table, test.column)) is None:
         return pa.nulls(len(table), pa.string())
     if not test.is_keyword:
         return _first_group(cells.as_written(column), _with_its_words(test))
-    plain = plain_text(cells.as_text(column))
-    sought = keyword_pattern(test.place, test.text, test.cased)
-    pattern = f"(?:{sought.before})(?P<words>{sought.words})(?:{sought.after})"
+    plain, pattern = plain_text(cells.as_text(column)), keyword_pattern(test)
     if test.cased:
         return pc.struct_field(pc.extract_regex(cells.as_written(plain), pattern), 0)
     # The evaluator's folded text decides. The user's own capitals are shown where they can be.

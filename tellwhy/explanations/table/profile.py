@@ -18,6 +18,7 @@ from tellwhy.explanations.table.columns import (
     ColumnProfile,
     describe_column,
 )
+from tellwhy.explanations.table.lookup import with_flat_keys_filled
 from tellwhy.explanations.table.nesting import column_at, with_nested_keys, written_keys
 from tellwhy.explanations.table.numbers import SIMPLE_NUMBER
 from tellwhy.explanations.table.sampling import Batches, even_sample
@@ -72,7 +73,7 @@ def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TablePro
     def features() -> Iterator[pa.Table]:
         is_first_pass = not lengths
         for batch in batches() if callable(batches) else batches:
-            table = with_nested_keys(without_target(batch, task))
+            table = with_nested_keys(with_flat_keys_filled(without_target(batch, task)))
             if is_first_pass:
                 hints.update(batch.schema.metadata or {})
                 lengths.append(len(batch))

@@ -21,7 +21,8 @@ from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import Bounds, Numbers
 from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, ColumnProfile
 from tellwhy.explanations.table.days import date_part, is_dated
-from tellwhy.explanations.table.nesting import column_at, list_items
+from tellwhy.explanations.table.lookup import cells_under
+from tellwhy.explanations.table.nesting import list_items
 from tellwhy.explanations.table.profile import TableProfile
 
 Mask = NDArray[np.bool_]
@@ -118,7 +119,7 @@ class TableView:
     def cells(self, name: str) -> pa.Array:
         """All null if the batch lacks the column."""
         if name not in self._cells:
-            self._cells[name] = column_at(self._table, name)
+            self._cells[name] = cells_under(self._table, name)
         found = self._cells[name]
         return pa.nulls(self.rows, pa.string()) if found is None else found
 

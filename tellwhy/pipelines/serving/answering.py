@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.columns import infer_type, to_array
+from tellwhy.data.io.formats.json_rows import find_problem
 from tellwhy.data.rows import Row
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
@@ -27,8 +28,9 @@ _PLAIN_TYPES = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
 class Ask:
     """One request's content."""
 
-    rows: list[Row]
+    rows: Sequence[Row]
     explain: bool
+    size: int = 0  # of its body, in bytes
 
 
 class BadRows(Exception):
@@ -63,6 +65,8 @@ def _checked_names(served: Served, rows: Sequence[Row]) -> Names:
     """The rows' columns that the model reads."""
     names: dict[str, None] = {}
     for position, row in enumerate(rows):
+        if problem := find_problem(row):
+            raise BadRows("{}. {}.".format(*problem), position)
         if not (own := served.read_of(row)):
             raise BadRows(served.why_nothing_is_read, position)
         names.update(dict.fromkeys(own))
@@ -122,11 +126,14 @@ def _replies(served: Served, table: pa.Table, asks: Sequence[Ask]) -> list[Reply
     results = _results(served.task, labelled)
     about_cells = _cell_doubts(labeller, table) if labelled.doubts else {}
     served.log_once(text for text in labelled.doubts if text not in about_cells)
+    stale = served.stale_date(labeller)
+    served.log_once(stale)
     replies, start = [], 0
     for ask in asks:
         reply: Reply = {"results": results[start : start + len(ask.rows)]}
-        if about_cells and (doubts := _cell_doubts(labeller, table.slice(start, len(ask.rows)))):
-            reply["warnings"] = [text.replace("{}", f"{n:,}", 1) for text, n in doubts.items()]
+        doubts = about_cells and _cell_doubts(labeller, table.slice(start, len(ask.rows)))
+        if warnings := [text.replace("{}", f"{n:,}", 1) for text, n in doubts.items()] + stale:
+            reply["warnings"] = warnings
         replies.append(reply)
         start += len(ask.rows)
     return replies

@@ -9,6 +9,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tellwhy.config.serving import Serving
+from tellwhy.data.io.columns import with_keys_spelt_alike
 from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Label
 from tellwhy.pipelines.labelling.opening import open_model
@@ -106,7 +107,7 @@ def _parse(body: bytearray, max_rows: int) -> Ask:
         raise HTTPException(422, faults) from None
     if (count := len(question.rows)) > max_rows:
         raise HTTPException(413, f"A request may have {max_rows:,} rows, and this has {count:,}.")
-    return Ask(question.rows, question.explain)
+    return Ask(with_keys_spelt_alike(question.rows), question.explain, len(body))
 
 
 def _fault(place: tuple[str | int, ...], message: str, kind: str = "bad_row") -> dict[str, Any]:

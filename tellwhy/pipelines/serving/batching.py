@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from tellwhy.pipelines.serving.answering import Ask, Outcome
 
 _QUICK_SECONDS = 0.005  # the event loop may be held this long, to save the hand-over to a thread
+_QUICK_BYTES = 16_384  # the time that earlier rows took says little about longer ones
 _PATIENT_SECONDS = 1.0  # after a longer wait, the client may have gone
 
 
@@ -77,7 +78,8 @@ class Batcher:
 
     async def _run(self, asks: list[Ask]) -> list[Outcome]:
         rows = sum(len(ask.rows) for ask in asks)
-        if rows * self._seconds_per_row < _QUICK_SECONDS:
+        is_short = sum(ask.size for ask in asks) <= _QUICK_BYTES
+        if is_short and rows * self._seconds_per_row < _QUICK_SECONDS:
             return self._timed(asks, rows)
         return await asyncio.to_thread(self._timed, asks, rows)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.settling import named
+from tellwhy.explanations.settling import named, stale_date, taken_from_rows
 from tellwhy.models.fitting import Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
@@ -57,10 +57,12 @@ class Served:
         return list(filter(self._reads, row))
 
     def _is_read(self, name: str) -> bool:
-        """A nested key may also be sent flat, as `order.total`."""
+        """A nested key may also be sent flat, as `order.total`, and a flat one nested."""
         if (key := column_key(name)) == column_key(self.task.target):
             return False
-        return not self._keys or any(f"{key}.".startswith(f"{own}.") for own in self._keys)
+        return not self._keys or any(
+            f"{key}.".startswith(f"{own}.") or own.startswith(f"{key}.") for own in self._keys
+        )
 
     @property
     def why_nothing_is_read(self) -> str:
@@ -75,7 +77,15 @@ class Served:
         labeller = self._opened.labeller(lambda: [table])
         if isinstance(labeller, TableLabeller) and (unread := labeller.rulebook.unread):
             raise _unfitted(f"{named(unread[0])} cannot be read on this request's rows alone.")
+        if isinstance(labeller, TableLabeller):
+            for sentence in taken_from_rows(labeller.rulebook):
+                raise _unfitted(sentence)
         return labeller
+
+    def stale_date(self, labeller: Labeller) -> list[str]:
+        """A server outlives the day on which it started, so each request asks again."""
+        rulebook = getattr(labeller, "rulebook", None)
+        return [warning] if rulebook and (warning := stale_date(rulebook)) else []
 
     def log_once(self, doubts: Iterable[str]) -> None:
         for text in doubts:

@@ -44,5 +44,9 @@ class Contents:
     kind: str = ""  # the format, or the separator of a table in text
 
     @property
+    def is_delimited(self) -> bool:
+        return len(self.kind) == 1
+
+    @property
     def num_rows(self) -> int:
         return sum(block.num_rows for block in self.blocks)

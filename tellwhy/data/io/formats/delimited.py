@@ -1,12 +1,14 @@
-"""CSV and its relatives. Every cell stays the text that it is in the file."""
+"""CSV and its relatives. Every cell stays the text that was written to the file."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.data.io import limits
+from tellwhy.data.io.encoders import without_escapes
 from tellwhy.data.io.formats import header
 from tellwhy.data.io.formats.base import Contents, Note
 from tellwhy.data.io.formats.hints import Evidence
@@ -54,7 +56,15 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
 
 
 def _parse(dialect: Dialect, kept: list[int], lines: Lines) -> pa.Table:
-    return dialect.parse(lines, []).select(kept)
+    table = dialect.parse(lines, []).select(kept)
+    if not _is_output(dialect.names):
+        return table
+    return pa.table(list(map(without_escapes, table.columns)), table.column_names)
+
+
+def _is_output(names: Collection[str]) -> bool:
+    """Whether tellwhy wrote the file. In any other, a leading `'` is the user's own."""
+    return "prediction" in names and "confidence" in names
 
 
 def _cells(table: pa.Table) -> list[list[str]]:
@@ -101,4 +111,6 @@ def _read_header(text: TextFile, options: ReadOptions, notes: list[Note]) -> tup
         )
         notes.append((template, name, line, end - start))
     names = header.column_names(cells, f"{name}, line {line}", stated)
+    if _is_output(names):
+        names = header.column_names(without_escapes(pa.array(names)).to_pylist(), name, stated)
     return Dialect(separator, padded, tuple(names)), skipped + end

@@ -30,6 +30,9 @@ def find_header(rows: Sequence[Cells]) -> int | None:
     index = _first_full_row(rows)
     if index is None:
         return None
+    below = _below_comments(rows, index)
+    if sum(count_filled(row) > 0 for row in rows[index:below]) > 1:  # one could be `# of items`
+        return below
     return next((at for at, signs in _later_headers(rows, index) if signs > 1), index)
 
 
@@ -43,7 +46,17 @@ def note_header(file: str, rows: Sequence[Cells], index: int, lines: Sequence[in
         return [(template, file, lines[index])]
     template = "%s: took line %d as the header. If it is a title, give --header-line %d."
     others = [at for at, signs in _later_headers(rows, index) if signs]
+    if (below := _below_comments(rows, index)) > index:
+        others.append(below)
     return [(template, file, lines[index], lines[at]) for at in others[:1]]
+
+
+def _below_comments(rows: Sequence[Cells], top: int) -> int:
+    """Where a single column's name stands below lines that start with `#`; or else `top`."""
+    for at, row in enumerate(rows[top:], top):
+        if count_filled(row) and not row[0].startswith("#"):
+            return at if len(row) == 1 and _is_name(row[0]) else top
+    return top
 
 
 def _later_headers(rows: Sequence[Cells], top: int) -> Iterator[tuple[int, int]]:

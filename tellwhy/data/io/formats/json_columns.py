@@ -1,7 +1,6 @@
 """From the keys of JSON objects to columns, each of a type that holds all its values."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -9,7 +8,7 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.data.io.columns import column_key, common_type, infer_type, to_array
+from tellwhy.data.io.columns import common_type, infer_type, respelt, to_array
 from tellwhy.data.io.formats.header import check_names
 from tellwhy.data.io.formats.hints import Evidence
 from tellwhy.data.rows import Row
@@ -63,7 +62,7 @@ class Keys:
                 self._fractional.add(name)
             if any(type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT for value in values):
                 self._beyond_floats.add(name)
-        for group in _respelt(names):
+        for group in respelt(names):
             if any(sum(row.get(name) is not None for name in group) > 1 for row in rows):
                 self._side_by_side.update(group)
         self.evidence.add_values(columns)
@@ -72,7 +71,7 @@ class Keys:
         """Takes in rows that fit the types so far, unless they need the closer look above."""
         numbers = (column for column in table.columns if column.type in (pa.int64(), pa.float64()))
         ends = (end for column in numbers for end in pc.min_max(column).as_py().values())
-        if _respelt(self.types) or any(abs(end or 0) >= _LARGEST_EXACT_FLOAT for end in ends):
+        if respelt(self.types) or any(abs(end or 0) >= _LARGEST_EXACT_FLOAT for end in ends):
             return False
         self.evidence.add_table(table)
         return True
@@ -80,7 +79,7 @@ class Keys:
     def columns(self, decimal: str | None) -> Columns:
         """Keys that differ only in letter case or spaces are one column, unless a row has both."""
         groups = {name: [name] for name in self.types}
-        for first, *others in _respelt(self.types):
+        for first, *others in respelt(self.types):
             if self._side_by_side.isdisjoint([first, *others]):
                 groups[first] += [groups.pop(name)[0] for name in others]
         self.evidence.rename({key: name for name, group in groups.items() for key in group})
@@ -93,11 +92,3 @@ class Keys:
             marks.append(self.evidence.mark_for_numbers(name, decimal) if is_mixed else ".")
             types[name] = kind
         return Columns(pa.schema(types), list(groups.values()), marks)
-
-
-def _respelt(names: Iterable[str]) -> list[list[str]]:
-    """The names that have several spellings."""
-    groups = defaultdict(list)
-    for name in names:
-        groups[column_key(name)].append(name)
-    return [group for group in groups.values() if len(group) > 1]

@@ -90,7 +90,7 @@ def _parse_with_python(lines: Lines) -> list[Row]:
         problem: tuple[str, str] | None
         try:
             row = _as_row(json.loads(line))
-            problem = _find_problem(row) if _needs_a_look(row, line) else None
+            problem = find_problem(row) if _needs_a_look(row, line) else None
         except ValueError as error:
             problem = f"not valid JSON ({_describe(error)})", "Put one whole object on a line"
         except RecursionError:
@@ -121,7 +121,7 @@ def _read_document(text: TextFile, decimal: str | None) -> Contents:
     rows, broken = [], []
     for number, item in enumerate(_find_rows(document, text.name), 1):
         row = _as_row(item)
-        if problem := _find_problem(row):
+        if problem := find_problem(row):
             broken.append(BrokenRow.of(number, problem, json.dumps(item), unit="row"))
         else:
             rows.append(row)
@@ -171,7 +171,8 @@ def _needs_a_look(row: Any, line: str) -> bool:
     )
 
 
-def _find_problem(row: Any) -> tuple[str, str] | None:
+def find_problem(row: Any) -> tuple[str, str] | None:
+    """What makes it a broken row, and how to mend that."""
     if type(row) is not dict:
         return _NOT_A_ROW
     level: list[Any] = [row]

@@ -1,0 +1,1 @@
+"""A task's rules as one SQL expression."""
