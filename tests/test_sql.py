@@ -152,7 +152,8 @@ def in_postgres(expression, table):
         for field in table.schema
     )
     rows = exp.convert(json.dumps(table.to_pylist(), default=str)).sql("postgres")
-    query = f"SELECT json_agg({expression}) FROM json_to_recordset({rows}) AS t({columns});"
+    labels = f"SELECT {expression} AS label FROM json_to_recordset({rows}) AS t({columns})"
+    query = f"SELECT json_agg(label) FROM ({labels}) AS labels;"
     command = ["psql", "-XAt", "-v", "ON_ERROR_STOP=1", POSTGRES]
     done = subprocess.run(command, input=query, capture_output=True, encoding="utf-8")
     assert not done.returncode, done.stderr

@@ -13,12 +13,11 @@ from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.formats.base import Contents, Note
 from tellwhy.data.io.formats.delimited import check_delimited
 from tellwhy.data.io.formats.json_rows import check_json
-from tellwhy.data.io.formats.mail import MAIL_ENDING, read_mail
 from tellwhy.data.io.formats.parquet import check_parquet
 from tellwhy.data.io.formats.prose import ONE_TEXT_A_LINE, check_document, check_lines
 from tellwhy.data.io.formats.text import TextFile
 from tellwhy.data.io.formats.workbook import read_workbook
-from tellwhy.data.io.locating import TABLE_ENDINGS, TEXT_ENDING
+from tellwhy.data.io.locating import MAIL_ENDING, TABLE_ENDINGS, TEXT_ENDING
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.rejects import Rejects
 from tellwhy.errors import TellwhyError
@@ -121,6 +120,8 @@ def _check_file(file: InputFile, options: ReadOptions, as_document: bool) -> Con
             "Save it as .xlsx without a password, or as CSV."
         )
     if as_document and file.ending == MAIL_ENDING:
+        from tellwhy.data.io.formats.mail import read_mail
+
         return check_document(file, partial(read_mail, file))
     notes: list[Note] = []
     text = TextFile.of(file, options.encoding, notes)

@@ -15,7 +15,8 @@ logger = logging.getLogger(__name__)
 
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm")
 TEXT_ENDING = ".txt"
-_DOCUMENT_ENDINGS = (TEXT_ENDING, ".md", ".eml")
+MAIL_ENDING = ".eml"
+_DOCUMENT_ENDINGS = (TEXT_ENDING, ".md", MAIL_ENDING)
 
 _WILDCARD = re.compile(r"[*?[]")
 _MOST_NAMED = 20

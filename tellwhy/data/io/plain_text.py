@@ -6,7 +6,6 @@ from html.parser import HTMLParser
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import quotequail
 
 from tellwhy.data.io.columns import is_text
 
@@ -104,6 +103,8 @@ class _TextCollector(HTMLParser):
 
 def _without_thread(text: str) -> str:
     """A reply without the messages that it quotes. A forwarded message is kept whole."""
+    import quotequail
+
     start = "".join(text[:_REPLY_CHARACTERS].splitlines(keepends=True)[:_REPLY_LINES])
     parts = quotequail.unwrap(start.replace("\r\n", "\n")) or {}
     if not (reply := parts.get("text_top")):

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from tellwhy.data.io import encoders, sheets
-from tellwhy.data.io.columns import conform
+from tellwhy.data.io.columns import conform, is_numeric
 from tellwhy.data.io.figures import Figures
 from tellwhy.data.io.formats.hints import DECIMAL_HINT
 from tellwhy.data.io.guarding import guarded, note_input, note_output
@@ -36,6 +36,7 @@ _MARKER_TEXT = b"tellwhy\n"  # other programs' markers are empty, so their folde
 _SENDING = ".tellwhy-sending"  # marks the parts of a job that was killed while it sent them
 _PART = re.compile(r"part-\d+\.parquet")
 _REQUESTS_AT_ONCE = 32
+_ROWS_TO_JUDGE_BY = 10_000
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class Output:
         if not self.destination.ending:
             table = _with_row_ids(table, self.num_rows)
         with writing_to(self.destination.name):
-            self._table_writer(table.schema).write_table(table)
+            self._table_writer(table).write_table(table)
         self.num_rows += len(table)
 
     def write_encoded(self, content: bytes, num_rows: int) -> None:
@@ -134,24 +135,36 @@ class Output:
             self._writer.write(content)
         self.num_rows += num_rows
 
-    def _table_writer(self, schema: pa.Schema) -> Any:
+    def _table_writer(self, first: pa.Table) -> Any:
         ending = self.destination.ending
         if not ending and (not self._parts or self.num_rows >= self._parts * ROWS_PER_PART):
             self._close()
             self._path.mkdir(exist_ok=True)
-            self._writer = pq.ParquetWriter(self._path / _part_name(self._parts), schema)
+            self._writer = _parquet_writer(self._path / _part_name(self._parts), first)
             self._parts += 1
         elif self._writer is None and ending == ".xlsx":
             name = self.destination.name
-            self._writer = sheets.SheetWriter(name, self._path, schema.names, self._figures)
+            self._writer = sheets.SheetWriter(name, self._path, first.column_names, self._figures)
         elif self._writer is None:
-            self._writer = pq.ParquetWriter(self._path, schema)
+            self._writer = _parquet_writer(self._path, first)
         return self._writer
 
     def _close(self) -> None:
         if self._writer is not None:
             with writing_to(self.destination.name):
                 self._writer.close()
+
+
+def _parquet_writer(path: Path, first: pa.Table) -> pq.ParquetWriter:
+    """A dictionary of mostly distinct values saves no space, and takes much of the time."""
+    start = first.slice(0, _ROWS_TO_JUDGE_BY)
+    repeating = [
+        field.name
+        for field, cells in zip(start.schema, start.columns, strict=True)
+        if not is_numeric(field.type) or len(cells.unique()) <= len(cells) / 2
+    ]
+    is_flat = not any(map(pa.types.is_nested, first.schema.types))  # nested ones go by their paths
+    return pq.ParquetWriter(path, first.schema, use_dictionary=repeating if is_flat else True)
 
 
 def _figures_in(inputs: Source) -> dict[str, Figures]:

@@ -21,6 +21,7 @@ _HASHED_BYTES = 64  # of a text's start; its end and its length count as well
 _HELD_BYTES = 64_000_000  # a smaller input is not read a second time
 _SAMPLE_BYTES = 32_000_000
 _LEAST_ROWS = 400
+_BUCKET_BITS = 20
 
 
 def even_sample(batches: Batches, size: int) -> pa.Table:
@@ -43,13 +44,27 @@ def even_sample(batches: Batches, size: int) -> pa.Table:
     hashes = np.concatenate(hashed)
     while size > _LEAST_ROWS and size * spent > _SAMPLE_BYTES * len(hashes):
         size //= 2  # in coarse steps, so that a file's format rarely matters
-    chosen = np.argsort(hashes)[spaced(len(hashes), size)]
+    chosen = _ranked_at(hashes, spaced(len(hashes), size))
     positions, first, parts = np.sort(chosen), 0, []
     for batch in held or batches():
         own = slice(*np.searchsorted(positions, [first, first + len(batch)]))
         parts.append(batch.take(positions[own] - first))
         first += len(batch)
     return _joined(parts).take(np.searchsorted(positions, chosen))
+
+
+def _ranked_at(hashes: Hashes, ranks: NDArray[np.integer]) -> NDArray[np.integer]:
+    """`np.argsort(hashes)[ranks]`, by ranking only the rows that could be among those."""
+    if len(hashes) <= 8 * len(ranks):
+        return np.argsort(hashes)[ranks]
+    ordered = np.sort(hashes)  # several times as quick as argsort
+    wanted = ordered[ranks]
+    is_near = np.zeros(1 << _BUCKET_BITS, bool)
+    is_near[wanted >> (64 - _BUCKET_BITS)] = True
+    near = np.flatnonzero(is_near[hashes >> (64 - _BUCKET_BITS)])
+    near = near[np.argsort(hashes[near])]
+    among_equals = ranks - np.searchsorted(ordered, wanted)
+    return near[np.searchsorted(hashes[near], wanted) + among_equals]
 
 
 def spaced(rows: int, size: int) -> NDArray[np.integer]:

@@ -9,8 +9,6 @@ from tellwhy.data.io.decoding import find_encoding
 from tellwhy.data.io.files import InputFile
 from tellwhy.data.io.plain_text import html_as_text
 
-MAIL_ENDING = ".eml"
-
 _HEADERS = ("from", "to", "subject", "content-type")
 
 
