@@ -98,3 +98,10 @@ def test_a_mail_is_its_subject_and_decoded_body(tmp_path, content):
     (tmp_path / "one.eml").write_bytes(content)
     table = open_source(tmp_path, ReadOptions(whole_files=True)).table()
     assert table["text"].to_pylist() == ["Déjà vu\n\nUn café, please."]
+
+
+@pytest.mark.parametrize("header", ["name*", "charset=utf-7", "boundary*=x"])
+def test_a_mail_with_a_malformed_header_keeps_its_words(tmp_path, header):
+    (tmp_path / "one.eml").write_text(f"Content-Type: text/plain; {header}\n\n+2AA- a leak")
+    [text] = open_source(tmp_path, ReadOptions(whole_files=True)).table()["text"].to_pylist()
+    assert text.endswith("a leak")

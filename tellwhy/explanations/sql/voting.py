@@ -86,7 +86,7 @@ class Vote:
         ]
         standing = list(holds)
         if precedence.is_first:
-            for at in np.flatnonzero(~sides.is_decisive):
+            for at in np.flatnonzero(~sides.is_decisive).tolist():
                 for later in at + 1 + np.flatnonzero(sides.disagreeing(at)[at + 1 :]):
                     holds[later] = every([holds[later], none([holds[at]])])
             for at, own in enumerate(holds):

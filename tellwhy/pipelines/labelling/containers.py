@@ -24,6 +24,12 @@ def is_ray_dataset(rows: object) -> bool:
     return data is not None and isinstance(rows, data.Dataset)
 
 
+def _is_hugging_face_dataset(rows: object) -> bool:
+    """The program may have a module of its own that is called `datasets`."""
+    kind = getattr(sys.modules.get("datasets"), "Dataset", ())
+    return hasattr(rows, "with_format") and isinstance(rows, kind)
+
+
 def as_source(rows: Any, text_column: str) -> Source:
     """A path, a table of any library, a list of dicts or texts, a dict of columns, or one dict."""
     if isinstance(rows, Source):
@@ -39,7 +45,7 @@ def as_source(rows: Any, text_column: str) -> Source:
 def _as_table(rows: Any, text_column: str) -> pa.Table:
     if isinstance(rows, pa.Table | pa.RecordBatch):
         return pa.table(rows)
-    if isinstance(rows, getattr(sys.modules.get("datasets"), "Dataset", ())):
+    if _is_hugging_face_dataset(rows):
         return _with_class_names(rows.with_format("arrow")[:], rows.features)
     if is_ray_dataset(rows):
         batches = rows.iter_batches(batch_size=None, batch_format="pyarrow")

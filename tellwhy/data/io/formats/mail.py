@@ -13,20 +13,26 @@ _HEADERS = ("from", "to", "subject", "content-type")
 
 
 def read_mail(file: InputFile) -> str:
-    """Attachments are left out. A file with none of a mail's headers is taken as it is."""
+    """Attachments are left out. A file that cannot be read as a mail is taken as it is."""
     with file.open() as stream:
         content = stream.read().removeprefix(b"\xef\xbb\xbf")
+    try:
+        text = _subject_and_body(content)
+    except (LookupError, ValueError, AttributeError, RecursionError):  # as malformed headers raise
+        text = None
+    if text is None:
+        text = _decoded(content, None)
+    return text.encode(errors="replace").decode()  # an encoding may give half of a character
+
+
+def _subject_and_body(content: bytes) -> str | None:
     mail: EmailMessage = email.message_from_bytes(content, policy=email.policy.default)
     if not any(header in mail for header in _HEADERS):
-        return _decoded(content, None).strip()
+        return None
     # A mail that was cut short may promise parts and have none.
     body = mail.get_body(("plain", "html")) if mail.is_multipart() else mail
-    parts = _subject(mail), "" if body is None else _as_text(body)
+    parts = str(mail.get("subject", "")), "" if body is None else _as_text(body)
     return "\n\n".join(filter(None, map(str.strip, parts)))
-
-
-def _subject(mail: EmailMessage) -> str:
-    return str(mail.get("subject", "")).encode(errors="replace").decode()
 
 
 def _as_text(body: MIMEPart) -> str:
