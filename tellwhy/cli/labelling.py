@@ -2,11 +2,12 @@
 
 import json
 import logging
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from tellwhy.cli.options import (
     AsJson,
@@ -20,6 +21,7 @@ from tellwhy.cli.options import (
     Workers,
     reads_rows,
 )
+from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 app = typer.Typer()
@@ -133,15 +135,22 @@ def check(
     write: Annotated[
         Path | None, Option(help="Write the task here with every reading stated, to correct.")
     ] = None,
+    teacher: Annotated[
+        Path | None,
+        Option(metavar="RUN.yaml", help="Have its teacher draft when: for each unread sentence."),
+    ] = None,
     strict: Strict = False,
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.cli.check_output import print_check
     from tellwhy.pipelines.labelling import checking
     from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.pipelines.teaching.drafting import draft_conditions, teacher_in
+    from tellwhy.terminal import print_drafts
 
-    opened = open_model(model, task, None, strict=strict)
-    result = checking.check(opened, open_rows(rows))
+    drafter = teacher_in(teacher) if teacher else None
+    opened, source = open_model(model, task, None, strict=strict), open_rows(rows)
+    result = checking.check(opened, source)
     if write:
         result.write_task(write)
         logger.info("Wrote the readings to %s", write)
@@ -150,10 +159,17 @@ def check(
         from tellwhy.reports.readings import of_check
 
         write_page(report, f"{task or model} on {rows}", of_check(result))
-    if as_json:
-        print(json.dumps(result.to_json(), indent=2))
-    else:
+    if not as_json:
         print_check(result)
+    unread = result.rulebook.unread
+    drafts = (
+        [*map(asdict, draft_conditions(drafter, opened.task, unread, source))] if drafter else []
+    )
+    if as_json:
+        drafted = {"drafts": drafts} if drafter else {}
+        print(json.dumps(result.to_json() | drafted, indent=2, default=str))
+    else:
+        print_drafts(drafts)
     opened.refuse_unread(result.rulebook.unread)
 
 
@@ -161,23 +177,58 @@ def check(
 @reads_rows
 def suggest(
     open_rows: Open,
-    rows: Input,
+    rows: Annotated[
+        str | None, Argument(metavar="[INPUT]", help="The rows. By default, the pool of --run.")
+    ] = None,
+    run: Annotated[
+        Path | None, Option(metavar="RUN.yaml", help="The run that the answers are for.")
+    ] = None,
     task: TaskFile = None,
     model: ModelName = None,
     count: Annotated[int, Option("--count", "-n", min=1, max=2000, help="How many rows.")] = 10,
     output: Annotated[str | None, Option("--output", "-o", help="Write them to a file.")] = None,
+    unsure: Annotated[
+        bool, Option("--unsure", help="List rows that the model is unsure of, to explain.")
+    ] = False,
+    answers: Annotated[
+        str | None, Option(metavar="FILE", help="Add a filled-in file to the answers of --run.")
+    ] = None,
 ) -> None:
-    """List the rows most worth explaining next: unsure, and unlike those covered."""
-    from tellwhy.data.io.writing import open_output
+    """List random rows to label, and read the filled-in file back."""
+    from tellwhy.config.loading import load_run
+    from tellwhy.data.io.writing import check_output
     from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.suggesting import worth_explaining
-    from tellwhy.terminal import print_table
+    from tellwhy.pipelines.labelling.suggesting import at_random, most_unsure
+    from tellwhy.pipelines.teaching import runs, spreadsheet
+    from tellwhy.terminal import print_rows
 
-    opened, source = open_model(model, task, None), open_rows(rows)
-    if output:
-        with open_output(output, inputs=source, every_row=False) as written:
-            written.write(worth_explaining(opened, source, count))
-        print(f"Wrote {written.num_rows} rows to {output}")
+    loaded = load_run(run) if run else None
+    if rows and (loaded or not answers):
+        source = open_rows(rows)
+    elif loaded:
+        source = runs.pool_of(loaded)
     else:
-        chosen = worth_explaining(opened, source, count)
-        print_table(chosen.column_names, (list(row.values()) for row in chosen.to_pylist()))
+        need = "--answers needs" if answers else "Give INPUT, or"
+        raise TellwhyError(f"{need} --run with a run file.")
+    sheet = check_output(output, inputs=source, every_row=False) if output else None
+    if loaded and sheet and sheet.place.exists():
+        raise TellwhyError(f"{output} exists, and may hold your labels. Choose another name.")
+    if loaded and answers:
+        added = spreadsheet.add_sheet(open_rows(answers), source, loaded)
+        print(f"Added {added:,} answers to {loaded.answers}")
+        if not sheet:
+            return
+    answered = runs.own_answers(runs.answer_log_of(loaded)) if loaded else {}
+    if loaded and not (task or model or unsure):
+        chosen = at_random(runs.task_of(loaded), source, count, answered)
+    else:
+        opened = open_model(model, task or (loaded.task if loaded and not model else None), None)
+        if unsure:
+            chosen = most_unsure(opened, source, count, answered)
+        else:
+            chosen = at_random(opened.task, source, count, answered, opened)
+    if sheet:
+        spreadsheet.write_sheet(chosen, sheet, source)
+        print(f"Wrote {len(chosen):,} rows to {output}")
+    else:
+        print_rows(chosen.drop_columns(chosen.column_names[-1]).to_pylist())  # without the keys
