@@ -80,8 +80,14 @@ class QuexentRun(Run, Form, Answered):
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:
-        if (self.task is None) != (self.train is None) or (self.validation and not self.task):
+        if (self.train or self.validation) and not self.task:
             raise ValueError("'task' and 'train' go together. Give both.")
+        if self.task and not (self.train or self.pool):
+            raise ValueError(
+                "'task' and 'train' go together. Give both, or a 'pool' whose rows you answer."
+            )
+        if self.pool and not self.task:
+            raise ValueError("'pool' holds rows of the run's own task. Give 'task' too.")
         if not (self.task or self.stages):
             raise ValueError("there is nothing to train on. Give 'task' and 'train', or 'stages'.")
         return self
@@ -94,8 +100,9 @@ class QuexentRun(Run, Form, Answered):
     def curriculum(self) -> list[Stage]:
         """The stages, then the run's own task; each with its name and whole training settings."""
         stages = list(self.stages)
-        if self.task:
-            stages.append(Stage(task=self.task, train=self.train, validation=self.validation))
+        if self.task:  # unlike another stage, it may have answers in place of `train`
+            own = self.model_dump(include={"task", "train", "validation"})
+            stages.append(Stage.model_construct(**own))
         return [
             stage.model_copy(
                 update={

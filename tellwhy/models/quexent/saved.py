@@ -56,9 +56,10 @@ class TableModel:
         name = manifest.get("nli_model") or str(folder / ENCODER_FOLDER)
         task = manifest["task"] and load_task(manifest["task"])
         profile, rulebook = manifest["profile"], manifest.get("rulebook")
+        nli_labels = manifest.get("nli_labels")
         return cls(
             form,
-            LazyEncoder(name, manifest["max_length"], entails=form.entails).for_task(task),
+            LazyEncoder(name, manifest["max_length"], nli_labels, form.entails).for_task(task),
             Learned(**manifest["learned"]),
             task,
             profile and TableProfile.from_json(profile),
@@ -70,6 +71,7 @@ class TableModel:
         return {
             "form": self.form.model_dump(),
             "max_length": self.encoder.max_length,
+            "nli_labels": self.encoder.nli_labels,
             "learned": asdict(self.learned),
             "task": self.task and self.task.to_json(),
             "profile": self.profile and self.profile.to_json(),

@@ -17,13 +17,14 @@ from tellwhy.data.io.locating import TABLE_ENDINGS
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.splits import sample, validation_mask
+from tellwhy.data.task.splits import digest, sample, validation_mask
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.settling import WEIGHING_ROWS, warn_of_unreadable_cells, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.models.quexent.table_task import TableTask, gain_key
+from tellwhy.pipelines.quexent.answered import answered_rows, with_answers
 
 logger = logging.getLogger(__name__)
 
@@ -40,16 +41,18 @@ _LABEL, _LABELS = pa.field("label", pa.int32()), pa.field("labels", pa.list_(pa.
 class _Stored(NamedTuple):
     name: str
     task: Task
-    train: str
+    train: str | None
     validation: str | None
+    pool: str | None = None
 
 
 @dataclass(frozen=True)
 class _Found:
     name: str
     task: Task
-    train: Source
+    train: Source | None
     validation: Source | None
+    pool: Source | None = None  # rows without labels, on which the task is read
 
 
 @dataclass
@@ -64,21 +67,31 @@ class Curriculum:
     own: tuple[Task, TableProfile, Rulebook] | None = None
 
 
-def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
-    """The curriculum, each stage's training rows, and all tasks' validation rows."""
+class Prepared(NamedTuple):
+    curriculum: Curriculum
+    stage_rows: list[pa.Table]  # to train on
+    validation: pa.Table  # of all tasks
+    digests: dict[str, str | None]  # only `answered` depends on the answers
+
+
+def prepare(run: QuexentRun) -> Prepared:
     curriculum = Curriculum()
     known: dict[str, tuple[int, pa.Table, TableProfile]] = {}
     stage_rows: list[pa.Table] = []
     validation_rows = []
     stored = [list(_stored_tasks(stage)) for stage in run.curriculum]
-    paths = (path for each in chain(*stored) for path in (each.train, each.validation))
+    if run.pool:
+        name = f"{run.task} on {run.pool}"
+        stored[-1] = [own._replace(name=name, pool=run.pool) for own in stored[-1]]
+    paths = (path for each in chain(*stored) for path in (each.train, each.validation, each.pool))
     opened = open_sources(paths, run.read)
-    for stage, own in zip(run.curriculum, stored, strict=True):
+    for stage, own_tasks in zip(run.curriculum, stored, strict=True):
         members, rows = [], []
-        for found in _find(stage, own, opened):
+        for found in _find(stage, own_tasks, opened):
             if found.name not in known:
                 train, validation = _labelled_splits(found, run.seed)
-                profile = profile_table([_features(train, found.task)], found.task)
+                features = found.pool.batches if found.pool else [_features(train, found.task)]
+                profile = profile_table(features, found.task)
                 position = _add(curriculum, found, profile, train, run)
                 known[found.name] = position, train, profile
                 held = sample(validation, run.validation_rows, run.seed)
@@ -93,7 +106,24 @@ def prepare(run: QuexentRun) -> tuple[Curriculum, list[pa.Table], pa.Table]:
         last = found.task, profile, curriculum.tasks[position].rulebook
         curriculum.own = last if stage.task and len(members) == 1 else None
         stage_rows.append(pa.concat_tables(rows, promote_options="default"))
-    return curriculum, stage_rows, pa.concat_tables(validation_rows, promote_options="default")
+    validation = pa.concat_tables(validation_rows, promote_options="default")
+    digests = {
+        "rows": digest([*stage_rows, validation]),
+        "pool": digest(found.pool.batches()) if found.pool else None,
+        "answered": None,
+    }
+    columns = _features(train, found.task).schema
+    if curriculum.own and (answered := answered_rows(run.answers, found.task, columns)):
+        digests["answered"] = digest([answered])
+        joined = with_answers(chosen, answered, found.task)
+        _weigh(curriculum, position, joined, run)
+        stage_rows[-1] = _encode(curriculum, position, joined)
+    if not len(stage_rows[-1]):
+        raise TellwhyError(
+            "There are no rows to train on. Answer some of the pool with `tellwhy review`, "
+            "or give labelled rows as 'train'."
+        )
+    return Prepared(curriculum, stage_rows, validation, digests)
 
 
 def _find(stage: Stage, stored: list[_Stored], opened: dict[str, Source]) -> Iterator[_Found]:
@@ -103,8 +133,8 @@ def _find(stage: Stage, stored: list[_Stored], opened: dict[str, Source]) -> Ite
             if _is_wanted(made.task, stage):
                 train, held = (Source.from_table(made.splits[s]) for s in ("train", "validation"))
                 yield _Found(f"{made.name} {drawn}", made.task, train, held)
-    for name, task, rows, validation in stored:
-        yield _Found(name, task, opened[rows], opened[validation] if validation else None)
+    for name, task, *paths in stored:
+        yield _Found(name, task, *(opened[path] if path else None for path in paths))
 
 
 def _stored_tasks(stage: Stage) -> Iterator[_Stored]:
@@ -125,7 +155,7 @@ def _stored_tasks(stage: Stage) -> Iterator[_Stored]:
                 yield _Stored(str(file.parent), task, rows, _split_in(file.parent, "validation"))
             else:
                 logger.warning("%s has no training rows, and is left out.", file.parent)
-    if stage.task and stage.train:
+    if stage.task:
         name = f"{stage.task} on {stage.train}"
         yield _Stored(name, load_task(stage.task), stage.train, stage.validation)
 
@@ -152,6 +182,11 @@ def _labelled_splits(found: _Found, seed: int) -> tuple[pa.Table, pa.Table]:
         rows = rows.append_column(found.task.target, pa.array(labels.tolist()))
         return rows.filter(answers_of(found.task).answered(labels))
 
+    if found.train is None:  # the answers are few, so none of them is held out
+        assert found.pool is not None
+        empty = without_target(found.pool.schema.empty_table(), found.task)
+        empty = empty.append_column(found.task.target, pa.nulls(0))
+        return empty, labelled(found.validation) if found.validation else empty
     train = labelled(found.train)
     if found.validation:
         return train, labelled(found.validation)
@@ -178,15 +213,21 @@ def _add(
             f"{found.name}: no explanation names both a label and something in the table. "
             "Run `tellwhy check` to see how each was read."
         )
-    if run.form.is_exact and run.form.aggregation == "attention":
-        rows = sample(train, WEIGHING_ROWS, run.seed)
-        weighed = weigh(read.rulebook, _features(rows, found.task), _truth(rows))
-        gains = np.maximum(weighed.weights / read.rulebook.weights, 0.01).tolist()
-        curriculum.gains.update(zip(map(gain_key, read.rulebook.active), gains, strict=True))
     curriculum.tasks.append(read)
+    _weigh(curriculum, len(curriculum.tasks) - 1, train, run)
     tags = ", ".join(f"{tag}={value}" for tag, value in found.task.tags.items())
-    curriculum.complexities.append(tags or Path(found.train.name).stem)
+    source = found.train or found.pool
+    curriculum.complexities.append(tags or Path(source.name if source else found.name).stem)
     return len(curriculum.tasks) - 1
+
+
+def _weigh(curriculum: Curriculum, position: int, train: pa.Table, run: QuexentRun) -> None:
+    """Starts each exact rule of a task with a gain for how right it is on these rows."""
+    if run.form.is_exact and run.form.aggregation == "attention":
+        rulebook, rows = curriculum.tasks[position].rulebook, sample(train, WEIGHING_ROWS, run.seed)
+        weighed = weigh(rulebook, _features(rows, rulebook.task), _truth(rows))
+        gains = np.maximum(weighed.weights / rulebook.weights, 0.01).tolist()
+        curriculum.gains.update(zip(map(gain_key, rulebook.active), gains, strict=True))
 
 
 def _encode(curriculum: Curriculum, position: int, rows: pa.Table) -> pa.Table:

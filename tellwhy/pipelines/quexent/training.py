@@ -14,7 +14,6 @@ import torch
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place, on_disk
-from tellwhy.data.task.splits import digest
 from tellwhy.engine.events import Judge
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
@@ -30,7 +29,7 @@ from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.saved import is_saved_model, read_manifest, write_manifest
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
 
-_LOCATIONS = {"task", "train", "validation", "tasks"}
+_LOCATIONS = {"task", "train", "validation", "tasks", "pool"}
 
 
 class QuexentJob:
@@ -38,8 +37,8 @@ class QuexentJob:
 
     def __init__(self, run: QuexentRun) -> None:
         self.run = run
-        self.curriculum, self.stage_rows, self.validation = prepare(run)
-        _starting_point(run)
+        self.curriculum, self.stage_rows, self.validation, self._digests = prepare(run)
+        _load(run, _starting_point(run)[0])
 
     def identity(self) -> dict[str, Any]:
         tasks = json.dumps([task.task.to_json() for task in self.curriculum.tasks])
@@ -47,7 +46,7 @@ class QuexentJob:
             **self.run.model_dump(exclude=_LOCATIONS | {"stages", "training"}),
             "stages": [stage.model_dump(exclude=_LOCATIONS) for stage in self.run.curriculum],
             "tasks": hashlib.sha256(tasks.encode()).hexdigest(),
-            "rows": digest([*self.stage_rows, self.validation]),
+            **self._digests,
         }
 
     @property
@@ -64,22 +63,26 @@ class QuexentJob:
         launch(work, tables, self.run, layout, folder, judge)
 
 
-def _starting_point(run: QuexentRun) -> tuple[PairEncoder, Learned]:
-    name, learned = run.model, Learned()
-    if is_saved_model(name):
-        manifest = read_manifest(Place.at(name))
-        if manifest["method"] != "quexent":
-            raise TellwhyError(f"{name} is not a QuExEnt model, so this run cannot start from it.")
-        earlier = TableModel.from_manifest(Place.at(name), manifest)
-        name, learned = earlier.encoder.name, earlier.learned
-    return PairEncoder(on_disk(name), run.max_length, run.nli_labels, run.form.entails), learned
+def _starting_point(run: QuexentRun) -> tuple[LazyEncoder, Learned]:
+    if not is_saved_model(run.model):
+        return LazyEncoder(run.model, run.max_length, run.nli_labels), Learned()
+    manifest = read_manifest(Place.at(run.model))
+    if manifest["method"] != "quexent":
+        raise TellwhyError(f"{run.model} is not a QuExEnt model, so this run cannot start from it.")
+    earlier = TableModel.from_manifest(Place.at(run.model), manifest)
+    nli_labels = run.nli_labels or manifest.get("nli_labels")
+    return LazyEncoder(earlier.encoder.name, run.max_length, nli_labels), earlier.learned
+
+
+def _load(run: QuexentRun, start: LazyEncoder) -> PairEncoder:
+    return PairEncoder(on_disk(start.name), run.max_length, start.nli_labels, run.form.entails)
 
 
 def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> None:
     torch.manual_seed(run.seed)
-    encoder, start = _starting_point(run)
+    base, start = _starting_point(run)
     start = replace(start, gains={**start.gains, **curriculum.gains})
-    model = Quexent(encoder, curriculum.tasks, run.quantifiers, start).to(worker.device)
+    model = Quexent(_load(run, base), curriculum.tasks, run.quantifiers, start).to(worker.device)
     validation = worker.rows("validation")
     history = []
     for number, stage in enumerate(run.curriculum):
@@ -104,7 +107,7 @@ def _train_stages(run: QuexentRun, curriculum: Curriculum, worker: Worker) -> No
             )
             if number + 1 < len(run.curriculum):
                 worker.reach(name, fmean(accuracy.values()))
-    worker.on_first(partial(_save, run, curriculum, model, history, worker.folder))
+    worker.on_first(partial(_save, run, curriculum, base, model, history, worker.folder))
 
 
 def _validate(worker: Worker, name: str, model: Quexent, rows: Sequence[Row], step: int) -> float:
@@ -127,16 +130,17 @@ def _accuracy_by_complexity(
 def _save(
     run: QuexentRun,
     curriculum: Curriculum,
+    base: LazyEncoder,
     model: Quexent,
     history: list[dict[str, Any]],
     folder: RunFolder,
 ) -> None:
-    with (folder.model / ENCODER_FOLDER).writing() as path:
-        model.encoder.save(path)
     last = history[-1]["accuracy"]
     score = fmean(last.values()) if last else None
-    encoder = LazyEncoder(ENCODER_FOLDER, run.max_length)
-    saved = TableModel(run.form, encoder, model.learned(), *(curriculum.own or ()))
-    write_manifest(
-        folder.model, "quexent", saved.to_manifest(), {"score": score, "stages": history}
-    )
+    manifest = TableModel(run.form, base, model.learned(), *(curriculum.own or ())).to_manifest()
+    if curriculum.own and not model.encodes:  # exact rules neither use the encoder nor change it
+        manifest["nli_model"] = base.name
+    else:
+        with (folder.model / ENCODER_FOLDER).writing() as path:
+            model.encoder.save(path)
+    write_manifest(folder.model, "quexent", manifest, {"score": score, "stages": history})
