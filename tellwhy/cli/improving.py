@@ -51,8 +51,11 @@ def improve(
     print(
         f"Accuracy on {improvement.rows:,} labelled rows goes from {improvement.accuracy:.1%} to "
         f"{improvement.accuracy + gained / improvement.rows:.1%}. On new rows, expect about "
-        f"{improvement.held_out_accuracy:.1%} (by cross-validation).\nWrote {output}"
+        f"{improvement.held_out_accuracy:.1%} (by cross-validation)."
     )
+    if improvement.held_out_accuracy <= improvement.accuracy:
+        print("That is no gain, though the probabilities were better. Try it with more labels.")
+    print(f"Wrote {output}")
 
 
 def _lines(number: int, proposal: "Proposal") -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A permutation test of whether the labels have anything to do with the rows.
 
-Cross-validation cannot tell: on shuffled labels, giving every row the commonest one beats any rules.
+Cross-validation cannot tell: on shuffled labels, always giving the commonest one is a real gain.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """A greedy search for better rules, which cross-validation cuts short."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from sklearn.model_selection import KFold
@@ -14,7 +14,8 @@ from tellwhy.pipelines.improving.policy import LabelledRows, Policy, Rules
 
 FOLDS = 5
 _MOST_STEPS = 30
-_LEAST_STEP = 0.5  # in rows
+# As shares of the rows that are wrong: what one step must gain, and all of them when held out.
+_LEAST_STEP, _LEAST_GAIN = 0.01, 0.02
 _PRICES = (1, 2, 4, 8, 16)  # what the cost of every change is multiplied by
 
 
@@ -33,31 +34,33 @@ def search(rows: LabelledRows, features: Features, given: Rules) -> Found:
         for at, policy in enumerate(_by_price(rows, features, given, seen)):
             right[at, held] = policy.right[held]
             score[at] += policy.score[held].sum()
-    best = int(right.sum(axis=1).argmax())
-    if right[best].sum() <= rows.policy(given).right.sum():
-        return Found(given, rows.policy(given).right)
-    return Found(
-        _by_price(rows, features, given, np.ones(len(rows), bool))[best].rules, right[best]
-    )
+    best, before = int(score.argmax()), rows.policy(given)
+    if score[best] - before.score.sum() <= _LEAST_GAIN * (~right[best]).sum():
+        return Found(given, before.right)
+    everything = np.ones(len(rows), bool)
+    return Found(_by_price(rows, features, given, everything)[best].rules, right[best])
 
 
 def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) -> list[Policy]:
     """For each price, the policy that the `seen` rows lead to."""
 
+    @cache
     def worth(rules: Rules, price: float = 1) -> float:
         cost = sum(sentence.cost for sentence in sentences_of(given, rules))
         return float(rows.policy(rules).score[seen].sum()) - price * cost
 
     path = [given]
     while len(path) <= _MOST_STEPS:
-        editor, now = Editor(rows.policy(path[-1]), features, seen), worth(path[-1])
+        policy, now = rows.policy(path[-1]), worth(path[-1])
+        editor = Editor(policy, features, seen)
+        least = max(_LEAST_STEP * (seen & ~policy.right).sum(), 0.5)
         repaired, extended = (
             max(edits, key=worth, default=path[-1])
             for edits in (editor.repairs(), editor.extensions())
         )
         # A new rule can cover up a faulty one, and do more at once than mending it would.
-        is_repair = worth(repaired) - now > max(_LEAST_STEP, (worth(extended) - now) / 2)
-        if not is_repair and worth(extended) - now <= _LEAST_STEP:
+        is_repair = worth(repaired) - now > max(least, (worth(extended) - now) / 2)
+        if not is_repair and worth(extended) - now <= least:
             break
         path.append(repaired if is_repair else extended)
     ends = (max(path, key=partial(worth, price=price)) for price in _PRICES)
