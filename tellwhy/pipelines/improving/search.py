@@ -49,21 +49,22 @@ def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) 
         cost = sum(sentence.cost for sentence in sentences_of(given, rules))
         return float(rows.policy(rules).score[seen].sum()) - price * cost
 
-    path = [given]
-    while len(path) <= _MOST_STEPS:
-        policy, now = rows.policy(path[-1]), worth(path[-1])
+    def step(rules: Rules) -> Rules | None:
+        policy, now = rows.policy(rules), worth(rules)
         editor = Editor(policy, features, seen)
-        least = max(_LEAST_STEP * (seen & ~policy.right).sum(), 0.5)
-        repaired, extended = (
-            max(edits, key=worth, default=path[-1])
-            for edits in (editor.repairs(), editor.extensions())
-        )
-        # A new rule can cover up a faulty one, and do more at once than mending it would.
-        is_repair = worth(repaired) - now > max(least, (worth(extended) - now) / 2)
-        if not is_repair and worth(extended) - now <= least:
-            break
-        path.append(repaired if is_repair else extended)
-    ends = (max(path, key=partial(worth, price=price)) for price in _PRICES)
+        enough = now + max(_LEAST_STEP * (seen & ~policy.right).sum(), 0.5)
+        repairs = [each for each in editor.repairs() if each not in path]
+        # Repairs come first, as a new rule can cover up a faulty one and seem to do more.
+        for edits in (repairs, editor.extensions()):
+            if worth(best := max(edits, key=worth, default=rules)) > enough:
+                return best
+        # A cut-off or quantifier that was fitted before the later changes is fitted again.
+        return next((each for each in repairs if worth(each) >= now), None)
+
+    path = [given]
+    while len(path) <= _MOST_STEPS and (better := step(path[-1])) is not None:
+        path.append(better)
+    ends = (max(path[::-1], key=partial(worth, price=price)) for price in _PRICES)
     return [
         pruned(rows, sentences_of(given, end), seen, price)
         for end, price in zip(ends, _PRICES, strict=True)
