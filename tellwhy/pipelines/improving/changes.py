@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tellwhy.data.task.answers import Mask
 from tellwhy.explanations.readings import Reading
-from tellwhy.explanations.rules.conditions import AllOf, Compare, Condition, leaves
+from tellwhy.explanations.rules.conditions import AllOf, Compare, Condition, HasText, leaves
 from tellwhy.pipelines.improving.policy import NEW, LabelledRows, Policy, Rules
 
 # What a change costs, in rows that it must put right. The more freely it is fitted, the more.
@@ -22,6 +22,11 @@ class Sentence:
     @property
     def is_changed(self) -> bool:
         return self.old != self.new
+
+    @property
+    def is_new_keyword(self) -> bool:
+        tests = () if self.old else leaves(condition_of(self.new[0]))
+        return any(isinstance(test, HasText) and test.place == "contains word" for test in tests)
 
     @property
     def _pairs(self) -> list[tuple[Reading, Reading]]:
@@ -122,6 +127,7 @@ def pruned(rows: LabelledRows, sentences: list[Sentence], seen: Mask, price: flo
         now = policy_with(rows, sentences, made)
         without = policy_with(rows, sentences, [other for other in made if other is not sentence])
         fixed = now.right[seen].sum() - without.right[seen].sum()
+        fixed -= sentence.is_new_keyword  # among thousands of words, one fits any single row
         return float(min(fixed, (now.score - without.score)[seen].sum() - price * sentence.cost))
 
     while made and worth(least := min(made, key=worth)) <= 0:

@@ -123,7 +123,7 @@ def _tests_of(column: ColumnProfile) -> list[Condition]:
 def _keywords(rows: LabelledRows, column: str) -> list[tuple[Condition, Mask]]:
     """The column's commonest words and pairs of words, and the rows that have each."""
     counter = CountVectorizer(
-        token_pattern=r"\w+(?:'\w+)?",
+        token_pattern=r"\w+'?\w+",
         ngram_range=(1, 2),
         binary=True,
         min_df=_LEAST_ROWS,
