@@ -39,6 +39,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     # Unwind on `kill` as on Ctrl-C, so that Ray is ended and drafts are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
     atexit.register(gc.freeze)  # or Python spends 0.3 s on collecting garbage as it ends
     try:
         app(prog_name="tellwhy")

@@ -4,6 +4,7 @@ import copy
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 
@@ -44,6 +45,18 @@ logger = logging.getLogger(__name__)
 WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 TOO_FEW_ROWS = "too few rows"  # stands in `Reading.unread` in place of words
 _ABOUT_CHARACTERS = re.compile(r"\bthe (letters?|characters?|substring) [\"'\u2018\u201c]")
+
+
+@contextmanager
+def reading_quietly() -> Iterator[None]:
+    """For a trial reading, whose warnings would repeat or mislead."""
+    reader = logging.getLogger("tellwhy.explanations")
+    level = reader.level
+    reader.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        reader.setLevel(level)
 
 
 def fit_rulebook(

@@ -2,15 +2,13 @@
 
 import logging
 from dataclasses import asdict, dataclass, replace
-from datetime import date
-from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
-from tellwhy.data.storage.places import Place, is_uri
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
@@ -82,7 +80,7 @@ class TableModel:
     def save(self, folder: Place) -> None:
         """An encoder that has a folder is copied, and one from the Hub is named."""
         manifest, name = self.to_manifest(), self.encoder.name
-        if is_uri(name) or Path(name).exists():
+        if is_folder(name):
             Place.at(name).copy_to(folder / ENCODER_FOLDER)
         else:
             manifest["nli_model"] = name
@@ -149,9 +147,5 @@ class TableModel:
 def _warn_of_what_was_settled(rulebook: Rulebook) -> None:
     for rule in rulebook.unread:
         logger.warning("%s was left unread, in whole or in part.", settling.named(rule))
-    is_stale = rulebook.task.today is None and rulebook.today != date.today()
-    if is_stale and settling.counts_from_today(rulebook):
-        logger.warning(
-            "This model counts from %s, the day that it was fitted. Fit it again to move that.",
-            rulebook.today,
-        )
+    if warning := settling.stale_date(rulebook):
+        logger.warning("%s", warning)

@@ -16,7 +16,7 @@ from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.plain_text import plain_text
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import Text, read_text, require_columns, select_columns
-from tellwhy.explanations.table.nesting import column_at
+from tellwhy.explanations.table.lookup import cells_under
 
 MOST_WINDOWS = 32
 WINDOW = 128  # tokens, unless the task or the run gives a `max_length`
@@ -97,7 +97,7 @@ class TextReader:
         return np.frombuffer(digests, "<u8") / 2.0**64
 
     def _cells(self, table: pa.Table, name: str) -> pa.Array:
-        found = column_at(table, name)
+        found = cells_under(table, name)
         cells = pa.nulls(len(table), pa.string()) if found is None else as_text(found)
         cells = plain_text(cells) if self.cleans else cells
         if not self.boilerplate:

@@ -178,9 +178,7 @@ def _is_matrix(X: Any) -> bool:
         return bool(X) and isinstance(X[0], list | tuple | np.ndarray)
     if isinstance(X, np.ndarray):
         return X.ndim != 1 or X.dtype.kind not in "OUT"
-    return sparse.issparse(X) or (
-        hasattr(X, "__array__") and not isinstance(X, pa.Table | pa.RecordBatch)
-    )
+    return sparse.issparse(X) or (hasattr(X, "__array__") and not hasattr(X, "__arrow_c_stream__"))
 
 
 def _as_objects(X: Any) -> Any:

@@ -13,7 +13,7 @@ from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.data.task.splits import spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.settling import read_rulebook
+from tellwhy.explanations.settling import read_rulebook, reading_quietly
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
@@ -22,7 +22,7 @@ from tellwhy.pipelines.improving.changes import Sentence, in_order, policy_with,
 from tellwhy.pipelines.improving.features import Features
 from tellwhy.pipelines.improving.policy import LabelledRows, Rules
 from tellwhy.pipelines.improving.search import FOLDS, search
-from tellwhy.pipelines.improving.wording import Writer, reading_quietly
+from tellwhy.pipelines.improving.wording import Writer
 from tellwhy.pipelines.labelling.opening import open_model
 
 logger = logging.getLogger(__name__)

@@ -1,10 +1,8 @@
 """Putting changed rules into sentences, and reading each one back to be sure of it."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, product
 
@@ -29,25 +27,13 @@ from tellwhy.explanations.rules.conditions import (
 )
 from tellwhy.explanations.rules.evaluation import Evaluator
 from tellwhy.explanations.rules.printing import as_when, in_words
-from tellwhy.explanations.settling import read_rulebook
+from tellwhy.explanations.settling import read_rulebook, reading_quietly
 from tellwhy.pipelines.improving.changes import Sentence, condition_of
 from tellwhy.pipelines.improving.policy import Rules
 
 _NUMBER = re.compile(r"\d+(,\d{3})*(\.\d+)?")
 _ADVERB = re.compile(r"(almost )?(always|never)|often|sometimes|seldom|(?!\w*likely)\w+ly")
 _MOST_REWORDINGS = 12
-
-
-@contextmanager
-def reading_quietly() -> Iterator[None]:
-    """The reader's warnings are for what the user wrote, not for the wordings that are tried."""
-    reader = logging.getLogger("tellwhy.explanations")
-    level = reader.level
-    reader.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        reader.setLevel(level)
 
 
 class Writer:

@@ -43,7 +43,7 @@ class QuexentJob:
     def identity(self) -> dict[str, Any]:
         tasks = json.dumps([task.task.to_json() for task in self.curriculum.tasks])
         return {
-            **self.run.model_dump(exclude=_LOCATIONS | {"stages", "training"}),
+            **self.run.model_dump(exclude=_LOCATIONS | {"stages", "training", "teacher"}),
             "stages": [stage.model_dump(exclude=_LOCATIONS) for stage in self.run.curriculum],
             "tasks": hashlib.sha256(tasks.encode()).hexdigest(),
             **self._digests,
