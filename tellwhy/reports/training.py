@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.estimate import describe
 from tellwhy.models.saved import read_manifest
-from tellwhy.pipelines.tuning.ledger import Trial, trials_in
+from tellwhy.pipelines.tuning.ledger import AGREEMENT, Trial, is_scored_by_teacher, trials_in
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
 from tellwhy.reports.rounds import of_rounds
@@ -19,7 +20,10 @@ _LOG_SCALE_FROM = 20  # times the smallest value
 def of_run(folder: Place) -> Iterator[Section]:
     manifest, metrics = read_manifest(folder), (folder / "run/metrics.json").read_json()
     if metrics["score"] is not None:
-        yield Section("Result", f"The validation score is {percent(metrics['score'])}.")
+        what = AGREEMENT if metrics.get("scored_by") == "teacher" else "validation score"
+        yield Section("Result", f"The {what} is {percent(metrics['score'])}.")
+    if estimate := metrics.get("estimate"):
+        yield Section("Estimate", describe(estimate)[0])
     if manifest["method"] == "quexent":
         yield from _quexent(manifest["learned"], metrics["stages"])
     elif "rounds" in metrics:
@@ -30,11 +34,12 @@ def of_run(folder: Place) -> Iterator[Section]:
 def of_search(folder: Place) -> Iterator[Section]:
     trials = trials_in(folder)
     keys = list(trials[0].settings)
+    measure = AGREEMENT.capitalize() if is_scored_by_teacher(trials) else "Score"
     yield Section(
         "Trials",
         "A stopped trial's score is from part of the way.",
         chart([_scores_by(key, trials) for key in keys]),
-        ["Trial", "Status", "Score", *keys, ""],
+        ["Trial", "Status", measure, *keys, ""],
         [
             [
                 trial.number,

@@ -25,7 +25,7 @@ from tellwhy.models.evidence.fitting import SMOOTHING
 from tellwhy.models.evidence.source import RULES
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
-from tellwhy.pipelines.elv.training_rows import TrainingRows, row_weights
+from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, row_weights
 from tellwhy.retrieval.bank import Found, Neighbour
 
 _FOR_WRITING = [*WORDS, "_number", "_label", "_round", "_explanation", "_cues", "_is_generated"]
@@ -69,7 +69,10 @@ class Em:
             score = (assessed := self.assessor.assess(name, self.elv))["score"]
             history.append({"iteration": number, "score": score})
             if score is not None:
-                self.worker.say(f"{name}: validation {self.elv.task.metric} {score:.1%}.")
+                measure = f"validation {self.elv.task.metric}"
+                if by_teacher(self.assessor.validation).any():
+                    measure = "agreement with the teacher"
+                self.worker.say(f"{name}: {measure} {score:.1%}.")
                 if self.run.method == "elv":  # ELV-EST's milestones are its rounds
                     self.worker.reach(name, score)
             kept = self.assessor.to_keep([each["score"] for each in history])

@@ -20,7 +20,7 @@ from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
 from tellwhy.pipelines.elv.history import History
 from tellwhy.pipelines.elv.rounds import Steps
-from tellwhy.pipelines.elv.training_rows import sample_of
+from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
 
 OUTCOME = "outcome.json"
 
@@ -42,10 +42,15 @@ def finish(steps: Steps, history: History) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv)
-        if len(audit) or metrics["score"] is None:
+        if len(audit) or not _has_human_validation(steps):
             worker.say("\n".join(describe(metrics["estimate"])))
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
+
+
+def _has_human_validation(steps: Steps) -> bool:
+    rows = sample_of(steps.prepared.validation)
+    return bool(len(rows)) and not by_teacher(rows).all()
 
 
 def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:

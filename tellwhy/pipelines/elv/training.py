@@ -61,6 +61,7 @@ from tellwhy.pipelines.elv.preparing import (
 from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
 from tellwhy.pipelines.elv.rounds import PreparedRun
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
+from tellwhy.pipelines.elv.training_rows import by_teacher
 
 logger = logging.getLogger(__name__)
 
@@ -284,8 +285,7 @@ class ElvJob:
             )
         with folder.model.writing() as path:
             content |= save_features(features, self.inputs.columns, path)
-        by_teacher = self.inputs.validation["_by_teacher"].fill_null(False).to_numpy()
-        if by_teacher.any():
+        if by_teacher(self.inputs.validation).any():
             metrics["scored_by"] = "teacher"
         content["threshold"] = self.run.self_training.threshold
         write_manifest(folder.model, self.run.method, content, metrics)

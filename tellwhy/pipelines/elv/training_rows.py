@@ -61,10 +61,13 @@ class TrainingRows:
 
 def row_weights(rows: pa.Table, own_row_weight: float) -> np.ndarray:
     """A teacher's label counts as a pseudo-label does, as it too may be wrong."""
-    is_own = rows["_round"].to_numpy() == 0
-    if "_by_teacher" in rows.column_names:
-        is_own &= ~rows["_by_teacher"].fill_null(False).to_numpy()
-    return np.where(is_own, own_row_weight, 1.0)
+    return np.where((rows["_round"].to_numpy() == 0) & ~by_teacher(rows), own_row_weight, 1.0)
+
+
+def by_teacher(rows: pa.Table) -> np.ndarray:
+    if "_by_teacher" not in rows.column_names:
+        return np.zeros(len(rows), bool)
+    return rows["_by_teacher"].fill_null(False).to_numpy()
 
 
 def alike(rows: pa.Table) -> pa.Table:
