@@ -91,7 +91,7 @@ class SelfTraining(Settings):
 
 class ElvRun(Run, Answered):
     method: Literal["elv", "elv-est"]
-    recipe: Literal["quick", "paper"] = "quick"
+    recipe: Literal["quick", "thorough", "paper"] = "quick"
     task: Location
     explained: Location | None = None
     train: Location | None = None

@@ -32,6 +32,19 @@ LINEAR: Defaults = {
     "em": {"iterations": 1},
 }
 
+# It goes through `quick`'s rounds, and then fine-tunes an encoder on their labels.
+THOROUGH: Defaults = {
+    "predictor": {
+        "model": "FacebookAI/roberta-base",
+        "form": "stacked",
+        "nli_model": DEFAULT_NLI_MODEL,
+        "training": {"learning_rate": 4e-5, "head_learning_rate": 1e-3, "epochs": 3},
+    },
+    "em": {"iterations": 1},
+    "self_training": {"soft": True},
+}
+THOROUGH_IN_OTHER_LANGUAGES: Defaults = {"predictor": {"model": "FacebookAI/xlm-roberta-base"}}
+
 _WHOLE = {"batch_size": 32, "frozen_layers": None}
 PAPER: Defaults = {
     "predictor": {

@@ -10,6 +10,7 @@ import yaml
 import tellwhy
 from benchmarks.simulated_teacher import simulated_teacher
 from tellwhy.data.task.answer_log import Answer, AnswerLog
+from tellwhy.models.learners.encoder import EncoderLearner
 from tellwhy.models.text.embedder import Embedder
 from tests import tickets
 
@@ -143,3 +144,28 @@ def test_a_teacher_mends_a_misleading_task_and_is_asked_once(project):
         assert len(server.requests) == 100
     assert tickets.accuracy(model, UNSEEN) > 0.9 and project.metrics()["estimate"] is None
     assert project.metrics("again")["scored_by"] == "teacher"
+
+
+def test_thorough_fine_tunes_on_the_linear_models_labels(project, word_encoder):
+    project.describe(tickets.TASK | {"explanations": ['Texts that say "parcel" are delivery.']})
+    predictor = {
+        "model": word_encoder,
+        "entailment": False,
+        "training": {"head_learning_rate": 0.05},
+    }
+    model, metrics = project.train(recipe="thorough", predictor=predictor), project.metrics()
+    assert metrics["kept_round"] == 3 and tickets.accuracy(model, UNSEEN) > 0.95
+    assert (project.folder / "model/predictor/model.safetensors").exists()
+
+
+def test_thorough_keeps_the_linear_model_if_answers_show_it_to_be_better(
+    project, tiny_encoder, monkeypatch
+):
+    noise = np.random.default_rng(0)
+    monkeypatch.setattr(
+        EncoderLearner, "logits", lambda _, rows, *__: noise.normal(0, 300, (len(rows), 3))
+    )
+    project.answer(POOL[:30], random=True)
+    model = project.train(recipe="thorough", predictor={"model": tiny_encoder, "entailment": False})
+    assert project.metrics()["kept_round"] == 2 and tickets.accuracy(model, UNSEEN) > 0.95
+    assert (project.folder / "model/predictor/linear.safetensors").exists()

@@ -116,7 +116,7 @@ class TextFeatures(FieldsOnly):
                 windows = self.embedder.read(focuses if self.retrieve_by == "focus" else texts)
                 doubts[cut_warning(self.max_length)] += windows.was_cut.sum() * (not self.tokenizer)
             columns["vector"] = as_lists(windows.text_vectors)
-            if not self.tokenizer:
+            if self.reader.cleans or not self.tokenizer:  # for a linear learner
                 columns["tokens"] = windows.text_tokens()
         if self.evidence and batch:
             columns |= self.evidence.as_columns(batch)

@@ -44,9 +44,10 @@ def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
     elv.combiner = replace(combiner, scale=scale)
     _bank_explanations(elv, audit.filter(audit["_explanation"].is_valid()))
     probabilities = answers.probabilities(scale * held_out)
-    labels = answers.decode(answers.decide(probabilities))
+    labels = answers.decode(choices := answers.decide(probabilities))
     return {
         "estimate": estimate(task, truth, probabilities),
+        "audit_score": answers.score(task.metric, truth, choices),
         "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
     }
 

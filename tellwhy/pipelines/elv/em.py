@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -148,12 +149,29 @@ class Em:
 
     def _examples(self, name: str, rows: pa.Table) -> list[Row]:
         reads_them = self.elv.learner.fine_tunes
+        if self._guards_against_noise:
+            rows = self._with_keywords_hidden(name, rows)
         found = self._with_own_explanations(name, rows) if reads_them else Found.of([])
         each = zip(self.elv.learner.examples(rows, found), *self._targets(rows), strict=True)
         return [
             example | {"target": target, "weight": weight, "offset": offset}
             for example, target, weight, offset in each
         ]
+
+    @property
+    def _guards_against_noise(self) -> bool:
+        """A fine-tuned encoder can learn every mistake of the linear model that teaches it."""
+        return self.run.recipe == "thorough" and self.elv.learner.fine_tunes
+
+    def _with_keywords_hidden(self, name: str, rows: pa.Table) -> pa.Table:
+        """From half of the pool's rows, so that it learns what goes with them too, as in ASTRA."""
+        texts = []
+        for row in rows.select(["text", "_cues", "_number", "_round"]).to_pylist():
+            hides = row["_round"] and self._chance(f"{name}, hiding", row["_number"]).random() < 0.5
+            sought = "|".join(map(re.escape, row["_cues"] or ())) if hides else ""
+            left = re.sub(rf"\b(?:{sought})\b", "", row["text"]) if sought else ""
+            texts.append(left.strip() or row["text"])
+        return rows.set_column(rows.column_names.index("text"), "text", pa.array(texts))
 
     def _with_own_explanations(self, name: str, table: pa.Table) -> Found:
         """A row's own explanation was written knowing its label, and is absent at test time.
@@ -188,6 +206,8 @@ class Em:
             weights = weights * (members @ self._label_weights.clip(1)) ** -0.5
         if self.run.self_training.soft and not is_own.all():
             targets[~is_own] = rows["_probabilities"].filter(~is_own).to_pylist()
+            if self._guards_against_noise:  # as in COSINE, an unsure pseudo-label counts for less
+                weights = weights * np.where(is_own, 1, answers_of(task).confidence(targets))
         return targets, weights, offsets
 
     @cached_property

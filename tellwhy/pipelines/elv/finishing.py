@@ -19,14 +19,17 @@ from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
 from tellwhy.pipelines.elv.history import History
-from tellwhy.pipelines.elv.rounds import Steps
+from tellwhy.pipelines.elv.rounds import Round, Steps
 from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
 
 OUTCOME = "outcome.json"
 
 
-def finish(steps: Steps, history: History) -> None:
-    """Writes the outcome for the driver: why there is no model, or where it is and its metrics."""
+def finish(steps: Steps, history: History, quick: Round | None) -> None:
+    """Writes the outcome for the driver: why there is no model, or where it is and its metrics.
+
+    `quick` is the linear model that a fine-tuned one was taught by, and may have to give way to.
+    """
     worker, prepared = steps.worker, steps.prepared
     outcome: dict[str, Any] = {"failure": history.failure}
     if not history.failure:
@@ -34,6 +37,13 @@ def finish(steps: Steps, history: History) -> None:
         folder, content = history.kept.folder, history.kept.result["content"]
         if len(audit := sample_of(prepared.audit)):
             metrics |= correct(elv, audit, scores_of(worker, elv, audit))
+            if quick and quick != history.kept:
+                linear = steps.model_of(quick)
+                own = correct(linear, audit, scores_of(worker, linear, audit))
+                if own["audit_score"] > metrics["audit_score"]:
+                    worker.say("Your answers show the linear model to be better, so it is kept.")
+                    kept = {"kept_round": quick.number, "score": quick.result["score"]}
+                    elv, metrics = linear, metrics | own | kept
             folder = prepared.work / "corrected"
             if worker.is_first:
                 with folder.writing() as path:

@@ -7,8 +7,10 @@ from tellwhy.config import recipes
 from tellwhy.config.elv import ElvRun, Predictor
 from tellwhy.config.recipes import with_defaults
 from tellwhy.errors import TellwhyError
+from tellwhy.models.text.language import ENGLISH
 from tellwhy.pipelines.elv.inputs import Inputs
 
+_BASE_ENCODER = {"predictor": {k: recipes.THOROUGH["predictor"][k] for k in ("model", "training")}}
 _ROWS_TO_SPARE = 1000  # from which a fifth is enough to calibrate on, and is not missed
 
 
@@ -17,6 +19,10 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
     task, has_rows = inputs.task, bool(len(inputs.labelled))
     if run.recipe == "paper":
         run = with_defaults(run, recipes.PAPER)
+    if run.recipe == "thorough":
+        if inputs.plan.language != ENGLISH:
+            run = with_defaults(run, recipes.THOROUGH_IN_OTHER_LANGUAGES)
+        run = with_defaults(run, recipes.THOROUGH if inputs.plan.is_plain else _BASE_ENCODER)
     form = "linear" if inputs.plan.is_plain and not _fine_tunes(run, is_search) else "stacked"
     chosen = {"predictor": {"form": form}, "retrieval": {"model": inputs.plan.embeddings}}
     if started:  # by what was the rule when it began
@@ -29,7 +35,8 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
     run = with_defaults(run, chosen | own)
     if run.predictor.form == "linear":
         run = with_defaults(run, recipes.LINEAR)
-    if run.predictor.form == "linear" or not (has_rows or run.predictor.form == "paper"):
+    has_linear_rounds = run.predictor.form == "linear" or starts_quick(run, inputs.plan.is_plain)
+    if has_linear_rounds or not (has_rows or run.predictor.form == "paper"):
         run = with_defaults(run, recipes.BY_SHARE_OF_TAGS if task.multi_label else recipes.BY_SHARE)
     if run.hold_out is None:
         spares = has_rows if is_search else inputs.rows_from_files >= _ROWS_TO_SPARE
@@ -43,6 +50,19 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
     if run.generator.train and (task.multi_label or not run.explanations.use):
         raise TellwhyError("generator.train needs explanations, and one label a row.")
     return run
+
+
+def starts_quick(run: ElvRun, is_plain: bool) -> bool:
+    """Whether linear rounds label the pool first, for one last round to fine-tune on."""
+    fine_tunes = run.predictor.form != "linear"
+    return run.recipe == "thorough" and run.method == "elv-est" and is_plain and fine_tunes
+
+
+def as_quick(run: ElvRun) -> ElvRun:
+    """The settings of those linear rounds."""
+    predictor = run.predictor.model_copy(update={"form": "linear"})
+    rounds = run.self_training.model_copy(update={"soft": False, "threshold": 0.0})
+    return run.model_copy(update={"predictor": predictor, "self_training": rounds})
 
 
 def describe_recipe(run: ElvRun) -> str:

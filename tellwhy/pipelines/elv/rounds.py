@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
+from tellwhy.pipelines.elv.recipe import as_quick, starts_quick
 from tellwhy.pipelines.elv.training_rows import TrainingRows, sample_of
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
@@ -48,6 +49,10 @@ class PreparedRun:
     pool: list[Part]
     first_folder: Place  # of round 0, which the trials of a search may share
     work: Place
+
+    def for_first_rounds(self) -> Self:
+        is_plain = self.features.reader.cleans
+        return replace(self, run=as_quick(self.run)) if starts_quick(self.run, is_plain) else self
 
     def round(self, number: int) -> "Round":
         return Round(number, self.work / f"self-training-{number}" if number else self.first_folder)

@@ -39,7 +39,9 @@ def share_in(number: int, settings: SelfTraining) -> float:
     """It grows by half of what is left in each round, to reach `share` in the last."""
     assert settings.share
     first = min(_FIRST_SHARE, settings.share)
-    grown = (1 - 0.5 ** (number - 1)) / (1 - 0.5 ** (settings.rounds - 1)) if number > 1 else 0
+    if number == 1 or number >= settings.rounds:
+        return first if number == 1 else settings.share
+    grown = (1 - 0.5 ** (number - 1)) / (1 - 0.5 ** (settings.rounds - 1))
     return first + (settings.share - first) * grown
 
 

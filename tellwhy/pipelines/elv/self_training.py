@@ -8,7 +8,8 @@ from tellwhy.pipelines.elv.rounds import PreparedRun, Steps
 
 
 def self_train(prepared: PreparedRun, worker: Worker) -> None:
-    steps, history = Steps(prepared, worker), History(prepared, worker)
+    first_rounds = prepared.for_first_rounds()
+    steps, history = Steps(first_rounds, worker), History(first_rounds, worker)
     settings = prepared.run.self_training
     model = steps.train(0, [], start=None)  # with no labelled rows, the task's own evidence
     history.add(model)
@@ -25,9 +26,15 @@ def self_train(prepared: PreparedRun, worker: Worker) -> None:
         history.add(model, accepted)
         if history.should_stop():
             break
-    finish(steps, history)
+    quick = None
+    if first_rounds is not prepared and not history.has_collapsed:
+        steps, quick, number = Steps(prepared, worker), history.kept, len(history.rounds)
+        accepted = steps.accept(number, by=quick, earlier=[])
+        worker.say(f"Round {number} fine-tunes, with {accepted.num_rows:,} rows from the pool.")
+        history.add(steps.train(number, accepted.parts, start=quick), accepted)
+    finish(steps, history, quick)
 
 
 def train_first_round(prepared: PreparedRun, worker: Worker) -> None:
     """By itself, for the trials of a search to share."""
-    Steps(prepared, worker).train(0, [], start=None)
+    Steps(prepared.for_first_rounds(), worker).train(0, [], start=None)
