@@ -252,6 +252,11 @@ def test_a_label_that_is_described_by_what_it_is_not_gets_the_rest(load, other):
     assert model.predict(["hello today", "invoice", "parcel"]) == ["other", "billing", "delivery"]
 
 
+def test_what_a_description_says_that_texts_lack_does_not_draw_them(load):
+    labels = {"a": "invoice, but it has no parcel or courier.", "b": "parcel password locked."}
+    assert load(labels=labels).predict(["parcel courier"]) == ["b"]
+
+
 def test_several_text_columns_stand_beside_a_column_that_a_rule_tests(load):
     model = load(
         text=["subject", "data.body"], explanations=["If amount is over 100, it is login."]

@@ -46,7 +46,7 @@ class Similarity:
     def of(cls, rules: TextRules, embedder: Embedder) -> Self:
         """With nothing taken from any row."""
         statements, is_leftover = statements_of(rules), leftover_labels(rules)
-        read = embedder.read([statement.text for statement in statements])
+        read = embedder.read([statement.affirmed for statement in statements])
         weights = statement_weights(statements, len(is_leftover))
         tokens = np.setdiff1d(read.tokens, embedder.tokenizer.encode(embedder.prompt).ids)
         has = (weights > 0) @ read.best(presence(read, tokens).toarray()) > 0  # [L, T]

@@ -23,6 +23,7 @@ _EXCLUDES = re.compile(
 )
 # What follows these only narrows a statement: "It is about billing, and not about refunds."
 _NARROWS = re.compile(r"[,;.]|\b(?:but|and|rather)\b")
+_LACKS = re.compile(r"(?:,? but\b[^.;,]*?\b(?:no|not|never)|,? with no|,? without|, not) [^.;]*")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Statement:
     weight: float = 1.0  # below 0 if such texts are not of the label
     rule: int | None = None  # of a guideline, its place among the active rules
     is_name: bool = False
+
+    @property
+    def affirmed(self) -> str:
+        """For embedding: without the clauses that say what such texts lack."""
+        return _LACKS.sub("", self.text) or self.text
 
     @property
     def only_excludes(self) -> bool:
