@@ -127,13 +127,13 @@ def _shortened(text: str) -> str:
 class _Reader:
     def __init__(self, task: Task, profile: TableProfile, *, exact: bool, nli: Nli) -> None:
         self._task = task
-        self._profile = profile
         self._exact = exact
         self._nli = nli
         self._scale = scale_for(task)
         # `reading: neural` gives the NLI model the sentence's own words, asides and all.
         self._sentences = SentenceReader(task, profile, as_released=nli == "released" or not exact)
         self._lexicon = self._sentences.lexicon
+        self._profile = self._lexicon.profile
         self.about_others: set[int] = set()  # the explanations like `All other vans are held`
 
     def read(self, index: int, explanation: Explanation) -> Reading:

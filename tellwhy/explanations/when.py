@@ -35,13 +35,14 @@ from tellwhy.explanations.rules.terms import (
     is_date,
     varies,
 )
-from tellwhy.explanations.stating.names import QUOTED, WhenError
+from tellwhy.explanations.stating.formulas import FormulaReader, NoFormula
+from tellwhy.explanations.stating.names import QUOTED, Names, WhenError
 from tellwhy.explanations.stating.scanner import END_OF_VALUE, EXAMPLE, OPERATORS, Scanner
 from tellwhy.explanations.stating.values import ValueReader
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 
-__all__ = ["WhenError", "parse_when", "statistic_in"]
+__all__ = ["WhenError", "parse_term", "parse_when", "statistic_in"]
 
 MAX_LENGTH = 20_000
 _PLACES = {
@@ -76,6 +77,19 @@ def parse_when(
         raise error.orig_exc from None
     except RecursionError:
         raise WhenError(0, "the condition has too many parts. Use a list, as in [1, 2].") from None
+
+
+def parse_term(text: str, profile: TableProfile) -> Term | None:
+    """The column or calculation that the whole text is. None if it is anything else."""
+    names = Names(text, profile.columns)
+    if re.fullmatch(QUOTED, text) and (quoted := names.quoted(0, any_quotes=True)):
+        return Cell(quoted[0])
+    reader = FormulaReader(names, profile.columns, 0)
+    try:
+        term = reader.formula()
+    except NoFormula:
+        return None
+    return term if reader.at == len(text) and varies(term) else None
 
 
 def statistic_in(text: str) -> str | None:

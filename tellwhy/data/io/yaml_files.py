@@ -2,7 +2,7 @@
 
 import re
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +15,8 @@ from tellwhy.errors import TellwhyError, suggest
 MAX_BYTES = 10_000_000
 MAX_NODES = 1_000_000  # counted with aliases expanded
 MAX_DEPTH = 50
+
+Lines = Mapping[tuple[str, ...], int]  # by the keys and list positions that lead to an entry
 
 
 class Settings(BaseModel):
@@ -109,12 +111,34 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
+def lines_under(path: Path, key: str) -> Lines:
+    """The line of each entry under a key, in a file that `read_mapping` has accepted."""
+
+    def within(node: yaml.Node | None, keys: tuple[str, ...]) -> Iterator[tuple[Any, int]]:
+        if isinstance(node, yaml.CollectionNode):
+            for at, item in enumerate(node.value):
+                first, value = item if isinstance(item, tuple) else (item, item)
+                own = (*keys, str(first.value if isinstance(item, tuple) else at).strip())
+                if own[0] == key:
+                    yield own, first.start_mark.line + 1
+                    yield from within(value, own)
+
+    return dict(within(_Loader(read_text(path)).get_single_node(), ()))
+
+
 def write_mapping(content: dict[str, Any], path: Path) -> None:
     text = yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     path.write_text(text, encoding="utf-8")
 
 
-def validate(kind: type[SettingsT], content: Any, origin: str, context: Any = None) -> SettingsT:
+def validate(
+    kind: type[SettingsT],
+    content: Any,
+    origin: str,
+    context: Any = None,
+    *,
+    lines: Lines | None = None,
+) -> SettingsT:
     try:
         return kind.model_validate(content, context=context)
     except ValidationError as error:
@@ -123,6 +147,9 @@ def validate(kind: type[SettingsT], content: Any, origin: str, context: Any = No
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     keys, siblings = _locate(kind, problem["loc"])
     key = ".".join(keys)
+    steps = tuple(map(str, problem["loc"]))
+    if line := max((n for at, n in (lines or {}).items() if steps[: len(at)] == at), default=0):
+        origin += f", line {line}"
     if problem["type"] == "extra_forbidden":
         raise TellwhyError(f"{origin}: unknown key '{key}'. {suggest(keys[-1], siblings)}")
     if problem["type"] == "missing":

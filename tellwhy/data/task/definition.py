@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from tellwhy.data.io.yaml_files import Settings, read_mapping, validate, write_mapping
+from tellwhy.data.io.yaml_files import Lines, Settings, lines_under, read_mapping, validate, write_mapping
+from tellwhy.data.task.glossary import Glossary
 from tellwhy.errors import TellwhyError, suggest
 
 logger = logging.getLogger(__name__)
@@ -87,6 +88,7 @@ class Task(Settings):
     today: date | None = None
     weighing: Literal["equal", "agreement"] = "equal"
     explanations: list[Explanation] = Field(default=[], max_length=MAX_EXPLANATIONS)
+    glossary: Glossary = Glossary()
     text: str | Annotated[list[str], Field(min_length=1)] = "text"
     shares: dict[Label, float] = {}  # noqa: RUF012
     fallback: Label | None = None
@@ -210,7 +212,12 @@ def load_task(source: str | Path | Mapping[str, Any] | Task) -> Task:
         del content["explanations"]
     if isinstance(content.get("explanations"), str):
         content["explanations"] = _read_explanations(folder / content["explanations"])
-    task = validate(Task, content, origin)
+    lines: Lines = {}
+    if "glossary" in content and not isinstance(source, Mapping):
+        lines = lines_under(Path(source), "glossary")
+    task = validate(Task, content, origin, lines=lines)
+    if lines:
+        task.glossary.written_in(origin, lines)
     _warn_of_identical_descriptions(task)
     return task
 

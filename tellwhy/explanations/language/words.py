@@ -239,6 +239,13 @@ def likeness(written: str, name: str) -> float:
     return MISSPELT if slipped and not (is_word(written) and is_word(name)) else 0.0
 
 
+def is_inflection(written: str, word: str) -> bool:
+    """Whether two words differ at most in number or tense, as `geese` and `goose` do."""
+    if written == word or written[0] != word[0]:
+        return written == word
+    return likeness(written, word) >= 0.95 or bool(lemmas(written) & lemmas(word))
+
+
 def without_negation(word: str) -> str | None:
     """`happy` for `unhappy`."""
     for prefix in NEGATING_PREFIXES:

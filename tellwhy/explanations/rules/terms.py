@@ -76,6 +76,11 @@ def within(term: Term) -> Iterator[Term]:
             yield from within(inner)
 
 
+def plain_column(term: Term) -> str | None:
+    """The column's name, if the term is a whole cell and no more."""
+    return term.column if isinstance(term, Cell) and not term.part else None
+
+
 def varies(term: Term) -> bool:
     """Whether it is more than a constant."""
     return any(isinstance(part, Cell | Today) for part in within(term))

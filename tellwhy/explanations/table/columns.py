@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -20,6 +20,7 @@ from tellwhy.data.io.formats.hints import (
 )
 from tellwhy.explanations.language.amounts import numeral
 from tellwhy.explanations.language.dates import NUMERIC_DATE
+from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, unit_in_name
 from tellwhy.explanations.language.words import name_words
 from tellwhy.explanations.table import cells
@@ -49,6 +50,7 @@ MAX_VALUES = 2000
 MAX_VALUE_LENGTH = 60
 LONGEST_COUNTED = 300  # characters of a cell; its start is enough to tell what it is
 _PROBED_VALUES = 200  # distinct values tried in Python to tell a column's kind
+_DIGITS_AND_LETTERS = re.compile(r"\d+([- ])([^\W\d_]+)")
 
 Kind = Literal["number", "date", "flag", "category", "text", "list", "object", "empty"]
 
@@ -68,6 +70,7 @@ class ColumnProfile:
     unreadable: int = 0  # cells of a number or date column that are neither that nor empty
     filled: int = 0  # the cells that the quantiles come from; 0 in a model of format 1 or 2
     caveats: tuple[str, ...] = ()  # warnings for whoever uses the column
+    order: tuple[str, ...] = ()  # its values from least to most, if a glossary gives them
 
     @property
     def is_ordered(self) -> bool:
@@ -215,7 +218,7 @@ def _ordered(
         return _dated(name, list(counts), hints)
     decimal = _decimal_mark(probed, hints)
     numbers = {value: found for value in probed if (found := read_number_cell(value, decimal))}
-    if sum(counts[value] for value in numbers) < half:
+    if sum(counts[value] for value in numbers.keys() - _codes(numbers)) < half:
         return None
     units: Counter[str] = Counter()
     for value, (_, written) in numbers.items():
@@ -230,6 +233,21 @@ def _ordered(
         for value in bare[: bool(is_unclear)]
     ]
     return ColumnProfile(name, "number", unit=unit, decimal=decimal, caveats=tuple(caveats))
+
+
+def _codes(values: Collection[str]) -> set[str]:
+    """Those that start with digits and are no numbers: `7590-VHVEG`, unlike `3-star` or `4 stars`.
+
+    The letters after a number say what it counts, so they are a word or the same in most cells.
+    """
+    found = {value: m for value in values if (m := _DIGITS_AND_LETTERS.fullmatch(value.strip()))}
+    tails = {value: match[2].lower() for value, match in found.items()}
+    are_varied = len(set(tails.values()) - UNITS.keys()) > max(len(values) / 2, 2)
+    return {
+        value
+        for value, tail in tails.items()
+        if tail not in UNITS and (are_varied or (found[value][1] == "-" and not is_word(tail)))
+    }
 
 
 def _decimal_mark(values: list[str], hints: Mapping[bytes, bytes]) -> str:

@@ -57,7 +57,8 @@ class Grounder:
                 )
 
     def _meaning(self, fact: Fact, name: str) -> Condition | None:
-        return meaning(fact, self._columns[name], self._columns)
+        found = meaning(fact, self._columns[name], self._columns)
+        return found and self._columns.spelt_out(found)
 
     def _is_plausible(self, fact: Fact, name: str) -> bool:
         condition = self._meaning(fact, name)

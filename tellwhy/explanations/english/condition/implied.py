@@ -79,7 +79,8 @@ def _named(words: list[str], lexicon: Lexicon) -> list[str]:
 
 def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
     dimension = UNITS[unit].dimension
-    units = {name: column.unit for name, column in lexicon.columns.items() if column.unit}
+    columns = {**lexicon.columns, **lexicon.columns.calculated}
+    units = {name: own for name, column in columns.items() if (own := column.unit or "") in UNITS}
     alike = [name for name, own in units.items() if UNITS[own].dimension == dimension]
     if dimension == "money":
         return alike + [name for name in _named(_MONEY, lexicon) if name not in units]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.terms import between_terms, on_a_term, on_the_rows
-from tellwhy.explanations.english.tokens.derived import Columns, Derived
+from tellwhy.explanations.english.tokens.derived import Columns, Defined, Derived
 from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, Varying
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
 from tellwhy.explanations.language.dates import Period, iso_date, period
@@ -46,7 +46,7 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
     """Before any negation is applied."""
     if fact.shape == "bare":
         return _possession(column)
-    if isinstance(column, Derived) and fact.shape in ("missing", "present", "text"):
+    if isinstance(column, Derived | Defined) and fact.shape in ("missing", "present", "text"):
         return None
     if fact.shape in ("missing", "present"):
         if named := fact.test[0].values.get(column.name):

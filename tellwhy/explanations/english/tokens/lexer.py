@@ -11,7 +11,9 @@ from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.tokens.cell_values import ValueIndex
 from tellwhy.explanations.english.tokens.column_names import Name, NameMatch
 from tellwhy.explanations.english.tokens.derived import Columns
-from tellwhy.explanations.english.tokens.token import PREFIX, Calendar, Meaning, Token, Values
+from tellwhy.explanations.english.tokens.own_words import OwnWords
+from tellwhy.explanations.glossary import define
+from tellwhy.explanations.english.tokens.token import DEFINED, PREFIX, Calendar, Meaning, Token, Values
 from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
@@ -33,7 +35,7 @@ from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY,
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.language.thesaurus import STATES
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.language.words import Word, name_words, split_words, squash, stem
+from tellwhy.explanations.language.words import Word, is_inflection, name_words, split_words, squash, stem
 from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
@@ -107,7 +109,11 @@ class Lexicon:
 
     def __init__(self, task: Task, profile: TableProfile, *, as_released: bool = False) -> None:
         self.as_released = as_released
+        self.is_strict = not (as_released or task.guess)  # it asks where two readings fit
+        definitions = define(task, profile)
+        self.profile = profile = definitions.profile
         self.columns = Columns(profile.columns)
+        self._own_words = OwnWords(definitions, self.columns)
         self.has_few_rows = profile.rows < _FEW_ROWS and not as_released
         self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
@@ -133,7 +139,8 @@ class Lexicon:
             for name in self.names.values()
             if name.words[1:] and name.words[-1] in IDENTIFYING
             for word in name.words[:-1]
-        )
+        ) | {stem(name_words(noun)[-1]) for noun in task.glossary.rows}
+        self._row_names = [[w.text for w in split_words(noun)] for noun in task.glossary.rows]
         named = (*self.names.values(), self.target)
         self.all_words = frozenset(stem(word) for name in named for word in name.words)
         self._kinds = {
@@ -172,7 +179,8 @@ class Lexicon:
 
     def words_in(self, column: str) -> list[str]:
         """The words of a column's name, or of the names that a derived column is made from."""
-        return [word for name in self.columns.sources(column) for word in self.names[name].words]
+        named = [word for name in self.columns.sources(column) for word in self.names[name].words]
+        return named + self._own_words.words_for(column)
 
     def tokens(self, words: Sequence[Word]) -> list[Token]:
         """The way to cover the words that accounts for the most of them, in the longest pieces."""
@@ -188,6 +196,7 @@ class Lexicon:
                     len(span) - 1
                 )
                 candidates.append(_Candidate(match.first, match.last, score, token, match.negated))
+        candidates += self._from_the_glossary(words, candidates)
         ending: dict[int, list[_Candidate]] = defaultdict(list)
         for candidate in candidates:
             ending[candidate.last].append(candidate)
@@ -199,13 +208,37 @@ class Lexicon:
         while last:
             chosen = best[last - 1][1]
             token = chosen.token
-            tokens.append(
-                replace(token, values=token.values or spelt.get((chosen.first, last), {}))
-            )
+            if not token.values and token.meaning != DEFINED:
+                token = replace(token, values=spelt.get((chosen.first, last), {}))
+            tokens.append(token)
             if chosen.negated:
                 tokens.append(Token("NOT", token.words, PREFIX))
             last = chosen.first
         return tokens[::-1]
+
+    def _from_the_glossary(
+        self, words: Sequence[Word], others: list[_Candidate]
+    ) -> list[_Candidate]:
+        """The user's words beat any other reading, but for a longer name that they are a part of.
+
+        So `cost` may stand for one column, and `repair cost` still name another.
+        """
+        found = list(self._own_words.find(words))
+        for name in self._row_names:
+            for first in range(len(words) - len(name) + 1):
+                span = tuple(words[first : first + len(name)])
+                if all(map(is_inflection, (word.text for word in span), name)):
+                    found.append((first, first + len(name), Token("WORD", span, DEFINED)))
+        names = [
+            (c.first, c.last)
+            for c in others
+            if c.token.kind in ("COLUMN", "VALUE", "QUOTED") and c.score > c.last - c.first
+        ]
+        return [
+            _Candidate(first, last, 3.0 * (last - first) ** 2, token)
+            for first, last, token in found
+            if not any(a <= first and last <= b and b - a > last - first for a, b in names)
+        ]
 
     def vague(self, text: str) -> Vague:
         """A clause for the NLI model, with the columns that it should be shown."""
@@ -213,7 +246,7 @@ class Lexicon:
         named = [
             t for t in tokens if not (t.partial and (names_rows(t.text) or stem(t.text) in GENERIC))
         ]
-        names = [name for token in named for name in token.columns]
+        names = [own for t in named for name in t.columns for own in self.columns.sources(name)]
         for token in named:
             if token.kind in ("VALUE", "QUOTED") and not set(token.values) & set(names):
                 names += token.values

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.english.tokens.token import Token, kind_at
+from tellwhy.explanations.english.tokens.token import DEFINED, Token, kind_at
 from tellwhy.explanations.language.content_words import (
     KINDS_OF_ROW,
     ROW_NOUNS,
@@ -18,7 +18,7 @@ _OF_PEOPLE = ("er", "or", "ist", "ic", "ee", "ent", "ant", "an")  # `smokers`, `
 
 
 def is_row_noun(token: Token, lexicon: Lexicon) -> bool:
-    if token.stem in lexicon.row_nouns:
+    if token.stem in lexicon.row_nouns or (token.kind, token.meaning) == ("WORD", DEFINED):
         return True
     if token.stem not in ROW_NOUNS or (token.values and not token.is_plural):
         return False

@@ -16,6 +16,7 @@ Values = dict[str, tuple[str, ...]]  # cells, by their column
 QUANTITIES: tuple[Kind, ...] = ("AMOUNT", "DATE", "CALENDAR")
 PREFIX = "prefix"  # the meaning of a NOT that is part of a word: `uninsured`
 IMPLIED = "implied"  # the meaning of a COLUMN that the sentence does not name
+DEFINED = "defined"  # the meaning of a COLUMN that a word of the glossary names
 SEAM = "seam"  # the meaning of a WITH that stands where the outcome was taken out
 
 
