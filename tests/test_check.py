@@ -90,7 +90,8 @@ def test_an_unread_sentence_gets_its_words_and_a_when_to_start_from(tellwhy_comm
     partly, wholly = json.loads(out)["explanations"]
     assert (code, partly["method"], partly["suggested_when"]) == (0, "none", "income > 50")
     assert "honest" in partly["unread_words"][0] and "they seem honest." in err
-    assert (wholly["unread_words"], wholly["suggested_when"][:6]) == (["wobbly"], "debt >")
+    assert partly["suggested_when_is_partial"]
+    assert (wholly["unread_words"], wholly["suggested_when"]) == (["wobbly"], None)
 
 
 def test_only_the_stated_clause_is_left_to_the_model(tellwhy_command, files, tiny_nli):

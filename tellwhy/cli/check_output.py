@@ -51,9 +51,7 @@ def _lines(rule: RuleCheck) -> list[Text]:
     lines += [Text(plain(warning), "red") for warning in rule.warnings]
     if rule.unread_words:
         lines.append(Text(plain(f"stopped by: {', '.join(rule.unread_words)}"), "red"))
-    if rule.suggested_when:
-        lines.append(Text(plain(f"to state it, start from  when: {rule.suggested_when}")))
-    return lines
+    return lines + [Text(plain(line)) for line in rule.advice]
 
 
 def _get(rows: int) -> str:

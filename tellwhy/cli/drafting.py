@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from tellwhy.cli.glossary_draft import draft_glossary
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.locating import is_uri
 from tellwhy.data.io.reading import Source
@@ -52,7 +53,13 @@ def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]
     columns.pop(find_column(list(columns), "explanation") or "", None)
     text = _find_text(columns)
     rows = source.name if is_uri(source.name) else os.path.relpath(source.name, folder)
-    task = _head(labels, target) + (_of_text(text) if text else _of_table(columns, labels))
+    task = _head(labels, target)
+    if text:
+        task += _of_text(text)
+    else:
+        task += draft_glossary(table.select(list(columns)), source.name) + _of_table(
+            columns, labels
+        )
     run = _text_run(rows, bool(target)) if text else _table_run(rows)
     if read:
         run += f"read: {json.dumps(read, default=lambda path: os.path.relpath(path, folder))}\n"

@@ -69,7 +69,7 @@ def _refuse_hiding(
     """A word must leave every column, every label and the grammar's own words within reach."""
     spelling = _spelling(word)
     alike = [name for name in profile.columns if _spelling(name) == spelling]
-    if not spelling or name_words(word) == [spelling] and spelling in STRUCTURAL and not alike:
+    if not spelling or (name_words(word) == [spelling] and spelling in STRUCTURAL and not alike):
         problem = "sentences need this word for their grammar."
     elif alike and meant not in map(Cell, alike):
         problem = f"it hides the column '{alike[0]}'."

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
+from tellwhy.explanations.english.condition.doubts import Entry
 from tellwhy.explanations.english.condition.parsing import Parsed, own_words
 from tellwhy.explanations.english.condition.prose import prose_columns
 from tellwhy.explanations.english.outcome.sharing import has_no_condition
@@ -54,6 +55,7 @@ class Reading:
     remainder: bool = False  # it is about the rows that no other explanation covers
     unread: tuple[str, ...] = ()  # the words that stopped it from being read
     partial: Condition | None = None  # of an unread one, the parts that were read
+    entries: tuple[Entry, ...] = ()  # of an unread one: glossary entries that might settle it
     notes: tuple[str, ...] = ()  # what was taken for granted, such as a misspelling
     share: float | None = None  # of all rows, if it only says how common its labels are
     further: tuple["Reading", ...] = ()  # the other rules in the same sentence
@@ -92,6 +94,11 @@ def read_explanations(
     return readings
 
 
+def read_one(task: Task, profile: TableProfile, index: int) -> Reading:
+    """One of the task's explanations, apart from the others and without warnings."""
+    return _Reader(task, profile, exact=True, nli="prose").read(index, task.explanations[index])
+
+
 def problems(reading: Reading) -> list[str]:
     found = []
     if not reading.labels:
@@ -107,7 +114,9 @@ def problems(reading: Reading) -> list[str]:
     elif reading.unread and reading.labels:
         found.append(
             f"is unread, so it gives no evidence. It stopped at {_listed(reading.unread)}. "
-            "Reword it, or add 'when:' and 'label:'."
+            "Reword it, define its words under 'glossary:', or add 'when:' and 'label:'."
+            + " `tellwhy check` lists how it could be read."
+            * bool(reading.entries)
         )
     elif reading.condition is None and reading.labels and reading.share is None:
         found.append("has no condition, so it gives no evidence. Use 'default:' for such a label.")
@@ -252,6 +261,7 @@ class _Reader:
         left = _answerable(condition, lenient=self._task.guess)
         if lost and (left is None or (is_strict and not self._task.guess)):
             partial = parsed.attempt or _answerable(condition, lenient=True)
+            reading = replace(reading, entries=tuple(dict.fromkeys(parsed.entries)))
             return _unread(reading, tuple(parsed.stopping or lost), partial)
         passed_over = parsed.ignored + [text for text in lost if text not in reading.absent]
         return replace(reading, condition=left, ignored=tuple(passed_over))
@@ -284,7 +294,11 @@ def _unread(reading: Reading, words: tuple[str, ...], partial: Condition | None)
 def _all_unread(rules: list[Reading]) -> list[Reading]:
     """One rule of a sentence may be an exception to another, so they stand or fall together."""
     words = tuple(word for rule in rules for word in rule.unread)
-    return [_unread(rule, words, rule.condition or rule.partial) for rule in rules]
+    entries = tuple(dict.fromkeys(entry for rule in rules for entry in rule.entries))
+    return [
+        replace(_unread(rule, words, rule.condition or rule.partial), entries=entries)
+        for rule in rules
+    ]
 
 
 def _without_blind_clauses(condition: Condition) -> Condition:

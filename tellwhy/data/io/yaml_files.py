@@ -131,6 +131,16 @@ def write_mapping(content: dict[str, Any], path: Path) -> None:
     path.write_text(text, encoding="utf-8")
 
 
+def one_line(content: Any) -> str:
+    """A value as YAML on one line. A mapping of one key needs no braces around it."""
+    text: str = yaml.dump(
+        content, Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True,
+        width=MAX_BYTES,
+    )  # fmt: skip
+    text = text.strip()
+    return text[1:-1] if isinstance(content, dict) and len(content) == 1 else text
+
+
 def validate(
     kind: type[SettingsT],
     content: Any,

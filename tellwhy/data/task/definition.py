@@ -13,7 +13,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from tellwhy.data.io.yaml_files import Lines, Settings, lines_under, read_mapping, validate, write_mapping
+from tellwhy.data.io.yaml_files import (
+    Lines,
+    Settings,
+    lines_under,
+    read_mapping,
+    validate,
+    write_mapping,
+)
 from tellwhy.data.task.glossary import Glossary
 from tellwhy.errors import TellwhyError, suggest
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tellwhy.data.task.definition import Task
+from tellwhy.explanations.english.condition.bands import with_open_bands
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
 from tellwhy.explanations.english.framing.frames import Frame, Words, frame_of
@@ -60,6 +61,8 @@ class SentenceReader:
             frame = frame_of(self._statements.labelled_tokens(words), self.lexicon)
         statements = self._statements.read(frame.rule, 1 if as_one_rule else MAX_RULES)
         parts = [self._parser.parse(text, statement) for statement in statements]
+        if not self.lexicon.as_released:
+            with_open_bands(text, statements, parts, self.lexicon)
         _order(statements, parts, as_released=self.lexicon.as_released)
         self._frame(text, frame, parts)
         drafts = [self._draft(text, *pair) for pair in zip(statements, parts, strict=True)]

@@ -83,6 +83,7 @@ SORTS = stems(
     occupation, profession, employment, segment, genre, crop, material, commodity, animal,
     vehicle"""
 )
+SORTS_OF_THING = stems("species, breed, variety, model, genre, crop, material, animal, vehicle")
 # The names of columns that people type into.
 WRITINGS = stems(
     """note, comment, remark, description, desc, memo, message, text, body, summary, feedback,

@@ -25,7 +25,8 @@ LINKING_VERBS = stems(
     recruit, fill, mount, moor, berth, park, stock, graze, sow, brew, bake, roast, bottle, cut,
     cast, mould, weave, paint, coat, finance, fund, back, secure, sponsor, manage, lead, direct,
     develop, design, release, launch, contact, reach, route, dispatch, lay, milk, sample, test,
-    inspect, assess, estimate, calculate, time, size, tip, return, sing, star, air, prefer, opt"""
+    inspect, assess, estimate, calculate, time, size, tip, return, sing, star, air, prefer, opt,
+    settle, lock"""
 )
 # Verbs and nouns of giving a label: `send it to review`, `needs a review`, `is a reason to refer`.
 LABELLING = stems(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from tellwhy.explanations.language.dates import DAY_NAMES, MONTH_NAMES
-from tellwhy.explanations.language.words import likeness, name_words, phrases, squash, stem
+from tellwhy.explanations.language.words import likeness, name_words, phrases, squash, stem, stems
 
 
 def _groups(listing: str) -> list[list[str]]:
@@ -41,6 +41,12 @@ MEASURES: dict[str, list[str]] = {
         earnings, wage"""
     )
 }
+# The words in a column's name that say which end of a journey it is about.
+ENDS = {
+    "from": phrases("from, origin, source, src, departure, pickup"),
+    "to": phrases("to, destination, dest, arrival, dropoff"),
+}
+SPANS_OF_TIME = stems("time, duration, tenure, term, wait, delay, latency, stay, seniority")
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 
 _COLUMN_SYNONYMS = _groups(

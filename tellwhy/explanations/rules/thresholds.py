@@ -164,7 +164,7 @@ def scale_note(amount: Amount, column: ColumnProfile) -> str | None:
     if unit != "%":
         unit = (_is_assumed(unit, column) and _unit_by_size(unit, value, column)) or unit
         return (
-            f"takes '{column.name}' to be in {unit}, {BY_SIZE}"
+            f"takes '{column.name}' to be in {unit}, {BY_SIZE} Give its unit in the glossary."
             if _is_assumed(unit, column)
             else None
         )

@@ -1,7 +1,6 @@
 """What a value that is written in a `when:` comparison means for the column beside it."""
 
 import math
-import operator as operators
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +9,6 @@ from tellwhy.errors import nearest
 from tellwhy.explanations.language.amounts import Amount, numeral, read_amount, read_interval
 from tellwhy.explanations.language.dates import MONTHS, WEEKDAYS, period, read_date
 from tellwhy.explanations.language.function_words import INTENSIFIERS, VOCABULARY, Grade
-from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import convert
 from tellwhy.explanations.language.words import split_words
 from tellwhy.explanations.rules.conditions import (
@@ -22,6 +20,7 @@ from tellwhy.explanations.rules.conditions import (
     all_of,
     negation,
 )
+from tellwhy.explanations.rules.ranks import beside, places_in
 from tellwhy.explanations.rules.terms import (
     Arithmetic,
     Cell,
@@ -43,7 +42,6 @@ from tellwhy.explanations.table.cells import NO, YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.days import days_of
 
-_ORDER = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 _STATISTICS = {"average": "mean", "avg": "mean", "mean": "mean", "median": "median"}
 _SHARES_OF_A_YEAR = {"q": ("quarter", 3), "h": ("half", 6)}
 
@@ -182,15 +180,12 @@ def _grade(key: str) -> Grade | None:
 def _among_ranks(column: ColumnProfile, operator: str, named: str) -> Condition | None:
     """Words that have an order: low, medium and high, or `Tier 1` and `Tier 2`."""
     values = [value for value in column.values if cell_key(value) not in column.blanks]
-    places: Mapping[str, float] | None = ranks([*values, named])
-    if places is None and column.complete and column.kind == "category":
+    places = places_in(column, named)
+    if places is None and not column.order and column.complete and column.kind == "category":
         numbers = {value: _numbers_in(value) for value in [*values, named]}
         if all(len(found) == 1 for found in numbers.values()):
             places = {value: found[0] for value, found in numbers.items()}
-    if places is None:
-        return None
-    chosen = [value for value in values if _ORDER[operator](places[value], places[named])]
-    return OneOf(column.name, tuple(chosen or [named])) if chosen or "=" in operator else None
+    return beside(column, operator, named, places) if places else None
 
 
 def _numbers_in(value: str) -> list[float]:

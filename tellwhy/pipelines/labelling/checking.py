@@ -1,10 +1,9 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
-
-from rapidfuzz import fuzz
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.io.columns import find_column
@@ -14,22 +13,17 @@ from tellwhy.data.task.definition import Explanation, Label, Task, save_task
 from tellwhy.data.task.splits import spread
 from tellwhy.engine.inference import log_doubts
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.language.words import name_words
+from tellwhy.explanations.choices import Choice, choices_for
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import (
-    Compare,
-    Condition,
-    HasText,
-    IsYes,
-    OneOf,
     Vague,
     is_exact,
     leaves,
 )
 from tellwhy.explanations.rules.printing import as_when, in_words
-from tellwhy.explanations.settling import fit_rulebook
-from tellwhy.explanations.table.columns import ColumnProfile
+from tellwhy.explanations.settling import TOO_FEW_ROWS, fit_rulebook
+from tellwhy.explanations.table.profile import profile_table
 from tellwhy.explanations.text_rules import (
     positions_in,
     with_position_columns,
@@ -62,7 +56,9 @@ class RuleCheck:
     ignored_words: list[str]
     warnings: list[str]
     unread_words: list[str] = field(default_factory=list)  # those that stopped it from being read
-    suggested_when: str | None = None  # for an unread one: a condition to start from
+    choices: list[Choice] = field(default_factory=list)  # the ways to read an unread one
+    suggested_when: str | None = None  # for an unread one: the tests that were understood
+    suggested_when_is_partial: bool = False  # it leaves out the unread words
     share: float | None = None  # of all rows, if it only says how common its labels are
     weight: float = 0.0
     rows: int = 0  # that it was tried on
@@ -70,6 +66,24 @@ class RuleCheck:
     conflicts: float | None = None  # the share for which one that disagrees with it holds too
     overruled: float | None = None  # the share for which it holds, but gives way to another
     accuracy: float | None = None  # on the labelled rows for which it holds
+
+    @property
+    def advice(self) -> list[str]:
+        """How to get an unread explanation read, in sentences."""
+        lines = []
+        for choice in self.choices:
+            lead = f"It could mean  {choice.when}" if choice.when else "It needs an order"
+            lines.append(f"{lead}  ->  add to the glossary:  {choice.glossary}")
+            lines += [choice.note] if choice.note else []
+        if self.suggested_when and not self.choices:
+            lacks = ", ".join(f"'{word}'" for word in self.unread_words)
+            lead = (
+                f"A partial reading, without {lacks}"
+                if self.suggested_when_is_partial
+                else "Stated"
+            )
+            lines.append(f"{lead}:  when: {self.suggested_when}")
+        return lines
 
 
 @dataclass(frozen=True)
@@ -137,10 +151,13 @@ def check(opened: Opened, source: Source) -> CheckResult:
     log_doubts(examined.doubts)
     positions = iter(range(len(rulebook.active)))
     rules = []
-    for rule in (rule for reading in rulebook.readings for rule in reading.rules):
+    # A fitted model has forgotten the columns that its rules do not read.
+    profile = cache(lambda: profile_table(source.batches, rulebook.task))
+    for at, rule in (each for reading in rulebook.readings for each in enumerate(reading.rules)):
         tally = whole if _method(rule) == "exact" else examined
         figures = tally.figures(next(positions)) if rule.is_active else {}
-        rules.append(RuleCheck(**_described(rule, rulebook), **figures))
+        choices = choices_for(rule, at, rulebook.task, profile()) if rule.entries else []
+        rules.append(RuleCheck(**_described(rule, rulebook), choices=choices, **figures))
     return CheckResult(
         rulebook,
         source.num_rows,
@@ -208,8 +225,7 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     reading = f"if {condition}: {outcome}" if condition else f"no usable condition: {outcome}"
     if rule.share is not None:
         reading = f"about {100 * rule.share:.3g}% of the rows are {' or '.join(map(str, labels))}"
-    is_read = rule.condition or rule.share is not None
-    start = None if is_read else rule.partial or _example(rule, rulebook)
+    start = None if rule.condition else rule.partial
     return {
         "number": rule.index + 1,
         "text": rule.text,
@@ -225,28 +241,8 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
         "warnings": [f"It {problem}" for problem in problems(rule)],
         "unread_words": list(rule.unread or rule.absent),
         "suggested_when": start and as_when(start, rulebook.profile),
+        "suggested_when_is_partial": bool(start) and rule.unread != (TOO_FEW_ROWS,),
     }
-
-
-def _example(rule: Reading, rulebook: Rulebook) -> Condition | None:
-    """A test of the column that the sentence is most likely about, to show the form."""
-    text = rule.text.lower()
-
-    def likeness(column: ColumnProfile) -> float:
-        names = [" ".join(name_words(column.name)), *map(str.lower, column.values[:50])]
-        return max((fuzz.partial_ratio(name, text) for name in names if len(name) > 2), default=0)
-
-    columns = [c for c in rulebook.profile.columns.values() if c.kind not in ("empty", "object")]
-    if (column := max(columns, key=likeness, default=None)) is None:
-        return None
-    if column.kind == "flag":
-        return IsYes(column.name)
-    if column.quantiles:
-        return Compare(column.name, ">", column.quantiles[50])
-    if column.values and column.kind == "category":
-        value = max(column.values[:50], key=lambda value: fuzz.partial_ratio(value.lower(), text))
-        return OneOf(column.name, (value,))
-    return HasText(column.name, "contains", rule.unread[0] if rule.unread else "word")
 
 
 def _stated(

@@ -59,6 +59,27 @@ def unaccounted(
     group: Sequence[Item], earlier: Sequence[Item], later: Sequence[Item], lexicon: Lexicon
 ) -> list[Token]:
     """The tokens of one segment that could change what it means."""
+    return [
+        word.token for word in _unused(group, earlier, later, lexicon) if not _is_harmless(word)
+    ]
+
+
+def taken_for_the_rows(
+    group: Sequence[Item], earlier: Sequence[Item], later: Sequence[Item], lexicon: Lexicon
+) -> list[Token]:
+    """The nouns of one segment that are harmless only if they are what every row is called."""
+    others = [r.action for r in HARMLESS.rules if r.action is not _an_unknown_noun_for_the_rows]
+    return [
+        word.token
+        for word in _unused(group, earlier, later, lexicon)
+        if word.token.kind == "WORD" and word.token.stem not in lexicon.all_words
+        if not lexicon.is_text and not any(allows(word) for allows in others)
+    ]
+
+
+def _unused(
+    group: Sequence[Item], earlier: Sequence[Item], later: Sequence[Item], lexicon: Lexicon
+) -> list[Leftover]:
     # What a dropped fact says, its neighbour says again. Only its column may have been lost.
     used = {
         id(token)
@@ -66,11 +87,8 @@ def unaccounted(
         for token in (item.fact.tokens if item.fact else ())
         if not item.dropped or token.kind != "COLUMN"
     }
-    return [
-        token
-        for at, token in enumerate(group[0].tokens)
-        if id(token) not in used and not _is_harmless(Leftover(at, group, earlier, later, lexicon))
-    ]
+    unused = (at for at, token in enumerate(group[0].tokens) if id(token) not in used)
+    return [Leftover(at, group, earlier, later, lexicon) for at in unused]
 
 
 def _is_harmless(word: Leftover) -> bool:
@@ -94,7 +112,14 @@ def _is_a_lost_column(word: Leftover) -> bool:
     following = word.beside(1)
     is_tested = following.kind in ("BE", "CMP", "COLON") and following.text not in ("has", "have")
     is_a_subject = kinds == {"category"} and (token.is_plural or not is_tested)
-    return not (token.partial or is_a_subject)
+    # `the damage` is what `amount of damage` holds, while `the wildlife` only has a size.
+    is_a_head = any(
+        word.lexicon.names[n].words[-1:] == [token.text]
+        for n in token.columns
+        if n in word.lexicon.names
+    )
+    is_only_a_part = token.partial and not (is_a_head and not is_row_noun(token, word.lexicon))
+    return not (is_only_a_part or (is_a_subject and not token.partial))
 
 
 @HARMLESS.add({"Reject orders with a quantity of 5 or more units.": "quantity >= 5"})
@@ -151,7 +176,8 @@ def _is_a_subject(word: Leftover) -> bool:
 
 @HARMLESS.add({"wines: Magnums with 3 medals are tier 1.": "medals = 3"})
 def _an_unknown_noun_for_the_rows(word: Leftover) -> bool:
-    is_placed = word.comes_first and (word.previous.kind == "VALUE" or _is_a_subject(word))
+    is_described = word.previous.kind in ("VALUE", "COLUMN")
+    is_placed = word.comes_first and (is_described or _is_a_subject(word))
     return is_placed and could_name_the_rows(word.tokens, word.at, word.lexicon)
 
 

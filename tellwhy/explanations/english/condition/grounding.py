@@ -1,5 +1,6 @@
 """Finding each fact's column, also where the sentence leaves it to be understood."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -16,7 +17,8 @@ from tellwhy.explanations.english.condition.meanings import comparison_of, meani
 from tellwhy.explanations.english.condition.passing import names_a_column, unknown_words
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token
-from tellwhy.explanations.language.content_words import PEOPLE, ROW_NOUNS, names_rows
+from tellwhy.explanations.language.content_words import PEOPLE, PERIODS, ROW_NOUNS, names_rows
+from tellwhy.explanations.language.function_words import STRUCTURAL
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import (
     Compare,
@@ -36,6 +38,7 @@ class Grounder:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._columns = lexicon.columns
+        self._tested: list[Token] = []  # the tokens of the condition's tests
 
     def fits(self, fact: Fact) -> bool:
         if fact.column is None:
@@ -44,6 +47,7 @@ class Grounder:
 
     def ground(self, items: Sequence[Item]) -> None:
         """Sets the column and the condition of every item whose fact can be understood."""
+        self._tested = [t for i in items if i.fact and not i.is_bare for t in i.fact.tokens]
         for at, item in enumerate(items):
             if item.fact and item.fact.column:
                 self._choose(item, item.fact, item.fact.column, items[:at], items[at + 1 :])
@@ -69,15 +73,35 @@ class Grounder:
         )
 
     def _take(self, item: Item, fact: Fact, names: Iterable[str]) -> bool:
-        """Grounds the item if exactly one of the columns fits, or else exactly one plausibly."""
+        """Grounds the item if exactly one of the columns fits, or the sentence says which.
+
+        Only a guess goes by the size of their cells, as another sample would give another column.
+        """
         fitting = [name for name in dict.fromkeys(names) if self._meaning(fact, name)]
         if any(point.kind == "AMOUNT" and point.amount.unit == "%" for point in fact.points):
             fitting = [name for name in fitting if self._columns[name].unit == "%"] or fitting
-        if len(fitting) > 1:
+        if len(fitting) > 1 and self._lexicon.is_strict:
+            fitting = self._told_apart(fitting, item)
+            item.rivals = {name: it for name in fitting if (it := self._meaning(fact, name))}
+        elif len(fitting) > 1:
             fitting = [name for name in fitting if self._is_plausible(fact, name)]
         if len(fitting) == 1:
             item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
         return len(fitting) == 1
+
+    def _told_apart(self, names: list[str], item: Item) -> list[str]:
+        """Those with a word of their own beside the test: `$80 a month`, `costs 50 in total`."""
+        tested = {
+            id(token) for token in self._tested if item.fact and token not in item.fact.tokens
+        }
+        spoken = {_base(w.text) for t in item.tokens if id(t) not in tested for w in t.words}
+        own = {
+            name: {_base(word) for word in self._lexicon.words_in(name) if word not in STRUCTURAL}
+            for name in names
+        }
+        counts = Counter(word for words in own.values() for word in words)
+        told = [name for name in names if any(counts[word] == 1 for word in own[name] & spoken)]
+        return told or names
 
     def _choose(
         self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
@@ -90,6 +114,9 @@ class Grounder:
             # `the experiment` does not pick one of three yes/no columns about experiments.
             sure = best if len(flags) < 2 or not mention.partial else []
             item.column = flags[0] if len(flags) == 1 else next(iter(sure), None)
+            had = {name: it for name in names if (it := self._meaning(fact, name))}
+            if self._lexicon.is_strict and mention.partial and mention.tied and len(had) > 1:
+                item.column, item.rivals = None, had
             return
         # In `a score of 50 in maths`, the rest of the name says which score.
         rest = [
@@ -143,8 +170,9 @@ class Grounder:
         ):
             before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
             pointed = by_preposition(before[-1] if before else "", self._lexicon)
+            names = [name for name in point.values if name in pointed]
             if not self._take(item, fact, point.values):
-                self._take(item, fact, [name for name in point.values if name in pointed])
+                self._take(item, fact, names)
         elif point.kind in ("VALUE", "LIST"):
             self._take(item, fact, self._lexicon.prose or self._searched(fact))
         elif point.kind == "GRADE" or not has_noun or (comparison_of(fact)[1] and item.opens):
@@ -240,7 +268,10 @@ class Grounder:
         beside = [other for other in others if other.tokens is item.tokens]
         following = next((other for other in later if other in beside), None)
         is_flag = item.column is not None and self._columns[item.column].is_flag
-        repeated = any(other.condition and other.column in mention.columns for other in beside)
+        # In `streams both TV and movies`, the verb is a part of the names that follow it.
+        is_a_verb = self._lexicon.is_strict and mention.partial and mention.tied
+        named = later[:1] if is_a_verb and later and "BOTH" in later[0].links else []
+        repeated = any(o.condition and o.column in mention.columns for o in (*beside, *named))
         had = item.negated or any(
             token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
         )
@@ -326,6 +357,10 @@ class Grounder:
             if behind.fact and adjective and follows and not column.is_flag:
                 return self._take(item, fact.with_test_of(behind.fact), [name])
         return False
+
+
+def _base(word: str) -> str:
+    return stem(PERIODS.get(word, word))
 
 
 def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:

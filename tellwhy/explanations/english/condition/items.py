@@ -15,6 +15,7 @@ class Item:
     link_words: list[Token] = field(default_factory=list)
     column: str | None = None
     condition: Condition | None = None  # before its negation is applied
+    rivals: dict[str, Condition] = field(default_factory=dict)  # by column, if several fit
     negated: bool = False
     borrowed: bool = False  # it takes its column, or its test, from a neighbour
     dropped: bool = False  # it says nothing that its neighbours do not

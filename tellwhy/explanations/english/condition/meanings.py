@@ -10,7 +10,6 @@ from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, V
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
 from tellwhy.explanations.language.dates import Period, iso_date, period
 from tellwhy.explanations.language.function_words import Comparison, Figure, Grade
-from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import convert
 from tellwhy.explanations.rules.conditions import (
     MIRRORED,
@@ -26,6 +25,7 @@ from tellwhy.explanations.rules.conditions import (
     any_of,
     negation,
 )
+from tellwhy.explanations.rules.ranks import ORDER, beside, better_way, places_in
 from tellwhy.explanations.rules.thresholds import (
     compare_span,
     direction,
@@ -37,7 +37,6 @@ from tellwhy.explanations.rules.thresholds import (
 from tellwhy.explanations.table.cells import YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 
-_ORDER = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 _OF_SIZE = ("over", "above", "under", "below", "more than", "less than", "at least", "exceeding")
 _NOTHING = frozenset({"none", "no", "nil", "never"})
 
@@ -45,10 +44,15 @@ _NOTHING = frozenset({"none", "no", "nil", "never"})
 def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | None:
     """Before any negation is applied."""
     if fact.shape == "bare":
-        return _possession(column)
+        return possession(column)
     if isinstance(column, Derived | Defined) and fact.shape in ("missing", "present", "text"):
         return None
     if fact.shape in ("missing", "present"):
+        if fact.test[0].text == "unknown" and column.kind == "category" and not others.as_released:
+            # Cells say so in many ways, as in `Unknown bird`, and a sample need not show them.
+            return any_of(
+                [IsMissing(column.name), HasText(column.name, "contains word", "unknown")]
+            )
         if named := fact.test[0].values.get(column.name):
             blank = all(cell_key(value) in column.blanks for value in named)
             return IsMissing(column.name) if blank else OneOf(column.name, named)
@@ -64,6 +68,8 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
+    if others.as_released and not column.is_ordered:
+        measure = None  # `or worse` was `or less`
     if _is_a_share_of(fact, column) or _is_no_year(fact, column):
         return None
     for token in fact.test:
@@ -168,7 +174,7 @@ def compared(
     if operator == "=" and point.kind == "AMOUNT" and column.kind == "category":
         numbered = any(character.isdigit() for value in column.values[:50] for character in value)
         return _numbered(operator, point, column) if numbered else None
-    return _among_ranks(operator, point, column) or _numbered(operator, point, column)
+    return _among_ranks(operator, measure, point, column) or _numbered(operator, point, column)
 
 
 def _size(amount: Amount, operator: str, column: ColumnProfile) -> str | None:
@@ -260,31 +266,30 @@ def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition |
     return all_of([replace(low, value=high.value), replace(high, value=low.value)])
 
 
-def _among_ranks(operator: str, point: Token, column: ColumnProfile) -> Condition | None:
+def _among_ranks(
+    operator: str, measure: str | None, point: Token, column: ColumnProfile
+) -> Condition | None:
     """`at least medium`, `higher education`: an order among words such as low, medium and high."""
     values = [value for value in column.values if cell_key(value) not in column.blanks]
     [named, *_] = point.values.get(column.name) or [point.text]
-    if operator != "=" and (places := ranks([*values, named])):
-        chosen = [value for value in values if _ORDER[operator](places[value], places[named])]
-    elif (
-        operator == "="
-        and point.kind == "GRADE"
-        and point.grade.sign
-        and (places := ranks(values if values[1:] else [*values, named]))
-    ):
-        ordered = sorted(values, key=lambda value: -point.grade.sign * places[value])
-        if point.grade.measure not in (None, "quality") or ranks([*values, named]):
-            scale = ranks([*values, named]) or {}
-            alike = tuple(value for value in values if scale.get(value) == scale.get(named))
-            return OneOf(column.name, alike or (named,)) if scale else None
-        is_a_merit = {"good", "positive"} & set(map(cell_key, values))
-        is_upward = is_a_merit or direction(point.grade.measure, column) == 1
-        chosen = ordered[: len(ordered) // 2] if is_upward else []
-        if not chosen:
+    scale = places_in(column, named)
+    if operator != "=":
+        way = better_way(column) if measure == "quality" else 1
+        if not scale or not way:
             return None
-    else:
+        return beside(column, operator if way > 0 else MIRRORED[operator], named, scale)
+    places = places_in(column) if values[1:] else scale
+    if point.kind != "GRADE" or not point.grade.sign or not places:
         return None
-    return OneOf(column.name, tuple(chosen or [named])) if chosen or "=" in operator else None
+    if scale:
+        alike = tuple(value for value in values if scale.get(value) == scale[named])
+        return OneOf(column.name, alike or (named,))
+    is_a_merit = {"good", "positive"} & set(map(cell_key, values))
+    is_upward = is_a_merit or direction(point.grade.measure, column) == 1
+    if point.grade.measure not in (None, "quality") or not is_upward:
+        return None
+    ordered = sorted(places, key=lambda value: -point.grade.sign * places[value])
+    return OneOf(column.name, tuple(ordered[: len(ordered) // 2]))
 
 
 def _numbered(operator: str, point: Token, column: ColumnProfile) -> Condition | None:
@@ -301,7 +306,7 @@ def _numbered(operator: str, point: Token, column: ColumnProfile) -> Condition |
     )
     if wanted is None or not numbers or None in numbers.values():
         return None
-    passes = _ORDER.get(operator, operators.eq)
+    passes = ORDER.get(operator, operators.eq)
     chosen = tuple(value for value, number in numbers.items() if passes(number or 0, wanted))
     return OneOf(column.name, chosen) if chosen else None
 
@@ -313,7 +318,7 @@ def _number_in(value: str) -> float | None:
     return found[0] if len(found) == 1 else None
 
 
-def _possession(column: ColumnProfile) -> Condition | None:
+def possession(column: ColumnProfile) -> Condition | None:
     """A column named alone: `smokers`, `has children`, `with insurance`, `has an email`."""
     if column.is_flag:
         return IsYes(column.name)

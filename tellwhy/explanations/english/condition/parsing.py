@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 
-from tellwhy.explanations.english.condition.accounting import unaccounted
+from tellwhy.explanations.english.condition.accounting import taken_for_the_rows, unaccounted
+from tellwhy.explanations.english.condition.doubts import Entry, entries_for
 from tellwhy.explanations.english.condition.facts import TERMINALS, find_facts
 from tellwhy.explanations.english.condition.grounding import Grounder
 from tellwhy.explanations.english.condition.implied import measuring
@@ -50,6 +51,7 @@ class Parsed:
     notes: list[str] = field(default_factory=list)
     attempt: Condition | None = None  # its tests, had no word stopped them
     demand: Demand | None = None  # if it says what must be so
+    entries: list[Entry] = field(default_factory=list)  # of a glossary, which might settle it
 
     @property
     def breach(self) -> Condition | None:
@@ -62,6 +64,7 @@ class Parsed:
         self.ignored += other.ignored
         self.stopping += other.stopping
         self.notes += other.notes
+        self.entries += other.entries
 
 
 def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | None:
@@ -93,7 +96,7 @@ class ConditionParser:
         whole = own_words(sentence, statement, lexicon)
         if statement.otherwise and lexicon.as_released and parsed.condition is None:
             whole = None
-        return Parsed(whole, stopping=parsed.stopping, notes=parsed.notes, attempt=parsed.attempt)
+        return replace(parsed, condition=whole, ignored=[], demand=None)
 
     def _parse(self, sentence: str, segments: list[Segment], parsed: Parsed) -> bool:
         """Fills in `parsed`. False if no part of the condition can be told from the rest."""
@@ -105,6 +108,10 @@ class ConditionParser:
             later = everything[everything.index(group[-1]) + 1 :]
             stopping = unaccounted(group, items, later, self._lexicon)
             if self._is_clear(group, stopping, items):
+                parsed.notes += [
+                    f"takes '{noun.text}' to mean any row. If so, list it under the glossary's 'rows'."
+                    for noun in taken_for_the_rows(group, items, later, self._lexicon)
+                ]
                 group[0].dropped |= group[0].fact is None
                 items += group
             elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
@@ -118,6 +125,7 @@ class ConditionParser:
                 ]
             else:
                 parsed.stopping += _stopping_words(sentence, group, stopping)
+                parsed.entries += entries_for(group, stopping, sentence, self._lexicon)
                 parsed.notes += filter(None, [too_few_rows(group[0].tokens, self._lexicon)])
                 items.append(self._inexact(group, sentence, items))
         if not self._lexicon.as_released:

@@ -163,6 +163,18 @@ def _an_adverb_of_degree(match: Match) -> list[Token]:
     return match.joined("GRADE", Grade(-1 if match.token.text == "poorly" else 1))
 
 
+@SENSES.add(
+    "^ IF? it=either !OR|COMMA+ COMMA OR",
+    {
+        "Reject if either sales are over 500, or it is insured and the grade is A.": (
+            "sales > 500 or (insured and grade is A)"
+        )
+    },
+)
+def _either_where_a_comma_parts_the_cases(match: Match) -> list[Token] | None:
+    return None if match.lexicon.as_released else []
+
+
 SENSES.joins(
     "a slash between values",
     "VALUE it='/' VALUE",

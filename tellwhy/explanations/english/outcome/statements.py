@@ -180,6 +180,8 @@ class StatementReader:
         left = with_shares(left, is_text=self._lexicon.is_text and not self._lexicon.as_released)
         right = with_shares(_without_asides(right, asides))
         start = prose_end(left) if is_prose else outcome_start(left)
+        if [token.text for token in left[start : start + 1]] == ["in total"]:
+            start += self._lexicon.is_strict  # it may say which column the test before it is of
         opening, before = take_opening(_trimmed(_without_asides(left[:start], asides)))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])

@@ -150,7 +150,7 @@ class ValueIndex:
         if near := self._near(span):
             return ValueMatch(near, first, last, 0.8)
         if len(span) > 1:
-            part = self._parts.get(_inflected(texts), {})
+            part = self._parts.get(_inflected(texts if self._as_released else spelt), {})
             return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
         positive = without_negation(texts[0])
         if positive and stem(positive) in self._inflected and is_negative(texts[0]):
@@ -173,11 +173,9 @@ class ValueIndex:
         is_the_one = is_a_noun and len(values) == 1
         is_a_name = word.raw[0].isupper() and not word.raw.isupper()
         # Any word has a capital at the start of a sentence, so there it must stand as a noun.
-        if (
-            is_a_name
-            and all(word.raw in re.split(r"\W+", v) for v in values)
-            and (at or is_the_one)
-        ):
+        is_shouted = all(map(str.isupper, values)) and not self._as_released
+        written = word.raw.upper() if is_shouted else word.raw
+        if is_a_name and all(written in re.split(r"\W+", v) for v in values) and (at or is_the_one):
             return True
         if self._as_released or is_light(word.text) or (word.text,) in VOCABULARY:
             return False

@@ -5,8 +5,20 @@ from dataclasses import dataclass
 
 from tellwhy.explanations.english.tokens.token import Token, words_of
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.rules.conditions import Condition, IsYes, AllOf, columns_of, with_leaves
-from tellwhy.explanations.rules.terms import Absolute, Arithmetic, Cell, Gap, Statistic, Term, Today, columns_in, is_date, varies, within
+from tellwhy.explanations.rules.conditions import AllOf, Condition, IsYes, columns_of, with_leaves
+from tellwhy.explanations.rules.terms import (
+    Absolute,
+    Arithmetic,
+    Cell,
+    Gap,
+    Statistic,
+    Term,
+    Today,
+    columns_in,
+    is_date,
+    varies,
+    within,
+)
 from tellwhy.explanations.table.columns import ColumnProfile, Kind
 
 RATIO = "ratio"  # the unit of a quotient of like things, which 40% meets as 0.4
@@ -35,8 +47,9 @@ def term_of(column: ColumnProfile) -> Term:
 class Columns(dict[str, ColumnProfile]):
     """The table's columns. A derived one can be looked up too, but is not listed."""
 
-    def __init__(self, columns: Mapping[str, ColumnProfile]) -> None:
+    def __init__(self, columns: Mapping[str, ColumnProfile], *, as_released: bool) -> None:
         super().__init__(columns)
+        self.as_released = as_released
         self._derived: dict[str, ColumnProfile] = {}
         self.calculated: dict[str, Derived] = {}  # those that the glossary has a word for
 

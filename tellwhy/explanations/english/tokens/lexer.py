@@ -12,13 +12,22 @@ from tellwhy.explanations.english.tokens.cell_values import ValueIndex
 from tellwhy.explanations.english.tokens.column_names import Name, NameMatch
 from tellwhy.explanations.english.tokens.derived import Columns
 from tellwhy.explanations.english.tokens.own_words import OwnWords
+from tellwhy.explanations.english.tokens.token import (
+    DEFINED,
+    PREFIX,
+    Calendar,
+    Meaning,
+    Token,
+    Values,
+)
+from tellwhy.explanations.english.tokens.twins import with_shared_values
 from tellwhy.explanations.glossary import define
-from tellwhy.explanations.english.tokens.token import DEFINED, PREFIX, Calendar, Meaning, Token, Values
 from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     IDENTIFYING,
     SORTS,
+    SORTS_OF_THING,
     WRITINGS,
     is_plural,
     names_rows,
@@ -30,12 +39,19 @@ from tellwhy.explanations.language.dates import (
     read_date,
     read_part_of_year,
 )
-from tellwhy.explanations.language.dictionary import is_noun
+from tellwhy.explanations.language.dictionary import is_an_event, is_noun
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, Kind, key
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
 from tellwhy.explanations.language.thesaurus import STATES
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.language.words import Word, is_inflection, name_words, split_words, squash, stem
+from tellwhy.explanations.language.words import (
+    Word,
+    is_inflection,
+    name_words,
+    split_words,
+    squash,
+    stem,
+)
 from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
@@ -112,7 +128,7 @@ class Lexicon:
         self.is_strict = not (as_released or task.guess)  # it asks where two readings fit
         definitions = define(task, profile)
         self.profile = profile = definitions.profile
-        self.columns = Columns(profile.columns)
+        self.columns = Columns(profile.columns, as_released=as_released)
         self._own_words = OwnWords(definitions, self.columns)
         self.has_few_rows = profile.rows < _FEW_ROWS and not as_released
         self.today = task.today or date.today()
@@ -149,7 +165,9 @@ class Lexicon:
             if column.kind == "category" and name not in self.written
         }  # the last word of each value
         self.value_words = frozenset(stem(word) for last in self._kinds.values() for word in last)
-        listed = (column for column in profile.columns.values() if column.name not in self.prose)
+        listed = [column for column in profile.columns.values() if column.name not in self.prose]
+        if self.is_strict:
+            listed = with_shared_values(listed, has_few_rows=self.has_few_rows)
         self._values = ValueIndex(listed, self.written, guess=task.guess, as_released=as_released)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
@@ -171,11 +189,16 @@ class Lexicon:
             for last in self._kinds.values()
         )
 
-    @cached_property
-    def has_kinds(self) -> bool:
-        """Whether a column says what sort of thing each row is."""
-        named = any(SORTS & set(map(stem, self.names[name].words)) for name in self._kinds)
-        return named or self.has_plural_values
+    def could_hold(self, noun: str) -> bool:
+        """Whether the noun could be a value of a column, though none of these rows has it.
+
+        A column of sorts could hold any thing, but one such as `species` holds no events. So
+        `gulls` may be some of its rows, and `strikes` can only be all of them.
+        """
+        sorts = [SORTS & set(map(stem, self.names[name].words)) for name in self._kinds]
+        if is_an_event(noun) and not self._row_names:
+            return any(own - SORTS_OF_THING for own in sorts)
+        return any(sorts) or self.has_plural_values
 
     def words_in(self, column: str) -> list[str]:
         """The words of a column's name, or of the names that a derived column is made from."""
@@ -187,8 +210,14 @@ class Lexicon:
         values = list(self._values.find(words))
         spelt = {(m.first, m.last): m.values for m in values if not m.negated}
         candidates = [*self._general(words), *self._named(words)]
+        whole = {(c.first, c.last) for c in candidates if c.token.columns and not c.token.partial}
         for match in values:
             span = tuple(words[match.first : match.last])
+            # `no phone service` denies that column, though cells of another may say just that.
+            is_a_denial = span[0].text == "no" and (match.first + 1, match.last) in whole
+            is_stated = match.first and words[match.first - 1].text in _AFTER_A_NAME
+            if is_a_denial and not (is_stated or self.as_released):
+                continue
             if not match.needs_column and not self._is_ordinary(span, match.values, match.first):
                 token = Token("VALUE", span, values=match.values)
                 is_letter = len(span) == 1 == len(span[0].text)
@@ -234,6 +263,14 @@ class Lexicon:
             for c in others
             if c.token.kind in ("COLUMN", "VALUE", "QUOTED") and c.score > c.last - c.first
         ]
+        # With `paying` for an amount, `paying by card` is still about the payment method.
+        for at, (first, last, token) in enumerate(found):
+            if any(self.columns[name].kind == "number" for name in token.columns):
+                named = (
+                    n for c in others if (c.first, c.last) == (first, last) for n in c.token.columns
+                )
+                kinds = tuple(name for name in named if self.columns[name].kind == "category")
+                found[at] = first, last, replace(token, columns=token.columns + kinds)
         return [
             _Candidate(first, last, 3.0 * (last - first) ** 2, token)
             for first, last, token in found
@@ -341,6 +378,17 @@ class Lexicon:
             token = replace(found[0], words=span, values=values) if is_named else token
         return _Candidate(first, last, 2.0 * len(span), token)
 
+    def _is_the_likeliest(self, span: Sequence[Word], match: NameMatch) -> bool:
+        """Whether the words leave out nothing that could tell the column from another.
+
+        `loans` are a `loan amount` sooner than a `loan term`, but `charges` may be the
+        `monthly charges` as well as the `total charges`.
+        """
+        name, spoken = self.names[match.name], {stem(word.text) for word in span}
+        if "total" in name.words and "total" not in squash(spoken):
+            return False
+        return match.whole or {stem(word) for word in name.telling} <= spoken
+
     def _named(self, words: Sequence[Word]) -> Iterator[_Candidate]:
         """Mentions of columns and of the target. Columns that fit equally well share a token."""
         by_span: dict[tuple[int, int], list[NameMatch]] = defaultdict(list)
@@ -363,6 +411,8 @@ class Lexicon:
                 ] or matches
             best, *others = sorted(matches, key=lambda match: -match.weight)
             tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
+            if self.is_strict and not self._is_the_likeliest(span, best):
+                tied = [m.name for m in others if m.name != best.name]
             names = [best.name, *(tied if best.whole else (match.name for match in others))]
             if "%" in (word.text for word in words[max(0, first - 3) : last + 4]):  # `80% of loans`
                 names += (match.name for match in others if self.columns[match.name].unit == "%")

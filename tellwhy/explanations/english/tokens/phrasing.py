@@ -4,13 +4,16 @@ from dataclasses import replace
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
 from tellwhy.explanations.english.tokens.token import (
+    DEFINED,
     QUANTITIES,
     Token,
     Values,
     kind_at,
     next_kind,
+    words_of,
 )
 from tellwhy.explanations.language.amounts import Amount
+from tellwhy.explanations.language.content_words import PERIODS
 from tellwhy.explanations.language.function_words import INTENSIFIERS, Comparison, Grade
 from tellwhy.explanations.language.thesaurus import ranks
 from tellwhy.explanations.language.units import UNITS
@@ -141,11 +144,35 @@ def _more_of_the_rows(match: Match) -> list[Token]:
 
 
 @PHRASES.add(
-    "it=!VALUE|COMMA|AND|OR ( COMMA !VALUE|COMMA )* COMMA|AND|OR|'/'+ other=VALUE",
+    f"AMOUNT SUFFIX? a|an|per|each|every it={'|'.join(PERIODS)}&#value",
+    {"phones: Customers paying over $80 a month are high.": "MonthlyCharges > 80"},
+)
+def _the_period_of_a_rate_is_no_value(match: Match) -> list[Token] | None:
+    return None if match.lexicon.as_released else [Token("WORD", match.token.words)]
+
+
+@PHRASES.add(
+    """it=( flag=#flag only|alone ) #rows|WORD|BE|CUE|QUANTIFIER
+    | ( with|has|have|having only|just | only|just has|have|use|uses ) FILLER? had=#flag""",
+    {"Reject insured-only orders.": "unread", "Reject orders with only insurance.": "unread"},
+)
+def _only_one_of_several(match: Match) -> list[Token] | None:
+    """It says that other columns are no, and not which."""
+    [flag] = match["flag"] + match["had"]
+    if match.lexicon.as_released or flag.meaning == DEFINED or kind_at(match.after, 0) == "CMP":
+        return None
+    link = match["it"][:1] * (match.token.kind == "WITH")
+    return [*link, Token("HEDGE", words_of(match["it"][len(link) :]), columns=flag.columns)]
+
+
+@PHRASES.add(
+    "it=!VALUE|COMMA|AND|OR ( COMMA !VALUE|COMMA )* COMMA|AND|OR|'/'+ other=VALUE|AMOUNT&#value",
     {"Reject first or second class orders.": 'mode in ["First Class", "Second Class"]'},
 )
 def _a_value_that_shares_its_last_word(match: Match) -> list[Token] | None:
     other = match["other"][0]
+    if other.kind == "AMOUNT" and (match.lexicon.as_released or not other.words[1:]):
+        return None
     return _completed(match, other, (*match.token.words, *other.words[1:]))
 
 
@@ -364,8 +391,6 @@ PHRASES.joins(
 def _from_one_to_another(match: Match) -> list[Token] | None:
     low, high = match["low"][0], match["high"][0]
     ends = [next(iter(end.values.values()), [end.text])[0] for end in (low, high)]
-    return (
-        match.joined("TO")
-        if (low.kind in QUANTITIES and high.kind != "VALUE") or ranks(ends)
-        else None
-    )
+    is_ordered = ranks(ends) or any(match.lexicon.columns[name].order for name in low.values)
+    is_a_range = (low.kind in QUANTITIES and high.kind != "VALUE") or is_ordered
+    return match.joined("TO") if is_a_range else None

@@ -11,7 +11,7 @@ from tellwhy.explanations.language.content_words import (
     is_shifting,
     names_rows,
 )
-from tellwhy.explanations.language.dictionary import parts_of_speech
+from tellwhy.explanations.language.dictionary import parts_of_speech, singular
 
 _ARTICLES = ("a", "an", "any", "the", "each", "every")
 _OF_PEOPLE = ("er", "or", "ist", "ic", "ee", "ent", "ant", "an")  # `smokers`, `veterans`
@@ -29,7 +29,7 @@ def is_row_noun(token: Token, lexicon: Lexicon) -> bool:
 
 
 def could_name_the_rows(tokens: Sequence[Token], at: int, lexicon: Lexicon) -> bool:
-    """Whether a noun that no list has can only be for all the rows, as they are of no kinds."""
+    """Whether a noun that no list has can only be for all the rows, as no column could hold it."""
     token, word = tokens[at], tokens[at].words[-1].text
     if token.values or token.stem in ROW_NOUNS or is_describing(word) or is_shifting(word):
         return False
@@ -41,7 +41,7 @@ def could_name_the_rows(tokens: Sequence[Token], at: int, lexicon: Lexicon) -> b
     if token.stem in lexicon.all_words or lexicon.is_text:
         return True
     is_a_person = word.removesuffix("s").endswith(_OF_PEOPLE)
-    return not (is_a_person or lexicon.has_kinds or _is_one_kind(token, lexicon))
+    return not (is_a_person or lexicon.could_hold(word) or _is_one_kind(token, lexicon))
 
 
 def _is_a_name(token: Token) -> bool:
@@ -55,10 +55,14 @@ def _is_one_kind(token: Token, lexicon: Lexicon) -> bool:
 
 def _is_a_head(tokens: Sequence[Token], at: int) -> bool:
     """Whether the noun stands alone, and is no part of a longer name."""
-    if kind_at(tokens, at - 1) == "WORD" or kind_at(tokens, at + 1) == "COLUMN":
+    is_plural = tokens[at].is_plural or singular(tokens[at].text) not in (None, tokens[at].text)
+    is_a_modifier = kind_at(tokens, at + 1) == "COLUMN" and not (
+        is_plural and "VERB" in parts_of_speech(tokens[at + 1].text) and tokens[at + 1].partial
+    )
+    if kind_at(tokens, at - 1) == "WORD" or is_a_modifier:
         return False
     has_an_article = at > 0 and tokens[at - 1].text in _ARTICLES
     goes_on = kind_at(tokens, at + 1) == "WORD" and not tokens[at + 1].text.endswith(
         ("s", "ed", "ing")
     )
-    return tokens[at].is_plural or (has_an_article and not goes_on)
+    return is_plural or (has_an_article and not goes_on)

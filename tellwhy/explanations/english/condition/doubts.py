@@ -1,0 +1,88 @@
+"""The glossary entries that might settle a part of a condition which could not be read."""
+
+from collections.abc import Iterator, Sequence
+
+from tellwhy.explanations.english.condition.facts import Fact
+from tellwhy.explanations.english.condition.items import Item
+from tellwhy.explanations.english.condition.meanings import comparison_of, possession
+from tellwhy.explanations.english.tokens.lexer import Lexicon
+from tellwhy.explanations.english.tokens.token import Token, quote
+from tellwhy.explanations.language.dictionary import singular
+from tellwhy.explanations.language.thesaurus import SPANS_OF_TIME
+from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.rules.conditions import IsYes, all_of, negation
+from tellwhy.explanations.rules.printing import as_when
+
+Entry = tuple[str, str, str]  # a section of the glossary, a key, and its value if it can be known
+
+# The units that a column of durations may be in, if a sentence measures it in this one.
+_LIKELY_UNITS = {
+    "sec": ["seconds"], "min": ["minutes", "seconds"], "h": ["hours", "minutes"], "day": ["days"],
+    "week": ["weeks", "days"], "month": ["months", "years"], "year": ["years", "months"],
+}  # fmt: skip
+
+
+def entries_for(
+    group: Sequence[Item], stopping: Sequence[Token], sentence: str, lexicon: Lexicon
+) -> Iterator[Entry]:
+    """These are candidates. `tellwhy check` reads the sentence with each, to see what it gives."""
+    for item in group:
+        if item.fact and item.rivals and not (item.condition or item.dropped):
+            yield from _for_rivals(item, item.fact, sentence, lexicon)
+        elif item.fact and not item.dropped:
+            yield from _for_an_order(item, item.fact, stopping, lexicon)
+            yield from () if item.condition else _for_a_unit(item.fact, lexicon)
+    for token in stopping:
+        if token.kind == "HEDGE" and token.columns:
+            yield from _for_only(token, sentence, lexicon)
+    nouns = [singular(token.text) for token in stopping if token.kind == "WORD"]
+    if group[0].opens and len(stopping) == 1 and nouns and nouns[0]:
+        yield "rows", nouns[0], ""
+
+
+def _for_rivals(item: Item, fact: Fact, sentence: str, lexicon: Lexicon) -> Iterator[Entry]:
+    """The word to define is the column's, or that before a figure, or else the whole test."""
+    before = item.words_before()[-1:]
+    is_a_figure = any(point.kind == "AMOUNT" for point in fact.points)
+    leading = [
+        t for t in before if is_a_figure and t.kind in ("WORD", "COLUMN") and not t.is_plural
+    ]
+    word = [fact.column] if fact.column else leading
+    test = [t for t in (*before, *fact.tokens) if t.kind == "PREP" or t in fact.test]
+    for name, condition in item.rivals.items():
+        if word and name in lexicon.columns:
+            yield "words", quote(sentence, word).lower(), name
+        elif test:
+            yield "words", quote(sentence, test), as_when(condition, lexicon.profile)
+
+
+def _for_an_order(
+    item: Item, fact: Fact, stopping: Sequence[Token], lexicon: Lexicon
+) -> Iterator[Entry]:
+    if comparison_of(fact).operator in ("=", "!=") if fact.test else True:
+        return
+    valued = [name for point in fact.points if point.kind != "AMOUNT" for name in point.values]
+    named = [name for token in stopping for name in token.columns] if valued else []
+    for name in named or ([] if item.condition else valued):
+        if lexicon.columns[name].kind == "category" and not lexicon.columns[name].order:
+            yield "order", name, ""
+
+
+def _for_a_unit(fact: Fact, lexicon: Lexicon) -> Iterator[Entry]:
+    written = [point.amount.unit or "" for point in fact.points[-1:] if point.kind == "AMOUNT"]
+    for name in fact.column.columns if fact.column else lexicon.columns:
+        column = lexicon.columns[name]
+        is_timed = fact.column or SPANS_OF_TIME & set(map(stem, lexicon.words_in(name)))
+        if written and is_timed and name in lexicon.columns and column.kind == "number":
+            units = [] if column.unit else _LIKELY_UNITS.get(written[0], [])
+            yield from (("units", name, unit) for unit in units)
+
+
+def _for_only(token: Token, sentence: str, lexicon: Lexicon) -> Iterator[Entry]:
+    """`phone-only` may just mean a phone, or may rule out the other columns of its kind."""
+    name, names = token.columns[0], lexicon.names
+    kin = [other for other in names if names[other].words[-1:] == lexicon.words_in(name)[-1:]]
+    had = (possession(lexicon.columns[other]) for other in kin if other != name)
+    alone = all_of([IsYes(name), *(negation(each) for each in had if each)])
+    for condition in (alone, IsYes(name)) if alone != IsYes(name) else ():
+        yield "words", quote(sentence, [token]).lower(), as_when(condition, lexicon.profile)
