@@ -52,7 +52,7 @@ def _rows(columns: Columns, file: str) -> str:
 
 
 def _shared_words(columns: Columns) -> Iterator[str]:
-    """A word in the names of several number columns leaves a sentence unread until it is defined."""
+    """A word in the names of several number columns stops a sentence until it is defined."""
     holders: dict[str, list[str]] = defaultdict(list)
     taken = {" ".join(name_words(column.name)) for column in columns} | STRUCTURAL
     for column in columns:

@@ -15,11 +15,12 @@ from tellwhy.explanations.table.profile import TableProfile
 
 MAX_CHOICES = 8  # for one sentence
 _LISTED_VALUES = 12
+_STILL_UNREAD = "This is one sense of the word, but other words stop the sentence too."
 
 
 @dataclass(frozen=True)
 class Choice:
-    when: str | None  # what the sentence's rule then is; None if the user must finish the line
+    when: str | None  # what the sentence's rule then is; None if the line alone is not enough
     glossary: str  # YAML, to go under `glossary:`
     note: str | None = None
 
@@ -34,9 +35,11 @@ def choices_for(rule: Reading, at: int, task: Task, profile: TableProfile) -> li
     for entries in islice(product(*by_word.values()), MAX_CHOICES) if by_word else ():
         if when := _read_with(entries, rule.index, at, task, profile):
             nouns = [key for section, key, _ in entries if section == "rows"]
-            note = f"Only if every row is one '{nouns[0]}'." if nouns else None
+            note = f"Only if '{nouns[0]}' is what every row is called." if nouns else None
             found.setdefault(when, Choice(when, one_line(_sections(entries)), note))
-    return [*found.values(), *_to_put_in_order(orders, profile)]
+    rivals = [entry for own in by_word.values() if own[1:] and not found for entry in own]
+    untried = (Choice(None, one_line(_sections([entry])), _STILL_UNREAD) for entry in rivals)
+    return [*found.values(), *islice(untried, MAX_CHOICES), *_to_put_in_order(orders, profile)]
 
 
 def _sections(entries: Sequence[Entry]) -> dict[str, list[str] | dict[str, str]]:
@@ -67,4 +70,4 @@ def _to_put_in_order(names: Sequence[str], profile: TableProfile) -> Iterator[Ch
     for name in names:
         values = sorted(profile.columns[name].values[:_LISTED_VALUES])
         line = one_line({"order": {name: values}})
-        yield Choice(None, line, "Put the values in order, from least to most.")
+        yield Choice(None, line, "It needs an order. Put these values from least to most.")

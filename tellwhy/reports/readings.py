@@ -28,11 +28,11 @@ def of_check(result: CheckResult) -> Iterator[Section]:
             for rule in result.explanations
         ],
     )
-    if advice := [[r.number, r.text, line] for r in result.explanations for line in r.advice]:
+    if advice := [[r.number, line] for r in result.explanations for line in r.advice]:
         yield Section(
             "How to settle the unread ones",
             "Add the line of the reading that you mean to the task's glossary.",
-            header=["", "Explanation", "Reading"],
+            header=["", "Reading, and its glossary line"],
             rows=advice,
         )
     examples = zip(result.uncovered_rows, result.uncovered_examples, strict=True)

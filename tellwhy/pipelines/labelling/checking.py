@@ -72,9 +72,8 @@ class RuleCheck:
         """How to get an unread explanation read, in sentences."""
         lines = []
         for choice in self.choices:
-            lead = f"It could mean  {choice.when}" if choice.when else "It needs an order"
-            lines.append(f"{lead}  ->  add to the glossary:  {choice.glossary}")
-            lines += [choice.note] if choice.note else []
+            said = [f"It could mean: {choice.when}" if choice.when else None, choice.note]
+            lines += [". ".join(filter(None, said)), f"  glossary line:  {choice.glossary}"]
         if self.suggested_when and not self.choices:
             lacks = ", ".join(f"'{word}'" for word in self.unread_words)
             lead = (

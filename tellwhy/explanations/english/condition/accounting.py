@@ -11,7 +11,7 @@ from tellwhy.explanations.english.condition.leftovers import Leftover
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.patterns import Allowances
 from tellwhy.explanations.english.tokens.rows import could_name_the_rows, is_row_noun
-from tellwhy.explanations.english.tokens.token import IMPLIED, PREFIX, SEAM, Token
+from tellwhy.explanations.english.tokens.token import IMPLIED, PREFIX, SEAM, Token, is_an_object
 from tellwhy.explanations.language.content_words import GENERIC, PERIODS, ROW_NOUNS
 from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.harmless_words import (
@@ -92,9 +92,18 @@ def _unused(
 
 
 def _is_harmless(word: Leftover) -> bool:
+    if word.token.text == "in total":
+        return not _passes_over_a_total(word)
     if word.token.kind not in ("WORD", "COLUMN"):
         return word.token.kind in _WEIGHTLESS and word.token.text not in ("/", "*")
     return not _is_a_lost_column(word) and HARMLESS.allow(word)
+
+
+def _passes_over_a_total(word: Leftover) -> bool:
+    """`in total` does not go with a test of `monthly charges`, beside `total charges`."""
+    own = set(word.own_words())
+    totals = (name.words for name in word.lexicon.names.values() if "total" in name.words)
+    return "total" not in own and any(own.intersection(words) for words in totals)
 
 
 def _is_a_lost_column(word: Leftover) -> bool:
@@ -112,14 +121,12 @@ def _is_a_lost_column(word: Leftover) -> bool:
     following = word.beside(1)
     is_tested = following.kind in ("BE", "CMP", "COLON") and following.text not in ("has", "have")
     is_a_subject = kinds == {"category"} and (token.is_plural or not is_tested)
+    if not token.partial:
+        return not is_a_subject
     # `the damage` is what `amount of damage` holds, while `the wildlife` only has a size.
-    is_a_head = any(
-        word.lexicon.names[n].words[-1:] == [token.text]
-        for n in token.columns
-        if n in word.lexicon.names
-    )
-    is_only_a_part = token.partial and not (is_a_head and not is_row_noun(token, word.lexicon))
-    return not (is_only_a_part or (is_a_subject and not token.partial))
+    names = (word.lexicon.names[name] for name in token.columns)
+    is_a_head = any(name.words[-1:] == [token.text] for name in names)
+    return is_a_head and not is_row_noun(token, word.lexicon)
 
 
 @HARMLESS.add({"Reject orders with a quantity of 5 or more units.": "quantity >= 5"})
@@ -157,6 +164,7 @@ def _a_noun_for_the_rows(word: Leftover) -> bool:
     is_described = previous in word.tested_tokens and (
         previous.kind in _DESCRIPTIONS or previous.meaning == PREFIX
     )
+    is_described |= any(column.name in previous.columns for column in word.columns())
     is_attached = (
         previous.kind == "WORD" or previous.text == "of" or (previous.kind == "PREP" and is_common)
     )
@@ -204,6 +212,7 @@ def _a_verb_that_links(word: Leftover) -> bool:
     is_a_noun = before.text in ("a", "an") or (
         before.kind == "COLUMN" and token.text in _ALSO_NOUNS
     )
+    is_a_noun |= is_an_object(token, before)
     # `with estimated weight` and `returned orders` pick out some.
     describes_a_column = after.kind == "COLUMN" and (
         before.kind == "PREP" or word.previous.text == "with"
@@ -307,6 +316,7 @@ def _a_word_that_leads_to_the_label(word: Leftover) -> bool:
         not word.later or any(link.meaning == SEAM for link in word.later[0].link_words)
     )
     is_a_verb = is_last and (token.text.endswith("s") or token.stem in _NEEDING)
+    is_a_verb &= not is_an_object(token, word.beside(-1))
     is_apart = token.stem in _CHANCES or word.previous.kind in ("COMMA", "THEN", "COLON")
     return token.stem in LABELLING and (is_a_verb or (is_apart and (is_last or not word.tests)))
 

@@ -26,13 +26,18 @@ def with_open_bands(
 ) -> None:
     """Reads each such band again. With no edge to go by, it is unread."""
     for at, statement in enumerate(statements):
-        tokens = [*statement.before, *statement.after]
-        if (word := _lone_comparative(tokens, lexicon)) is None:
-            continue
         earlier = parts[at - 1].condition if at else None
+        own = set(columns_of(earlier)) if _bounds(earlier) and earlier else set()
+        # `higher fares` names the column that the bands are of.
+        tokens = [*statement.before, *statement.after]
+        named = [
+            t for t in tokens if any(own == set(lexicon.columns.sources(n)) for n in t.columns)
+        ]
+        if (word := _lone_comparative([t for t in tokens if t not in named], lexicon)) is None:
+            continue
         if beyond := earlier and _beyond(earlier, word, lexicon):
             parts[at] = Parsed(beyond)
-        elif _bounds(earlier) or any(token.text in _ANYTHING for token in tokens):
+        elif own or any(token.text in _ANYTHING for token in tokens):
             words = quote(sentence, tokens)
             parts[at] = Parsed(lexicon.vague(words), stopping=[words])
 
@@ -67,11 +72,9 @@ def _beyond(band: Condition, word: Token, lexicon: Lexicon) -> Condition | None:
     sign = word.grade.sign if is_graded else 1 if word.comparison.operator == ">" else -1
     [own] = names
     # `heavier` after bands of price is about another column.
-    is_another = (
-        measure and (measured := measuring(measure, lexicon)) and not set(own) & set(measured)
-    )
+    measured = measuring(measure or "", lexicon) if len(own) == 1 else []
     way = direction(measure, lexicon.columns[own[0]])
-    if way is None or (is_another and len(own) == 1):
+    if way is None or (measured and own[0] not in measured):
         return None
     edges = [bound for bound in bounds if bound.operator[0] == ("<" if sign * way > 0 else ">")]
     setting = [p for p in (band.parts if isinstance(band, AllOf) else ()) if p not in bounds]

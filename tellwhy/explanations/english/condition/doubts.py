@@ -28,27 +28,26 @@ def entries_for(
     """These are candidates. `tellwhy check` reads the sentence with each, to see what it gives."""
     for item in group:
         if item.fact and item.rivals and not (item.condition or item.dropped):
-            yield from _for_rivals(item, item.fact, sentence, lexicon)
+            yield from _for_rivals(item, item.fact, stopping, sentence, lexicon)
         elif item.fact and not item.dropped:
             yield from _for_an_order(item, item.fact, stopping, lexicon)
             yield from () if item.condition else _for_a_unit(item.fact, lexicon)
     for token in stopping:
         if token.kind == "HEDGE" and token.columns:
             yield from _for_only(token, sentence, lexicon)
-    nouns = [singular(token.text) for token in stopping if token.kind == "WORD"]
-    if group[0].opens and len(stopping) == 1 and nouns and nouns[0]:
-        yield "rows", nouns[0], ""
+    is_clear = all(item.condition or item.dropped or not item.fact for item in group)
+    if is_clear and group[0].opens and [token.kind for token in stopping] == ["WORD"]:
+        yield from (("rows", noun, "") for noun in [singular(stopping[0].text)] if noun)
 
 
-def _for_rivals(item: Item, fact: Fact, sentence: str, lexicon: Lexicon) -> Iterator[Entry]:
-    """The word to define is the column's, or that before a figure, or else the whole test."""
-    before = item.words_before()[-1:]
-    is_a_figure = any(point.kind == "AMOUNT" for point in fact.points)
-    leading = [
-        t for t in before if is_a_figure and t.kind in ("WORD", "COLUMN") and not t.is_plural
-    ]
-    word = [fact.column] if fact.column else leading
-    test = [t for t in (*before, *fact.tokens) if t.kind == "PREP" or t in fact.test]
+def _for_rivals(
+    item: Item, fact: Fact, stopping: Sequence[Token], sentence: str, lexicon: Lexicon
+) -> Iterator[Entry]:
+    """The word to define is the column's, or the verb before the test, or else the whole test."""
+    before = item.words_before()
+    verbs = [t for t in before[-3:] if (t in stopping or t.partial) and not t.is_plural]
+    word = [fact.column] if fact.column else verbs
+    test = [t for t in (*before[-1:], *fact.tokens) if t.kind == "PREP" or t in fact.test]
     for name, condition in item.rivals.items():
         if word and name in lexicon.columns:
             yield "words", quote(sentence, word).lower(), name
@@ -59,7 +58,7 @@ def _for_rivals(item: Item, fact: Fact, sentence: str, lexicon: Lexicon) -> Iter
 def _for_an_order(
     item: Item, fact: Fact, stopping: Sequence[Token], lexicon: Lexicon
 ) -> Iterator[Entry]:
-    if comparison_of(fact).operator in ("=", "!=") if fact.test else True:
+    if not fact.test or comparison_of(fact).operator in ("=", "!="):
         return
     valued = [name for point in fact.points if point.kind != "AMOUNT" for name in point.values]
     named = [name for token in stopping for name in token.columns] if valued else []

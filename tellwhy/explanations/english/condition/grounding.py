@@ -153,9 +153,12 @@ class Grounder:
         implied = implied_columns(fact, self._lexicon)
         if point.kind == "GRADE" and not point.values and _qualifies_another(item, point):
             return
-        has_noun = point.kind not in ("VALUE", "LIST") and names_a_column(
-            item.tokens, opens=item.opens
-        )
+        # The period of `$80 per month` is accounted for once the column is known.
+        rates = [
+            one for one, two in pairwise(item.tokens) if one.text == "per" and two.text in PERIODS
+        ]
+        others = [t for t in item.tokens if t not in rates or not self._lexicon.is_strict]
+        has_noun = point.kind not in ("VALUE", "LIST") and names_a_column(others, opens=item.opens)
         for lender in self._lenders(item, earlier, later):
             if has_noun and lender.tokens is not item.tokens:
                 continue

@@ -109,7 +109,7 @@ class ConditionParser:
             stopping = unaccounted(group, items, later, self._lexicon)
             if self._is_clear(group, stopping, items):
                 parsed.notes += [
-                    f"takes '{noun.text}' to mean any row. If so, list it under the glossary's 'rows'."
+                    f"takes '{noun.text}' for any row. If so, add it to the glossary's 'rows'."
                     for noun in taken_for_the_rows(group, items, later, self._lexicon)
                 ]
                 group[0].dropped |= group[0].fact is None

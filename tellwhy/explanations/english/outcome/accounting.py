@@ -9,7 +9,7 @@ from tellwhy.explanations.english.outcome.statements import Statement
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.patterns import Allowances
 from tellwhy.explanations.english.tokens.rows import could_name_the_rows, is_row_noun
-from tellwhy.explanations.english.tokens.token import QUANTITIES, Token
+from tellwhy.explanations.english.tokens.token import QUANTITIES, Token, is_an_object
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     HINDERING,
@@ -70,6 +70,8 @@ def _a_denial(word: Beside) -> bool:
 def _a_word_of_giving_a_label(word: Beside) -> bool:
     text = word.token.text
     is_particle = text in ("up", "out", "off", "down", "away", "back", "through", "too", "over")
+    if word.earlier and not word.follows_the_label and is_an_object(word.token, word.earlier[-1]):
+        return False
     if is_particle:
         return word.follows_the_label and word.at == len(word.statement.outcome) - 1
     return (

@@ -109,6 +109,7 @@ class StatementReader:
                 if not self._lexicon.as_released:
                     first[0] = replace(first[0], followed=others[0].otherwise)
                     others[0] = replace(others[0], overrides=overrides, instead=instead)
+                    others = [_in_the_same_unit(other, first[0]) for other in others]
                 return first + [
                     replace(
                         s,
@@ -291,6 +292,24 @@ def _with_column(tokens: list[Token], earlier: Statement) -> list[Token]:
     if test is None or not columns or any(token.kind in ("COLUMN", "WORD") for token in tokens):
         return tokens
     return [*tokens[:test], replace(columns[-1], words=tokens[test].words[:1]), *tokens[test:]]
+
+
+def _in_the_same_unit(later: Statement, earlier: Statement) -> Statement:
+    """`Under 1 year is new, and 1 to 3 is settled`: the unit goes without saying too."""
+    units = {t.amount.unit for t in (*earlier.before, *earlier.after) if t.kind == "AMOUNT"}
+    tokens = [*later.before, *later.after]
+    has_its_own = any(t.kind == "COLUMN" or (t.kind == "AMOUNT" and t.amount.unit) for t in tokens)
+    if len(units) != 1 or has_its_own:
+        return later
+    [unit] = units
+    before, after = (
+        [
+            replace(t, meaning=replace(t.amount, unit=unit)) if t.kind == "AMOUNT" else t
+            for t in side
+        ]
+        for side in (later.before, later.after)
+    )
+    return replace(later, before=before, after=after)
 
 
 def _setting(before: list[Token]) -> list[Token]:

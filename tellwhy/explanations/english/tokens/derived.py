@@ -1,11 +1,11 @@
 """Columns that a sentence makes from others: `profit / sales`, the days between two dates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tellwhy.explanations.english.tokens.token import Token, words_of
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.rules.conditions import AllOf, Condition, IsYes, columns_of, with_leaves
+from tellwhy.explanations.rules.conditions import Condition, IsYes, columns_of, with_leaves
 from tellwhy.explanations.rules.terms import (
     Absolute,
     Arithmetic,
@@ -37,7 +37,7 @@ class Derived(ColumnProfile):
 class Defined(ColumnProfile):
     """A yes/no column that stands for a condition of the glossary."""
 
-    condition: Condition = AllOf(())
+    condition: Condition = field(kw_only=True)
 
 
 def term_of(column: ColumnProfile) -> Term:

@@ -57,7 +57,7 @@ def _is_a_head(tokens: Sequence[Token], at: int) -> bool:
     """Whether the noun stands alone, and is no part of a longer name."""
     is_plural = tokens[at].is_plural or singular(tokens[at].text) not in (None, tokens[at].text)
     is_a_modifier = kind_at(tokens, at + 1) == "COLUMN" and not (
-        is_plural and "VERB" in parts_of_speech(tokens[at + 1].text) and tokens[at + 1].partial
+        is_plural and "VERB" in parts_of_speech(tokens[at + 1].text)
     )
     if kind_at(tokens, at - 1) == "WORD" or is_a_modifier:
         return False

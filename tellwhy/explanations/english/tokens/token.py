@@ -120,6 +120,12 @@ def quote(sentence: str, tokens: Sequence[Token]) -> str:
     return sentence[min(t.start for t in tokens) : max(t.end for t in tokens)]
 
 
+def is_an_object(token: Token, previous: Token) -> bool:
+    """Whether a word that could be a verb is a noun here: `during landing`, `by check`."""
+    is_placed = previous.kind == "PREP" and previous.text not in ("to", "of", "as")
+    return is_placed and (token.text.endswith("ing") or bool(token.values))
+
+
 def has_kind(tokens: Iterable[Token], *kinds: str) -> bool:
     return any(token.kind in kinds for token in tokens)
 
