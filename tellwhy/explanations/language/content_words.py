@@ -83,6 +83,8 @@ SORTS = stems(
     occupation, profession, employment, segment, genre, crop, material, commodity, animal,
     vehicle"""
 )
+# The names of columns whose values are proper names, however plural they look: `Queens`.
+PLACES = stems("borough, zone, district, city, town, county, state, country, region, street")
 SORTS_OF_THING = stems("species, breed, variety, model, genre, crop, material, animal, vehicle")
 # The names of columns that people type into.
 WRITINGS = stems(

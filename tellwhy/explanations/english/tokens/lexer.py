@@ -26,6 +26,7 @@ from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     IDENTIFYING,
+    PLACES,
     SORTS,
     SORTS_OF_THING,
     WRITINGS,
@@ -186,7 +187,8 @@ class Lexicon:
         """Whether a column holds the likes of `Chairs`, so that `tables` could be a value too."""
         return any(
             3 * sum(is_plural(word) and is_noun(word) for word in last) > len(last)
-            for last in self._kinds.values()
+            for name, last in self._kinds.items()
+            if self.as_released or PLACES.isdisjoint(map(stem, self.names[name].words[-1:]))
         )
 
     def could_hold(self, noun: str) -> bool:
