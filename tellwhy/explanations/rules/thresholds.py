@@ -35,6 +35,7 @@ _MERITS = frozenset(
     )
 )
 _DURATIONS = frozenset(map(stem, phrases("time, duration, latency, wait, delay, lap, pace")))
+_MONEY = frozenset(map(stem, phrases("price, cost, fare, tip, toll, salary, income, charge, rent")))
 _CALENDAR = frozenset(map(stem, phrases("year, date, built, born, founded, season")))
 
 
@@ -44,6 +45,11 @@ def _named(column: ColumnProfile, stems: frozenset[str]) -> bool:
 
 def is_rank(column: ColumnProfile) -> bool:
     return _named(column, RANKS)
+
+
+def is_money(column: ColumnProfile) -> bool:
+    """Whether its name alone says so."""
+    return not column.unit and any(stem(word) in _MONEY for word in name_words(column.name)[-1:])
 
 
 def is_count(column: ColumnProfile) -> bool:

@@ -9,16 +9,17 @@ from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token, quote
 from tellwhy.explanations.language.dictionary import singular
 from tellwhy.explanations.language.thesaurus import SPANS_OF_TIME
-from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.language.words import stem, stems
 from tellwhy.explanations.rules.conditions import IsYes, all_of, negation
 from tellwhy.explanations.rules.printing import as_when
 
 Entry = tuple[str, str, str]  # a section of the glossary, a key, and its value if it can be known
 
-# The units that a column of durations may be in, if a sentence measures it in this one.
+# The units that a column of durations or distances may be in, if a sentence measures it in this one.
 _LIKELY_UNITS = {
     "sec": ["seconds"], "min": ["minutes", "seconds"], "h": ["hours", "minutes"], "day": ["days"],
     "week": ["weeks", "days"], "month": ["months", "years"], "year": ["years", "months"],
+    "mi": ["miles", "km"], "km": ["km", "miles"],
 }  # fmt: skip
 
 
@@ -71,8 +72,9 @@ def _for_a_unit(fact: Fact, lexicon: Lexicon) -> Iterator[Entry]:
     written = [point.amount.unit or "" for point in fact.points[-1:] if point.kind == "AMOUNT"]
     for name in fact.column.columns if fact.column else lexicon.columns:
         column = lexicon.columns[name]
-        is_timed = fact.column or SPANS_OF_TIME & set(map(stem, lexicon.words_in(name)))
-        if written and is_timed and name in lexicon.columns and column.kind == "number":
+        nouns = stems("distance, mileage") if written in (["mi"], ["km"]) else SPANS_OF_TIME
+        is_meant = fact.column or nouns & set(map(stem, lexicon.words_in(name)))
+        if written and is_meant and name in lexicon.columns and column.kind == "number":
             units = [] if column.unit else _LIKELY_UNITS.get(written[0], [])
             yield from (("units", name, unit) for unit in units)
 

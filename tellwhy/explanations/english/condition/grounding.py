@@ -19,6 +19,7 @@ from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.content_words import PEOPLE, PERIODS, ROW_NOUNS, names_rows
 from tellwhy.explanations.language.function_words import STRUCTURAL
+from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import (
     Compare,
@@ -171,7 +172,10 @@ class Grounder:
         if point.values and (
             point.kind in ("VALUE", "LIST") or (point.kind != "AMOUNT" and not has_noun)
         ):
-            before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
+            leading = item.words_before()
+            if self._lexicon.is_strict:  # `not from Spain` starts before its preposition
+                leading = [t for t in (*item.link_words, *item.tokens) if t.start < point.start]
+            before = [t.words[-1].text for t in leading if t.kind != "FILLER"]
             pointed = by_preposition(before[-1] if before else "", self._lexicon)
             names = [name for name in point.values if name in pointed]
             if not self._take(item, fact, point.values):
@@ -187,6 +191,8 @@ class Grounder:
     def _can_lend(self, lender: Item, fact: Fact, implied: list[str]) -> bool:
         point, name = (fact.points or fact.test)[0], lender.column
         if name is None or (point.kind == "VALUE" and point.values and name not in point.values):
+            return False
+        if self._lexicon.is_strict and lender.fact and _differ_in_unit(lender.fact, fact):
             return False
         # A unit points elsewhere only if this column is known to be in another.
         by_unit = comparison_of(fact)[1] is None and point.kind == "AMOUNT"
@@ -250,11 +256,13 @@ class Grounder:
             other
             for other in earlier[-1:]
             if other.is_bare or _is_loose(other) or (item.is_coordinated and not new_subject)
+            if not (self._lexicon.is_strict and _is_complete(other, item))
         ]
         apart = [  # `orders from Spain over $500`
             other
             for other in (*earlier[::-1], *later)
             if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
+            if not (self._lexicon.is_strict and _is_complete(other, item))
         ]
         owner = next((o for o in earlier[-1:] if o.is_bare and o.tokens is item.tokens), None)
         if owner and owner.fact and owner.fact.column and not owner.fact.column.partial:
@@ -290,6 +298,8 @@ class Grounder:
             or (mention.text.endswith("ing") and priced)
         )
         is_a_subject = stem(mention.text) in self._lexicon.row_nouns and not is_flag
+        is_a_person = item.opens and mention.stem in PEOPLE and bool(later)  # `passengers who`
+        is_a_subject |= self._lexicon.is_strict and is_a_person and not is_flag
         is_dated = self._columns[mention.columns[0]].kind == "date"
         is_a_subject |= is_dated and mention.is_plural  # `orders`, beside a date `ordered`
         if ((is_a_subject or (mention.partial and names_rows(mention.text))) and not had) or (
@@ -362,6 +372,12 @@ class Grounder:
         return False
 
 
+def _differ_in_unit(one: Fact, other: Fact) -> bool:
+    """`over $20 and under 2 miles` are tests of two columns."""
+    units = (p.amount.unit for p in (*one.points, *other.points) if p.kind == "AMOUNT")
+    return len({UNITS[unit].dimension for unit in units if unit and unit not in ("m", "lb")}) > 1
+
+
 def _base(word: str) -> str:
     return stem(PERIODS.get(word, word))
 
@@ -374,6 +390,11 @@ def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
         if other.fact.column:
             return [other] if other.test_first else []
     return []
+
+
+def _is_complete(lender: Item, item: Item) -> bool:
+    """In `no claims and over 30`, the first part says all that there is to say of its column."""
+    return lender.is_bare and lender.negated and "AND" in item.links
 
 
 def _is_loose(item: Item) -> bool:

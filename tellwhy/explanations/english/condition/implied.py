@@ -83,7 +83,5 @@ def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
     if dimension == "money":
         named = _named(_MONEY + _MORE_MONEY * (not lexicon.as_released), lexicon)
         return alike + [name for name in named if name not in units]
-    if unit in ("mi", "km") and not (alike or lexicon.as_released):
-        return measuring("distance", lexicon)
     alike = alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
     return alike or [name for name, own in units.items() if (unit, own) == ("lb", "£")]

@@ -10,7 +10,7 @@ from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, V
 from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
 from tellwhy.explanations.language.dates import Period, iso_date, period
 from tellwhy.explanations.language.function_words import Comparison, Figure, Grade
-from tellwhy.explanations.language.units import convert
+from tellwhy.explanations.language.units import CURRENCY_SIGNS, convert
 from tellwhy.explanations.rules.conditions import (
     MIRRORED,
     Compare,
@@ -31,6 +31,7 @@ from tellwhy.explanations.rules.thresholds import (
     direction,
     graded,
     is_count,
+    is_money,
     is_rank,
     span_for,
 )
@@ -65,6 +66,8 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
         return _searched(str(fact.test[0].meaning), fact.test[1], column)
     if fact.shape == "columns":
         return _between_columns(fact, column, others)
+    if not others.as_released and _is_no_money(fact, column):
+        return None
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
@@ -87,6 +90,14 @@ def _is_a_share_of(fact: Fact, column: ColumnProfile) -> bool:
     is_a_share = point.amount.form == "fraction" or (point.amount.unit == "%" and is_apart)
     is_a_tail = comparison_of(fact).measure in ("top", "bottom")
     return is_a_share and not (is_a_tail or column.unit == "%" or column.in_fractions)
+
+
+def _is_no_money(fact: Fact, column: ColumnProfile) -> bool:
+    """`2 miles` and `25%` are no figures for a `tip`. `5m` and `5 pounds` may be."""
+    units = {point.amount.unit for point in fact.points if point.kind == "AMOUNT"}
+    units -= {"m", "lb", "cents", *CURRENCY_SIGNS}
+    is_a_tail = comparison_of(fact).measure in ("top", "bottom")
+    return is_money(column) and any(units) and not is_a_tail
 
 
 def _is_no_year(fact: Fact, column: ColumnProfile) -> bool:

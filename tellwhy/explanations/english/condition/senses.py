@@ -222,6 +222,14 @@ def _a_number_that_is_no_threshold(match: Match) -> list[Token] | None:
     return match.joined("HEDGE") if code or multiple or first_time else None
 
 
+@SENSES.add(
+    "to|from OR|AND|'/' to|from",
+    {"Reject orders to or from Spain.": "unread"},
+)
+def _either_end(match: Match) -> list[Token] | None:
+    return None if match.lexicon.as_released else match.joined("HEDGE")
+
+
 SENSES.joins(
     "every so many",
     "it=every|each AMOUNT",
