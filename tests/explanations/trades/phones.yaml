@@ -27,5 +27,5 @@ sentences: |
   Customers with no phone service are low risk. | low | not PhoneService
   Customers with no internet service are low risk. | low | InternetService is No
   One or two year contracts are low risk. | low | Contract in [One year, Two year]
-  Households that stream both TV and movies are medium risk. | medium | StreamingTV and StreamingMovies
+  Households that stream both TV and movies are medium risk. | medium | StreamingTV is Yes and StreamingMovies is Yes
   Anything longer is low risk. | low | vague

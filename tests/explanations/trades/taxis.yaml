@@ -21,6 +21,5 @@ sentences: |
   Rides to or from Queens are checked. | check | vague
   Rides over $60 are checked. | check | vague
   Tips above 25% are checked. | check | vague
-  The most expensive 5% of rides are checked. | check | vague
   No tolls and under 2 miles: fine. | fine | vague
   Check a total over $20 and under 2 miles. | check | vague

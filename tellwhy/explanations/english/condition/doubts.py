@@ -15,7 +15,7 @@ from tellwhy.explanations.rules.printing import as_when
 
 Entry = tuple[str, str, str]  # a section of the glossary, a key, and its value if it can be known
 
-# The units that a column of durations or distances may be in, if a sentence measures it in this one.
+# The units that a column may be in, if a sentence measures it in this one.
 _LIKELY_UNITS = {
     "sec": ["seconds"], "min": ["minutes", "seconds"], "h": ["hours", "minutes"], "day": ["days"],
     "week": ["weeks", "days"], "month": ["months", "years"], "year": ["years", "months"],
