@@ -63,7 +63,7 @@ def _read_with(
     except TellwhyError:  # the word is another column's name, and cannot be defined
         return None
     condition = rules[at].condition if at < len(rules) and rules[at].is_active else None
-    return condition and as_when(condition, profile)
+    return as_when(condition, profile) if condition else None
 
 
 def _to_put_in_order(names: Sequence[str], profile: TableProfile) -> Iterator[Choice]:

@@ -1,6 +1,6 @@
 """A task's glossary, checked against a table and parsed."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.glossary import Glossary
@@ -8,22 +8,12 @@ from tellwhy.errors import suggest
 from tellwhy.explanations.language.function_words import STRUCTURAL
 from tellwhy.explanations.language.units import UNITS, area_unit, convert
 from tellwhy.explanations.language.words import name_words, split_words, squash, stem
-from tellwhy.explanations.rules.conditions import Condition
+from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.rules.terms import Cell, Term, plain_column
 from tellwhy.explanations.table.cells import cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.explanations.when import WhenError, parse_term, parse_when
-
-
-@dataclass(frozen=True)
-class Definitions:
-    """What a glossary means for one table."""
-
-    profile: TableProfile  # its columns have the glossary's units and orders
-    terms: dict[str, Term] = field(default_factory=dict)  # columns and calculations, by word
-    conditions: dict[str, Condition] = field(default_factory=dict)  # by word
-    units: dict[str, str] = field(default_factory=dict)  # of the calculations, by word
 
 
 def define(task: Task, profile: TableProfile) -> Definitions:
@@ -71,7 +61,7 @@ def _refuse_hiding(
     alike = [name for name in profile.columns if _spelling(name) == spelling]
     if not spelling or (name_words(word) == [spelling] and spelling in STRUCTURAL and not alike):
         problem = "sentences need this word for their grammar."
-    elif alike and meant not in map(Cell, alike):
+    elif alike and meant not in [Cell(name) for name in alike]:
         problem = f"it hides the column '{alike[0]}'."
     elif task.index_of(word) is not None and not alike:
         problem = "it hides the label of that name."

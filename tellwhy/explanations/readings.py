@@ -11,6 +11,7 @@ from tellwhy.explanations.english.condition.parsing import Parsed, own_words
 from tellwhy.explanations.english.condition.prose import prose_columns
 from tellwhy.explanations.english.outcome.sharing import has_no_condition
 from tellwhy.explanations.english.sentences import Draft, SentenceReader
+from tellwhy.explanations.glossary import define
 from tellwhy.explanations.language.quantifiers import NO_SHARE, SPELLINGS, scale_for
 from tellwhy.explanations.rules.conditions import (
     Absent,
@@ -140,7 +141,8 @@ class _Reader:
         self._nli = nli
         self._scale = scale_for(task)
         # `reading: neural` gives the NLI model the sentence's own words, asides and all.
-        self._sentences = SentenceReader(task, profile, as_released=nli == "released" or not exact)
+        as_released = nli == "released" or not exact
+        self._sentences = SentenceReader(task, define(task, profile), as_released=as_released)
         self._lexicon = self._sentences.lexicon
         self._profile = self._lexicon.profile
         self.about_others: set[int] = set()  # the explanations like `All other vans are held`

@@ -23,7 +23,7 @@ from tellwhy.explanations.rules.conditions import (
     is_exact,
     negation,
 )
-from tellwhy.explanations.table.profile import TableProfile
+from tellwhy.explanations.rules.definitions import Definitions
 
 MAX_TOKENS = 400  # a longer text is no rule that the grammar could follow
 TOO_LONG = "too many words"  # stands in place of the words that stopped it
@@ -42,8 +42,8 @@ class Draft:
 class SentenceReader:
     """`as_released` reads no policies or terms, and passes over words as format 1 and 2 did."""
 
-    def __init__(self, task: Task, profile: TableProfile, *, as_released: bool) -> None:
-        self.lexicon = Lexicon(task, profile, as_released=as_released)
+    def __init__(self, task: Task, definitions: Definitions, *, as_released: bool) -> None:
+        self.lexicon = Lexicon(task, definitions, as_released=as_released)
         self._guess = task.guess
         self._is_binary = len(task.classes) == 2 or task.guess
         finder = LabelFinder(task, as_released=as_released)

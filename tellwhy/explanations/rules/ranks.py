@@ -26,7 +26,7 @@ def places_in(column: ColumnProfile, *others: str) -> dict[str, float] | None:
     if not column.order:
         values = [value for value in column.values if cell_key(value) not in column.blanks]
         found = ranks([*values, *others])
-        return found and dict(found)
+        return dict(found) if found else None
     places = {cell_key(value): at for at, value in enumerate(column.order)}
     if any(cell_key(value) not in places for value in others):
         return None

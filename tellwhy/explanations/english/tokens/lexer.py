@@ -21,7 +21,6 @@ from tellwhy.explanations.english.tokens.token import (
     Values,
 )
 from tellwhy.explanations.english.tokens.twins import with_shared_values
-from tellwhy.explanations.glossary import define
 from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
@@ -54,8 +53,8 @@ from tellwhy.explanations.language.words import (
     stem,
 )
 from tellwhy.explanations.rules.conditions import Vague
+from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.table.columns import ColumnProfile
-from tellwhy.explanations.table.profile import TableProfile
 
 _LONGEST_PHRASE = 7
 _FEW_ROWS = 20
@@ -124,10 +123,9 @@ def _decimal_mark(words: Sequence[Word], at: int) -> str:
 class Lexicon:
     """Everything that the words of one task's explanations can refer to."""
 
-    def __init__(self, task: Task, profile: TableProfile, *, as_released: bool = False) -> None:
+    def __init__(self, task: Task, definitions: Definitions, *, as_released: bool) -> None:
         self.as_released = as_released
         self.is_strict = not (as_released or task.guess)  # it asks where two readings fit
-        definitions = define(task, profile)
         self.profile = profile = definitions.profile
         self.columns = Columns(profile.columns, as_released=as_released)
         self._own_words = OwnWords(definitions, self.columns)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from tellwhy.explanations.english.tokens.derived import Columns
 from tellwhy.explanations.english.tokens.token import DEFINED, Token
-from tellwhy.explanations.glossary import Definitions
 from tellwhy.explanations.language.words import Word, is_inflection, split_words
+from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.rules.terms import plain_column
 
 
