@@ -182,3 +182,15 @@ def test_exactly_read_rules_import_neither_torch_nor_ray(files):
         [sys.executable, "-c", program, rows, task], capture_output=True, text=True
     )
     assert run.stdout == "[]\n", run.stderr
+
+
+def test_the_words_that_a_keyword_met_are_listed(tellwhy_command, tmp_path):
+    texts = ["My tap is leaking", "It keeps leaking", "A leak again", "A bleak day"]
+    rows, task = tmp_path / "rows.jsonl", tmp_path / "task.yaml"
+    rows.write_text("\n".join(json.dumps({"text": text}) for text in texts))
+    told = ['Messages that mention "leak" are urgent.', "Most messages are routine."]
+    task.write_text(json.dumps({"labels": ["urgent", "routine"], "explanations": told}))
+    code, out, _ = tellwhy_command("check", rows, "--task", task, "--strict")
+    assert code == 0
+    assert '"leak" met leaking (2), leak (1)' in out
+    assert "share: about 80% of the rows are routine" in out

@@ -46,6 +46,7 @@ def _lines(rule: RuleCheck) -> list[Text]:
         figures += [] if rule.accuracy is None else [f"accuracy {rule.accuracy:.1%}"]
         figures += [f"weight {rule.weight:.2f}"] * (abs(rule.weight - 1) > 0.05)
         lines.append(Text(", ".join(figures)))
+    lines += [Text(plain(line), "dim") for line in rule.keywords]
     if rule.ignored_words:
         lines.append(Text(plain(f"passed over: {', '.join(rule.ignored_words)}"), "dim"))
     lines += [Text(plain(warning), "red") for warning in rule.warnings]

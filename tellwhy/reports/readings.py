@@ -18,7 +18,9 @@ def of_check(result: CheckResult) -> Iterator[Section]:
             [
                 rule.number,
                 rule.text,
-                " ".join([f"{rule.reading}.", *rule.warnings]),
+                " ".join(
+                    [f"{rule.reading}.", *(f"{line}." for line in rule.keywords), *rule.warnings]
+                ),
                 rule.method,
                 *(
                     Shaded(percent(share), share or 0)

@@ -303,3 +303,10 @@ def test_init_drafts_a_glossary_whose_guesses_are_valid(tellwhy_command, tmp_pat
     assert task.glossary.order["Wildlife Size"] == ["Small", "Medium", "Large"]
     assert list(task.glossary.units) == ["wait"]
     assert not read_rulebook(task, profile_table([pa.Table.from_pylist(rows)], task)).active
+
+
+def test_an_adjective_that_is_a_value_is_read_of_the_column_that_holds_it():
+    rows = [
+        {"roast level": level, "roasted_kg": kg} for kg, level in enumerate(["Dark", "Light"] * 3)
+    ]
+    assert when(read(rows, "Flag light roasts.")) == 'roast level is "Light"'

@@ -66,6 +66,15 @@ class RuleCheck:
     conflicts: float | None = None  # the share for which one that disagrees with it holds too
     overruled: float | None = None  # the share for which it holds, but gives way to another
     accuracy: float | None = None  # on the labelled rows for which it holds
+    words_met: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by keyword and word
+
+    @property
+    def keywords(self) -> list[str]:
+        """The words that each keyword met, in sentences."""
+        return [
+            f'"{keyword}" met ' + ", ".join(f"{word} ({rows:,})" for word, rows in words.items())
+            for keyword, words in self.words_met.items()
+        ]
 
     @property
     def advice(self) -> list[str]:

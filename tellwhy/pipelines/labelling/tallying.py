@@ -13,10 +13,12 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answers import Choices, Mask, answers_of
 from tellwhy.data.task.targets import label_reader, without_target
 from tellwhy.explanations.rulebook import holding
+from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import clause_truth
 
 LISTED_ROWS = 20
+LISTED_WORDS = 8  # for each keyword
 _MOST_ROWS = 65536
 
 
@@ -55,6 +57,11 @@ class Tally:
         self.uncovered_rows: list[int] = []
         self.uncovered_examples: list[dict[str, Any]] = []
         self.doubts: Counter[str] = Counter()
+        self._met: dict[int, dict[str, Counter[str]]] = {
+            at: {}
+            for at, condition in enumerate(book.conditions)
+            if any(isinstance(leaf, HasText) and leaf.is_keyword for leaf in leaves(condition))
+        }
         counts = np.zeros((5, len(book.active)))
         self._held, self._opposed, self._overruled, self._tested, self._borne_out = counts
         for batch in batches:
@@ -67,6 +74,7 @@ class Tally:
             remainders = list(book.precedence.remainders)
             holds[remainders] = stands[remainders]
             self._count_rules(holds, stands, batch.truth)
+            self._count_words(batch.table, holds)
             self._count_uncovered(batch, np.flatnonzero(~holds.any(axis=0)))
             decision = labeller.decider.decide(standing)
             self.doubts.update(decision.doubts())
@@ -92,6 +100,12 @@ class Tally:
                 self._tested[at] += has_label.size
                 self._borne_out[at] += np.count_nonzero(has_label == sides.is_for[at])
 
+    def _count_words(self, table: pa.Table, holds: Mask) -> None:
+        """The words that met each keyword, in the rows for which its rule holds."""
+        for at, met in self._met.items():
+            for keyword, words in self._book.words_met(table.filter(holds[at]), at).items():
+                met.setdefault(keyword, Counter()).update(words)
+
     def _count_uncovered(self, batch: Batch, uncovered: NDArray[np.integer]) -> None:
         self.uncovered += len(uncovered)
         listed = uncovered[: LISTED_ROWS - len(self.uncovered_rows)]
@@ -103,6 +117,11 @@ class Tally:
         return {
             "weight": round(float(self._book.weights[at]), 4),
             "rows": self.rows,
+            "words_met": {
+                keyword: dict(words.most_common(LISTED_WORDS))
+                for keyword, words in self._met.get(at, {}).items()
+                if words
+            },
             "coverage": float(self._held[at] / rows),
             "conflicts": float(self._opposed[at] / rows),
             "overruled": float(self._overruled[at] / rows),

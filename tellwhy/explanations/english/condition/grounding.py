@@ -119,6 +119,11 @@ class Grounder:
             if self._lexicon.is_strict and mention.partial and mention.tied and len(had) > 1:
                 item.column, item.rivals = None, had
             return
+        # `light roasts` are a value of `roast level`, and not a low `roasted weight`.
+        valued = (name for point in fact.points if point.kind == "GRADE" for name in point.values)
+        holders = [n for n in valued if mention.stem in map(stem, self._lexicon.words_in(n))]
+        if self._lexicon.is_strict and mention.is_plural and self._take(item, fact, holders):
+            return
         # In `a score of 50 in maths`, the rest of the name says which score.
         rest = [
             other.fact.column.columns

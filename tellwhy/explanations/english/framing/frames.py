@@ -63,10 +63,15 @@ def _some_are_exempt(match: Match) -> Part | None:
     f"""{_ANY_BREAK}
     ( {_THIS}? BE* NOT|never BE?
     ~apply|applicable|~hold|~count|~cover|~include|~affect|~extend|meant
-    | {_THIS} BE+ waived|lifted|suspended|ignored|skipped | {_THIS} BE NOT
+    | {_THIS} BE+ waived|lifted|suspended|ignored|skipped | {_THIS} BE NOT for|IF
     | ~ignore|~skip|~waive|~disregard {_THIS} | BE NOT BE|~apply {_THIS} )
     to|for|in|at|on|IF? {_CASES} {_END}""",
-    {"Reject sales over 500. This does not apply to Corporate.": _NOT_CORPORATE},
+    {
+        "Reject sales over 500. This does not apply to Corporate.": _NOT_CORPORATE,
+        "Reject if sales are over 500, it is not insured and quantity is under 5.": (
+            "sales > 500 and not insured and quantity < 5"
+        ),
+    },
 )
 def _this_does_not_apply(match: Match) -> Part | None:
     return _part(match)
