@@ -1,8 +1,10 @@
 """The run file's keys that every method shares."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -19,10 +22,12 @@ from pydantic import (
 from tellwhy.config.spaces import Space
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.yaml_files import Settings
+from tellwhy.data.task.answer_log import PERSON
 from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_SENTENCE_BERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def _beside_run_file(location: str, info: ValidationInfo) -> str:
@@ -55,16 +60,23 @@ class Training(Settings):
     patience: PositiveInt | None = None
     checkpoint_every: PositiveInt = 100
 
+    @classmethod
+    def by_default(cls, **values: Any) -> Self:
+        """Defaults that count as unset, so that a recipe may still replace them."""
+        return cls.model_construct(set(), **values)
+
 
 class Trained(Settings):
     """Settings with a `training` that has defaults of its own."""
 
-    @field_validator("training", mode="before", check_fields=False)
+    @field_validator("training", mode="wrap", check_fields=False)
     @classmethod
-    def _over_own_defaults(cls, given: Any) -> Any:
+    def _over_own_defaults(cls, given: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         """Setting one training key must not reset the others to the general defaults."""
-        defaults = cls.model_fields["training"].default.model_dump()
-        return {**defaults, **given} if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return handler(given)
+        stated = handler(given).model_dump(exclude_unset=True)
+        return cls.model_fields["training"].default.model_copy(update=stated)
 
 
 class DeepSpeed(Settings):
@@ -95,8 +107,32 @@ class Teacher(Settings):
     """An LLM behind an OpenAI-style API, which answers rows of the pool."""
 
     model: Annotated[str, Field(min_length=1)]
-    url: Annotated[str, Field(pattern=r"^https?://")]
+    url: str
     rows: PositiveInt = 1000
+
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, model: str) -> str:
+        if model == PERSON:
+            raise ValueError(f"'{PERSON}' marks your own answers. Serve it under another name.")
+        return model
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        """The messages do not repeat the URL, which may hold a password."""
+        if any(mark in url for mark in "@?#"):  # a run's settings are copied into best.yaml
+            raise ValueError(
+                "it may hold no user, password or query. Put the key in the environment variable "
+                "OPENAI_API_KEY."
+            )
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
+            raise ValueError("give the API's address, such as http://127.0.0.1:8080/v1.")
+        return url
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
 
 
 class Answered(Settings):

@@ -2,15 +2,13 @@
 
 import logging
 from dataclasses import asdict, dataclass, replace
-from datetime import date
-from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
-from tellwhy.data.storage.places import Place, is_uri
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
@@ -56,9 +54,10 @@ class TableModel:
         name = manifest.get("nli_model") or str(folder / ENCODER_FOLDER)
         task = manifest["task"] and load_task(manifest["task"])
         profile, rulebook = manifest["profile"], manifest.get("rulebook")
+        nli_labels = manifest.get("nli_labels")
         return cls(
             form,
-            LazyEncoder(name, manifest["max_length"], entails=form.entails).for_task(task),
+            LazyEncoder(name, manifest["max_length"], nli_labels, form.entails).for_task(task),
             Learned(**manifest["learned"]),
             task,
             profile and TableProfile.from_json(profile),
@@ -70,6 +69,7 @@ class TableModel:
         return {
             "form": self.form.model_dump(),
             "max_length": self.encoder.max_length,
+            "nli_labels": self.encoder.nli_labels,
             "learned": asdict(self.learned),
             "task": self.task and self.task.to_json(),
             "profile": self.profile and self.profile.to_json(),
@@ -80,7 +80,7 @@ class TableModel:
     def save(self, folder: Place) -> None:
         """An encoder that has a folder is copied, and one from the Hub is named."""
         manifest, name = self.to_manifest(), self.encoder.name
-        if is_uri(name) or Path(name).exists():
+        if is_folder(name):
             Place.at(name).copy_to(folder / ENCODER_FOLDER)
         else:
             manifest["nli_model"] = name
@@ -147,9 +147,5 @@ class TableModel:
 def _warn_of_what_was_settled(rulebook: Rulebook) -> None:
     for rule in rulebook.unread:
         logger.warning("%s was left unread, in whole or in part.", settling.named(rule))
-    is_stale = rulebook.task.today is None and rulebook.today != date.today()
-    if is_stale and settling.counts_from_today(rulebook):
-        logger.warning(
-            "This model counts from %s, the day that it was fitted. Fit it again to move that.",
-            rulebook.today,
-        )
+    if warning := settling.stale_date(rulebook):
+        logger.warning("%s", warning)

@@ -1,0 +1,83 @@
+"""Filling in the settings that a run leaves open, from its recipe, its task and its rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tellwhy.config import recipes
+from tellwhy.config.elv import ElvRun, Predictor
+from tellwhy.config.recipes import with_defaults
+from tellwhy.errors import TellwhyError
+from tellwhy.models.text.language import ENGLISH
+from tellwhy.pipelines.elv.inputs import Inputs
+
+_BASE_ENCODER = {"predictor": {k: recipes.THOROUGH["predictor"][k] for k in ("model", "training")}}
+_ROWS_TO_SPARE = 1000  # from which a fifth is enough to calibrate on, and is not missed
+
+
+def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_search: bool) -> ElvRun:
+    """`started` is the identity of the run that the folder holds, whose choices stand."""
+    task, has_rows = inputs.task, bool(len(inputs.labelled))
+    if run.recipe == "paper":
+        run = with_defaults(run, recipes.PAPER)
+    if run.recipe == "thorough":
+        if inputs.plan.language != ENGLISH:
+            run = with_defaults(run, recipes.THOROUGH_IN_OTHER_LANGUAGES)
+        run = with_defaults(run, recipes.THOROUGH if inputs.plan.is_plain else _BASE_ENCODER)
+    form = "linear" if inputs.plan.is_plain and not _fine_tunes(run, is_search) else "stacked"
+    chosen = {"predictor": {"form": form}, "retrieval": {"model": inputs.plan.embeddings}}
+    if started:  # by what was the rule when it began
+        chosen = {
+            "predictor": {"form": started["predictor"]["form"]},
+            "retrieval": {"model": task.embeddings or started["retrieval"]["model"]},
+            "self_training": {"rounds": started["self_training"]["rounds"]},
+        }
+    own = {key: value for key in ("max_length", "nli_labels") if (value := getattr(task, key))}
+    run = with_defaults(run, chosen | own)
+    if run.predictor.form == "linear":
+        run = with_defaults(run, recipes.LINEAR)
+    has_linear_rounds = run.predictor.form == "linear" or starts_quick(run, inputs.plan.is_plain)
+    if has_linear_rounds or not (has_rows or run.predictor.form == "paper"):
+        run = with_defaults(run, recipes.BY_SHARE_OF_TAGS if task.multi_label else recipes.BY_SHARE)
+    if run.hold_out is None:
+        spares = has_rows if is_search else inputs.rows_from_files >= _ROWS_TO_SPARE
+        # Until the key existed, rows were always held out.
+        holds_out = started.get("hold_out", True) if started else spares
+        run = run.model_copy(update={"hold_out": holds_out and not run.validation})
+    if is_search and not (run.validation or (run.hold_out and has_rows)):
+        raise TellwhyError(
+            "A search needs labelled rows to score its trials. Give 'validation', or a 'teacher'."
+        )
+    if run.generator.train and (task.multi_label or not run.explanations.use):
+        raise TellwhyError("generator.train needs explanations, and one label a row.")
+    return run
+
+
+def starts_quick(run: ElvRun, is_plain: bool) -> bool:
+    """Whether linear rounds label the pool first, for one last round to fine-tune on."""
+    fine_tunes = run.predictor.form != "linear"
+    return run.recipe == "thorough" and run.method == "elv-est" and is_plain and fine_tunes
+
+
+def as_quick(run: ElvRun) -> ElvRun:
+    """The settings of those linear rounds."""
+    predictor = run.predictor.model_copy(update={"form": "linear"})
+    rounds = run.self_training.model_copy(update={"soft": False, "threshold": 0.0})
+    return run.model_copy(update={"predictor": predictor, "self_training": rounds})
+
+
+def describe_recipe(run: ElvRun) -> str:
+    learner = {
+        "linear": "trains a linear model on frozen embeddings",
+        "stacked": f"fine-tunes {run.predictor.model}",
+        "paper": f"fine-tunes {run.predictor.model}, in the paper's form",
+    }
+    return f"The recipe is '{run.recipe}'. It {learner[run.predictor.form]}."
+
+
+def _fine_tunes(run: ElvRun, is_search: bool) -> bool:
+    """Whether the run sets or searches what only a fine-tuned predictor has."""
+    searched, default = run.tune.space if is_search and run.tune.space else {}, Predictor()
+    if isinstance(searched, str) or any(key.startswith("predictor.") for key in searched):
+        return True
+    own = {"model", "training"}
+    return run.predictor.model_dump(include=own) != default.model_dump(include=own)
