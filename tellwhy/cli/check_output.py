@@ -46,14 +46,13 @@ def _lines(rule: RuleCheck) -> list[Text]:
         figures += [] if rule.accuracy is None else [f"accuracy {rule.accuracy:.1%}"]
         figures += [f"weight {rule.weight:.2f}"] * (abs(rule.weight - 1) > 0.05)
         lines.append(Text(", ".join(figures)))
+    lines += [Text(plain(line), "dim") for line in rule.keywords]
     if rule.ignored_words:
         lines.append(Text(plain(f"passed over: {', '.join(rule.ignored_words)}"), "dim"))
     lines += [Text(plain(warning), "red") for warning in rule.warnings]
     if rule.unread_words:
         lines.append(Text(plain(f"stopped by: {', '.join(rule.unread_words)}"), "red"))
-    if rule.suggested_when:
-        lines.append(Text(plain(f"to state it, start from  when: {rule.suggested_when}")))
-    return lines
+    return lines + [Text(plain(line)) for line in rule.advice]
 
 
 def _get(rows: int) -> str:

@@ -18,7 +18,9 @@ def of_check(result: CheckResult) -> Iterator[Section]:
             [
                 rule.number,
                 rule.text,
-                " ".join([f"{rule.reading}.", *rule.warnings]),
+                " ".join(
+                    [f"{rule.reading}.", *(f"{line}." for line in rule.keywords), *rule.warnings]
+                ),
                 rule.method,
                 *(
                     Shaded(percent(share), share or 0)
@@ -28,6 +30,13 @@ def of_check(result: CheckResult) -> Iterator[Section]:
             for rule in result.explanations
         ],
     )
+    if advice := [[r.number, line] for r in result.explanations for line in r.advice]:
+        yield Section(
+            "How to settle the unread ones",
+            "Add the line of the reading that you mean to the task's glossary.",
+            header=["", "Reading, and its glossary line"],
+            rows=advice,
+        )
     examples = zip(result.uncovered_rows, result.uncovered_examples, strict=True)
     yield Section(
         "Rows that nothing covers",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tellwhy.data.task.definition import Task
+from tellwhy.explanations.english.condition.bands import with_open_bands
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
 from tellwhy.explanations.english.framing.frames import Frame, Words, frame_of
@@ -22,7 +23,7 @@ from tellwhy.explanations.rules.conditions import (
     is_exact,
     negation,
 )
-from tellwhy.explanations.table.profile import TableProfile
+from tellwhy.explanations.rules.definitions import Definitions
 
 MAX_TOKENS = 400  # a longer text is no rule that the grammar could follow
 TOO_LONG = "too many words"  # stands in place of the words that stopped it
@@ -41,8 +42,8 @@ class Draft:
 class SentenceReader:
     """`as_released` reads no policies or terms, and passes over words as format 1 and 2 did."""
 
-    def __init__(self, task: Task, profile: TableProfile, *, as_released: bool) -> None:
-        self.lexicon = Lexicon(task, profile, as_released=as_released)
+    def __init__(self, task: Task, definitions: Definitions, *, as_released: bool) -> None:
+        self.lexicon = Lexicon(task, definitions, as_released=as_released)
         self._guess = task.guess
         self._is_binary = len(task.classes) == 2 or task.guess
         finder = LabelFinder(task, as_released=as_released)
@@ -60,6 +61,8 @@ class SentenceReader:
             frame = frame_of(self._statements.labelled_tokens(words), self.lexicon)
         statements = self._statements.read(frame.rule, 1 if as_one_rule else MAX_RULES)
         parts = [self._parser.parse(text, statement) for statement in statements]
+        if not self.lexicon.as_released:
+            with_open_bands(text, statements, parts, self.lexicon)
         _order(statements, parts, as_released=self.lexicon.as_released)
         self._frame(text, frame, parts)
         drafts = [self._draft(text, *pair) for pair in zip(statements, parts, strict=True)]

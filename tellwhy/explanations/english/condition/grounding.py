@@ -1,5 +1,6 @@
 """Finding each fact's column, also where the sentence leaves it to be understood."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -16,7 +17,9 @@ from tellwhy.explanations.english.condition.meanings import comparison_of, meani
 from tellwhy.explanations.english.condition.passing import names_a_column, unknown_words
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token
-from tellwhy.explanations.language.content_words import PEOPLE, ROW_NOUNS, names_rows
+from tellwhy.explanations.language.content_words import PEOPLE, PERIODS, ROW_NOUNS, names_rows
+from tellwhy.explanations.language.function_words import STRUCTURAL
+from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.conditions import (
     Compare,
@@ -36,6 +39,7 @@ class Grounder:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._columns = lexicon.columns
+        self._tested: list[Token] = []  # the tokens of the condition's tests
 
     def fits(self, fact: Fact) -> bool:
         if fact.column is None:
@@ -44,6 +48,7 @@ class Grounder:
 
     def ground(self, items: Sequence[Item]) -> None:
         """Sets the column and the condition of every item whose fact can be understood."""
+        self._tested = [t for i in items if i.fact and not i.is_bare for t in i.fact.tokens]
         for at, item in enumerate(items):
             if item.fact and item.fact.column:
                 self._choose(item, item.fact, item.fact.column, items[:at], items[at + 1 :])
@@ -57,7 +62,8 @@ class Grounder:
                 )
 
     def _meaning(self, fact: Fact, name: str) -> Condition | None:
-        return meaning(fact, self._columns[name], self._columns)
+        found = meaning(fact, self._columns[name], self._columns)
+        return found and self._columns.spelt_out(found)
 
     def _is_plausible(self, fact: Fact, name: str) -> bool:
         condition = self._meaning(fact, name)
@@ -68,15 +74,35 @@ class Grounder:
         )
 
     def _take(self, item: Item, fact: Fact, names: Iterable[str]) -> bool:
-        """Grounds the item if exactly one of the columns fits, or else exactly one plausibly."""
+        """Grounds the item if exactly one of the columns fits, or the sentence says which.
+
+        Only a guess goes by the size of their cells, as another sample would give another column.
+        """
         fitting = [name for name in dict.fromkeys(names) if self._meaning(fact, name)]
         if any(point.kind == "AMOUNT" and point.amount.unit == "%" for point in fact.points):
             fitting = [name for name in fitting if self._columns[name].unit == "%"] or fitting
-        if len(fitting) > 1:
+        if len(fitting) > 1 and self._lexicon.is_strict:
+            fitting = self._told_apart(fitting, item)
+            item.rivals = {name: it for name in fitting if (it := self._meaning(fact, name))}
+        elif len(fitting) > 1:
             fitting = [name for name in fitting if self._is_plausible(fact, name)]
         if len(fitting) == 1:
             item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
         return len(fitting) == 1
+
+    def _told_apart(self, names: list[str], item: Item) -> list[str]:
+        """Those with a word of their own beside the test: `$80 a month`, `costs 50 in total`."""
+        tested = {
+            id(token) for token in self._tested if item.fact and token not in item.fact.tokens
+        }
+        spoken = {_base(w.text) for t in item.tokens if id(t) not in tested for w in t.words}
+        own = {
+            name: {_base(word) for word in self._lexicon.words_in(name) if word not in STRUCTURAL}
+            for name in names
+        }
+        counts = Counter(word for words in own.values() for word in words)
+        told = [name for name in names if any(counts[word] == 1 for word in own[name] & spoken)]
+        return told or names
 
     def _choose(
         self, item: Item, fact: Fact, mention: Token, earlier: Sequence[Item], later: Sequence[Item]
@@ -89,6 +115,14 @@ class Grounder:
             # `the experiment` does not pick one of three yes/no columns about experiments.
             sure = best if len(flags) < 2 or not mention.partial else []
             item.column = flags[0] if len(flags) == 1 else next(iter(sure), None)
+            had = {name: it for name in names if (it := self._meaning(fact, name))}
+            if self._lexicon.is_strict and mention.partial and mention.tied and len(had) > 1:
+                item.column, item.rivals = None, had
+            return
+        # `light roasts` are a value of `roast level`, and not a low `roasted weight`.
+        valued = (name for point in fact.points if point.kind == "GRADE" for name in point.values)
+        holders = [n for n in valued if mention.stem in map(stem, self._lexicon.words_in(n))]
+        if self._lexicon.is_strict and mention.is_plural and self._take(item, fact, holders):
             return
         # In `a score of 50 in maths`, the rest of the name says which score.
         rest = [
@@ -125,9 +159,12 @@ class Grounder:
         implied = implied_columns(fact, self._lexicon)
         if point.kind == "GRADE" and not point.values and _qualifies_another(item, point):
             return
-        has_noun = point.kind not in ("VALUE", "LIST") and names_a_column(
-            item.tokens, opens=item.opens
-        )
+        # The period of `$80 per month` is accounted for once the column is known.
+        rates = [
+            one for one, two in pairwise(item.tokens) if one.text == "per" and two.text in PERIODS
+        ]
+        others = [t for t in item.tokens if t not in rates or not self._lexicon.is_strict]
+        has_noun = point.kind not in ("VALUE", "LIST") and names_a_column(others, opens=item.opens)
         for lender in self._lenders(item, earlier, later):
             if has_noun and lender.tokens is not item.tokens:
                 continue
@@ -140,10 +177,14 @@ class Grounder:
         if point.values and (
             point.kind in ("VALUE", "LIST") or (point.kind != "AMOUNT" and not has_noun)
         ):
-            before = [t.words[-1].text for t in item.words_before() if t.kind != "FILLER"]
+            leading = item.words_before()
+            if self._lexicon.is_strict:  # `not from Spain` starts before its preposition
+                leading = [t for t in (*item.link_words, *item.tokens) if t.start < point.start]
+            before = [t.words[-1].text for t in leading if t.kind != "FILLER"]
             pointed = by_preposition(before[-1] if before else "", self._lexicon)
+            names = [name for name in point.values if name in pointed]
             if not self._take(item, fact, point.values):
-                self._take(item, fact, [name for name in point.values if name in pointed])
+                self._take(item, fact, names)
         elif point.kind in ("VALUE", "LIST"):
             self._take(item, fact, self._lexicon.prose or self._searched(fact))
         elif point.kind == "GRADE" or not has_noun or (comparison_of(fact)[1] and item.opens):
@@ -155,6 +196,8 @@ class Grounder:
     def _can_lend(self, lender: Item, fact: Fact, implied: list[str]) -> bool:
         point, name = (fact.points or fact.test)[0], lender.column
         if name is None or (point.kind == "VALUE" and point.values and name not in point.values):
+            return False
+        if self._lexicon.is_strict and lender.fact and _differ_in_unit(lender.fact, fact):
             return False
         # A unit points elsewhere only if this column is known to be in another.
         by_unit = comparison_of(fact)[1] is None and point.kind == "AMOUNT"
@@ -218,11 +261,13 @@ class Grounder:
             other
             for other in earlier[-1:]
             if other.is_bare or _is_loose(other) or (item.is_coordinated and not new_subject)
+            if not (self._lexicon.is_strict and _is_complete(other, item))
         ]
         apart = [  # `orders from Spain over $500`
             other
             for other in (*earlier[::-1], *later)
             if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
+            if not (self._lexicon.is_strict and _is_complete(other, item))
         ]
         owner = next((o for o in earlier[-1:] if o.is_bare and o.tokens is item.tokens), None)
         if owner and owner.fact and owner.fact.column and not owner.fact.column.partial:
@@ -239,7 +284,10 @@ class Grounder:
         beside = [other for other in others if other.tokens is item.tokens]
         following = next((other for other in later if other in beside), None)
         is_flag = item.column is not None and self._columns[item.column].is_flag
-        repeated = any(other.condition and other.column in mention.columns for other in beside)
+        # In `streams both TV and movies`, the verb is a part of the names that follow it.
+        is_a_verb = self._lexicon.is_strict and mention.partial and mention.tied
+        named = later[:1] if is_a_verb and later and "BOTH" in later[0].links else []
+        repeated = any(o.condition and o.column in mention.columns for o in (*beside, *named))
         had = item.negated or any(
             token.kind in ("BE", "WITH") for token in item.words_before()[-2:]
         )
@@ -255,6 +303,8 @@ class Grounder:
             or (mention.text.endswith("ing") and priced)
         )
         is_a_subject = stem(mention.text) in self._lexicon.row_nouns and not is_flag
+        is_a_person = item.opens and mention.stem in PEOPLE and bool(later)  # `passengers who`
+        is_a_subject |= self._lexicon.is_strict and is_a_person and not is_flag
         is_dated = self._columns[mention.columns[0]].kind == "date"
         is_a_subject |= is_dated and mention.is_plural  # `orders`, beside a date `ordered`
         if ((is_a_subject or (mention.partial and names_rows(mention.text))) and not had) or (
@@ -327,6 +377,16 @@ class Grounder:
         return False
 
 
+def _differ_in_unit(one: Fact, other: Fact) -> bool:
+    """`over $20 and under 2 miles` are tests of two columns."""
+    units = (p.amount.unit for p in (*one.points, *other.points) if p.kind == "AMOUNT")
+    return len({UNITS[unit].dimension for unit in units if unit and unit not in ("m", "lb")}) > 1
+
+
+def _base(word: str) -> str:
+    return stem(PERIODS.get(word, word))
+
+
 def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
     """The item that ends the list in `1, 2 or 3 children`, if the next items are such a list."""
     for other in later:
@@ -335,6 +395,11 @@ def _listed_up_to_a_column(later: Sequence[Item]) -> list[Item]:
         if other.fact.column:
             return [other] if other.test_first else []
     return []
+
+
+def _is_complete(lender: Item, item: Item) -> bool:
+    """In `no claims and over 30`, the first part says all that there is to say of its column."""
+    return lender.is_bare and lender.negated and "AND" in item.links
 
 
 def _is_loose(item: Item) -> bool:

@@ -16,6 +16,7 @@ Values = dict[str, tuple[str, ...]]  # cells, by their column
 QUANTITIES: tuple[Kind, ...] = ("AMOUNT", "DATE", "CALENDAR")
 PREFIX = "prefix"  # the meaning of a NOT that is part of a word: `uninsured`
 IMPLIED = "implied"  # the meaning of a COLUMN that the sentence does not name
+DEFINED = "defined"  # the meaning of a COLUMN that a word of the glossary names
 SEAM = "seam"  # the meaning of a WITH that stands where the outcome was taken out
 
 
@@ -117,6 +118,12 @@ def quote(sentence: str, tokens: Sequence[Token]) -> str:
     if not tokens:
         return ""
     return sentence[min(t.start for t in tokens) : max(t.end for t in tokens)]
+
+
+def is_an_object(token: Token, previous: Token) -> bool:
+    """Whether a word that could be a verb is a noun here: `during landing`, `by check`."""
+    is_placed = previous.kind == "PREP" and previous.text not in ("to", "of", "as")
+    return is_placed and (token.text.endswith("ing") or bool(token.values))
 
 
 def has_kind(tokens: Iterable[Token], *kinds: str) -> bool:
