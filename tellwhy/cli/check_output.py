@@ -63,7 +63,8 @@ def _summary(result: CheckResult) -> list[str]:
     sentences = []
     if result.examined < result.rows:
         sentences.append(
-            f"The NLI model was run on {result.examined:,} of the {result.rows:,} rows, "
+            f"The {'encoder' if result.goes_by_meaning else 'NLI model'} was run on "
+            f"{result.examined:,} of the {result.rows:,} rows, "
             "and the figures below are for those."
         )
     sentences += [
@@ -76,6 +77,9 @@ def _summary(result: CheckResult) -> list[str]:
         sentences.append(f"Accuracy {result.accuracy:.1%} on {result.labelled:,} labelled rows.")
     if not result.uncovered:
         return [*sentences, "Every row is covered by an explanation."]
+    if result.goes_by_meaning:
+        sentence = f"No explanation holds for {result.uncovered:,} of {result.examined:,} rows."
+        return [*sentences, f"{sentence} They go by what the task says of each label."]
     default = result.rulebook.task.default
     fate = "no label" if default is None else f"the default, {default}"
     if result.rulebook.task.multi_label:

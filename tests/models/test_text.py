@@ -10,10 +10,12 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 
 import tellwhy
+from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
 from tellwhy.models.evidence import saved
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.plan import plan_for_labelling
+from tellwhy.pipelines.labelling.checking import check
 from tellwhy.pipelines.labelling.opening import open_model
 from tests import tickets, tiny
 from tests.tickets import TASK
@@ -84,6 +86,25 @@ def test_a_guideline_is_compared_whole(load):
     [result] = load(explanations=[guideline]).explain(["depot van"])
     assert result["prediction"] == "delivery"
     assert result["explanation"] == f'{guideline} (met by "depot", "van")'
+
+
+def test_check_judges_guidelines_as_predict_does(word_encoder, tiny_nli):
+    guideline = "Messages about a depot van or a doorstep are delivery."
+    task = {**TASK, "embeddings": word_encoder, "explanations": [guideline, ZEBRA]}
+    rows = [*tickets.rows(30), {"id": 30, "text": "zebra invoice", "label": "billing"}]
+    opened = open_model(tiny_nli, task, None)
+    result = check(opened, Source.from_table(pa.Table.from_pylist(rows), "rows"))
+    by_meaning, by_keyword = result.explanations
+    given = tellwhy.predict([row["text"] for row in rows], task, model=tiny_nli)
+    assert result.accuracy == np.mean([a == b["label"] for a, b in zip(given, rows, strict=True)])
+    assert by_meaning.coverage > 0 and by_meaning.accuracy == 1
+    assert by_keyword.words_met == {"zebra": {"zebra": 1}} and by_keyword.accuracy == 0
+
+
+def test_check_takes_a_task_of_descriptions_alone(word_encoder, tmp_path):
+    opened = open_model(tiny.indifferent_nli(tmp_path), {**TASK, "embeddings": word_encoder}, None)
+    result = check(opened, Source.from_table(pa.Table.from_pylist(tickets.rows(30)), "rows"))
+    assert result.goes_by_meaning and result.accuracy > 0.6 and result.uncovered == 30
 
 
 def test_a_label_that_nothing_describes_gets_what_fits_no_other(load, caplog):

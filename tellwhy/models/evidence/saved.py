@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.storage.places import Place, is_folder
-from tellwhy.data.task.answers import Mask, answers_of
+from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.targets import without_target
 from tellwhy.explanations.rulebook import Rulebook
@@ -129,22 +129,25 @@ class FittedTask:
         return self
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
-        answers = answers_of(self.task)
         if not len(table):
             return no_rows(self.task, {"explanation": pa.string()} if explain else {})
         batch = self.evidence.read(table, report)
-        scores = self.evidence.score(batch)
+        probabilities, choices, covered = self.decide(batch)
+        reasons = {}
+        if explain:
+            given = answers_of(self.task).members(choices) & covered[:, None]
+            reasons["explanation"] = self._reasons(table, batch, given)
+        return Labelled(probabilities, choices, reasons, +batch.doubts)
+
+    def decide(self, batch: TextBatch) -> tuple[Floats, Choices, Mask]:
+        """Each row's probabilities and labels, and whether it has any evidence."""
+        answers, scores = answers_of(self.task), self.evidence.score(batch)
         has_text = np.array([bool(text.text) for text in batch.texts])
         has_meaning = has_text & self.evidence.goes_by_meaning
         by_rules = self.evidence.rules.logits(batch.held)
         logits = np.where(has_meaning[:, None], self.combiner.logits(scores, self.task), by_rules)
         covered = has_meaning | batch.held.any(-1)
-        probabilities, choices = answers.choose(answers.probabilities(logits), covered)
-        reasons = {}
-        if explain:
-            given = answers.members(choices) & covered[:, None]
-            reasons["explanation"] = self._reasons(table, batch, given)
-        return Labelled(probabilities, choices, reasons, +batch.doubts)
+        return *answers.choose(answers.probabilities(logits), covered), covered
 
     def _reasons(self, table: pa.Table, batch: TextBatch, given: Mask) -> pa.Array:
         rows, labels = given.nonzero()

@@ -1,12 +1,11 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from dataclasses import asdict, dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from tellwhy.config.quexent import Form
-from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
@@ -24,19 +23,15 @@ from tellwhy.explanations.rules.conditions import (
 from tellwhy.explanations.rules.printing import as_when, in_words
 from tellwhy.explanations.settling import TOO_FEW_ROWS, fit_rulebook
 from tellwhy.explanations.table.profile import profile_table
-from tellwhy.explanations.text_rules import (
-    positions_in,
-    with_position_columns,
-    with_positions_stated,
-)
 from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
+from tellwhy.pipelines.labelling.judging import by_meaning, by_rules
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
-NEURAL_PAIRS = 2000  # the most pairs of a row and a clause that a check waits for
+MOST_PASSES = 2000  # through an encoder, that a check waits for
 LEAST_NEURAL_ROWS = 50
 
 
@@ -98,7 +93,7 @@ class RuleCheck:
 class CheckResult:
     rulebook: Rulebook
     rows: int
-    examined: int  # fewer than `rows` if the NLI model was only run on a sample
+    examined: int  # fewer than `rows` if a model was only run on a sample
     explanations: list[RuleCheck]
     uncovered: int  # examined rows for which no explanation holds
     uncovered_rows: list[int]  # the first of them, from 1
@@ -107,6 +102,7 @@ class CheckResult:
     tied: int  # examined rows whose evidence is equal for two labels
     labelled: int
     accuracy: float | None
+    goes_by_meaning: bool = False  # whether a text's likeness to the statements is evidence
 
     def to_json(self) -> dict[str, Any]:
         columns = self.rulebook.profile.columns.values()
@@ -147,15 +143,15 @@ class CheckResult:
 
 
 def check(opened: Opened, source: Source) -> CheckResult:
-    opened, source = _as_rules(opened, source)
-    labeller = _labeller(opened, source)
-    rulebook = labeller.rulebook
-    most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
-    is_sampled = bool(rulebook.clauses) and source.num_rows > most
-    whole = examined = Tally(labeller, numbered(source, labeller), uses_nli=not is_sampled)
-    if is_sampled:
-        chosen = spread(source.num_rows, most)
-        examined = Tally(labeller, only(chosen, numbered(source, labeller)), uses_nli=True)
+    if fitted := _of_text(opened, source):
+        rulebook = fitted.rulebook
+        passes = fitted.passes_per_row
+        most = _most_rows(passes) if passes else source.num_rows
+        sample = only(spread(source.num_rows, most), numbered(source, fitted.task))
+        whole = examined = Tally(rulebook, partial(by_meaning, fitted), sample)
+    else:
+        labeller = _labeller(opened, source)
+        rulebook, (whole, examined) = labeller.rulebook, _tallies(labeller, source)
     log_doubts(examined.doubts)
     positions = iter(range(len(rulebook.active)))
     rules = []
@@ -178,20 +174,32 @@ def check(opened: Opened, source: Source) -> CheckResult:
         examined.tied,
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
+        goes_by_meaning=bool(fitted and fitted.evidence.goes_by_meaning),
     )
 
 
-def _as_rules(opened: Opened, source: Source) -> tuple[Opened, Source]:
-    """A task for text, with a column for each of its explanations about where words stand."""
-    task = opened.task
-    if isinstance(opened.core, FittedTask):
-        opened = Opened(TableModel.untrained(opened.core.nli.name), task)
-    if (positions := positions_in(task)) and find_column(source.schema, task.text_column):
-        source = Source.from_table(
-            with_position_columns(source.table(), task, positions), source.name
-        )
-        opened = replace(opened, given_task=with_positions_stated(task))
-    return opened, source
+def _of_text(opened: Opened, source: Source) -> FittedTask | None:
+    """The task as `predict` takes it, if the rows are texts."""
+    if not isinstance(core := opened.core, FittedTask):
+        return opened.by_meaning(source.batches)
+    return core if opened.is_fitted else core.fitted(opened.task, source.batches)
+
+
+def _most_rows(passes_per_row: int) -> int:
+    return max(MOST_PASSES // max(passes_per_row, 1), LEAST_NEURAL_ROWS)
+
+
+def _tallies(labeller: TableLabeller, source: Source) -> tuple[Tally, Tally]:
+    """Of all rows, and of those that the NLI model is run on."""
+    book = labeller.rulebook
+    rows = partial(numbered, source, labeller.task, labeller.rows_at_once)
+    with_nli = partial(by_rules, labeller, uses_nli=True)
+    most = _most_rows(len(book.clauses))
+    if not book.clauses or source.num_rows <= most:
+        whole = Tally(book, with_nli, rows())
+        return whole, whole
+    whole = Tally(book, partial(by_rules, labeller, uses_nli=False), rows())
+    return whole, Tally(book, with_nli, only(spread(source.num_rows, most), rows()))
 
 
 def _labeller(opened: Opened, source: Source) -> TableLabeller:

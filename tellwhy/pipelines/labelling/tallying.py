@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answers import Choices, Mask, answers_of
+from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import label_reader, without_target
-from tellwhy.explanations.rulebook import holding
+from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves
-from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.models.quexent.table_task import clause_truth
+from tellwhy.pipelines.labelling.judging import Judge
 
 LISTED_ROWS = 20
 LISTED_WORDS = 8  # for each keyword
@@ -28,12 +28,12 @@ class Batch(NamedTuple):
     truth: Choices
 
 
-def numbered(source: Source, labeller: TableLabeller) -> Iterator[Batch]:
-    task, first = labeller.task, 0
+def numbered(source: Source, task: Task, rows_at_once: int = _MOST_ROWS) -> Iterator[Batch]:
+    first = 0
     answers, target = answers_of(task), find_column(source.schema, task.target)
     unanswered = answers.encode([None], source.name)
     read = label_reader(source, task, target) if target else None
-    for batch in source.batches(min(labeller.rows_at_once, _MOST_ROWS)):
+    for batch in source.batches(min(rows_at_once, _MOST_ROWS)):
         truth = read(batch, first + 1) if read else unanswered.repeat(len(batch), axis=0)
         yield Batch(without_target(batch, task), first + np.arange(len(batch)), truth)
         first += len(batch)
@@ -46,10 +46,8 @@ def only(chosen: NDArray[np.integer], batches: Iterable[Batch]) -> Iterator[Batc
 
 
 class Tally:
-    """Without `uses_nli`, the clauses that need the NLI model count as unknown."""
-
-    def __init__(self, labeller: TableLabeller, batches: Iterable[Batch], uses_nli: bool) -> None:
-        self._book = book = labeller.rulebook
+    def __init__(self, book: Rulebook, judge: Judge, batches: Iterable[Batch]) -> None:
+        self._book = book
         self._answers = answers_of(book.task)
         _, one_of_each_side = np.unique(book.sides.ids, return_index=True)
         self._disagreeing = [book.sides.disagreeing(at) for at in one_of_each_side]
@@ -65,25 +63,17 @@ class Tally:
         counts = np.zeros((5, len(book.active)))
         self._held, self._opposed, self._overruled, self._tested, self._borne_out = counts
         for batch in batches:
-            neural: NDArray[Any] = np.zeros((len(batch.table), len(book.clauses)), np.int8)
-            if uses_nli and book.clauses:
-                neural = clause_truth(labeller.scores(batch.table))
-            truth = book.truth(book.exact_truth(batch.table, self.doubts), neural)
-            standing = book.standing(truth)
-            holds, stands = holding(truth).T, holding(standing).T
-            remainders = list(book.precedence.remainders)
-            holds[remainders] = stands[remainders]
-            self._count_rules(holds, stands, batch.truth)
-            self._count_words(batch.table, holds)
-            self._count_uncovered(batch, np.flatnonzero(~holds.any(axis=0)))
-            decision = labeller.decider.decide(standing)
-            self.doubts.update(decision.doubts())
+            judged = judge(batch.table)
+            self._count_rules(judged.holds, judged.stands, batch.truth)
+            self._count_words(judged.cells, judged.holds)
+            self._count_uncovered(batch, np.flatnonzero(~judged.holds.any(axis=0)))
+            self.doubts.update(judged.doubts)
             known = self._answers.answered(batch.truth)
             self.rows += len(known)
-            self.undecided += int((~decision.covered).sum())
-            self.tied += int(np.count_nonzero(decision.ties))
+            self.undecided += int((~judged.covered).sum())
+            self.tied += judged.tied
             self.labelled += int(known.sum())
-            self.right += int((known & self._answers.same(batch.truth, decision.choices)).sum())
+            self.right += int((known & self._answers.same(batch.truth, judged.choices)).sum())
 
     def _count_rules(self, holds: Mask, stands: Mask, truth: Choices) -> None:
         """The masks are [rules, rows]."""
