@@ -19,13 +19,13 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
-from tellwhy.models.evidence.fitting import SMOOTHING
-from tellwhy.models.evidence.source import RULES
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, posterior
 from tellwhy.models.elv.quotes import occurs
+from tellwhy.models.evidence.fitting import SMOOTHING
+from tellwhy.models.evidence.source import RULES
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
-from tellwhy.pipelines.elv.training_rows import TrainingRows, row_weights
+from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, row_weights
 from tellwhy.retrieval.bank import Found, Neighbour
 
 _FOR_WRITING = [*WORDS, "_number", "_label", "_round", "_explanation", "_cues", "_is_generated"]
@@ -69,7 +69,10 @@ class Em:
             score = (assessed := self.assessor.assess(name, self.elv))["score"]
             history.append({"iteration": number, "score": score})
             if score is not None:
-                self.worker.say(f"{name}: validation {self.elv.task.metric} {score:.1%}.")
+                measure = f"validation {self.elv.task.metric}"
+                if by_teacher(self.assessor.validation).any():
+                    measure = "agreement with the teacher"
+                self.worker.say(f"{name}: {measure} {score:.1%}.")
                 if self.run.method == "elv":  # ELV-EST's milestones are its rounds
                     self.worker.reach(name, score)
             kept = self.assessor.to_keep([each["score"] for each in history])
@@ -173,7 +176,7 @@ class Em:
         task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
         members = answers_of(task).members(choices_of(rows))
         targets, weights = members.astype(float), row_weights(rows, self.elv.learner.own_row_weight)
-        offsets = np.zeros(targets.shape)
+        offsets: Floats = np.zeros(targets.shape)
         if self.elv.form.paper:
             return targets, weights, offsets
         if task.multi_label:

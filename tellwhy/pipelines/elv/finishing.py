@@ -12,6 +12,7 @@ from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.estimate import describe
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
+from tellwhy.models.evidence.fitting import without_teacher
 from tellwhy.models.evidence.label_model import agreement
 from tellwhy.models.evidence.source import RULES, Scores
 from tellwhy.pipelines.elv.assessing import scores_of
@@ -19,7 +20,7 @@ from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
 from tellwhy.pipelines.elv.history import History
 from tellwhy.pipelines.elv.rounds import Steps
-from tellwhy.pipelines.elv.training_rows import sample_of
+from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
 
 OUTCOME = "outcome.json"
 
@@ -41,17 +42,23 @@ def finish(steps: Steps, history: History) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv)
-        if len(audit) or metrics["score"] is None:
+        if len(audit) or not _has_human_validation(steps):
             worker.say("\n".join(describe(metrics["estimate"])))
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
+
+
+def _has_human_validation(steps: Steps) -> bool:
+    rows = sample_of(steps.prepared.validation)
+    return bool(len(rows)) and not by_teacher(rows).all()
 
 
 def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     """Labels the pool's sample, and tells of the labels' shares."""
     worker, prepared, answers = steps.worker, steps.prepared, answers_of(elv.task)
     scores = scores_of(worker, elv, steps.sample)
-    probabilities = answers.probabilities(elv.combiner.logits(scores, elv.task))
+    combiner = without_teacher(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
+    probabilities = answers.probabilities(combiner.logits(scores, elv.task))
     choices = answers.decide(probabilities)
     results = {
         "_row": steps.sample["_number"].to_numpy() - sum(part.num_rows for part in prepared.own),
@@ -89,4 +96,4 @@ def _warnings(
         found = (scores[RULES] > 0).mean(0)
         ruled = [at for at in np.flatnonzero(evidence.rules.ruled_labels) if at not in stated]
         kappa = agreement(scores) if evidence.is_standardised else None
-        yield from doubts(task, shares, first, kappa, {at: found[at] for at in ruled})
+        yield from doubts(task, shares, first, kappa, {int(at): found[at] for at in ruled})
