@@ -1,5 +1,7 @@
 import json
+import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +19,8 @@ from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.labeller import Labelled
 from tellwhy.pipelines.improving.changes import Sentence
 from tellwhy.pipelines.improving.cutoffs import roundest
-from tellwhy.pipelines.improving.features import Features
-from tellwhy.pipelines.improving.policy import NEW, LabelledRows
+from tellwhy.pipelines.improving.policy import NEW
 from tellwhy.pipelines.improving.proposals import Proposal, labeller_for, propose
-from tellwhy.pipelines.improving.search import search
 from tellwhy.pipelines.improving.wording import Writer
 
 FAULTY = """\
@@ -124,15 +124,25 @@ def test_texts_get_keyword_rules():
     )
 
 
-def test_beside_a_text_model_only_keywords_are_tried_and_only_where_it_errs():
+def test_beside_a_text_model_only_keywords_are_tried_and_it_runs_twice(monkeypatch):
     table, truth = messages(120)
-    table = table.append_column("amount", pa.array(truth * 10 + 5))
-    task = load_task({"labels": ["post", "billing"]})
-    choices = np.array(["refund" in text for text in table["text"].to_pylist()], int)
-    by_meaning = Labelled(np.eye(2)[choices] * 0.6 + 0.2, choices)
-    rows = LabelledRows(read_rulebook(task, profile_table([table], task)), table, truth, by_meaning)
-    [rule] = search(rows, Features(rows), ()).rules
-    assert (rule.condition.text, rule.labels) == ("invoice", (1,))
+    table, runs = table.append_column("amount", pa.array(truth * 10 + 5)), []
+
+    def model_that_knows_refunds(task, _):
+        runs.append(words := {"refund", *re.findall('"(.*)"', " ".join(told(task)))})
+        choices = np.array([bool(words & set(t.split())) for t in table["text"].to_pylist()], int)
+        labelled = Labelled(np.eye(2)[choices] * 0.6 + 0.2, choices)
+        return SimpleNamespace(label=lambda *_, **__: labelled)
+
+    def told(task):
+        return [explanation.text for explanation in task.explanations]
+
+    monkeypatch.setattr(f"{propose.__module__}.labeller_for", model_that_knows_refunds)
+    task = load_task({"labels": {"post": "About delivery.", "billing": "About money."}})
+    [proposal] = propose(task, table, truth).proposals
+    invoices = [at for at, text in enumerate(table["text"].to_pylist()) if "invoice" in text]
+    assert (list(proposal.fixes), proposal.breaks) == (invoices, ())
+    assert runs == [{"refund"}, {"refund", "invoice"}]
 
 
 HEAVY, DEAR = Compare("weight", ">", 25), Compare("value", ">", 500)

@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from tellwhy.data.io.decoding import read_text
 from tellwhy.data.io.yaml_files import parse_yaml, validate
 from tellwhy.data.task.definition import Explanation, Label, Task, load_task
 from tellwhy.errors import TellwhyError, suggest
+
+Node = Any  # a scalar, a sequence or a mapping, whose attributes differ
 
 _ORIGIN = "the task"
 

@@ -5,7 +5,7 @@ Cross-validation cannot tell: on shuffled labels, always giving the commonest on
 
 import numpy as np
 
-from tellwhy.data.task.answers import Floats
+from tellwhy.data.task.answers import Floats, Mask
 from tellwhy.data.task.splits import spread
 from tellwhy.pipelines.improving.features import Features
 from tellwhy.pipelines.improving.policy import Policy
@@ -57,7 +57,7 @@ def _cuts(column: Floats) -> Floats:
     return np.unique(np.quantile(known, _CUTS, method="lower")) if len(known) else known
 
 
-def _standardised(tests: Floats) -> Floats:
+def _standardised(tests: Floats | Mask) -> Floats:
     """[tests, rows], scaled so that the group counts as much as one test."""
     varied = tests[tests.std(axis=1) > 0].astype(np.float32)
     centred = varied - varied.mean(axis=1, keepdims=True)

@@ -154,5 +154,5 @@ class Editor:
             for at, rule in enumerate(rules)
         ]
         last = starts[-1] if rules and rules[-1].remainder else len(rules)
-        worst = np.argsort(-self._mistakes, kind="stable")[:_PLACES_TRIED] if self._is_first else []
+        worst = np.argsort(-self._mistakes, kind="stable")[: _PLACES_TRIED * self._is_first]
         return sorted({last, *(starts[at] for at in worst if self._mistakes[at])}, reverse=True)

@@ -57,7 +57,7 @@ class Policy:
         if rows.task.weighing == "agreement":
             self.book = weigh(self.book, rows.table, None)
         else:
-            self.book.share_votes(self._truth({}))
+            self.book.share_votes(self._truth({}).astype(np.float32))
         self._decider = Decider(self.book, self.book.strengths, self.book.weights)
         self.choices, self.score = self._outcome({})
         self.right = rows.answers.same(self.choices, rows.truth)

@@ -120,7 +120,7 @@ def _read(task: Task, table: pa.Table, used: Choices, truth: Choices) -> tuple[L
 def _proposals(rows: LabelledRows, sentences: list[Sentence], used: Choices) -> Iterator[Proposal]:
     writer, stated = Writer(rows.given), rows.task.explanations
     # Each sentence as the task has it, once the proposals so far are made.
-    written = {s: (stated[s.old[0].index],) if s.old else () for s in sentences}
+    written = {s: tuple(stated[rule.index] for rule in s.old[:1]) for s in sentences}
     made: list[Sentence] = []
     for sentence in in_order(rows, sentences):
         before = policy_with(rows, sentences, made).right
