@@ -1,0 +1,70 @@
+"""The answers that stand, and new ones that never replace an answer that their tab has not seen."""
+
+import hashlib
+import threading
+from dataclasses import replace
+
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
+from tellwhy.data.task.answers import Choices, answers_of
+from tellwhy.data.task.definition import Task
+from tellwhy.pipelines.review.conflicts import Conflict, stamp
+
+
+def version_of(answer: Answer | None) -> str:
+    """What a tab sends back to show which answer it saw. It is empty if the person gave none."""
+    if answer is None or answer.by != PERSON:
+        return ""
+    return hashlib.sha256(repr((answer.label, answer.explanation)).encode()).hexdigest()[:12]
+
+
+def labels_of(answer: Answer) -> list[object]:
+    return list(answer.label) if isinstance(answer.label, list) else [answer.label]
+
+
+def usable(answers: dict[str, Answer], task: Task) -> dict[str, Answer]:
+    """The answers that the task allows. Others stay in the file, and their rows are asked again."""
+    is_known: dict[str, bool] = {}
+
+    def fits(answer: Answer) -> bool:
+        if (name := repr(answer.label)) not in is_known:
+            labels = labels_of(answer)
+            are_known = all(task.index_of(label) is not None for label in labels)
+            is_known[name] = are_known and (task.multi_label or len(labels) == 1)
+        return is_known[name]
+
+    return {key: answer for key, answer in answers.items() if fits(answer)}
+
+
+def truth_of(answers: list[Answer], task: Task) -> Choices:
+    cells = [labels_of(each) if task.multi_label else labels_of(each)[0] for each in answers]
+    return answers_of(task).encode(cells, "the answers")
+
+
+class StandingAnswers:
+    """The log's answers, which are read again only if another program has added to it."""
+
+    def __init__(self, log: AnswerLog) -> None:
+        self.log = log
+        self._lock = threading.RLock()
+        self._stamp: object = None
+        self._answers: dict[str, Answer] = {}
+
+    def current(self) -> dict[str, Answer]:
+        """By row key. The mapping is never changed, so that other threads may go through it."""
+        with self._lock:
+            if (now := stamp(self.log.path)) != self._stamp:
+                self._answers, self._stamp = self.log.current(), now
+            return self._answers
+
+    def add(self, answer: Answer, seen: str) -> None:
+        """The answer is on the disk when this returns. A label of None undoes the last one."""
+        with self._lock:
+            earlier = self.current().get(answer.key)
+            if version_of(earlier) != seen:
+                raise Conflict("This row's answer was changed in another tab.")
+            self.log.add([answer])
+            if answer.label is not None:
+                was_random = bool(seen and earlier and earlier.random)
+                standing = replace(answer, random=answer.random or was_random)
+                self._answers = self._answers | {answer.key: standing}
+                self._stamp = stamp(self.log.path)

@@ -1,0 +1,87 @@
+"""A process that runs slow functions for the page, and stays alive to keep its imports."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+from tellwhy.errors import TellwhyError, WorkerError, last_line
+from tellwhy.terminal import MessageHandler
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_SECONDS_TO_END = 10
+
+
+class Child:
+    """It runs one function at a time, on its main thread. If it dies, the next call restarts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: BaseProcess | None = None
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        with self._lock:
+            if self._process is None or not self._process.is_alive():
+                self._start()
+            try:
+                self._connection.send((function, arguments))
+                result, problem = self._connection.recv()
+            except (EOFError, OSError):
+                self.stop()
+                raise WorkerError(
+                    "The process ended before it had finished. It may have run out of memory."
+                ) from None
+        if problem:
+            raise TellwhyError(problem)
+        return result
+
+    def stop(self) -> None:
+        if process := self._process:
+            process.terminate()
+            process.join(_SECONDS_TO_END)
+            process.kill()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=[theirs])
+        process.start()
+        theirs.close()
+        self._process = process
+
+
+def _serve(connection: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinding ends a Ray that it started
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    logging.getLogger("tellwhy").addHandler(MessageHandler())
+    logging.getLogger("tellwhy").setLevel(logging.INFO)
+    logging.getLogger("tellwhy").propagate = False
+    while True:
+        try:
+            function, arguments = connection.recv()
+        except EOFError:
+            return
+        try:
+            connection.send((function(*arguments), None))
+        except (TellwhyError, WorkerError) as error:
+            connection.send((None, str(error)))
+        except Exception as error:
+            logger.exception("%s failed.", function.__name__)
+            connection.send((None, f"{type(error).__name__}: {last_line(error)}"))
+
+
+def _end_with_parent() -> None:
+    """A server that is killed cannot stop its children, so they watch for that themselves."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,257 @@
+"""One run under review: what the page shows of it, as JSON, and the answers that it takes."""
+
+import hashlib
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from tellwhy.config.elv import ElvRun
+from tellwhy.data.storage.places import is_uri
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells
+from tellwhy.data.task.answers import answers_of
+from tellwhy.errors import TellwhyError
+from tellwhy.pipelines.review.answering import StandingAnswers, labels_of, usable, version_of
+from tellwhy.pipelines.review.models import Models
+from tellwhy.pipelines.review.pool import Places, Pool, open_pool
+from tellwhy.pipelines.review.previews import Previews
+from tellwhy.pipelines.review.results import Names, names_of
+from tellwhy.pipelines.review.task_file import TaskFile
+from tellwhy.pipelines.review.training import load_reviewed_run
+
+Json = dict[str, Any]
+Listing = Literal["all", "answered", "teacher", "mistakes", "moved"]
+
+PAGE_ROWS = 50
+_MOVES_SHOWN = 6
+
+
+class Review:
+    def __init__(self, run_file: Path) -> None:
+        self.run_file = run_file
+        self.run = run = load_reviewed_run(run_file)
+        if run.task is None:
+            raise TellwhyError(f"{run_file} has no task to review. Add 'task' and 'pool' to it.")
+        if run.answers is None or is_uri(run.answers):
+            raise TellwhyError(f"{run_file}, key 'answers': the page needs a file on this machine.")
+        self.task_file = TaskFile(Path(run.task))
+        self.pool = Pool(open_pool(run), self.task_file.task)
+        self.answers = StandingAnswers(AnswerLog(Path(run.answers)))
+        self.previews = Previews(self.pool)
+        self.home = run_file.absolute().parent / ".tellwhy-cache" / "review" / run_file.stem
+        self.models = Models(run_file.absolute(), self.home, self.pool)
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.run, ElvRun)
+
+    def standing(self) -> dict[str, Answer]:
+        return usable(self.answers.current(), self.task_file.task)
+
+    def persons(self) -> dict[str, Answer]:
+        return {key: answer for key, answer in self.standing().items() if answer.by == PERSON}
+
+    def state(self) -> Json:
+        """What every view needs. Tabs ask for it often, and so learn of each other's work."""
+        task, standing, persons = self.task_file.task, self.standing(), self.persons()
+        latest, job, teacher = self.models.latest, self.models.job, self.run.teacher
+        now = self.trained_on()
+        return {
+            "run": self.run_file.name,
+            "task_file": self.task_file.path.name,
+            "task_problem": self.task_file.problem,
+            "task_version": now["task"],
+            "labels": [
+                {"name": str(label), "description": text or ""}
+                for label, text in task.labels.items()
+            ],
+            "multi_label": task.multi_label,
+            "is_text": self.is_text,
+            "text_columns": task.text_columns,
+            "columns": self.pool.table.column_names,
+            "rows": self.pool.source.num_rows,
+            "rows_held": len(self.pool.table),
+            "answers_file": self.answers.log.path.name,
+            "answers_version": now["answers"],
+            "answered": len(persons),
+            "random": sum(answer.random for answer in persons.values()),
+            "model_labelled": len(standing) - len(persons),
+            "teacher": self.is_text and teacher and _described(teacher),
+            "job": job and job.to_json(),
+            "model": latest
+            and {
+                "id": latest.folder.name,
+                "accuracy": (latest.metrics.get("estimate") or {}).get("accuracy"),
+                "new_answers": len(persons) - latest.record["answered"],
+                "is_stale": any(latest.record[key] != now[key] for key in ("task", "answers")),
+            },
+        }
+
+    def trained_on(self) -> Json:
+        """What a training that started now would learn from."""
+        answers = sorted((key, str(a.label), a.explanation) for key, a in self.persons().items())
+        task = self.task_file.task.to_json()
+        return {"task": _digest(task), "answers": _digest(answers), "answered": len(answers)}
+
+    def next_row(self, after: str) -> Json | None:
+        """The next row drawn at random. Nothing in it hints at a label."""
+        key = self.pool.next_key(after, self.persons())
+        if key is None:
+            return None
+        version = version_of(self.answers.current().get(key))
+        return {"key": key, "cells": list(self._cells(key).items()), "version": version}
+
+    def rows(self, keys: list[str]) -> list[Json]:
+        """Each row with its answer and the model's guess, where it has them."""
+        standing, latest = self.standing(), self.models.latest
+        return [
+            {
+                "key": key,
+                "cells": list(self._cells(key).items()),
+                "version": version_of(self.answers.current().get(key)),
+                "answer": (answer := standing.get(key))
+                and {
+                    "labels": self._names(answer),
+                    "explanation": answer.explanation,
+                    "teacher": None if answer.by == PERSON else answer.by,
+                    "random": answer.random,
+                },
+                "guess": latest and latest.guess(key, self.pool.place_of(key)),
+            }
+            for key in keys
+        ]
+
+    def guess(self, key: str) -> Json | None:
+        """The model's guess with its reason, which may take a moment."""
+        latest, place = self.models.latest, self.pool.place_of(key)
+        if latest is None or place is None or key in latest.held_out:
+            return latest.guess(key, place) if latest else None
+        found = self.models.guess(place) or {}
+        return {
+            "labels": names_of(found["prediction"]),
+            "confidence": found["confidence"],
+            "explanation": found.get("explanation"),
+        }
+
+    def answer(self, key: str, labels: list[str], why: str, random: bool, seen: str) -> None:
+        task = self.task_file.task
+        if not task.multi_label and len(labels) != 1:
+            raise TellwhyError("This task takes one label a row.")
+        kind = answers_of(task)
+        [label] = kind.decode(kind.encode([labels if task.multi_label else labels[0]], "The answer"))
+        if label is None:
+            raise TellwhyError("The answer has no label.")
+        self.answers.add(Answer(self._cells(key), label, why.strip(), random=random), seen)
+
+    def undo(self, key: str, seen: str) -> None:
+        self.answers.add(Answer(self._cells(key), None), seen)
+
+    def listing(self, which: Listing, query: str, label: str | None, start: int) -> Json:
+        """One page of rows. `label` is the answer in lists of answers, and else the guess."""
+        if which in ("all", "moved"):
+            places = self.pool.search(query)
+            if which == "moved":
+                places = places[np.isin(places, self._moved())]
+            if label is not None and (latest := self.models.latest):
+                places = places[np.array([label in own for own in latest.labels[places]], bool)]
+            total, keys = len(places), self.pool.keys[places[start : start + PAGE_ROWS]].tolist()
+        else:
+            words = query.casefold().split()
+            keys = [
+                key
+                for key, answer in self._listed_answers(which).items()
+                if label is None or label in self._names(answer)
+                if all(word in "\n".join(answer.row.values()).casefold() for word in words)
+            ]
+            total, keys = len(keys), keys[start : start + PAGE_ROWS]
+        rows = self.rows(keys)
+        if which == "moved":
+            for row in rows:
+                row["before"] = self.models.trained[1].labels[self.pool.place_of(row["key"])]
+        return {"total": total, "rows": rows}
+
+    def results(self) -> Json | None:
+        if (latest := self.models.latest) is None:
+            return None
+        return {
+            "estimate": _with_label_names(latest.metrics.get("estimate")),
+            "shares": self._shares(latest.metrics.get("shares") or {}),
+            "warnings": latest.record["warnings"],
+            "mistakes": self.listing("mistakes", "", None, 0),
+            "moved": self._moves(),
+            "command": self._shipping_command(latest.folder),
+        }
+
+    def _cells(self, key: str) -> Cells:
+        """An answered row stays at hand after it has left the pool."""
+        if (place := self.pool.place_of(key)) is not None:
+            return self.pool.cells([place])[0]
+        if answer := self.answers.current().get(key):
+            return answer.row
+        raise TellwhyError("The pool has no such row. Reload the page.")
+
+    def _names(self, answer: Answer) -> Names:
+        """The answer's labels in the task's spelling and order."""
+        task = self.task_file.task
+        given = {task.index_of(label) for label in labels_of(answer)}
+        return tuple(str(label) for at, label in enumerate(task.classes) if at in given)
+
+    def _shares(self, shares: Json) -> Json:
+        """By the labels' names, as JSON spells `True` otherwise when it is a key."""
+        task = self.task_file.task
+        positions = {task.index_of(label): share for label, share in shares.items()}
+        return {str(label): positions.get(at) for at, label in enumerate(task.classes)}
+
+    def _listed_answers(self, which: Listing) -> dict[str, Answer]:
+        if which == "teacher":
+            return {key: each for key, each in self.standing().items() if each.by != PERSON}
+        persons, latest = self.persons(), self.models.latest
+        if which == "answered":
+            return persons
+        return {
+            key: answer
+            for key, answer in persons.items()
+            if latest and (guess := latest.guess(key, self.pool.place_of(key)))
+            if set(guess["labels"]) != set(self._names(answer))
+        }
+
+    def _moved(self) -> Places:
+        if len(trained := self.models.trained) < 2:
+            return np.zeros(0, int)
+        new, old = trained
+        return np.flatnonzero(new.is_known & old.is_known & (new.labels != old.labels))
+
+    def _moves(self) -> Json | None:
+        if len(trained := self.models.trained) < 2:
+            return None
+        (new, old), moved = trained, self._moved()
+        moves = Counter(zip(old.labels[moved], new.labels[moved], strict=True))
+        return {
+            "total": len(moved),
+            "compared": int((new.is_known & old.is_known).sum()),
+            "moves": [[*move, count] for move, count in moves.most_common(_MOVES_SHOWN)],
+        }
+
+    def _shipping_command(self, folder: Path) -> str:
+        if self.is_text:
+            return shlex.join(["tellwhy", "train", str(self.run_file), "-o", "model"])
+        return shlex.join(["cp", "-r", os.path.relpath(folder), "model"])
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
+
+
+def _described(teacher: Any) -> str:
+    host = urlsplit(teacher.url).hostname
+    return f"Training sends up to {teacher.rows:,} rows to {teacher.model} at {host}."
+
+
+def _with_label_names(estimate: Json | None) -> Json | None:
+    if estimate is None:
+        return None
+    return estimate | {"labels": [each | {"label": str(each["label"])} for each in estimate["labels"]]}

@@ -1,0 +1,56 @@
+// How a sentence was read, the rows and words that it meets, and how it fares on the answers.
+
+import { inBrief, rowLink } from "./cells.js";
+import { chips, count, h, notice, number, percent } from "./dom.js";
+
+const METHODS = { exact: "Exact", meaning: "By meaning", unread: "Unread" };
+
+/** The line that is always shown under a sentence. */
+export function reading(rule) {
+  const { method, condition, outcome, strength, meets, sample, answers } = rule;
+  return [
+    h(
+      "div.reading",
+      h(`span.badge.${method}`, METHODS[method]),
+      method !== "unread" &&
+        h("span.condition", `${condition} → `, h("b", outcome), strength && ` (${strength})`),
+      method === "exact" &&
+        h(
+          "span.figures",
+          `${percent(meets / sample)} of rows`,
+          answers.met > 0 && [
+            " · ",
+            h(answers.right < answers.met / 2 ? "span.poor" : "span", `right on ${answers.right} of ${answers.met}`),
+          ],
+        ),
+    ),
+    rule.problems.map((problem) => notice("warn", problem)),
+  ];
+}
+
+/** What is shown as well while the sentence is open. */
+export function details(rule) {
+  const { method, meets, sample, words, examples, answers, columns, partial } = rule;
+  if (method === "unread") return partial && h("p.muted", "This much was read: ", h("code", partial));
+  const isExact = method === "exact";
+  const verb = isExact ? "It decides" : "Its words are in";
+  const marks = words.map(([word]) => word);
+  const borneOut = isExact ? "is right on" : "you agree on";
+  return h(
+    "div.details",
+    h(
+      "div",
+      h("h3", `${verb} ${number(meets)} of ${count(sample, "row")}`),
+      h("div.chips", words.map(([word, rows]) => h("span.word", word, h("span.muted", number(rows))))),
+      examples.map((row) => rowLink(row, inBrief(row.cells, row.marks, columns))),
+      !isExact && h("p.muted", "The model goes by meaning, so it also finds rows in other words. Retrain to see those."),
+    ),
+    h(
+      "div",
+      h("h3", answers.met ? `${verb} ${count(answers.met, "answered row")}, and ${borneOut} ${answers.right}` : "On your answers"),
+      !answers.met && h("p.muted", "It meets none of the rows that you have answered."),
+      answers.against.length > 0 && h("p.muted", "You answered otherwise here:"),
+      answers.against.map((row) => rowLink(row, inBrief(row.cells, marks, columns), h("div.chips", chips(row.labels)))),
+    ),
+  );
+}
