@@ -27,16 +27,20 @@ class Child:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: BaseProcess | None = None
+        self._stops = 0
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        stops = self._stops
         with self._lock:
+            if stops != self._stops:
+                raise WorkerError("It was stopped before it began.")
             if self._process is None or not self._process.is_alive():
                 self._start()
             try:
                 self._connection.send((function, arguments))
                 result, problem = self._connection.recv()
             except (EOFError, OSError):
-                self.stop()
+                self._end()
                 raise WorkerError(
                     "The process ended before it had finished. It may have run out of memory."
                 ) from None
@@ -45,6 +49,11 @@ class Child:
         return result
 
     def stop(self) -> None:
+        """Ends the call that is running, and those that wait for it."""
+        self._stops += 1
+        self._end()
+
+    def _end(self) -> None:
         if process := self._process:
             process.terminate()
             process.join(_SECONDS_TO_END)

@@ -38,7 +38,9 @@ class Job:
     def _progress(self) -> dict[str, Any] | None:
         if self.state == "running":
             with suppress(OSError):  # the file is not there at first
-                for line in reversed((self.folder / training.EVENTS).read_bytes().split(b"\n")[:-1]):
+                for line in reversed(
+                    (self.folder / training.EVENTS).read_bytes().split(b"\n")[:-1]
+                ):
                     if "done" in (event := json.loads(line)):
                         return event
         return None
@@ -66,8 +68,8 @@ class Models:
         return self._pool.source.fingerprint()
 
     def warm_up(self, is_text: bool) -> None:
-        for child in (self.worker, self._guesser):
-            with suppress(WorkerError):  # the server was stopped meanwhile
+        with suppress(WorkerError):  # it was stopped meanwhile
+            for child in (self.worker, self._guesser):
                 child.call(training.warm_up, is_text)
 
     def close(self) -> None:

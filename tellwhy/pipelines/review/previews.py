@@ -143,18 +143,24 @@ class Previews:
 
 
 def _reading(rule: Reading, book: Rulebook) -> Json:
-    task, condition = book.task, rule.condition
-    link = " and " if task.multi_label and not rule.negated else " or "
+    condition = rule.condition
     is_vague = condition and any(isinstance(leaf, Vague) for leaf in leaves(condition))
     words = condition and in_words(condition, book.profile)
     return {
         "method": "unread" if not rule.is_active else "meaning" if is_vague else "exact",
         "condition": "no other explanation holds" if rule.remainder else words,
-        "outcome": "not " * rule.negated + link.join(str(task.classes[at]) for at in rule.labels),
+        "outcome": _outcome(rule, book.task),
         "strength": f"{rule.quantifier}, {rule.strength:.0%}" if rule.quantifier else None,
         "problems": [f"It {problem}" for problem in problems(rule)],
         "partial": rule.partial and as_when(rule.partial, book.profile),
     }
+
+
+def _outcome(rule: Reading, task: Task) -> str:
+    if rule.negated and len(task.classes) == len(rule.labels) + 1 and not task.multi_label:
+        return next(str(label) for at, label in enumerate(task.classes) if at not in rule.labels)
+    link = " and " if task.multi_label and not rule.negated else " or "
+    return "not " * rule.negated + link.join(str(task.classes[at]) for at in rule.labels)
 
 
 def _holding(book: Rulebook, rows: pa.Table) -> Mask:

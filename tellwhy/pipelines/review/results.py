@@ -40,7 +40,9 @@ class Results:
             table, places = table.filter(places >= 0), places[places >= 0]
             self.is_known[places] = True
             self.confidence[places] = table["confidence"].to_numpy()
-            self.labels[places] = np.fromiter(map(names_of, table["prediction"].to_pylist()), object)
+            self.labels[places] = np.fromiter(
+                map(names_of, table["prediction"].to_pylist()), object
+            )
 
     def guess(self, key: str, place: int | None) -> dict[str, Any] | None:
         """A prediction that was made without the row's own answer, if there is one at hand."""

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -49,6 +50,12 @@ class Review:
     def is_text(self) -> bool:
         return isinstance(self.run, ElvRun)
 
+    def warm_up(self) -> None:
+        """Does the slow first steps while the user reads the first row."""
+        with suppress(TellwhyError):  # the page tells of it when it is asked
+            self.previews.of_explanations(self.task_file.task, [])
+        self.models.warm_up(self.is_text)
+
     def standing(self) -> dict[str, Answer]:
         return usable(self.answers.current(), self.task_file.task)
 
@@ -86,6 +93,7 @@ class Review:
             and {
                 "id": latest.folder.name,
                 "accuracy": (latest.metrics.get("estimate") or {}).get("accuracy"),
+                "columns": latest.metrics.get("rule_columns"),
                 "new_answers": len(persons) - latest.record["answered"],
                 "is_stale": any(latest.record[key] != now[key] for key in ("task", "answers")),
             },
@@ -142,7 +150,9 @@ class Review:
         if not task.multi_label and len(labels) != 1:
             raise TellwhyError("This task takes one label a row.")
         kind = answers_of(task)
-        [label] = kind.decode(kind.encode([labels if task.multi_label else labels[0]], "The answer"))
+        [label] = kind.decode(
+            kind.encode([labels if task.multi_label else labels[0]], "The answer")
+        )
         if label is None:
             raise TellwhyError("The answer has no label.")
         self.answers.add(Answer(self._cells(key), label, why.strip(), random=random), seen)
@@ -254,4 +264,6 @@ def _described(teacher: Any) -> str:
 def _with_label_names(estimate: Json | None) -> Json | None:
     if estimate is None:
         return None
-    return estimate | {"labels": [each | {"label": str(each["label"])} for each in estimate["labels"]]}
+    return estimate | {
+        "labels": [each | {"label": str(each["label"])} for each in estimate["labels"]]
+    }

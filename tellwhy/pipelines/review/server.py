@@ -33,9 +33,9 @@ def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
             ) from None
         listener = stack.enter_context(_listening(port))
         stack.callback(review.models.close)
-        threading.Thread(target=review.models.warm_up, args=[review.is_text], daemon=True).start()
         # Half-typed sentences would fill the terminal with warnings that the page shows anyway.
         logging.getLogger("tellwhy.explanations").setLevel(logging.ERROR)
+        threading.Thread(target=review.warm_up, daemon=True).start()
         config = uvicorn.Config(
             create_app(review),
             log_level="error",

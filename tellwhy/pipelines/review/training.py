@@ -31,7 +31,11 @@ from tellwhy.pipelines.labelling.opening import Opened, open_model
 from tellwhy.pipelines.review.answering import truth_of, usable
 from tellwhy.pipelines.review.pool import MAX_ROWS, open_pool, table_of
 
-METRICS, PREDICTIONS, EVENTS = "run/metrics.json", "run/pool-predictions.parquet", "run/events.jsonl"
+METRICS, PREDICTIONS, EVENTS = (
+    "run/metrics.json",
+    "run/pool-predictions.parquet",
+    "run/events.jsonl",
+)
 
 _FOLDS = 10
 _SAMPLE_ROWS = 1000  # to weigh rules on, and to label if that takes a neural model
@@ -42,7 +46,9 @@ def load_reviewed_run(run_file: Path) -> ElvRun | QuexentRun:
     content = read_mapping(run_file)
     lacks_train = content.get("method") == "quexent" and not content.get("train")
     pool = content.get("pool")
-    return load_run(run_file, {"train": str(run_file.parent / pool)} if lacks_train and pool else {})
+    return load_run(
+        run_file, {"train": str(run_file.parent / pool)} if lacks_train and pool else {}
+    )
 
 
 def warm_up(is_text: bool) -> None:
@@ -85,7 +91,10 @@ def _weigh_rules(run: QuexentRun, folder: Path) -> None:
     log_doubts(labelled.doubts)
     results = pa.table(result_columns(task, labelled)).select(["prediction", "confidence"])
     shares = kind.totals(labelled.choices) / len(positions)
-    metrics = {"shares": dict(zip(map(str, task.classes), shares.tolist(), strict=True))}
+    metrics = {
+        "shares": dict(zip(map(str, task.classes), shares.tolist(), strict=True)),
+        "rule_columns": labeller.columns,
+    }
     Place.at(folder / METRICS).write_json(metrics | _cross_validated(fitted, answers, rows, truth))
     pq.write_table(results.append_column("_row", pa.array(positions)), folder / PREDICTIONS)
 

@@ -5,7 +5,7 @@ import { h, marked } from "./dom.js";
 
 const LONG_CELL = 80;
 const BRIEF_TEXT = 240;
-const BRIEF_CELLS = 5;
+const BRIEF_CELLS = 7;
 const MENTIONS = ["aspect", "subject", "object"];
 
 /** The cells that are prose, and the others. */
@@ -34,11 +34,12 @@ export function inFull(cells) {
   ];
 }
 
-/** One or two lines. If `columns` are given, only those are shown beside the prose. */
-export function inBrief(cells, marks = [], columns = null) {
+/** One or two lines: the prose, a table's first cell, and the cells in these columns. */
+export function inBrief(cells, marks = [], columns = state.model?.columns) {
   const [prose, others] = split(cells);
-  const first = state.is_text ? [] : others.slice(0, BRIEF_CELLS);
-  const shown = columns?.length ? others.filter(([name]) => columns.includes(name)) : first;
+  const isShown = ([name], at) =>
+    columns?.includes(name) || (!state.is_text && (!at || !columns?.length));
+  const shown = others.filter(isShown).slice(0, BRIEF_CELLS);
   return h(
     "span.brief",
     { dir: "auto" },

@@ -201,8 +201,12 @@ function drawTally() {
   fill(
     $("tally"),
     h("div.figure", h("b", dom.number(answered)), h("span.muted", `of ${count(rows, "row")} answered`)),
-    h("progress", { max: wanted, value: random, ariaLabel: "Random answers" }),
-    h("p.muted", `${dom.number(random)} drawn at random.`, random < wanted && ` About ${wanted} give a useful estimate.`),
+    random < wanted
+      ? [
+          h("p.muted", `${random} of the ${wanted} random rows that make a useful estimate`),
+          h("progress", { max: wanted, value: random, ariaLabel: "Random answers" }),
+        ]
+      : h("p.muted", `${dom.number(random)} of them were drawn at random.`),
     model_labelled > 0 && h("p.muted", `${dom.number(model_labelled)} more are model-labelled.`),
     accuracy &&
       h("a.summary", { href: "#results" },

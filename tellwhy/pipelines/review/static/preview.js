@@ -1,7 +1,7 @@
 // How a sentence was read, the rows and words that it meets, and how it fares on the answers.
 
 import { inBrief, rowLink } from "./cells.js";
-import { chips, count, h, notice, number, percent } from "./dom.js";
+import { chips, count, h, number, percent } from "./dom.js";
 
 const METHODS = { exact: "Exact", meaning: "By meaning", unread: "Unread" };
 
@@ -24,7 +24,7 @@ export function reading(rule) {
           ],
         ),
     ),
-    rule.problems.map((problem) => notice("warn", problem)),
+    rule.problems.map((problem) => h("p.caveat", problem)),
   ];
 }
 
@@ -33,7 +33,7 @@ export function details(rule) {
   const { method, meets, sample, words, examples, answers, columns, partial } = rule;
   if (method === "unread") return partial && h("p.muted", "This much was read: ", h("code", partial));
   const isExact = method === "exact";
-  const verb = isExact ? "It decides" : "Its words are in";
+  const verb = isExact ? "It applies to" : "Its words are in";
   const marks = words.map(([word]) => word);
   const borneOut = isExact ? "is right on" : "you agree on";
   return h(

@@ -95,6 +95,11 @@ function moves(moved) {
   );
 }
 
+function warnings(texts) {
+  const summary = h("summary", `${count(texts.length, "warning")} from the training`);
+  return texts.length > 0 && h("details.notice.warn", { open: texts.length < 3 }, summary, texts.map((text) => h("p", text)));
+}
+
 function shipping(command) {
   const copy = () => navigator.clipboard.writeText(command).then(() => dom.toast("Copied."));
   return card(
@@ -116,7 +121,7 @@ function draw(results) {
   fill(
     $("results-view"),
     state.model?.is_stale && notice("info", "The answers or the task have changed since this model was trained.", train("Retrain")),
-    results.warnings.map((warning) => notice("warn", warning)),
+    warnings(results.warnings),
     h("div.pair", quality(results.estimate), results.estimate && thresholds(results.estimate)),
     byLabel(results),
     h("div.pair", mistakes(results.mistakes), moves(results.moved)),

@@ -64,7 +64,7 @@ function explanationEditor(written) {
 }
 
 function descriptionEditor({ name, description }) {
-  const text = sentence(description, "No description, so its name is used", `Description of ${name}`);
+  const text = sentence(description, "No description", `Description of ${name}`);
   const editor = new Editor({
     kind: "description",
     title: name,

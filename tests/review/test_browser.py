@@ -1,0 +1,225 @@
+"""The page in Chromium, served by the real command."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.review.runs import DEBT, INCOME, LOANS, decision, log_of, serving, write_run
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium"),
+]
+expect.set_options(timeout=60_000)
+
+TEXTS = [{"text": f"message number {at}"} for at in range(30)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Serves a new run and opens it in a tab. An error in any tab's scripts fails the test."""
+    errors = []
+    with ExitStack() as stack:
+        context = stack.enter_context(browser.new_context())
+        context.set_default_timeout(60_000)
+        context.on("weberror", lambda each: errors.append(each.error))
+        context.on("console", lambda each: "Policy" in each.text and errors.append(each.text))
+
+        def open_page(*arguments, **keys):
+            process, address = stack.enter_context(serving(write_run(tmp_path, *arguments, **keys)))
+            page = tab(context, address)
+            page.server = process
+            return page
+
+        yield open_page
+    assert not errors
+
+
+def tab(context, address):
+    page = context.new_page()
+    page.goto(address)
+    expect(page.locator("#question")).to_be_visible()
+    return page
+
+
+def move_on(page, key):
+    """Presses a key, and waits for another row."""
+    before = page.locator("#row").text_content()
+    page.keyboard.press(key)
+    expect(page.locator("#row")).not_to_have_text(before)
+    return before
+
+
+def label_loans(page, count):
+    for _ in range(count):
+        cells = zip(
+            *(page.locator(f"#row {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True
+        )
+        move_on(page, "1" if decision(cells) == "approve" else "2")
+
+
+def visit(page, view):
+    page.locator("nav").get_by_text(view).click()
+
+
+def train(page):
+    page.locator("#train").click()
+    expect(page.locator("#status")).to_have_text("Up to date")
+
+
+def standing(folder):
+    return [(each.label, each.explanation) for each in log_of(folder).current().values()]
+
+
+def test_labelling_from_the_keyboard_with_why_skip_and_undo(opened, tmp_path):
+    page = opened()
+    page.keyboard.type("?Has 2 jobs?")
+    page.keyboard.press("Enter")
+    first = move_on(page, "1")
+    skipped = move_on(page, "ArrowRight")
+    move_on(page, "2")
+    assert standing(tmp_path) == [("approve", "Has 2 jobs?"), ("decline", "")]
+    for _ in range(2):
+        move_on(page, "ArrowLeft")
+    expect(page.locator("#row")).to_have_text(skipped)
+    move_on(page, "ArrowLeft")
+    expect(page.locator("#row")).to_have_text(first)
+    expect(page.locator("#why")).to_have_value("Has 2 jobs?")
+    assert standing(tmp_path) == []
+
+
+def test_skipped_rows_come_back_at_the_end(opened):
+    page = opened({"labels": ["a", "b"]}, TEXTS[:2], method="elv-est")
+    skipped = move_on(page, "ArrowRight")
+    page.keyboard.press("1")
+    page.get_by_text("Go through them").click()
+    expect(page.locator("#row")).to_have_text(skipped)
+    page.keyboard.press("2")
+    expect(page.locator("#finished")).to_contain_text("Every row is answered")
+
+
+def test_one_of_77_labels_is_found_by_typing(opened, tmp_path):
+    page = opened({"labels": [f"topic_{at}" for at in range(77)]}, TEXTS, method="elv-est")
+    page.keyboard.type("no such")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    page.keyboard.type("topic 7")
+    page.keyboard.press("ArrowDown")
+    move_on(page, "Enter")
+    assert standing(tmp_path) == [("topic_70", "")]
+
+
+@pytest.mark.parametrize(("count", "keys"), [(4, "31"), (40, "tag 2\ntag 0\n")])
+def test_tags(opened, tmp_path, count, keys):
+    task = {"labels": [f"tag {at}" for at in range(count)], "multi_label": True}
+    page = opened(task, TEXTS, method="elv-est")
+    page.keyboard.type(keys)
+    move_on(page, "Enter")
+    move_on(page, "Enter")
+    assert standing(tmp_path) == [(["tag 0", "tag 2"], ""), ([], "")]
+
+
+def test_the_loop_from_labels_to_a_download_in_a_narrow_window(opened, tmp_path):
+    page = opened()
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def fits():
+        return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    visit(page, "Results")
+    expect(page.locator("#results-view")).to_contain_text("No model yet")
+    train(page)
+    expect(page.locator("#results-view")).to_contain_text("Unknown")
+    visit(page, "Label")
+    expect(page.locator("#known")).to_be_hidden()
+    label_loans(page, 20)
+    expect(page.locator("#recent")).to_contain_text("The model agrees")
+    assert fits()
+
+    visit(page, "Task")
+    page.get_by_label("Explanation", exact=True).first.fill(wider := INCOME.replace("50", "20"))
+    expect(page.locator(".editor.open")).to_contain_text("income is above 20 → approve")
+    expect(page.locator(".editor.open")).to_contain_text("You answered otherwise here")
+    assert fits()
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Saved")
+    assert (tmp_path / "task.yaml").read_text() == LOANS.replace(INCOME, wider)
+
+    train(page)
+    visit(page, "Results")
+    expect(page.locator("#results-view")).to_contain_text("From 20 rows drawn at random")
+    assert fits()
+    page.get_by_text("See the rows").last.click()
+    page.locator("#listed tr", has=page.locator("td:first-child:empty")).first.click()
+    expect(page.locator("#known")).to_contain_text("Model")
+    page.keyboard.press("2")
+    expect(page.locator("#listed")).to_be_visible()
+    assert [each.random for each in log_of(tmp_path).read()] == [True] * 20 + [False] and fits()
+    with page.expect_download() as download:
+        page.get_by_text("Download all").click()
+    assert download.value.path().read_text().count(",person,") == 21
+
+
+def test_two_tabs_do_not_overwrite_each_other(opened, tmp_path):
+    one = opened()
+    other = tab(one.context, one.url)
+    move_on(one, "1")
+    other.keyboard.press("2")
+    expect(other.locator("#refusal")).to_contain_text("Another tab has answered this row: approve")
+    assert standing(tmp_path) == [("approve", "")]
+    other.get_by_text("Use mine").click()
+    expect(other.locator("#refusal")).to_be_hidden()
+    assert standing(tmp_path) == [("decline", "")]
+
+    drafts = {one: DEBT.replace("60", "70"), other: DEBT.replace("60", "80")}
+    for page, draft in drafts.items():
+        visit(page, "Task")
+        page.get_by_label("Explanation", exact=True).nth(1).fill(draft)
+    one.keyboard.press("Enter")
+    expect(other.locator("#explanations")).to_contain_text("debt is above 70")
+    other.keyboard.press("Enter")
+    expect(other.locator(".editor.open")).to_contain_text("Save again to add yours")
+    assert (tmp_path / "task.yaml").read_text() == LOANS.replace(DEBT, drafts[one])
+    other.keyboard.press("Enter")
+    expect(one.locator("#explanations")).to_contain_text("debt is above 80")
+    assert all(draft in (tmp_path / "task.yaml").read_text() for draft in drafts.values())
+
+
+def test_markup_in_rows_and_labels_stays_text(opened):
+    markup = "<b id=made>bold</b> &amp; (more"
+    task = {"labels": {markup: markup, "plain": None}, "explanations": [f"{markup} is plain."]}
+    page = opened(
+        task, [{"text": f"{markup} {at}", markup: markup} for at in range(3)], method="elv-est"
+    )
+    expect(page.locator("#row")).to_contain_text(markup)
+    move_on(page, "1")
+    expect(page.locator("#recent")).to_contain_text(markup)
+    visit(page, "Task")
+    page.get_by_label(f"Description of {markup}").click()
+    expect(page.locator(".editor.open .details")).to_contain_text(markup)
+    visit(page, "Rows")
+    page.get_by_label("Search the rows").fill("(more")
+    expect(page.locator("#listed mark")).to_have_text(["(more"] * 3)
+    assert page.locator("#made").count() == 0
+
+
+def test_with_the_server_gone_the_row_stays_until_it_is_back(opened, tmp_path):
+    page = opened()
+    page.server.kill()
+    page.server.wait()
+    page.keyboard.press("1")
+    expect(page.locator("#refusal")).to_contain_text("Nothing was saved")
+    expect(page.locator("#banners")).to_contain_text("The server does not answer")
+    with serving(tmp_path / "run.yaml", page.url.split(":")[2].strip("/")):
+        expect(page.locator("#banners")).to_be_hidden()
+        move_on(page, "1")
+    assert standing(tmp_path) == [("approve", "")]
