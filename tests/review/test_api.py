@@ -201,6 +201,8 @@ def test_a_preview_gives_the_reading_its_rows_and_how_it_fares(opened, tmp_path)
     assert fares["against"] and all(row["labels"] == ["decline"] for row in fares["against"])
     [rarely] = page.preview("If income is above 50, it is rarely decline.")
     assert rarely["answers"]["right"] == rarely["answers"]["met"] > 0
+    [share] = page.preview("About 5% of the rows are decline.")
+    assert (share["method"], share["condition"]) == ("share", "about 5% of the rows")
     [unread] = page.preview("If the horoscope is gloomy, it is decline.")
     assert unread["method"] == "unread" and "horoscope" in unread["problems"][0]
     assert (tmp_path / "task.yaml").read_text() == LOANS
@@ -212,7 +214,7 @@ def test_previews_of_text_show_the_words_that_were_met(opened):
     parcels = sum("parcel" in row["text"] for row in rows)
     [keyword] = page.preview('Texts that mention "parcel" are delivery.')
     assert keyword["words"] == [["parcel", parcels]] and keyword["method"] == "exact"
-    [guideline] = page.preview("Texts about missing parcels are delivery.")
+    [guideline] = page.preview("Texts that complain about late parcels are delivery.")
     [described] = page.post("description/preview", label="delivery", after="Late parcels.")
     for rule in (guideline, described):
         assert rule["method"] == "meaning" and rule["words"] == [["parcel", parcels]]
@@ -272,7 +274,8 @@ def test_retraining_a_table(opened, tmp_path):
     moved = page.get("rows", which="moved")["rows"]
     assert len(moved) == results["moved"]["total"] > 0
     assert all(row["guess"]["labels"] == [decision(row["cells"])] for row in moved)
-    assert "income" in page.get(f"rows/{page.get('next')['key']}/guess")["explanation"]
+    unanswered = next(row for row in moved if not row["answer"])
+    assert "income" in page.get(f"rows/{unanswered['key']}/guess")["explanation"]
     folder = page.review.models.latest.folder
     assert tellwhy.load(folder).predict([{"income": 90, "debt": 90}]) == ["approve"]
 
@@ -322,6 +325,22 @@ def test_a_training_that_fails_or_is_stopped_can_be_tried_again(opened, tmp_path
     page.post("train", 409)
     assert page.post("stop")["job"]["state"] == "stopped"
     assert page.train()["shares"]["approve"] > 0
+
+
+@pytest.mark.long
+def test_a_proposal_is_accepted_only_for_the_task_that_it_was_made_for(opened, tmp_path):
+    page = opened(LOANS.replace("50", "20"))
+    page.label(80)
+    assert page.job("proposals")["error"] is None
+    found = page.get("proposals")
+    first = found["proposals"][0]
+    assert first["fixes"]["count"] > first["breaks"]["count"]
+    assert all(row["labels"] == [decision(row["cells"])] for row in first["fixes"]["examples"])
+    page.post("proposals/accept", search=found["search"], number=0)
+    saved = (tmp_path / "task.yaml").read_text()
+    assert all(text in saved for text in first["new"]) and "# from the handbook" in saved
+    assert saved != LOANS.replace("50", "20") and page.get("proposals") is None
+    page.post("proposals/accept", 409, search=found["search"], number=0)
 
 
 @pytest.mark.long

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.review.runs import DEBT, INCOME, LOANS, decision, log_of, serving, write_run
+from tellwhy.data.task.answer_log import Answer
+from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of, serving, write_run
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = [
@@ -167,6 +168,22 @@ def test_the_loop_from_labels_to_a_download_in_a_narrow_window(opened, tmp_path)
     with page.expect_download() as download:
         page.get_by_text("Download all").click()
     assert download.value.path().read_text().count(",person,") == 21
+
+
+def test_proposals_are_offered_one_at_a_time(opened, tmp_path):
+    page = opened(draft := LOANS.replace("50", "20"))
+    rows = [{name: str(cell) for name, cell in row.items()} for row in loans()]
+    log_of(tmp_path).add(Answer(row, decision(row)) for row in rows)
+    visit(page, "Task")
+    page.get_by_text("Propose changes").click()
+    offered = page.locator("#proposals :is(del, ins)")
+    first = offered.first.text_content()
+    page.get_by_role("button", name="Dismiss").click()
+    expect(offered.first).not_to_have_text(first)
+    assert (tmp_path / "task.yaml").read_text() == draft
+    page.get_by_role("button", name="Accept").click()
+    expect(page.locator("#toast")).to_contain_text("Saved")
+    assert first in (saved := (tmp_path / "task.yaml").read_text()) and saved != draft
 
 
 def test_two_tabs_do_not_overwrite_each_other(opened, tmp_path):

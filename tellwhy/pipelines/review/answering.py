@@ -3,11 +3,29 @@
 import hashlib
 import threading
 from dataclasses import replace
+from typing import Any
 
-from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, cells_of
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.targets import without_target
 from tellwhy.pipelines.review.conflicts import Conflict, stamp
+from tellwhy.pipelines.review.pool import table_of
+
+Names = tuple[str, ...]  # a row's labels as the page shows them
+
+
+def names_of(given: object) -> Names:
+    """The names in an answer or a prediction. No label and no prediction are both empty."""
+    labels = given if isinstance(given, list) else [given]
+    return tuple(str(label) for label in labels if label is not None)
+
+
+def answer_json(answer: Answer) -> dict[str, Any]:
+    return {"key": answer.key, "cells": list(answer.row.items()), "labels": names_of(answer.label)}
 
 
 def version_of(answer: Answer | None) -> str:
@@ -17,17 +35,13 @@ def version_of(answer: Answer | None) -> str:
     return hashlib.sha256(repr((answer.label, answer.explanation)).encode()).hexdigest()[:12]
 
 
-def labels_of(answer: Answer) -> list[object]:
-    return list(answer.label) if isinstance(answer.label, list) else [answer.label]
-
-
 def usable(answers: dict[str, Answer], task: Task) -> dict[str, Answer]:
     """The answers that the task allows. Others stay in the file, and their rows are asked again."""
     is_known: dict[str, bool] = {}
 
     def fits(answer: Answer) -> bool:
         if (name := repr(answer.label)) not in is_known:
-            labels = labels_of(answer)
+            labels = names_of(answer.label)
             are_known = all(task.index_of(label) is not None for label in labels)
             is_known[name] = are_known and (task.multi_label or len(labels) == 1)
         return is_known[name]
@@ -36,8 +50,21 @@ def usable(answers: dict[str, Answer], task: Task) -> dict[str, Answer]:
 
 
 def truth_of(answers: list[Answer], task: Task) -> Choices:
-    cells = [labels_of(each) if task.multi_label else labels_of(each)[0] for each in answers]
+    given = [names_of(answer.label) for answer in answers]
+    cells = given if task.multi_label else [name for (name,) in given]
     return answers_of(task).encode(cells, "the answers")
+
+
+def with_unanswered(
+    answers: list[Answer], sample: pa.Table, task: Task
+) -> tuple[pa.Table, Choices]:
+    """The answered rows and then a sample of the pool, with their labels or the lack of them.
+
+    The sample shows what a few answers could not, such as which rules restate each other.
+    """
+    rows = table_of([*(answer.row for answer in answers), *cells_of(sample, task)], sample.schema)
+    unanswered = answers_of(task).encode([None] * len(sample), "the pool")
+    return without_target(rows, task), np.concatenate([truth_of(answers, task), unanswered])
 
 
 class StandingAnswers:

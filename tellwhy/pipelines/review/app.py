@@ -52,6 +52,11 @@ class ExplanationEdit(BaseModel):
     after: Explanation | None = None  # None removes it
 
 
+class Acceptance(BaseModel):
+    search: str
+    number: int
+
+
 class Export(BaseModel):
     format: Literal["csv", "jsonl", "parquet", "xlsx"]
 
@@ -195,6 +200,19 @@ def _add_jobs(app: FastAPI, review: Review) -> None:
     @app.get("/api/results")
     def results() -> Any:
         return review.results()
+
+    @app.post("/api/proposals")
+    def search() -> Any:
+        review.proposals.search(list(review.persons().values()))
+        return review.state()
+
+    @app.get("/api/proposals")
+    def proposals() -> Any:
+        return review.proposals.to_json()
+
+    @app.post("/api/proposals/accept")
+    def accept(accepted: Acceptance) -> None:
+        review.proposals.accept(accepted.search, accepted.number)
 
     @app.post("/api/export")
     def export(wanted: Export) -> Any:

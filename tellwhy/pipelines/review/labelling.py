@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tellwhy.config.loading import load_run
 from tellwhy.data.io.writing import append_columns, open_output
 from tellwhy.data.task.answer_log import AnswerLog
 from tellwhy.data.task.answers import answers_of
@@ -18,7 +19,6 @@ from tellwhy.models.labeller import Labeller, result_columns
 from tellwhy.pipelines.labelling.opening import open_model
 from tellwhy.pipelines.review.answering import truth_of, usable
 from tellwhy.pipelines.review.pool import keys_of, open_pool
-from tellwhy.pipelines.review.training import load_reviewed_run
 
 _ROWS_AT_ONCE = 1024
 
@@ -36,7 +36,7 @@ def guess(model: Path, row: pa.Table) -> dict[str, Any]:
 
 def export(run_file: Path, task: Task, model: Path | None, output: Path, events: Path) -> None:
     """Writes each row of the pool with its answer, or else its prediction, and says which."""
-    run, kind = load_reviewed_run(run_file), answers_of(task)
+    run, kind = load_run(run_file), answers_of(task)
     source = open_pool(run)
     answers = usable(AnswerLog(Path(str(run.answers))).current(), task)
     labeller = _labeller(model, source.schema.remove_metadata()) if model else None

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Job:
-    kind: str  # training, export or proposals
+    kind: str  # training, export or search
     folder: Path
     state: str = "running"  # then done, failed or stopped
     error: str | None = None

@@ -19,6 +19,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 
 MAX_ROWS = 250_000  # of a larger pool, this many evenly spaced rows are held
+SAMPLE_ROWS = 2000
 _ROWS_AT_ONCE = 8192
 
 Places = NDArray[np.integer]
@@ -56,6 +57,11 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def sample(self) -> pa.Table:
+        """The rows at the first places, which are a random sample."""
+        return self.rows(np.arange(min(len(self), SAMPLE_ROWS)))
 
     def place_of(self, key: str) -> int | None:
         place = int(np.searchsorted(self.keys, key))

@@ -30,11 +30,9 @@ from tellwhy.explanations.text_rules import (
     with_position_columns,
     with_positions_stated,
 )
-from tellwhy.pipelines.review.answering import truth_of
+from tellwhy.pipelines.review.answering import answer_json, truth_of
 from tellwhy.pipelines.review.pool import Pool, table_of
-from tellwhy.pipelines.review.results import names_of
 
-SAMPLE_ROWS = 2000
 _EXAMPLES = 4
 _WORDS_SHOWN = 12
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -46,7 +44,6 @@ class Previews:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._profiles: dict[str, TableProfile] = {}
-        self._places = np.arange(min(len(pool), SAMPLE_ROWS))  # a random sample, by their keys
 
     def of_explanations(
         self, task: Task, answers: list[Answer], only: int | None = None
@@ -90,12 +87,11 @@ class Previews:
         return len(readings) - bool(readings and readings[-1].remainder)
 
     def _read(self, task: Task, answers: list[Answer]) -> tuple[Rulebook, pa.Table, pa.Table]:
-        """The task's rules, and the sample and the answered rows with the columns that they read."""
+        """The task's rules, then the sample and the answered rows with the columns they read."""
         positions, profile = positions_in(task), self._profile(task)
         answered = table_of((answer.row for answer in answers), self._pool.table.schema)
         sample, answered = (
-            with_position_columns(rows, task, positions)
-            for rows in (self._pool.rows(self._places), answered)
+            with_position_columns(rows, task, positions) for rows in (self._pool.sample, answered)
         )
         if positions:
             added = profile_table([sample.select(list(positions))], task).columns
@@ -116,13 +112,13 @@ class Previews:
         words: dict[int, list[str]] = defaultdict(list)
         for rows in (self._index.get(each, {}) for each in sought):
             for place, word in rows.items():
-                scores[place] += log(len(self._places) / len(rows))
+                scores[place] += log(len(self._pool.sample) / len(rows))
                 words[place].append(word)
         best = sorted(scores, key=lambda place: -scores[place])[:_EXAMPLES]
         met = [not sought.keys().isdisjoint(_stems(_text(each.row))) for each in answers]
         return {
             "meets": len(scores),
-            "sample": len(self._places),
+            "sample": len(self._pool.sample),
             "words": _commonest(list(words.values())),
             "examples": [self._example(place, words[place]) for place in best],
             "answers": _faring(task, answers, np.array(met, bool), rule),
@@ -132,7 +128,7 @@ class Previews:
     def _index(self) -> dict[str, dict[int, str]]:
         """For each stem, the sample's rows that have it, and the word as it stands there."""
         index: dict[str, dict[int, str]] = defaultdict(dict)
-        for place, cells in enumerate(self._pool.cells(self._places)):
+        for place, cells in enumerate(self._pool.cells(np.arange(len(self._pool.sample)))):
             for each, word in _stems(_text(cells)).items():
                 index[each][place] = word
         return index
@@ -144,16 +140,27 @@ class Previews:
 
 def _reading(rule: Reading, book: Rulebook) -> Json:
     condition = rule.condition
-    is_vague = condition and any(isinstance(leaf, Vague) for leaf in leaves(condition))
     words = condition and in_words(condition, book.profile)
+    if rule.share is not None:
+        words = f"about {100 * rule.share:.3g}% of the rows"
     return {
-        "method": "unread" if not rule.is_active else "meaning" if is_vague else "exact",
+        "method": _method(rule),
         "condition": "no other explanation holds" if rule.remainder else words,
         "outcome": _outcome(rule, book.task),
-        "strength": f"{rule.quantifier}, {rule.strength:.0%}" if rule.quantifier else None,
+        "strength": f"{rule.quantifier}, {rule.strength:.0%}"
+        if rule.quantifier and condition
+        else None,
         "problems": [f"It {problem}" for problem in problems(rule)],
         "partial": rule.partial and as_when(rule.partial, book.profile),
     }
+
+
+def _method(rule: Reading) -> str:
+    if rule.share is not None:
+        return "share"
+    if not (rule.condition and rule.labels):
+        return "unread"
+    return "meaning" if any(isinstance(x, Vague) for x in leaves(rule.condition)) else "exact"
 
 
 def _outcome(rule: Reading, task: Task) -> str:
@@ -180,10 +187,7 @@ def _faring(task: Task, answers: list[Answer], met: Mask, rule: Reading) -> Json
     return {
         "met": len(tested),
         "right": int(is_right.sum()),
-        "against": [
-            {"key": each.key, "cells": list(each.row.items()), "labels": names_of(each.label)}
-            for each in against
-        ],
+        "against": list(map(answer_json, against)),
     }
 
 

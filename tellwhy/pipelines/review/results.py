@@ -7,18 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
+from tellwhy.pipelines.review.answering import names_of
 from tellwhy.pipelines.review.pool import Pool
 from tellwhy.pipelines.review.training import METRICS, PREDICTIONS
 
 RECORD = "run/review.json"  # what it was trained on; written last
-
-Names = tuple[str, ...]  # a row's labels as the page shows them
-
-
-def names_of(prediction: object) -> Names:
-    """No label and no prediction are both empty."""
-    labels = prediction if isinstance(prediction, list) else [prediction]
-    return tuple(str(label) for label in labels if label is not None)
 
 
 class Results:

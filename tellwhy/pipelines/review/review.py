@@ -12,17 +12,17 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from tellwhy.config.elv import ElvRun
+from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import is_uri
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells
 from tellwhy.data.task.answers import answers_of
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.review.answering import StandingAnswers, labels_of, usable, version_of
+from tellwhy.pipelines.review.answering import Names, StandingAnswers, names_of, usable, version_of
 from tellwhy.pipelines.review.models import Models
 from tellwhy.pipelines.review.pool import Places, Pool, open_pool
 from tellwhy.pipelines.review.previews import Previews
-from tellwhy.pipelines.review.results import Names, names_of
+from tellwhy.pipelines.review.proposals import Proposals
 from tellwhy.pipelines.review.task_file import TaskFile
-from tellwhy.pipelines.review.training import load_reviewed_run
 
 Json = dict[str, Any]
 Listing = Literal["all", "answered", "teacher", "mistakes", "moved"]
@@ -34,7 +34,7 @@ _MOVES_SHOWN = 6
 class Review:
     def __init__(self, run_file: Path) -> None:
         self.run_file = run_file
-        self.run = run = load_reviewed_run(run_file)
+        self.run = run = load_run(run_file)
         if run.task is None:
             raise TellwhyError(f"{run_file} has no task to review. Add 'task' and 'pool' to it.")
         if run.answers is None or is_uri(run.answers):
@@ -45,6 +45,7 @@ class Review:
         self.previews = Previews(self.pool)
         self.home = run_file.absolute().parent / ".tellwhy-cache" / "review" / run_file.stem
         self.models = Models(run_file.absolute(), self.home, self.pool)
+        self.proposals = Proposals(self.task_file, self.pool, self.models)
 
     @property
     def is_text(self) -> bool:
@@ -193,7 +194,7 @@ class Review:
             "warnings": latest.record["warnings"],
             "mistakes": self.listing("mistakes", "", None, 0),
             "moved": self._moves(),
-            "command": self._shipping_command(latest.folder),
+            "command": self._shipping_command(),
         }
 
     def _cells(self, key: str) -> Cells:
@@ -207,7 +208,7 @@ class Review:
     def _names(self, answer: Answer) -> Names:
         """The answer's labels in the task's spelling and order."""
         task = self.task_file.task
-        given = {task.index_of(label) for label in labels_of(answer)}
+        given = {task.index_of(label) for label in names_of(answer.label)}
         return tuple(str(label) for at, label in enumerate(task.classes) if at in given)
 
     def _shares(self, shares: Json) -> Json:
@@ -246,10 +247,15 @@ class Review:
             "moves": [[*move, count] for move, count in moves.most_common(_MOVES_SHOWN)],
         }
 
-    def _shipping_command(self, folder: Path) -> str:
-        if self.is_text:
+    def _shipping_command(self) -> str:
+        """Rules alone have nothing to train on, and are only fitted."""
+        if self.is_text or self.run.train or self.standing():
             return shlex.join(["tellwhy", "train", str(self.run_file), "-o", "model"])
-        return shlex.join(["cp", "-r", os.path.relpath(folder), "model"])
+        pool, task = (
+            path if is_uri(path) else os.path.relpath(path)
+            for path in map(str, (self.run.pool, self.run.task))
+        )
+        return shlex.join(["tellwhy", "fit", pool, "--task", task, "-o", "model"])
 
 
 def _digest(content: object) -> str:

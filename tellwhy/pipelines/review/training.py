@@ -15,21 +15,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import tellwhy
-from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.io.yaml_files import read_mapping
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, cells_of
-from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
+from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.estimate import estimate
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import log_doubts
 from tellwhy.models.labeller import result_columns
 from tellwhy.pipelines.labelling.opening import Opened, open_model
-from tellwhy.pipelines.review.answering import truth_of, usable
-from tellwhy.pipelines.review.pool import MAX_ROWS, open_pool, table_of
+from tellwhy.pipelines.review.answering import usable, with_unanswered
+from tellwhy.pipelines.review.pool import MAX_ROWS, SAMPLE_ROWS, open_pool
 
 METRICS, PREDICTIONS, EVENTS = (
     "run/metrics.json",
@@ -38,17 +36,7 @@ METRICS, PREDICTIONS, EVENTS = (
 )
 
 _FOLDS = 10
-_SAMPLE_ROWS = 1000  # to weigh rules on, and to label if that takes a neural model
-
-
-def load_reviewed_run(run_file: Path) -> ElvRun | QuexentRun:
-    """A table's run needs no labelled rows here, as the page is there to make them."""
-    content = read_mapping(run_file)
-    lacks_train = content.get("method") == "quexent" and not content.get("train")
-    pool = content.get("pool")
-    return load_run(
-        run_file, {"train": str(run_file.parent / pool)} if lacks_train and pool else {}
-    )
+_NEURAL_ROWS = 500  # the most that are labelled, if a rule needs the NLI model
 
 
 def warm_up(is_text: bool) -> None:
@@ -63,7 +51,7 @@ def retrain(run_file: Path, folder: Path) -> list[str]:
     warnings.setLevel(logging.WARNING)
     logging.getLogger("tellwhy").addHandler(warnings)
     try:
-        if isinstance(run := load_reviewed_run(run_file), QuexentRun):
+        if isinstance(run := load_run(run_file), QuexentRun):
             _weigh_rules(run, folder)
         else:
             tellwhy.train(run_file, folder)
@@ -77,16 +65,13 @@ def _weigh_rules(run: QuexentRun, folder: Path) -> None:
     fitted = open_model(None, run.task, None).fitted(source.batches)
     task, kind = fitted.task, answers_of(fitted.task)
     answers = list(usable(AnswerLog(Path(str(run.answers))).current(), task).values())
-    sample = rows_at(source, spread(source.num_rows, _SAMPLE_ROWS))
-    # The unlabelled rows show which rules restate each other, as a few answers could not.
-    rows = table_of([*(each.row for each in answers), *cells_of(sample, task)], source.schema)
-    rows = without_target(rows, task)
-    truth = np.concatenate([truth_of(answers, task), kind.encode([None] * len(sample), "")])
+    sample = rows_at(source, spread(source.num_rows, SAMPLE_ROWS))
+    rows, truth = with_unanswered(answers, sample, task)
     weighed = fitted.weighed(rows, truth) if answers else fitted
     weighed.save(folder)
 
     labeller = weighed.labeller(source.batches)
-    positions = spread(source.num_rows, _SAMPLE_ROWS if labeller.passes_per_row else MAX_ROWS)
+    positions = spread(source.num_rows, _NEURAL_ROWS if labeller.passes_per_row else MAX_ROWS)
     labelled = labeller.label(without_target(rows_at(source, positions), task), False)
     log_doubts(labelled.doubts)
     results = pa.table(result_columns(task, labelled)).select(["prediction", "confidence"])
@@ -100,7 +85,7 @@ def _weigh_rules(run: QuexentRun, folder: Path) -> None:
 
 
 def _cross_validated(
-    fitted: Opened, answers: list[Answer], rows: pa.Table, truth: Any
+    fitted: Opened, answers: list[Answer], rows: pa.Table, truth: Choices
 ) -> dict[str, Any]:
     """Each answered row is predicted by rules that were weighed without it. They lead `rows`."""
     task, kind, count = fitted.task, answers_of(fitted.task), len(answers)

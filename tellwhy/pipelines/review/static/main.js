@@ -3,12 +3,21 @@
 import { post, refresh, setState, state, watch } from "./api.js";
 import { $, count, fill, h, notice, number, toast } from "./dom.js";
 import { showLabel } from "./label.js";
+import { showProposals } from "./proposals.js";
 import { showResults } from "./results.js";
 import { showRows } from "./rows.js";
 import { showTask } from "./task.js";
 
-const VIEWS = { label: showLabel, task: showTask, results: showResults, rows: showRows };
-const DOING = { training: "Training", export: "Preparing the file", proposals: "Looking for rules" };
+const VIEWS = {
+  label: () => showLabel(),
+  task() {
+    showTask();
+    showProposals();
+  },
+  results: showResults,
+  rows: showRows,
+};
+const DOING = { training: "Training", export: "Preparing the file", search: "Looking for changes" };
 
 let unreachable = null;
 let dismissedJob = null;
@@ -24,7 +33,7 @@ function route() {
   }
   if (name === "row") return showLabel(detail, lastView);
   lastView = location.hash || "#label";
-  VIEWS[view](view === "label" ? null : detail);
+  VIEWS[view](detail);
 }
 
 function status() {

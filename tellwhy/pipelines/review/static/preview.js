@@ -3,7 +3,7 @@
 import { inBrief, rowLink } from "./cells.js";
 import { chips, count, h, number, percent } from "./dom.js";
 
-const METHODS = { exact: "Exact", meaning: "By meaning", unread: "Unread" };
+const METHODS = { exact: "Exact", meaning: "By meaning", share: "Share", unread: "Unread" };
 
 /** The line that is always shown under a sentence. */
 export function reading(rule) {
@@ -31,7 +31,7 @@ export function reading(rule) {
 /** What is shown as well while the sentence is open. */
 export function details(rule) {
   const { method, meets, sample, words, examples, answers, columns, partial } = rule;
-  if (method === "unread") return partial && h("p.muted", "This much was read: ", h("code", partial));
+  if (!answers) return partial && h("p.muted", "This much was read: ", h("code", partial));
   const isExact = method === "exact";
   const verb = isExact ? "It applies to" : "Its words are in";
   const marks = words.map(([word]) => word);
