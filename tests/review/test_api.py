@@ -239,6 +239,16 @@ def test_edits_from_two_tabs_both_stand_with_the_comments(opened, tmp_path):
     assert (tmp_path / "task.yaml").read_text() == saved
 
 
+def test_explanations_in_a_file_of_their_own_are_copied_into_the_task(opened, tmp_path):
+    (tmp_path / "rules.txt").write_text(INCOME)
+    page = opened("labels: [approve, decline]\nexplanations: rules.txt\n")
+    assert page.get("explanations")["file"] == "rules.txt"
+    page.post("explanation", after=DEBT)
+    listed = page.get("explanations")
+    assert [each["written"]["text"] for each in listed["explanations"]] == [INCOME, DEBT]
+    assert listed["file"] is None and (tmp_path / "rules.txt").read_text() == INCOME
+
+
 def test_a_broken_task_file_is_told_of_and_left_alone(opened, tmp_path):
     page = opened()
     (tmp_path / "task.yaml").write_text(broken := "labels: [approve")

@@ -154,7 +154,7 @@ def _add_editing(app: FastAPI, review: Review) -> None:
             rules, problem = [[] for _ in task.explanations], str(error)
         written = (each.model_dump(exclude_defaults=True) for each in task.explanations)
         listed = [{"written": each, "rules": own} for each, own in zip(written, rules, strict=True)]
-        return {"explanations": listed, "problem": problem}
+        return {"explanations": listed, "problem": problem, "file": task_file.explanations_file}
 
     @app.post("/api/explanation/preview")
     def preview_explanation(edit: ExplanationEdit) -> Any:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from tellwhy.data.io.yaml_files import read_mapping
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task import editing
 from tellwhy.data.task.definition import Explanation, Task, load_task
@@ -41,6 +42,12 @@ class TaskFile:
                     self.problem = str(error)
             return self._task
 
+    @property
+    def explanations_file(self) -> str | None:
+        """The file that the task takes its explanations from, until an edit copies them in."""
+        named = None if self.problem else read_mapping(self.path).get("explanations")
+        return named if isinstance(named, str) else None
+
     def describe(self, label: str, before: str, after: str) -> None:
         def edit(text: str, task: Task) -> str:
             edited = editing.set_description(text, label, after)  # refuses an unknown label
@@ -65,9 +72,9 @@ class TaskFile:
     def edit(self, change: Callable[[str, Task], str]) -> None:
         """Replaces the file in one step with what `change` makes of its present text and task."""
         with self._lock:
+            self._stamp = None  # a disk's clock may be too coarse to show the change
             text = editing.editable_text(self.path)
             edited = change(text, editing.task_of(text))
             with staged(self.path) as new, writing_to(self.path):
                 new.write_text(edited, encoding="utf-8", newline="")
                 shutil.copymode(self.path, new)
-            self._stamp = None  # a disk's clock may be too coarse to show the change

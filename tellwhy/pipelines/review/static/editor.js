@@ -24,7 +24,8 @@ export class Editor {
       h("button", { onclick: () => this.reset() }, "Cancel"),
       h("button.primary", { onclick: () => this.save() }, "Save ", h("kbd", "Enter")),
     );
-    const remove = onRemove && h("button.quiet", { onclick: () => this.attempt(onRemove) }, "Remove");
+    const remove =
+      onRemove && h("button.quiet", { onclick: () => this.attempt(onRemove) }, "Remove");
     this.element = h(
       "div.card.editor",
       h("div.sentence", title && h("b.title", title), fields.text),

@@ -51,15 +51,23 @@ async function show(next) {
   fill(
     $("origin"),
     openedFrom
-      ? [h("a", { href: openedFrom }, "← Back"), !row.answer?.random && "Chosen by you, so it does not count in the estimate"]
-      : [h("span.badge", "Drawn at random"), state.model && "The model's guess shows once you answer"],
+      ? [
+          h("a", { href: openedFrom }, "← Back"),
+          !row.answer?.random && "Chosen by you, so it does not count in the estimate",
+        ]
+      : [
+          h("span.badge", "Drawn at random"),
+          state.model && "The model's guess shows once you answer",
+        ],
   );
   fill($("row"), inFull(row.cells)).scrollTop = 0;
   fill($("refusal"));
   $("why").value = row.version ? (row.answer?.explanation ?? "") : "";
   $("skip").hidden = Boolean(openedFrom);
   $("undo").disabled = openedFrom ? !row.version : !steps.length;
-  resetLabels(row.version ? (row.answer?.labels ?? []) : [], (labels) => whenIdle(() => save(labels))());
+  resetLabels(row.version ? (row.answer?.labels ?? []) : [], (labels) =>
+    whenIdle(() => save(labels))(),
+  );
   drawKnown();
   if (openedFrom) withReason(row, drawKnown);
 }
@@ -73,10 +81,18 @@ function drawFinished(skipped) {
   fill(
     $("finished"),
     skipped
-      ? empty("That was the last row", "Only those that you skipped are left.", undo,
-          h("button.primary", { onclick: again }, "Go through them"))
-      : empty("Every row is answered", "Retrain to learn from them, or download them.", undo,
-          h("a.button.primary", { href: "#rows" }, "See the rows")),
+      ? empty(
+          "That was the last row",
+          "Only those that you skipped are left.",
+          undo,
+          h("button.primary", { onclick: again }, "Go through them"),
+        )
+      : empty(
+          "Every row is answered",
+          "Retrain to learn from them, or download them.",
+          undo,
+          h("a.button.primary", { href: "#rows" }, "See the rows"),
+        ),
   );
 }
 
@@ -162,7 +178,12 @@ function withReason(target, draw) {
 
 function guessLine({ labels, confidence, explanation }, kind = "") {
   return [
-    h("div.chips", h("span.muted", "Model"), chips(labels, kind), labels.length > 0 && confidence && h("span.muted", percent(confidence))),
+    h(
+      "div.chips",
+      h("span.muted", "Model"),
+      chips(labels, kind),
+      labels.length > 0 && confidence && h("span.muted", percent(confidence)),
+    ),
     explanation && h("p.reason", explanation),
   ];
 }
@@ -186,12 +207,25 @@ function drawRecent() {
     return rowLink(
       saved,
       inBrief(saved.cells),
-      h("div.chips", h("span.muted", "You"), chips(answer.labels), agrees && h("span.agrees", "✓ The model agrees")),
+      h(
+        "div.chips",
+        h("span.muted", "You"),
+        chips(answer.labels),
+        agrees && h("span.agrees", "✓ The model agrees"),
+      ),
       guess && !agrees && guessLine({ ...guess, explanation: !at && guess.explanation }, "wrong"),
     );
   };
-  const recent = steps.filter((step) => step.saved).slice(-RECENT).reverse();
-  fill($("recent"), recent.map(entry), !recent.length && h("p.muted", "Each answer is saved as you give it, in ", h("code", state.answers_file), "."));
+  const recent = steps
+    .filter((step) => step.saved)
+    .slice(-RECENT)
+    .reverse();
+  fill(
+    $("recent"),
+    recent.map(entry),
+    !recent.length &&
+      h("p.muted", "Each answer is saved as you give it, in ", h("code", state.answers_file), "."),
+  );
 }
 
 function drawTally() {
@@ -200,7 +234,11 @@ function drawTally() {
   const accuracy = model?.accuracy;
   fill(
     $("tally"),
-    h("div.figure", h("b", dom.number(answered)), h("span.muted", `of ${count(rows, "row")} answered`)),
+    h(
+      "div.figure",
+      h("b", dom.number(answered)),
+      h("span.muted", `of ${count(rows, "row")} answered`),
+    ),
     random < wanted
       ? [
           h("p.muted", `${random} of the ${wanted} random rows that make a useful estimate`),
@@ -209,9 +247,16 @@ function drawTally() {
       : h("p.muted", `${dom.number(random)} of them were drawn at random.`),
     model_labelled > 0 && h("p.muted", `${dom.number(model_labelled)} more are model-labelled.`),
     accuracy &&
-      h("a.summary", { href: "#results" },
-        h("div.figure", h("b", percent(accuracy.value)), h("span.muted", `accuracy (${range(accuracy)})`)),
-        interval(accuracy)),
+      h(
+        "a.summary",
+        { href: "#results" },
+        h(
+          "div.figure",
+          h("b", percent(accuracy.value)),
+          h("span.muted", `accuracy (${range(accuracy)})`),
+        ),
+        interval(accuracy),
+      ),
     state.teacher && h("p.muted", state.teacher),
   );
 }
@@ -250,4 +295,7 @@ $("undo").onclick = whenIdle(takeBack);
 $("skip").onclick = whenIdle(skip);
 $("confirm").onclick = confirm;
 watch(({ labels, multi_label }) => [labels, multi_label], drawLabels);
-watch(({ answers_version, model, model_labelled }) => [answers_version, model, model_labelled], drawTally);
+watch(
+  ({ answers_version, model, model_labelled }) => [answers_version, model, model_labelled],
+  drawTally,
+);

@@ -74,16 +74,24 @@ function drawBanners() {
   fill(
     $("banners"),
     unreachable && notice("bad", unreachable),
-    state?.task_problem && notice("bad", `${state.task_problem} Until then, the last good task is shown.`),
+    state?.task_problem &&
+      notice("bad", `${state.task_problem} Until then, the last good task is shown.`),
     job?.state === "failed" &&
       job.id !== dismissedJob &&
-      notice("bad", `${DOING[job.kind]} failed. ${job.error}`, h("button", { onclick: dismiss }, "Dismiss")),
+      notice(
+        "bad",
+        `${DOING[job.kind]} failed. ${job.error}`,
+        h("button", { onclick: dismiss }, "Dismiss"),
+      ),
   );
 }
 
 async function poll() {
   const [wasUnreachable, isFirst] = [unreachable, !state];
-  unreachable = await refresh().then(() => null, (error) => error.message);
+  unreachable = await refresh().then(
+    () => null,
+    (error) => error.message,
+  );
   if (unreachable !== wasUnreachable) drawBanners();
   if (isFirst && state) {
     addEventListener("hashchange", route);

@@ -20,7 +20,10 @@ export function reading(rule) {
           `${percent(meets / sample)} of rows`,
           answers.met > 0 && [
             " · ",
-            h(answers.right < answers.met / 2 ? "span.poor" : "span", `right on ${answers.right} of ${answers.met}`),
+            h(
+              answers.right < answers.met / 2 ? "span.poor" : "span",
+              `right on ${answers.right} of ${answers.met}`,
+            ),
           ],
         ),
     ),
@@ -41,16 +44,30 @@ export function details(rule) {
     h(
       "div",
       h("h3", `${verb} ${number(meets)} of ${count(sample, "row")}`),
-      h("div.chips", words.map(([word, rows]) => h("span.word", word, h("span.muted", number(rows))))),
+      h(
+        "div.chips",
+        words.map(([word, rows]) => h("span.word", word, h("span.muted", number(rows)))),
+      ),
       examples.map((row) => rowLink(row, inBrief(row.cells, row.marks, columns))),
-      !isExact && h("p.muted", "The model goes by meaning, so it also finds rows in other words. Retrain to see those."),
+      !isExact &&
+        h(
+          "p.muted",
+          "The model goes by meaning, so it also finds rows in other words. Retrain to see those.",
+        ),
     ),
     h(
       "div",
-      h("h3", answers.met ? `${verb} ${count(answers.met, "answered row")}, and ${borneOut} ${answers.right}` : "On your answers"),
+      h(
+        "h3",
+        answers.met
+          ? `${verb} ${count(answers.met, "answered row")}, and ${borneOut} ${answers.right}`
+          : "On your answers",
+      ),
       !answers.met && h("p.muted", "It meets none of the rows that you have answered."),
       answers.against.length > 0 && h("p.muted", "You answered otherwise here:"),
-      answers.against.map((row) => rowLink(row, inBrief(row.cells, marks, columns), h("div.chips", chips(row.labels)))),
+      answers.against.map((row) =>
+        rowLink(row, inBrief(row.cells, marks, columns), h("div.chips", chips(row.labels))),
+      ),
     ),
   );
 }

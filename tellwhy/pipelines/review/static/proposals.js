@@ -27,16 +27,26 @@ function offer(proposal, left) {
     h(
       "div",
       h("h3", `It ${verb} ${count(rows.count, "answered row")}`),
-      rows.examples.map((row) => rowLink(row, inBrief(row.cells), h("div.chips", chips(row.labels)))),
+      rows.examples.map((row) =>
+        rowLink(row, inBrief(row.cells), h("div.chips", chips(row.labels))),
+      ),
     );
   return h(
     "div.card.padded",
-    h("div.chips", h("h2", proposal.action), left > 1 && h("span.muted", `and ${left - 1} more after this`)),
+    h(
+      "div.chips",
+      h("h2", proposal.action),
+      left > 1 && h("span.muted", `and ${left - 1} more after this`),
+    ),
     proposal.old && h("del", proposal.old),
     proposal.new.map((text) => h("ins", text)),
     h("div.details", side("mends", proposal.fixes), side("spoils", proposal.breaks)),
     number > 0 && h("p.muted", "These counts take the proposals that you dismissed as made."),
-    h("div.actions", h("button.primary", { onclick: accept }, "Accept"), h("button", { onclick: dismiss }, "Dismiss")),
+    h(
+      "div.actions",
+      h("button.primary", { onclick: accept }, "Accept"),
+      h("button", { onclick: dismiss }, "Dismiss"),
+    ),
   );
 }
 
@@ -50,7 +60,14 @@ function draw() {
     : found
       ? found.why_none || "There are no more proposals."
       : "Your answers can show which cut-offs to move, and which rules to add or drop.";
-  fill($("proposals"), h("div.notice.info", h("span", text), h("button", { onclick: search, disabled: isBusy }, "Propose changes")));
+  fill(
+    $("proposals"),
+    h(
+      "div.notice.info",
+      h("span", text),
+      h("button", { onclick: search, disabled: isBusy }, "Propose changes"),
+    ),
+  );
 }
 
 export function showProposals() {

@@ -11,21 +11,41 @@ const latest = onlyLatest();
 
 const card = (title, ...content) => h("div.card.padded", h("h2", title), content);
 const table = (header, rows) =>
-  h("div.scrolls", h("table", h("thead", h("tr", header.map((name) => h("th", name)))), h("tbody", rows)));
+  h(
+    "div.scrolls",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          header.map((name) => h("th", name)),
+        ),
+      ),
+      h("tbody", rows),
+    ),
+  );
 
 function quality(estimate) {
   if (!estimate) {
     return card(
       "Accuracy",
       h("div.figure.large", h("b", "Unknown")),
-      h("p.muted", "Only rows drawn at random can show how good the model is. Answer about 100, and retrain."),
+      h(
+        "p.muted",
+        "Only rows drawn at random can show how good the model is. Answer about 100, and retrain.",
+      ),
       h("div", h("a.button.primary", { href: "#label" }, "Label rows")),
     );
   }
   const { accuracy, rows } = estimate;
   return card(
     "Accuracy",
-    h("div.figure.large", h("b", percent(accuracy.value)), h("span.muted", `95% interval ${range(accuracy)}`)),
+    h(
+      "div.figure.large",
+      h("b", percent(accuracy.value)),
+      h("span.muted", `95% interval ${range(accuracy)}`),
+    ),
     interval(accuracy),
     h(
       "p.muted",
@@ -45,13 +65,20 @@ function thresholds({ thresholds }) {
         ? h("td.muted", { colSpan: 2 }, "These answers cannot show it")
         : [h("td", h("code", String(min_confidence))), h("td", percent(kept))],
     );
-  return card("Keep only the sure rows", table(["For a precision of", "--min-confidence", "Rows kept"], thresholds.map(row)));
+  return card(
+    "Keep only the sure rows",
+    table(["For a precision of", "--min-confidence", "Rows kept"], thresholds.map(row)),
+  );
 }
 
 function byLabel({ estimate, shares }) {
   const cell = (figure) =>
     figure
-      ? h("td.measured", h("span", percent(figure.value), " ", h("small.muted", range(figure))), interval(figure))
+      ? h(
+          "td.measured",
+          h("span", percent(figure.value), " ", h("small.muted", range(figure))),
+          interval(figure),
+        )
       : h("td.muted", "–");
   const row = ([name, share]) => {
     const own = estimate?.labels.find(({ label }) => label === name) ?? {};
@@ -63,8 +90,20 @@ function byLabel({ estimate, shares }) {
       estimate && [own.share, own.precision, own.recall].map(cell),
     );
   };
-  const header = ["Label", "Predicted share", ...(estimate ? ["Share in your answers", "Precision", "Recall"] : [])];
-  return card("Labels", table(header, Object.entries(shares).sort((a, b) => b[1] - a[1]).map(row)));
+  const header = [
+    "Label",
+    "Predicted share",
+    ...(estimate ? ["Share in your answers", "Precision", "Recall"] : []),
+  ];
+  return card(
+    "Labels",
+    table(
+      header,
+      Object.entries(shares)
+        .sort((a, b) => b[1] - a[1])
+        .map(row),
+    ),
+  );
 }
 
 function mistakes({ total, rows }) {
@@ -72,24 +111,44 @@ function mistakes({ total, rows }) {
     rowLink(
       row,
       inBrief(row.cells),
-      h("div.chips", h("span.muted", "You"), chips(row.answer.labels), h("span.muted", "Model"), chips(row.guess.labels, "wrong")),
+      h(
+        "div.chips",
+        h("span.muted", "You"),
+        chips(row.answer.labels),
+        h("span.muted", "Model"),
+        chips(row.guess.labels, "wrong"),
+      ),
     );
-  const none = state.answered ? "It gets every answered row right." : "You have answered no rows yet.";
+  const none = state.answered
+    ? "It gets every answered row right."
+    : "You have answered no rows yet.";
   return card(
     "Still wrong",
-    h("p.muted", total ? `It gets ${number(total)} of your ${count(state.answered, "answered row")} wrong.` : none),
+    h(
+      "p.muted",
+      total
+        ? `It gets ${number(total)} of your ${count(state.answered, "answered row")} wrong.`
+        : none,
+    ),
     h("div", rows.slice(0, MISTAKES_SHOWN).map(entry)),
     total > MISTAKES_SHOWN && h("a", { href: "#rows/mistakes" }, `See all ${number(total)}`),
   );
 }
 
 function moves(moved) {
-  if (!moved) return card("Moved", h("p.muted", "After the next training, the rows whose label changed show here."));
+  if (!moved)
+    return card(
+      "Moved",
+      h("p.muted", "After the next training, the rows whose label changed show here."),
+    );
   const move = ([before, after, rows]) =>
     h("div.move", h("div.chips", chips(before), "→", chips(after)), h("b", number(rows)));
   return card(
     "Moved",
-    h("p.muted", `The last training changed the label of ${number(moved.total)} of ${count(moved.compared, "row")}.`),
+    h(
+      "p.muted",
+      `The last training changed the label of ${number(moved.total)} of ${count(moved.compared, "row")}.`,
+    ),
     h("div", moved.moves.map(move)),
     moved.total > 0 && h("a", { href: "#rows/moved" }, "See the rows"),
   );
@@ -97,7 +156,15 @@ function moves(moved) {
 
 function warnings(texts) {
   const summary = h("summary", `${count(texts.length, "warning")} from the training`);
-  return texts.length > 0 && h("details.notice.warn", { open: texts.length < 3 }, summary, texts.map((text) => h("p", text)));
+  return (
+    texts.length > 0 &&
+    h(
+      "details.notice.warn",
+      { open: texts.length < 3 },
+      summary,
+      texts.map((text) => h("p", text)),
+    )
+  );
 }
 
 function shipping(command) {
@@ -111,16 +178,25 @@ function shipping(command) {
 
 function draw(results) {
   const isTraining = state.job?.kind === "training" && state.job.state === "running";
-  const train = (text) => !isTraining && h("button.primary", { onclick: () => $("train").click() }, text);
+  const train = (text) =>
+    !isTraining && h("button.primary", { onclick: () => $("train").click() }, text);
   if (!results) {
     const [title, text] = isTraining
       ? ["Training…", "You can go on labelling meanwhile."]
-      : ["No model yet", "Train one from the task and your answers so far. It needs no answers to start."];
+      : [
+          "No model yet",
+          "Train one from the task and your answers so far. It needs no answers to start.",
+        ];
     return fill($("results-view"), empty(title, [text, " ", state.teacher], train("Train")));
   }
   fill(
     $("results-view"),
-    state.model?.is_stale && notice("info", "The answers or the task have changed since this model was trained.", train("Retrain")),
+    state.model?.is_stale &&
+      notice(
+        "info",
+        "The answers or the task have changed since this model was trained.",
+        train("Retrain"),
+      ),
     warnings(results.warnings),
     h("div.pair", quality(results.estimate), results.estimate && thresholds(results.estimate)),
     byLabel(results),

@@ -22,17 +22,37 @@ let awaitedExport = null;
 
 function verdicts({ answer, guess, before }) {
   const isWrong = answer && guess && !sameLabels(answer.labels, guess.labels);
-  const sure = guess?.confidence && guess.labels.length > 0 && h("span.muted", percent(guess.confidence));
+  const sure =
+    guess?.confidence && guess.labels.length > 0 && h("span.muted", percent(guess.confidence));
   return [
-    h("td.verdict", answer && h("div.chips", chips(answer.labels), answer.teacher && h("small.muted", "model-labelled"))),
-    h("td.verdict", guess && h("div.chips", before && [chips(before, "none"), "→"], chips(guess.labels, isWrong ? "wrong" : "guess"), sure)),
+    h(
+      "td.verdict",
+      answer &&
+        h("div.chips", chips(answer.labels), answer.teacher && h("small.muted", "model-labelled")),
+    ),
+    h(
+      "td.verdict",
+      guess &&
+        h(
+          "div.chips",
+          before && [chips(before, "none"), "→"],
+          chips(guess.labels, isWrong ? "wrong" : "guess"),
+          sure,
+        ),
+    ),
   ];
 }
 
 function line(row, words) {
   const cells = new Map(row.cells);
   const open = (event) => event.target.closest("a") || (location.hash = `#row/${row.key}`);
-  if (state.is_text) return h("tr", { onclick: open }, h("td.text", rowLink(row, inBrief(row.cells, words))), verdicts(row));
+  if (state.is_text)
+    return h(
+      "tr",
+      { onclick: open },
+      h("td.text", rowLink(row, inBrief(row.cells, words))),
+      verdicts(row),
+    );
   const cell = (name, at) => {
     const shown = marked(cells.get(name) ?? (at ? "" : "–"), words, 60);
     return h("td", at ? shown : h("a", { href: `#row/${row.key}` }, shown));
@@ -45,19 +65,55 @@ function draw({ total, rows }) {
   const words = $("query").value.split(/\s+/);
   if (!total) {
     const isFiltered = $("query").value.trim() || $("label-filter").value;
-    return fill($("listed"), isFiltered ? empty("No row matches", "Try fewer words, or another label or list.") : empty("Nothing here yet", LISTS[which][1]));
+    return fill(
+      $("listed"),
+      isFiltered
+        ? empty("No row matches", "Try fewer words, or another label or list.")
+        : empty("Nothing here yet", LISTS[which][1]),
+    );
   }
-  const header = state.is_text ? ["Text", "Answer", "Model"] : ["Answer", "Model", ...state.columns];
+  const header = state.is_text
+    ? ["Text", "Answer", "Model"]
+    : ["Answer", "Model", ...state.columns];
   const turn = (text, to) =>
-    h("button", { disabled: to < 0 || to >= total, onclick: () => load(to) ?? scrollTo(0, 0) }, text);
+    h(
+      "button",
+      { disabled: to < 0 || to >= total, onclick: () => load(to) ?? scrollTo(0, 0) },
+      text,
+    );
   fill(
     $("listed"),
-    state.rows_held < state.rows && notice("info", `The page holds ${number(state.rows_held)} of the pool's ${count(state.rows, "row")}. The download has them all.`),
-    h("div.card.scrolls", h(`table.rows.${state.is_text ? "texts" : "cells"}`,
-      h("thead", h("tr", header.map((name) => h("th", name)))),
-      h("tbody", rows.map((row) => line(row, words))))),
-    h("div.pages", h("span.muted", `${number(start + 1)}–${number(start + rows.length)} of ${count(total, "row")}`),
-      turn("Previous", start - PAGE_ROWS), turn("Next", start + PAGE_ROWS)),
+    state.rows_held < state.rows &&
+      notice(
+        "info",
+        `The page holds ${number(state.rows_held)} of the pool's ${count(state.rows, "row")}. The download has them all.`,
+      ),
+    h(
+      "div.card.scrolls",
+      h(
+        `table.rows.${state.is_text ? "texts" : "cells"}`,
+        h(
+          "thead",
+          h(
+            "tr",
+            header.map((name) => h("th", name)),
+          ),
+        ),
+        h(
+          "tbody",
+          rows.map((row) => line(row, words)),
+        ),
+      ),
+    ),
+    h(
+      "div.pages",
+      h(
+        "span.muted",
+        `${number(start + 1)}–${number(start + rows.length)} of ${count(total, "row")}`,
+      ),
+      turn("Previous", start - PAGE_ROWS),
+      turn("Next", start + PAGE_ROWS),
+    ),
   );
 }
 
@@ -69,7 +125,12 @@ function load(from = start) {
   filter.disabled = isOfGuesses && !state.model;
   fill(filter.options[0], isOfGuesses ? "Any prediction" : "Any answer");
   if (filter.disabled) filter.value = "";
-  const query = { which, start, query: $("query").value, ...(filter.value && { label: filter.value }) };
+  const query = {
+    which,
+    start,
+    query: $("query").value,
+    ...(filter.value && { label: filter.value }),
+  };
   latest(get("rows", query), draw, (error) => fill($("listed"), notice("bad", error.message)));
 }
 
@@ -107,4 +168,7 @@ $("label-filter").onchange = () => load(0);
 $("download").onclick = () => prepareDownload().catch((error) => dom.toast(error.message));
 watch(({ labels }) => labels.map(({ name }) => name), drawLabelFilter);
 watch(({ job }) => [job?.id, job?.state], finishDownload);
-watch(({ model, answers_version, task_version }) => [model?.id, answers_version, task_version], () => load());
+watch(
+  ({ model, answers_version, task_version }) => [model?.id, answers_version, task_version],
+  () => load(),
+);

@@ -23,13 +23,19 @@ function explanationEditor(written) {
     : "Add an explanation: If … is above …, it is usually …";
   const fields = {
     text: sentence(written?.text ?? "", hint, written ? "Explanation" : "New explanation"),
-    when: h("input", { value: written?.when ?? "", placeholder: "as the sentence says", spellcheck: false }),
+    when: h("input", {
+      value: written?.when ?? "",
+      placeholder: "as the sentence says",
+      spellcheck: false,
+    }),
     label: h("select", h("option", { value: "" }, "as the sentence says"), [...names].map(option)),
   };
   const after = () => {
     const [text, when, label] = Object.values(fields).map((field) => field.value.trim());
     const labels = label === stated ? written?.label : label || null;
-    return text ? { ...written, text: text.replace(/\s+/g, " "), when: when || null, label: labels } : null;
+    return text
+      ? { ...written, text: text.replace(/\s+/g, " "), when: when || null, label: labels }
+      : null;
   };
   const editor = new Editor({
     kind: "explanation",
@@ -82,15 +88,21 @@ function descriptionEditor({ name, description }) {
 
 /** Lays the editors out anew. Those with unsaved text stay, whatever the file now says. */
 function place(element, editors, earlier) {
-  const unsaved = earlier.filter((each) => each.isDirty && !each.isSaved && !editors.includes(each));
+  const unsaved = earlier.filter(
+    (each) => each.isDirty && !each.isSaved && !editors.includes(each),
+  );
   const focused = document.activeElement;
   const all = [...editors, ...unsaved];
-  fill(element, all.map((editor) => editor.element), element === $("explanations") && adding.element);
+  fill(
+    element,
+    all.map((editor) => editor.element),
+    element === $("explanations") && adding.element,
+  );
   if (element.contains(focused)) focused.focus({ preventScroll: true });
   return all;
 }
 
-function drawExplanations({ explanations: listed, problem }) {
+function drawExplanations({ explanations: listed, problem, file }) {
   const spare = explanations.filter((editor) => !editor.isSaved);
   const editors = listed.map(({ written, rules }) => {
     const at = spare.findIndex((editor) => same(editor.written, written));
@@ -101,7 +113,15 @@ function drawExplanations({ explanations: listed, problem }) {
   adding ??= explanationEditor(null);
   adding.element.classList.add("new");
   explanations = place($("explanations"), editors, explanations);
-  fill($("task-problem"), problem && notice("bad", problem));
+  fill(
+    $("task-problem"),
+    problem && notice("bad", problem),
+    file &&
+      notice(
+        "info",
+        `Saving a change copies the explanations from ${file} into ${state.task_file}. From then on, ${file} is not read.`,
+      ),
+  );
 }
 
 function drawDescriptions() {
@@ -114,12 +134,20 @@ function drawDescriptions() {
 
 export function showTask() {
   if ($("task-view").hidden) return;
-  fill($("saved-to"), "Changes are saved to ", h("code", state.task_file), ", which keeps its comments.");
+  fill(
+    $("saved-to"),
+    "Changes are saved to ",
+    h("code", state.task_file),
+    ", which keeps its comments.",
+  );
   drawDescriptions();
-  latest(get("explanations"), drawExplanations, (error) => fill($("task-problem"), notice("bad", error.message)));
+  latest(get("explanations"), drawExplanations, (error) =>
+    fill($("task-problem"), notice("bad", error.message)),
+  );
 }
 
 addEventListener("beforeunload", (event) => {
-  if ([...explanations, ...descriptions, adding].some((editor) => editor?.isDirty)) event.preventDefault();
+  if ([...explanations, ...descriptions, adding].some((editor) => editor?.isDirty))
+    event.preventDefault();
 });
 watch(({ task_version, answers_version }) => [task_version, answers_version], showTask);
