@@ -75,13 +75,22 @@ class StandingAnswers:
         self._lock = threading.RLock()
         self._stamp: object = None
         self._answers: dict[str, Answer] = {}
+        self._usable: tuple[Task, dict[str, Answer]] | None = None
 
     def current(self) -> dict[str, Answer]:
         """By row key. The mapping is never changed, so that other threads may go through it."""
         with self._lock:
             if (now := stamp(self.log.path)) != self._stamp:
                 self._answers, self._stamp = self.log.current(), now
+                self._usable = None
             return self._answers
+
+    def usable(self, task: Task) -> dict[str, Answer]:
+        with self._lock:
+            current = self.current()
+            if self._usable is None or self._usable[0] is not task:
+                self._usable = task, usable(current, task)
+            return self._usable[1]
 
     def add(self, answer: Answer, seen: str) -> None:
         """The answer is on the disk when this returns. A label of None undoes the last one."""
@@ -94,4 +103,4 @@ class StandingAnswers:
                 was_random = bool(seen and earlier and earlier.random)
                 standing = replace(answer, random=answer.random or was_random)
                 self._answers = self._answers | {answer.key: standing}
-                self._stamp = stamp(self.log.path)
+                self._stamp, self._usable = stamp(self.log.path), None

@@ -40,7 +40,7 @@ class Results:
     def guess(self, key: str, place: int | None) -> dict[str, Any] | None:
         """A prediction that was made without the row's own answer, if there is one at hand."""
         if key in self.held_out:
-            return {"labels": self.held_out[key], "held_out": True}
+            return {"labels": self.held_out[key]}
         if place is None or not self.is_known[place]:
             return None
         return {"labels": self.labels[place], "confidence": float(self.confidence[place])}

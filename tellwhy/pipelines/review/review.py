@@ -17,7 +17,7 @@ from tellwhy.data.storage.places import is_uri
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells
 from tellwhy.data.task.answers import answers_of
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.review.answering import Names, StandingAnswers, names_of, usable, version_of
+from tellwhy.pipelines.review.answering import Names, StandingAnswers, names_of, version_of
 from tellwhy.pipelines.review.models import Models
 from tellwhy.pipelines.review.pool import Places, Pool, open_pool
 from tellwhy.pipelines.review.previews import Previews
@@ -58,7 +58,7 @@ class Review:
         self.models.warm_up(self.is_text)
 
     def standing(self) -> dict[str, Answer]:
-        return usable(self.answers.current(), self.task_file.task)
+        return self.answers.usable(self.task_file.task)
 
     def persons(self) -> dict[str, Answer]:
         return {key: answer for key, answer in self.standing().items() if answer.by == PERSON}
@@ -102,8 +102,8 @@ class Review:
 
     def trained_on(self) -> Json:
         """What a training that started now would learn from."""
-        answers = sorted((key, str(a.label), a.explanation) for key, a in self.persons().items())
-        task = self.task_file.task.to_json()
+        persons, task = self.persons(), self.task_file.task.to_json()
+        answers = [(key, persons[key].label, persons[key].explanation) for key in sorted(persons)]
         return {"task": _digest(task), "answers": _digest(answers), "answered": len(answers)}
 
     def next_row(self, after: str) -> Json | None:
@@ -137,14 +137,16 @@ class Review:
     def guess(self, key: str) -> Json | None:
         """The model's guess with its reason, which may take a moment."""
         latest, place = self.models.latest, self.pool.place_of(key)
-        if latest is None or place is None or key in latest.held_out:
-            return latest.guess(key, place) if latest else None
-        found = self.models.guess(place) or {}
-        return {
+        stored = latest.guess(key, place) if latest else None
+        if place is None or (found := self.models.guess(place)) is None:
+            return stored
+        fresh = {
             "labels": names_of(found["prediction"]),
             "confidence": found["confidence"],
             "explanation": found.get("explanation"),
         }
+        # If the row's own answer has turned the model round, the guess without it is shown.
+        return stored if stored and stored["labels"] != fresh["labels"] else fresh
 
     def answer(self, key: str, labels: list[str], why: str, random: bool, seen: str) -> None:
         task = self.task_file.task

@@ -55,6 +55,7 @@ function drawHeader() {
   fill($("run"), state.run);
   fill($("status"), status());
   fill($("train"), model ? "Retrain" : "Train").hidden = isRunning;
+  $("train").title = state.teacher || "";
   $("train").classList.toggle("primary", !model || model.is_stale);
   $("stop").hidden = $("progress").hidden = !isRunning;
   if (job?.progress?.total) $("progress").value = job.progress.done / job.progress.total;
