@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -13,8 +14,6 @@ from typing import Any, TypeVar
 
 from tellwhy.errors import TellwhyError, WorkerError, last_line
 from tellwhy.terminal import MessageHandler
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -72,9 +71,9 @@ def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinding ends a Ray that it started
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    logging.getLogger("tellwhy").addHandler(MessageHandler())
-    logging.getLogger("tellwhy").setLevel(logging.INFO)
-    logging.getLogger("tellwhy").propagate = False
+    logger = logging.getLogger("tellwhy")
+    logger.handlers, logger.propagate = [MessageHandler()], False
+    logger.setLevel(logging.INFO)
     while True:
         try:
             function, arguments = connection.recv()
@@ -85,7 +84,7 @@ def _serve(connection: Connection) -> None:
         except (TellwhyError, WorkerError) as error:
             connection.send((None, str(error)))
         except Exception as error:
-            logger.exception("%s failed.", function.__name__)
+            traceback.print_exc()
             connection.send((None, f"{type(error).__name__}: {last_line(error)}"))
 
 

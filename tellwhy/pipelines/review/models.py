@@ -1,10 +1,10 @@
 """The page's last two models, and the one job at a time that trains or uses them."""
 
 import json
-import logging
 import shutil
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,8 +19,6 @@ from tellwhy.pipelines.review.child import Child
 from tellwhy.pipelines.review.conflicts import Conflict
 from tellwhy.pipelines.review.pool import Pool
 from tellwhy.pipelines.review.results import RECORD, Results
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -125,6 +123,6 @@ def _run(job: Job, work: Callable[[Path], Any]) -> None:
         job.state = "done"
     except Exception as error:
         if not isinstance(error, TellwhyError | WorkerError | OSError):
-            logger.exception("The %s failed.", job.kind)
+            traceback.print_exc()
         if job.state != "stopped":
             job.error, job.state = str(error), "failed"
