@@ -98,6 +98,13 @@ def test_labelling_from_the_keyboard_with_why_skip_and_undo(opened, tmp_path):
     assert standing(tmp_path) == []
 
 
+def test_a_nested_text_is_shown_as_the_rows_text(opened):
+    rows = [{"data": row | {"source": "mail"}} for row in TEXTS]
+    page = opened({"labels": ["a", "b"], "text": "data.text"}, rows, method="elv-est")
+    assert {"text": page.locator("#row .prose").inner_text()} in TEXTS
+    expect(page.locator("#row dt")).to_have_text("data.source")
+
+
 def test_skipped_rows_come_back_at_the_end(opened):
     page = opened({"labels": ["a", "b"]}, TEXTS[:2], method="elv-est")
     skipped = move_on(page, "ArrowRight")

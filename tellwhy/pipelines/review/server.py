@@ -27,6 +27,7 @@ def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
         try:
             with writing_to(review.home):
                 stack.enter_context(hold(Place.at(review.home)))
+                (review.home / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
         except Held:
             raise TellwhyError(
                 f"{run_file} is open in another `tellwhy review`. Use that page, or stop it."

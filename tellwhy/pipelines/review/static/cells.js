@@ -8,8 +8,24 @@ const BRIEF_TEXT = 240;
 const BRIEF_CELLS = 7;
 const MENTIONS = ["aspect", "subject", "object"];
 
+/** A cell that holds an object becomes a cell for each key, named as in a task: `data.text`. */
+function unnested([name, value]) {
+  const asCell = ([key, inner]) => [
+    `${name}.${key}`,
+    typeof inner === "string" ? inner : JSON.stringify(inner),
+  ];
+  try {
+    if (!value.startsWith('{"')) return [[name, value]];
+    const entries = Object.entries(JSON.parse(value)).filter(([, inner]) => inner !== null);
+    return entries.map(asCell).flatMap(unnested);
+  } catch {
+    return [[name, value]];
+  }
+}
+
 /** The cells that are prose, and the others. */
-function split(cells) {
+function split(written) {
+  const cells = written.flatMap(unnested);
   const texts = state.text_columns.map((name) => name.toLowerCase());
   const isProse = ([name, value]) => texts.includes(name.toLowerCase()) || value.length > LONG_CELL;
   let prose = cells.filter(isProse);
@@ -38,7 +54,8 @@ export function inFull(cells) {
 export function inBrief(cells, marks = [], columns = state.model?.columns) {
   const [prose, others] = split(cells);
   const isShown = ([name], at) =>
-    columns?.includes(name) || (!state.is_text && (!at || !columns?.length));
+    columns?.some((column) => `${name}.`.startsWith(`${column}.`)) ||
+    (!state.is_text && (!at || !columns?.length));
   const shown = others.filter(isShown).slice(0, BRIEF_CELLS);
   return h(
     "span.brief",
