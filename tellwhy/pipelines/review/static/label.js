@@ -36,7 +36,7 @@ function refuse(error) {
 
 export function showLabel(key, from = null) {
   inTurn(async () => {
-    if (!key && row && !openedFrom) return focusLabels();
+    if (!key && row && !openedFrom) return document.activeElement === $("why") || focusLabels();
     [row, openedFrom, $("question").hidden] = [null, key ? from : null, true];
     await show(await (key ? get(`rows/${key}`) : get("next", { after: cursor })));
   });

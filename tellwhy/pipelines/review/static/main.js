@@ -94,7 +94,7 @@ async function poll() {
     (error) => error.message,
   );
   if (unreachable !== wasUnreachable) drawBanners();
-  if (isFirst && state) {
+  if (state && !unreachable && (isFirst || wasUnreachable)) {
     addEventListener("hashchange", route);
     route();
   }
