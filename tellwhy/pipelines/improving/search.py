@@ -1,7 +1,7 @@
 """A greedy search for better rules, which cross-validation cuts short."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from sklearn.model_selection import KFold
@@ -14,7 +14,8 @@ from tellwhy.pipelines.improving.policy import LabelledRows, Policy, Rules
 
 FOLDS = 5
 _MOST_STEPS = 30
-_LEAST_STEP = 0.5  # in rows
+# As shares of the rows that are wrong: what one step must gain, and all of them when held out.
+_LEAST_STEP, _LEAST_GAIN = 0.01, 0.02
 _PRICES = (1, 2, 4, 8, 16)  # what the cost of every change is multiplied by
 
 
@@ -33,34 +34,37 @@ def search(rows: LabelledRows, features: Features, given: Rules) -> Found:
         for at, policy in enumerate(_by_price(rows, features, given, seen)):
             right[at, held] = policy.right[held]
             score[at] += policy.score[held].sum()
-    best = int(right.sum(axis=1).argmax())
-    if right[best].sum() <= rows.policy(given).right.sum():
-        return Found(given, rows.policy(given).right)
-    return Found(
-        _by_price(rows, features, given, np.ones(len(rows), bool))[best].rules, right[best]
-    )
+    best, before = int(score.argmax()), rows.policy(given)
+    if score[best] - before.score.sum() <= _LEAST_GAIN * (~right[best]).sum():
+        return Found(given, before.right)
+    everything = np.ones(len(rows), bool)
+    return Found(_by_price(rows, features, given, everything)[best].rules, right[best])
 
 
 def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) -> list[Policy]:
     """For each price, the policy that the `seen` rows lead to."""
 
+    @cache
     def worth(rules: Rules, price: float = 1) -> float:
         cost = sum(sentence.cost for sentence in sentences_of(given, rules))
         return float(rows.policy(rules).score[seen].sum()) - price * cost
 
+    def step(rules: Rules) -> Rules | None:
+        policy, now = rows.policy(rules), worth(rules)
+        editor = Editor(policy, features, seen)
+        enough = now + max(_LEAST_STEP * (seen & ~policy.right).sum(), 0.5)
+        repairs = [each for each in editor.repairs() if each not in path]
+        # Repairs come first, as a new rule can cover up a faulty one and seem to do more.
+        for edits in (repairs, editor.extensions()):
+            if worth(best := max(edits, key=worth, default=rules)) > enough:
+                return best
+        # A cut-off or quantifier that was fitted before the later changes is fitted again.
+        return next((each for each in repairs if worth(each) >= now), None)
+
     path = [given]
-    while len(path) <= _MOST_STEPS:
-        editor, now = Editor(rows.policy(path[-1]), features, seen), worth(path[-1])
-        repaired, extended = (
-            max(edits, key=worth, default=path[-1])
-            for edits in (editor.repairs(), editor.extensions())
-        )
-        # A new rule can cover up a faulty one, and do more at once than mending it would.
-        is_repair = worth(repaired) - now > max(_LEAST_STEP, (worth(extended) - now) / 2)
-        if not is_repair and worth(extended) - now <= _LEAST_STEP:
-            break
-        path.append(repaired if is_repair else extended)
-    ends = (max(path, key=partial(worth, price=price)) for price in _PRICES)
+    while len(path) <= _MOST_STEPS and (better := step(path[-1])) is not None:
+        path.append(better)
+    ends = (max(path[::-1], key=partial(worth, price=price)) for price in _PRICES)
     return [
         pruned(rows, sentences_of(given, end), seen, price)
         for end, price in zip(ends, _PRICES, strict=True)
