@@ -208,7 +208,7 @@ def test_the_commands_fit_check_and_refuse_unread_explanations(tellwhy_command, 
     code, _, err = tellwhy_command("predict", rows, "--task", task, "-o", output, "--strict")
     assert (code, output.exists()) == (2, False) and "credit score is below 600" in err
     code, out, _ = tellwhy_command("check", rows, "--task", task, "--strict")
-    assert code == 2 and "stopped by: " in out and "start from  when: " in out
+    assert code == 2 and "stopped by: " in out and "when: " not in out.split("stopped by: ")[1]
 
 
 def test_a_trained_model_is_fitted_again_and_saved_with_its_encoder(tmp_path):

@@ -132,6 +132,14 @@ def test_several_labels_a_row_are_columns_of_zero_and_one():
     ]
 
 
+def test_label_columns_in_another_order_than_the_classes_get_a_warning(caplog):
+    y = pd.DataFrame({"loud": X["noise"] > 30, "wide": X["size"] > 30}).astype(int)
+    Classifier(task=TAGS).fit(X, y)
+    assert "order of classes_" not in caplog.text
+    Classifier(task=TAGS).fit(X, y[["wide", "loud"]])
+    assert "order of classes_" in caplog.text
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("unlabelled", [0, 30])
 def test_labelled_texts_teach_words_that_the_descriptions_lack(word_encoder, tmp_path, unlabelled):

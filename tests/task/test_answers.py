@@ -42,6 +42,16 @@ def test_a_cell_holds_a_list_or_one_label(cell, labels):
     assert many().decode(many().encode([cell], "rows")) == [labels]
 
 
+@pytest.mark.parametrize("cell", ['{"choices": ["card", "pin"]}', {"choices": ["card", "pin"]}])
+def test_label_studios_choices_are_labels(cell):
+    assert many().decode(many().encode([cell], "rows")) == [["card", "pin"]]
+
+
+def test_a_list_of_one_label_is_that_label():
+    cells = [["card"], '["pin"]', {"choices": ["card"]}, []]
+    assert one().decode(one().encode(cells, "rows")) == ["card", "pin", "card", None]
+
+
 def test_a_stated_separator_parts_the_labels():
     answers = many(separator=",")
     choices = answers.encode(["pin , card,", "fee, monthly", '["fee, monthly", "pin"]'], "rows")

@@ -156,12 +156,19 @@ class OneLabel(Answers):
         positions = []
         for row, cell in enumerate(cells, first_row):
             position = self.task.index_of(cell)
-            if position is None and not self.is_empty(cell):
-                advice = "For several labels a row, add 'multi_label: true' to the task."
-                is_list = as_list(cell) is not None
-                position = self._position(cell, f"{origin}, row {row}", advice * is_list)
-            positions.append(_UNANSWERED if position is None else position)
+            if position is None:
+                position = self._position_in(cell, f"{origin}, row {row}")
+            positions.append(position)
         return np.array(positions, np.int64)
+
+    def _position_in(self, cell: object, place: str) -> int:
+        """doccano and Label Studio export even a single label as a list."""
+        listed = as_list(cell)
+        labels = [own for own in ([cell] if listed is None else listed) if not self.is_empty(own)]
+        if len(labels) > 1:
+            advice = "For several labels a row, add 'multi_label: true' to the task."
+            return self._position(cell, place, advice)
+        return self._position(labels[0], place) if labels else _UNANSWERED
 
     def decode(self, choices: Choices) -> list[Any]:
         return np.array([*self.task.classes, None], dtype=object)[choices].tolist()
@@ -307,7 +314,9 @@ def _by_row(holds: Mask) -> Mask:
 
 def as_list(cell: object) -> Sequence[object] | None:
     """The cell's items if it is a list, or text that spells one in JSON or Python."""
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
+    if isinstance(cell, dict) and list(cell) == ["choices"]:  # as Label Studio exports them
+        return as_list(cell["choices"])
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return as_list(parse(cell.strip()))

@@ -34,13 +34,18 @@ class Targets:
         seen = [] if y is None or task.multi_label else _distinct_labels(task, y)
         if _are_codes(task, seen):
             positions = _in_order(spellings)
-            named = ", ".join(f"{code} as {spellings[at]}" for code, at in enumerate(positions))
-            logger.warning("y holds numbers that are not labels of the task. Taking %s.", named)
+            taken = ", ".join(f"{code} as {spellings[at]}" for code, at in enumerate(positions))
+            logger.warning("y holds numbers that are not labels of the task. Taking %s.", taken)
             return cls(task, np.arange(len(spellings)), positions)
         for label in seen:
             if (position := task.index_of(label)) is not None:
                 spellings[position] = label
         positions = _in_order(spellings)
+        if task.multi_label and _named_columns(task, y) not in ([], positions.tolist()):
+            logger.warning(
+                "y's columns are not in the order of classes_, and scikit-learn's metrics compare "
+                "columns by their place. Give them y[list(classifier.classes_)]."
+            )
         kind = None if len({isinstance(label, str) for label in spellings}) == 1 else object
         return cls(task, np.array(spellings, dtype=kind)[positions], positions)
 
@@ -65,7 +70,7 @@ class Targets:
     def _lists(self, y: Any) -> list[Any]:
         """From lists of labels, or from a column of 0 and 1 for each label."""
         names = [self.task.classes[at] for at in self.positions]
-        if is_pandas(y) and y.ndim == 2 and None not in map(self.task.index_of, y.columns):
+        if _named_columns(self.task, y):
             names = list(y.columns)
         table = y.toarray() if sparse.issparse(y) else np.asarray(y, dtype=object)
         is_array = not isinstance(y, list | tuple)
@@ -79,6 +84,12 @@ class Targets:
             None if -1 in row else [name for name, has in zip(names, row, strict=True) if has]
             for row in table.tolist()
         ]
+
+
+def _named_columns(task: Task, y: Any) -> list[int]:
+    """The label of each column, if `y` is a frame whose columns are all named for labels."""
+    found = list(map(task.index_of, y.columns)) if is_pandas(y) and y.ndim == 2 else []
+    return [] if None in found else [at for at in found if at is not None]
 
 
 def _cells(task: Task, y: Any) -> list[Any]:

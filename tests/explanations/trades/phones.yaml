@@ -26,6 +26,8 @@ sentences: |
   Customers with streaming are low risk. | low | vague
   Customers with no phone service are low risk. | low | not PhoneService
   Customers with no internet service are low risk. | low | InternetService is No
+  If InternetService is DSL, it is low. | low | InternetService is DSL
+  Customers with InternetService are low risk. | low | InternetService is not No
   One or two year contracts are low risk. | low | Contract in [One year, Two year]
   Households that stream both TV and movies are medium risk. | medium | StreamingTV is Yes and StreamingMovies is Yes
   Anything longer is low risk. | low | vague

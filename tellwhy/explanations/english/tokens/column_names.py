@@ -124,7 +124,8 @@ class Name:
                 alike, word = max(
                     ((likeness(positive, word), word) for word in left), default=(0, "")
                 )
-                alike, negated = alike and alike * is_negative(text), True
+                alike = alike and alike * is_negative(text)
+                negated = bool(alike)  # `UnitPrice` only looks as if it had such a prefix
             if (pair := self._pairs.get(text)) and set(pair) <= set(left):  # `heartrate`
                 left.remove(pair[0])
                 alike, word = 2.0, pair[1]
