@@ -10,4 +10,6 @@ COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY tellwhy /src/tellwhy
 RUN DS_BUILD_OPS=0 pip install --no-cache-dir --constraint /src/constraints.txt /src \
     && rm -r /src
+# faiss-gpu brings CUDA 12's nvrtc, which torch would find before its own (pytorch issue 178196).
+ENV LD_LIBRARY_PATH=/usr/local/lib/python3.11/site-packages/nvidia/cu13/lib
 ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0

@@ -11,7 +11,7 @@ spec:
     rayVersion: "2.61.0"
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
-    autoscalerOptions: {idleTimeoutSeconds: 600}  # at 60, GPUs would go between a job's steps
+    autoscalerOptions: {version: v2, idleTimeoutSeconds: 600}  # at 60, GPUs would go mid-job
     headGroupSpec:
       serviceType: ClusterIP
       enableIngress: false
@@ -34,6 +34,7 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            restartPolicy: Never  # the autoscaler replaces a pod, and loses track of a restarted one
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
             containers:
               - name: worker

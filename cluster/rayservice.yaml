@@ -18,6 +18,7 @@ spec:
     rayVersion: "2.61.0"
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
+    autoscalerOptions: {version: v2}
     headGroupSpec:
       serviceType: ClusterIP
       enableIngress: false
@@ -40,6 +41,7 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            restartPolicy: Never  # the autoscaler replaces a pod, and loses track of a restarted one
             containers:
               - name: worker
                 image: *image

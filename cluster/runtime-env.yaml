@@ -1,5 +1,5 @@
 # ray job submit --runtime-env cluster/runtime-env.yaml --working-dir . -- python -m tellwhy ...
-# The image holds the packages. The working folder is capped at 100 MiB: keep rows in storage.
+# The image holds the packages. The working folder is capped at 512 MiB: keep rows in storage.
 excludes: [.git, .venv, runs, "*.safetensors"]
 env_vars:
   PYTHONUNBUFFERED: "1"

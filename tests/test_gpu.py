@@ -1,9 +1,11 @@
-"""The paths that need a card. They need no Ray, FAISS or downloaded model unless they say so."""
+"""The paths that need a card. They download no model."""
 
 import pytest
 import torch
 
+import tellwhy
 from tellwhy.models.batching import score_by_length, to_device
+from tests.gpu_paths import PATHS, Models, walk
 
 pytestmark = [
     pytest.mark.gpu,
@@ -22,13 +24,15 @@ def test_bf16_scores_on_the_gpu_are_near_the_cpus(monkeypatch):
     assert not torch.equal(found, expected)
 
 
-@pytest.mark.parametrize("stage", [0, 1, 2, 3])
-def test_zero_in_bf16_trains_as_the_cpu_does(stage, loans, tiny_nli, tmp_path, request):
-    for library in ("ray", "deepspeed"):
-        pytest.importorskip(library)
-    import tellwhy
+@pytest.mark.parametrize("name", PATHS)
+def test_a_path_trains_and_labels_on_the_card(name, tmp_path, monkeypatch):
+    """Each training starts and ends its own Ray, so that this process is then free to label."""
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    walk(name, Models.made_in(tmp_path), tmp_path, tolerance=0.1)  # bf16 beside fp32
 
-    request.getfixturevalue("cluster")
+
+@pytest.mark.parametrize("stage", [0, 1, 2, 3])
+def test_zero_in_bf16_trains_as_the_cpu_does(stage, loans, tiny_nli, tmp_path):
     run = {
         "method": "quexent",
         "model": tiny_nli,

@@ -17,7 +17,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.engine.planning import Cluster, require_gpus
 from tellwhy.engine.rendezvous import LOOPBACK_INTERFACE
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import cores
+from tellwhy.machine import cores, has_ray_address
 
 # Ray reads its token once per process, so every private cluster of this process shares one.
 _TOKEN = secrets.token_hex(32)
@@ -52,7 +52,7 @@ def connect(workers: int | None = None) -> Iterator[Cluster]:
 
 def is_given() -> bool:
     """Whether there is a cluster to use, so that we start none."""
-    return os.environ.get("RAY_ADDRESS", "") not in ("", "local") or is_running()
+    return has_ray_address() or is_running()
 
 
 def is_running() -> bool:

@@ -14,7 +14,8 @@ from tellwhy.progress import Bars, bars
 logger = logging.getLogger(__name__)
 
 # Told a milestone's name and validation score, it says whether the run should go on.
-Judge = Callable[[str, float], bool]
+ShouldContinue = Callable[[str, float], bool]
+Judge = ShouldContinue
 
 
 class Stopped(Exception):
@@ -34,7 +35,7 @@ class EventLog:
 
     path: Path
     shown: Bars
-    judge: Judge | None
+    should_continue: ShouldContinue | None
     has_stopped: bool = False
 
     def post(self, **event: Any) -> None:
@@ -47,16 +48,16 @@ class EventLog:
 
     def goes_on(self, milestone: str, score: float) -> bool:
         self.post(milestone=milestone, score=score)
-        goes_on = self.judge is None or self.judge(milestone, score)
+        goes_on = self.should_continue is None or self.should_continue(milestone, score)
         self.has_stopped |= not goes_on
         return goes_on
 
 
 @contextmanager
-def event_log(file: Place, judge: Judge | None) -> Iterator[EventLog]:
-    """Raises `Stopped` after the block, if `judge` stopped the run."""
+def event_log(file: Place, should_continue: ShouldContinue | None) -> Iterator[EventLog]:
+    """Raises `Stopped` after the block, if `should_continue` stopped the run."""
     with file.appending() as path, bars() as shown:
-        log = EventLog(path, shown, judge)
+        log = EventLog(path, shown, should_continue)
         log.post(started=True)  # also ends a line that a killed run left half written
         yield log
     if log.has_stopped:

@@ -23,7 +23,7 @@ from tellwhy.engine.cluster import connect, is_given, logs_to
 from tellwhy.engine.mapping import MOST_ROWS_PER_PIECE, ROWS_PER_PIECE, Rows
 from tellwhy.engine.nodes import gpu_count, require_shared, worker_nodes
 from tellwhy.engine.planning import Cluster, Layout
-from tellwhy.machine import cores
+from tellwhy.machine import cores, may_use_gpu, without_gpu
 from tellwhy.models.labeller import Report
 
 logger = logging.getLogger(__name__)
@@ -121,19 +121,15 @@ class Planner:
         passes = self.source.num_rows * function.passes_per_row
         if self.workers or passes >= _PASSES_WORTH_A_CLUSTER:
             return True
-        if function.can_use_gpu and (self.gpus or self._gpus_are_not_where_wanted):
+        if function.can_use_gpu and (self.gpus or self._gpus_need_reserving):
             return True
         return self._is_for_the_cluster and bool(self.connect() and worker_nodes())
 
     @cached_property
-    def _gpus_are_not_where_wanted(self) -> bool:
-        """This process would take its own GPU, and cannot take another node's."""
-        if self.gpus is None and not is_given():
+    def _gpus_need_reserving(self) -> bool:
+        """Whether there is a cluster with GPUs, of which this process has reserved none."""
+        if self.gpus == 0 or not is_given() or may_use_gpu():
             return False
-        import torch
-
-        if torch.cuda.is_available() or self.gpus == 0:
-            return torch.cuda.is_available() and self.gpus == 0
         self.connect()
         grow_to(1)
         return bool(gpu_count())
@@ -145,6 +141,8 @@ def planning(
 ) -> Iterator[Planner]:
     """Checks a large source on workers, if they will label it."""
     with ExitStack() as stack:
+        if workers or gpus is not None:  # any GPUs are then the actors'
+            stack.enter_context(without_gpu())
         planner = Planner(source, workers, gpus, stack)
         if planner.wants_workers and source.size > LARGE_BYTES:
             planner.connect()

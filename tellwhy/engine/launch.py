@@ -5,7 +5,7 @@ import logging
 import pickle
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 from tellwhy.config.common import Run
 from tellwhy.engine import sharding
 from tellwhy.engine.cluster import connect, is_given, is_private, logs_to, restoring_environment
-from tellwhy.engine.events import EventLog, Judge, Stopped, event_log
+from tellwhy.engine.events import EventLog, ShouldContinue, Stopped, event_log
 from tellwhy.engine.nodes import require_shared
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
@@ -22,11 +22,9 @@ from tellwhy.errors import TellwhyError, WorkerError, last_line
 from tellwhy.machine import cores
 
 if TYPE_CHECKING:
-    from tellwhy.engine.worker import Worker
+    from tellwhy.engine.worker import TrainFunction
 
 logger = logging.getLogger(__name__)
-
-Work = Callable[["Worker"], None]
 
 
 @contextmanager
@@ -61,19 +59,19 @@ def _trains_here(run: Run) -> bool:
 
 
 def launch(
-    work: Work,
+    work: "TrainFunction",
     tables: Mapping[str, tuple[pa.Table, int]],
     run: Run,
     layout: Layout,
     folder: RunFolder,
-    judge: Judge | None = None,
+    should_continue: ShouldContinue | None = None,
 ) -> None:
     """Run `work` on every worker. `tables` holds each set of rows, with its number of shards."""
     held = {
         name: sharding.split_among(table, shards, layout.workers, run.seed)
         for name, (table, shards) in tables.items()
     }
-    with event_log(folder.path / "events.jsonl", judge) as log:
+    with event_log(folder.path / "events.jsonl", should_continue) as log:
         if layout.in_process:
             _work_here(work, held, run, layout, folder, log)
             return
@@ -87,7 +85,7 @@ def launch(
 
 
 def _work_here(
-    work: Work,
+    work: "TrainFunction",
     held: Mapping[str, list[pa.Table]],
     run: Run,
     layout: Layout,
@@ -97,11 +95,13 @@ def _work_here(
     from tellwhy.engine.rendezvous import group_of_one
     from tellwhy.engine.worker import Worker
     from tellwhy.engine.zero import forget_process_group
+    from tellwhy.models.pretrained import default_device
 
     work = pickle.loads(pickle.dumps(work))  # a copy, as any other worker gets
     with _leaving_no_trace(), group_of_one(), suppress(Stopped):
         try:
-            work(Worker.start(run, layout, folder, lambda name: held[name][0], log))
+            device = default_device()
+            work(Worker.start(run, layout, folder, lambda name: held[name][0], log, device))
         except Stopped:
             raise
         except Exception as error:

@@ -73,7 +73,7 @@ def forwarding_to(log: "EventLog", placement: dict[str, Any]) -> Iterator[Mailbo
     thread = threading.Thread(target=forward, daemon=True)
     thread.start()
     try:
-        yield Mailbox(box, log.judge is not None)
+        yield Mailbox(box, log.should_continue is not None)
     finally:
         finished.set()
         thread.join()

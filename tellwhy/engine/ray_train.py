@@ -1,6 +1,7 @@
 """One Ray Train worker group, which is started again from its checkpoints if a worker dies."""
 
 import gc
+import os
 import pickle
 import signal
 import threading
@@ -20,9 +21,9 @@ from tellwhy.errors import last_line
 if TYPE_CHECKING:  # Ray's controller imports this module, and starts sooner without these
     from tellwhy.config.common import Run
     from tellwhy.engine.events import EventLog
-    from tellwhy.engine.launch import Work
     from tellwhy.engine.planning import Layout
     from tellwhy.engine.run_folder import RunFolder
+    from tellwhy.engine.worker import TrainFunction
 
 _MINUTES_TO_PLACE_WORKERS = 10  # Ray gives each attempt one
 _SETTINGS = {
@@ -36,7 +37,7 @@ class GroupFailed(Exception):
 
 
 def work_on_group(
-    work: "Work",
+    work: "TrainFunction",
     held: Mapping[str, list[pa.Table]],
     run: "Run",
     layout: "Layout",
@@ -100,9 +101,16 @@ class _Backend(Backend):
     share_cuda_visible_devices = True  # NCCL needs to see the node's other cards
 
     def on_start(self, worker_group: Any, config: _NodeBoundTorch) -> None:
+        if config.backend == "gloo":
+            worker_group.execute(_hide_gpus)
         worker_group.execute(_import_the_stack)
         host, port = worker_group.execute_single(0, _serve)
         worker_group.execute(_join, host, port, config.backend)
+
+
+def _hide_gpus() -> None:
+    """DeepSpeed and torch's optimisers look for a GPU even when they train on the CPU."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def _import_the_stack() -> None:

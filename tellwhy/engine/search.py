@@ -19,7 +19,7 @@ from tellwhy.config.common import Run
 from tellwhy.config.spaces import Range, Space
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import environment
-from tellwhy.engine.events import Judge, Stopped
+from tellwhy.engine.events import ShouldContinue, Stopped
 
 _KEPT_ONE_IN = 3
 _RANDOM_TRIALS = 5
@@ -34,7 +34,7 @@ class Trials(Protocol):
 
     def begin(self, number: int, settings: dict[str, Any]) -> None: ...
 
-    def run(self, number: int, judge: Judge) -> float: ...
+    def run(self, number: int, should_continue: ShouldContinue) -> float: ...
 
     def end(self, number: int) -> None: ...
 
@@ -125,13 +125,13 @@ class _Trial(tune.Trainable):
         self._thread = threading.Thread(target=self._run, args=(trials,), daemon=True)
 
     def _run(self, trials: bytes) -> None:
-        def judge(milestone: str, score: float) -> bool:
+        def should_continue(milestone: str, score: float) -> bool:
             self._results.put({"score": score})
             return self._verdicts.get()
 
         try:
             with suppress(Stopped):
-                score = pickle.loads(trials).run(int(self.trial_name), judge)
+                score = pickle.loads(trials).run(int(self.trial_name), should_continue)
                 self._results.put({"score": score, "done": True})
         except Exception as error:
             self._results.put(RuntimeError(str(error)))

@@ -39,11 +39,11 @@ class Worker:
         folder: RunFolder,
         table: Callable[[str], pa.Table],
         reporter: Reporter,
-        device: torch.device | None = None,
+        device: torch.device,
     ) -> Self:
         """Set up a process that has joined the group. All workers call this together."""
         torch.set_num_threads(layout.threads)
-        worker = cls(run, folder, device or torch.device("cpu"), table, reporter)
+        worker = cls(run, folder, device, table, reporter)
         if worker.device.type == "cuda":
             torch.cuda.set_device(worker.device)
         avoid_cudnn_attention(worker.device)
@@ -120,3 +120,7 @@ class Worker:
     def say(self, message: str, level: int = logging.INFO) -> None:
         if self.is_first:
             self.reporter.post(message=message, level=level)
+
+
+# What every worker of a run calls.
+TrainFunction = Callable[[Worker], None]

@@ -21,7 +21,7 @@ _GPU_WIDTH_STEP = 8  # suits tensor cores, and leaves few shapes to choose kerne
 
 def padded_width(length: int, device: torch.device, most: int) -> int:
     """How many tokens to pad a batch to. `most` is a length that the model is known to take."""
-    step = _GPU_WIDTH_STEP if device.type == "cuda" else 1
+    step = _GPU_WIDTH_STEP if device.type != "cpu" else 1
     return max(length, min(most, -(-length // step) * step))
 
 
@@ -29,7 +29,7 @@ def by_length(lengths: ArrayLike, device: torch.device) -> Iterator[list[int]]:
     """Positions in batches of like length, each padding to a bounded number of tokens."""
     budget, order = _CPU_TOKENS_PER_BATCH, np.argsort(lengths, kind="stable")
     widths = np.asarray(lengths)[order]
-    if device.type == "cuda":
+    if device.type != "cpu":
         budget, widths = _GPU_TOKENS_PER_BATCH, -(-widths // _GPU_WIDTH_STEP) * _GPU_WIDTH_STEP
     start = 0
     while start < len(order):
@@ -41,9 +41,10 @@ def by_length(lengths: ArrayLike, device: torch.device) -> Iterator[list[int]]:
 
 def to_device(content: Content, device: torch.device) -> Content:
     """Every tensor in it. From pinned memory, the copy overlaps with what the GPU is doing."""
-    if device.type != "cuda":
+    if device.type == "cpu":
         return content
-    with torch.cuda.device(device):  # a new thread starts on GPU 0, and would take memory there
+    # A new thread starts on GPU 0, and would take memory there.
+    with torch.get_device_module(device).device(device):
         return tree_map_only(
             Tensor, lambda tensor: tensor.pin_memory().to(device, non_blocking=True), content
         )
@@ -76,7 +77,7 @@ def score_by_length(
 def _one_ahead(
     prepare: Callable[[list[int]], Content], batches: list[list[int]], device: torch.device
 ) -> Iterator[Content]:
-    if device.type != "cuda":  # the model has the cores, and a thread would only take turns
+    if device.type == "cpu":  # the model has the cores, and a thread would only take turns
         yield from map(prepare, batches)
         return
     with ThreadPoolExecutor(1) as helper:

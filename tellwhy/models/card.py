@@ -1,7 +1,15 @@
 """The model card that is saved with a model, in the Hugging Face Hub's form."""
 
+import hashlib
 import html
+import json
+from collections.abc import Sequence
 from typing import Any
+
+from tellwhy.data.storage.hub import is_hub_name, split_revision
+from tellwhy.data.storage.places import Place
+
+CARD = "README.md"
 
 _KINDS = {
     "rules": "Fitted rules. They label a table's rows from explanations in English.",
@@ -22,8 +30,39 @@ _HOLDS = {
 }
 
 
-def model_card(method: str, manifest: dict[str, Any], score: float | None) -> str:
-    task = manifest.get("task")
+def write_card(folder: Place, manifest: dict[str, Any], score: float | None) -> str:
+    """Returns the card's digest, by which `edited_card` tells whether a user has changed it."""
+    card = _text(manifest, score, _base_models(folder, manifest)).encode()
+    (folder / CARD).write(card)
+    return hashlib.sha256(card).hexdigest()
+
+
+def edited_card(folder: Place, manifest: dict[str, Any]) -> bytes | None:
+    """The folder's card, unless it is known to be the one that tellwhy wrote."""
+    if not (folder / CARD).is_file():
+        return None
+    card = (folder / CARD).read()
+    if "card" not in manifest:  # stored before format 4
+        return None if card == _text(manifest, None, []).encode() else card
+    return None if hashlib.sha256(card).hexdigest() == manifest["card"] else card
+
+
+def _base_models(folder: Place, manifest: dict[str, Any]) -> list[str]:
+    """The repositories on the Hub that the model was trained from, or that it scores with."""
+    method, record = manifest["method"], folder / "run/run.json"
+    run = record.read_json()["identity"] if record.exists() else {}
+    names = [run.get("model")]
+    if method == "text":
+        names = [manifest["embeddings"], manifest["nli_model"]]
+    elif "predictor" in run:
+        form = manifest["form"]
+        names = [run["retrieval" if form["linear"] else "predictor"]["model"]]
+        names += [run["generator"]["model"]] if form["neighbours"] and form["generates"] else []
+    return [split_revision(name)[0] for name in names if name and is_hub_name(name)]
+
+
+def _text(manifest: dict[str, Any], score: float | None, base_models: Sequence[str]) -> str:
+    method, task = manifest["method"], manifest.get("task")
     facts = []
     if task:
         labels = (label[0] if isinstance(label, list) else label for label in task["labels"])
@@ -37,8 +76,10 @@ def model_card(method: str, manifest: dict[str, Any], score: float | None) -> st
         facts.append("If it was trained here, run/run.json has its settings and base models.")
     listed = "".join(f"- {fact}\n" for fact in facts)
     options = "--model FOLDER" if task else "--model FOLDER --task TASK"
+    bases = f"base_model: {json.dumps(base_models)}\n" if base_models else ""
     return (
-        "---\nlibrary_name: tellwhy\nlanguage: en\npipeline_tag: text-classification\n---\n\n"
+        "---\nlibrary_name: tellwhy\nlanguage: en\npipeline_tag: text-classification\n"
+        f"{bases}---\n\n"
         f"{_KINDS[method]}\n\n"
         f"```\ntellwhy predict ROWS -o labelled.csv {options}\n```\n\n"
         f"{listed}"

@@ -46,7 +46,7 @@ def avoid_cudnn_attention(device: torch.device) -> None:
 def for_labelling(model: Model) -> Model:
     """On a GPU, a copy whose transformer has bf16 weights. Do not train or save it."""
     device = next(model.parameters()).device
-    return in_bf16(model) if device.type == "cuda" and uses_bf16(device) else model
+    return in_bf16(model) if device.type != "cpu" and uses_bf16(device) else model
 
 
 def in_bf16(model: Model) -> Model:

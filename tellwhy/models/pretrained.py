@@ -8,13 +8,18 @@ from typing import Any
 import torch
 import transformers
 
-from tellwhy.data.storage.hub import only_cached
-from tellwhy.data.storage.places import on_disk
+from tellwhy.data.storage.hub import TOKEN_ADVICE, locate, was_refused
 from tellwhy.errors import TellwhyError
+from tellwhy.machine import may_use_gpu
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The GPU, if there is one that this process may use."""
+    return (visible_gpu() if may_use_gpu() else None) or torch.device("cpu")
+
+
+def visible_gpu() -> torch.device | None:
+    return torch.device("cuda") if torch.cuda.is_available() else None
 
 
 @contextmanager
@@ -28,28 +33,26 @@ def loading(name: str | Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise TellwhyError(
-            f"Cannot load the model '{name}': {cause} "
-            "Give a model's folder or its name on the Hugging Face Hub."
-        ) from None
+        advice = "Give a model's folder or its name on the Hugging Face Hub."
+        if was_refused(error):
+            advice += f" {TOKEN_ADVICE}"
+        raise TellwhyError(f"Cannot load the model '{name}': {cause} {advice}") from None
 
 
 def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, Any]:
     """A model, in fp32 and ready to score, and its tokenizer. No code of theirs is run."""
     # On a GPU, transformers would otherwise fetch compiled layers from the Hub and run them.
     options |= {"trust_remote_code": False, "use_kernels": False}
-    options["local_files_only"] = only_cached(name, "config.json")
     with loading(name):
-        model = kind.from_pretrained(on_disk(name), dtype=torch.float32, **options)
+        source, where = locate(name, "config.json")
+        model = kind.from_pretrained(source, dtype=torch.float32, **where, **options)
     return model.eval(), load_tokenizer(name)
 
 
 def load_tokenizer(name: str | Path) -> Any:
-    offline = only_cached(name, "tokenizer_config.json", "tokenizer.json")
     with loading(name):
-        return transformers.AutoTokenizer.from_pretrained(
-            on_disk(name), trust_remote_code=False, local_files_only=offline
-        )
+        source, where = locate(name, "tokenizer_config.json", "tokenizer.json")
+        return transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False, **where)
 
 
 def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:

@@ -1,18 +1,22 @@
 """The saved-model format: a folder whose versioned manifest is written last. No pickle."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from tellwhy.data.storage.hub import pinned
 from tellwhy.data.storage.places import Place
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.errors import TellwhyError
-from tellwhy.models.card import model_card
+from tellwhy.models.card import CARD, edited_card, write_card
 from tellwhy.models.contents import list_files, missing_files
 from tellwhy.models.fitting import Core
 from tellwhy.models.upgrades import upgraded
+
+logger = logging.getLogger(__name__)
 
 MANIFEST = "tellwhy.json"
 MODEL_FORMAT = 4
@@ -25,6 +29,8 @@ KINDS = {
     "elv-est": "tellwhy.models.elv.saved:ElvModel",
     "student": "tellwhy.models.student.saved:Student",
 }
+# The manifest's keys that may name a model on the Hub, whose repository can change.
+_NAMED_MODELS = ("nli_model", "embeddings")
 
 
 def write_manifest(
@@ -33,11 +39,17 @@ def write_manifest(
     """Call it once the model's other files are in `folder`, as it lists them."""
     if metrics is not None:
         (folder / "run/metrics.json").write_json(metrics)
-    score = metrics["score"] if metrics else None
-    (folder / "README.md").write(model_card(method, content, score).encode())
-    (folder / MANIFEST).write_json(
-        {"format": MODEL_FORMAT, "method": method, **content, "files": list_files(folder)}
-    )
+    manifest = {"format": MODEL_FORMAT, "method": method, **content}
+    manifest |= {key: pinned(content[key]) for key in _NAMED_MODELS if content.get(key)}
+    manifest["card"] = write_card(folder, manifest, metrics["score"] if metrics else None)
+    (folder / MANIFEST).write_json(manifest | {"files": list_files(folder)})
+
+
+def keep_edited_card(old: Place, new: Place) -> None:
+    """If the user has edited the card of the model in `old`, the one in `new` takes it over."""
+    if (old / MANIFEST).exists() and (card := edited_card(old, read_manifest(old))):
+        (new / CARD).write(card)
+        logger.warning("%s has been edited, so it is kept. Check that it still holds.", old / CARD)
 
 
 @contextmanager
@@ -51,6 +63,7 @@ def replacing(folder: Place) -> Iterator[Place]:
         with staged(Path(folder.path)) as new:
             new.mkdir()
             yield Place.at(new)
+            keep_edited_card(folder, Place.at(new))
 
 
 def require_room(location: str | Path | Place) -> None:
@@ -67,7 +80,7 @@ def _visible_files(folder: Place) -> set[str]:
 def _holds_only_a_model(folder: Place) -> bool:
     if not (folder.is_local and (folder / MANIFEST).exists()):
         return False
-    own = {MANIFEST, "README.md", *read_manifest(folder).get("files", [])}
+    own = {MANIFEST, CARD, *read_manifest(folder).get("files", [])}
     return _visible_files(folder) <= own
 
 

@@ -13,7 +13,7 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from tellwhy.data.storage.hub import only_cached
+from tellwhy.data.storage.hub import locate
 
 _LONGEST = 32768  # tokens, for a model that has no limit
 
@@ -24,12 +24,13 @@ class SentenceEncoder:
     def __init__(
         self, name: str | Path, device: str, for_labelling: Callable[[Any], Any] | None = None
     ) -> None:
+        source, where = locate(name, "modules.json", "config.json")
         self._model = SentenceTransformer(
-            str(name),
+            source,
             device=device,
             trust_remote_code=False,
-            local_files_only=only_cached(name, "modules.json", "config.json"),
             model_kwargs={"use_kernels": False},
+            **where,
         )
         self._model.float().eval()  # a checkpoint in fp16 cannot run under bf16 autocast
         # A static model only averages its tokens' vectors, and has no transformer.

@@ -1,4 +1,7 @@
-"""Each fault ends with the right result or a clear error, and the last good checkpoint intact."""
+"""Each fault ends with the right result or a clear error, and the last good checkpoint intact.
+
+CI runs those that are not marked `slow`: a killed training and a killed `predict`.
+"""
 
 import json
 import shlex
@@ -12,8 +15,6 @@ import pytest
 import yaml
 
 from tests.cluster.harness import TELLWHY, local_nodes, wait_for
-
-pytestmark = pytest.mark.slow
 
 ROWS = 12 * 2048
 
@@ -84,6 +85,7 @@ def test_a_killed_training_worker_is_replaced(nodes, run, straight, tmp_path):
     assert weights(tmp_path) == straight
 
 
+@pytest.mark.slow
 def test_a_driver_killed_during_a_checkpoint_and_a_checkpoint_cut_short(
     nodes, run, straight, tmp_path
 ):
@@ -111,6 +113,7 @@ def test_a_driver_killed_during_a_checkpoint_and_a_checkpoint_cut_short(
     assert weights(tmp_path) == straight
 
 
+@pytest.mark.slow
 def test_a_second_run_on_a_folder_is_refused_and_other_workers_can_resume(nodes, run, tmp_path):
     first = nodes.tellwhy("train", run, "-o", tmp_path)
     first.until((tmp_path / "run/run.json").exists)
@@ -125,12 +128,14 @@ def test_a_second_run_on_a_folder_is_refused_and_other_workers_can_resume(nodes,
     assert json.loads((tmp_path / "run/metrics.json").read_text())["stages"][0]["steps"] == 240
 
 
+@pytest.mark.slow
 def test_a_folder_that_only_one_node_sees_is_refused(nodes, run, tmp_path):
     script = shlex.join([*TELLWHY, "train", str(run), "-o", f"{tmp_path}/model"])
     code, log = nodes.start(*in_a_private_mount(tmp_path, "10m", script)).finish()
     assert code == 2 and "cannot see" in log and "Training on" not in log, log
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_run_resumes_once_there_is_room(
     nodes, run, straight, tmp_path
 ):
@@ -184,6 +189,7 @@ def test_labelling_outlives_an_actor_and_resumes_after_its_driver(nodes, tiny_nl
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.slow
 def test_training_moves_off_a_node_that_dies(nodes, run, tmp_path):
     """Last, as it leaves the cluster a node short."""
     running = nodes.tellwhy("train", run, "-o", tmp_path, "workers=2")

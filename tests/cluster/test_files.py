@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -86,6 +87,21 @@ def test_the_kuberay_pods_fit_the_kubernetes_schema_and_need_a_token(name):
     for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, **group["template"]}
         kubernetes_validate.validate(pod, kubernetes_validate.utils.latest_version(), strict=True)
+
+
+@pytest.mark.parametrize("name", ["raycluster.yaml", "rayjob.yaml", "rayservice.yaml"])
+def test_the_autoscaler_and_not_kubernetes_replaces_a_workers_pod(name):
+    spec = read(name)["spec"]
+    spec = spec.get("rayClusterSpec") or spec.get("rayClusterConfig") or spec
+    assert spec["autoscalerOptions"]["version"] == "v2"
+    pods = [group["template"]["spec"] for group in spec["workerGroupSpecs"]]
+    assert {pod["restartPolicy"] for pod in pods} == {"Never"}
+
+
+def test_the_images_library_path_is_in_its_own_python():
+    text = (ROOT / "cluster/Dockerfile").read_text()
+    [python] = re.findall(r"^FROM python:([\d.]+)", text, re.MULTILINE)
+    assert f"LD_LIBRARY_PATH=/usr/local/lib/python{python}/site-packages/nvidia/cu13/lib" in text
 
 
 def test_the_runtime_environment_has_only_keys_that_ray_knows():

@@ -1,6 +1,7 @@
 """Against a real Ray whose second node claims GPUs: Ray only counts them."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
@@ -11,6 +12,7 @@ from tellwhy.data.io.reading import Source
 from tellwhy.engine.cluster import connect, environment, quiet_ray
 from tellwhy.engine.inference import map_source
 from tellwhy.errors import TellwhyError
+from tellwhy.machine import may_use_gpu
 from tests.cluster.harness import ROOT
 
 
@@ -69,3 +71,18 @@ def test_no_more_trials_run_at_once_than_can_be_placed(given, workers, gpus, wan
 def test_a_head_without_a_gpu_leaves_even_a_small_job_to_the_gpu_nodes(given):
     results = map_source(WhereItRuns(), Source.from_table(pa.table({"text": ["a"]})))
     assert [result.to_pylist() for _, result in results] in ([[{"gpu": g}]] for g in "01")
+
+
+def test_only_work_that_reserved_a_gpu_may_use_one(given):
+    class Actor:
+        def in_a_thread(self):
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(may_use_gpu).result()
+
+    assert not may_use_gpu()
+    for gpus in (0, 0.5):
+        options = {"num_cpus": 5, "num_gpus": gpus}  # only the node with GPUs has so many CPUs
+        assert ray.get(ray.remote(may_use_gpu).options(**options).remote()) == bool(gpus)
+        actor = ray.remote(Actor).options(**options).remote()
+        assert ray.get(actor.in_a_thread.remote()) == bool(gpus)
+        ray.kill(actor)

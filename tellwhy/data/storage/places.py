@@ -20,6 +20,11 @@ from tellwhy.errors import TellwhyError
 
 _LOCAL = fs.LocalFileSystem()
 _URI = re.compile(r"[A-Za-z][\w+.-]+://")
+# Azure's usual forms, whose host is the account. Arrow also takes `account@container`.
+_AZURE = re.compile(
+    r"(?P<scheme>abfss?)://(?:(?P<container>[^/@]+)@)?"
+    r"(?P<account>\w+)\.(?:dfs|blob)\.core\.windows\.net(?P<path>/.*)?"
+)
 
 
 def is_uri(location: str | Path) -> bool:
@@ -46,6 +51,9 @@ class Place:
         if not is_uri(location):
             return cls(Path(location).expanduser().resolve().as_posix())
         address, mark, options = str(location).partition("?")
+        if azure := _AZURE.fullmatch(address):
+            path = f"{azure['container'] or ''}{azure['path'] or ''}".strip("/")
+            return cls(path, f"{azure['scheme']}://{azure['account']}@", mark + options)
         scheme, _, path = address.partition("://")
         user, at, path = path.rpartition("@") if "@" in path.partition("/")[0] else ("", "", path)
         return cls(path.rstrip("/"), f"{scheme}://{user}{at}", mark + options)

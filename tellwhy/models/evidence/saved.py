@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
+from tellwhy.data.storage.hub import split_revision
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.answers import Mask, answers_of
 from tellwhy.data.task.definition import Task, load_task
@@ -60,7 +61,8 @@ class FittedTask:
         if by_meaning and (unspoken := unspoken_labels(rules)):
             logger.warning("%s", name_unspoken(unspoken))
         embeddings = _embeddings(plan, nli_model) if by_meaning else None
-        can_read = plan.language == ENGLISH or nli_model != DEFAULT_NLI_MODEL or not embeddings
+        is_default = split_revision(nli_model)[0] == DEFAULT_NLI_MODEL
+        can_read = plan.language == ENGLISH or not is_default or not embeddings
         features = (without_target(batch, task) for batch in batches())
         sample = plan.reader.distinct_sample(features, sample_size(task))
         window, words = task.max_length or WINDOW, NLI_WORDS_TO_FIT * (by_meaning and can_read)

@@ -49,23 +49,25 @@ class LazyEncoder:
         return replace(self, max_length=max_length, nli_labels=nli_labels, _loaded=None)
 
     def load(self) -> "PairEncoder":
+        """The weights stay on the CPU until they first score, so a check takes no GPU."""
         with _LOADING:
             if self._loaded is None:
                 from tellwhy.models.nli.network import PairEncoder
-                from tellwhy.models.pretrained import default_device
 
-                encoder = PairEncoder(
+                self._loaded = PairEncoder(
                     on_disk(self.name), self.max_length, self.nli_labels, self.entails
                 )
-                self._loaded = encoder.to(default_device())
             return self._loaded
 
     def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
         if not pairs:
             return np.zeros((0, 4), np.float32)
         from tellwhy.models.precision import for_labelling
+        from tellwhy.models.pretrained import default_device
 
-        encoder = self._labelling = self._labelling or for_labelling(self.load())
+        if self._labelling is None:
+            self._labelling = for_labelling(self.load().to(default_device()))
+        encoder = self._labelling
         already_warned = encoder.cut_pairs > 0
         score = partial(encoder.score, report=report)
         scores = cached_scores(self.load().fingerprint, pairs, score)

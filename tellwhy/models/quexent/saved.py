@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
+from tellwhy.data.storage.hub import pinned
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
@@ -83,7 +84,9 @@ class TableModel:
         if is_folder(name):
             Place.at(name).copy_to(folder / ENCODER_FOLDER)
         else:
-            manifest["nli_model"] = name
+            # Fitting does not load the model, so it may not be cached. Exact rules need no Hub.
+            is_needed = self.rulebook is None or bool(self.rulebook.clauses)
+            manifest["nli_model"] = pinned(name, ask_hub=is_needed)
         write_manifest(folder, "quexent" if self.is_trained else "rules", manifest, None)
 
     def reading(self, reading: str) -> Self:

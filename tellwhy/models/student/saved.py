@@ -4,7 +4,6 @@ On a CPU that is the int8 ONNX graph, and torch is not imported. On a GPU it is 
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import cores, has_nvidia_driver
+from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu
 from tellwhy.models.labeller import Labelled, Report, require_own_task
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 
@@ -115,7 +114,7 @@ class Student:
         self._loaded  # noqa: B018 - before the threads, each of which would load it
         if len(passages) == 1:
             return self._in_int8(passages)
-        count = _threads()
+        count = cores()
         size = min(_ROWS_PER_TURN, -(-len(passages) // (_FEWEST_TURNS * count)))
         turns = (passages[start : start + size] for start in range(0, len(passages), size))
         logits, done = [], 0
@@ -140,14 +139,8 @@ class Student:
 
 
 def _gpu() -> "torch.device | None":
-    if not has_nvidia_driver():  # spares a machine without one the seconds of importing torch
+    if not (has_nvidia_driver() and may_use_gpu()):  # saves the seconds of importing torch
         return None
     from tellwhy.models.pretrained import default_device
 
-    return device if (device := default_device()).type == "cuda" else None
-
-
-def _threads() -> int:
-    if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        return max(1, int(stated))
-    return cores()
+    return device if (device := default_device()).type != "cpu" else None

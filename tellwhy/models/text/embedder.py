@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.storage.places import Place, is_folder, on_disk
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.answers import Floats, Mask
 from tellwhy.models.arrays import Integers
 from tellwhy.models.labeller import Report
@@ -65,8 +65,11 @@ class Embedder(FieldsOnly):
 
     @cached_property
     def encoder(self) -> "SentenceEncoder":
+        from tellwhy.models.pretrained import default_device
+
         with _LOADING:  # a folder may be written again, so it is known by its files
-            return _load(self.name, Place.at(self.name).stamp() if is_folder(self.name) else "")
+            stamp = Place.at(self.name).stamp() if is_folder(self.name) else ""
+            return _load(self.name, stamp, str(default_device()))
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
@@ -129,10 +132,10 @@ def _bounds(lengths: Integers) -> Integers:
 
 
 @lru_cache(2)
-def _load(name: str, stamp: str) -> "SentenceEncoder":
+def _load(name: str, stamp: str, device: str) -> "SentenceEncoder":
     from tellwhy.models.precision import for_labelling
-    from tellwhy.models.pretrained import default_device, loading
+    from tellwhy.models.pretrained import loading
     from tellwhy.retrieval.encoder import SentenceEncoder
 
     with loading(name):
-        return SentenceEncoder(on_disk(name), str(default_device()), for_labelling)
+        return SentenceEncoder(name, device, for_labelling)

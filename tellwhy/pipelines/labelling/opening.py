@@ -1,6 +1,5 @@
 """From what a user names, a model and a task, to something that can label."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
-from tellwhy.data.storage.hub import only_cached
+from tellwhy.data.storage.hub import TOKEN_ADVICE, is_hub_name, locate, split_revision
 from tellwhy.data.storage.places import Place, is_folder, is_uri
 from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from tellwhy.models.evidence.saved import FittedTask
 
 TaskLike = str | Path | Mapping[str, Any]
-
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
@@ -150,6 +147,7 @@ def open_model(
         raise TellwhyError(
             f"{model} is not a folder that `tellwhy train` or `tellwhy fit` wrote. Check the path; "
             "to use an NLI model untrained, give a task as well."
+            + (f" {TOKEN_ADVICE}" if _may_be_on_hub(str(model)) else "")
         )
     else:
         core = TableModel.untrained(location, given)
@@ -169,17 +167,20 @@ def _locate(model: str | Path | None) -> str:
     return _from_hub(str(model)) or str(model)
 
 
+def _may_be_on_hub(name: str) -> bool:
+    """Whether the name has the form `org/model`, and no folder here is called `org`."""
+    return is_hub_name(name) and not Path(split_revision(name)[0]).parent.exists()
+
+
 def _from_hub(name: str) -> str | None:
     """The downloaded folder, if `name` is a tellwhy model on the Hugging Face Hub."""
-    if not _HUB_NAME.fullmatch(name) or Path(name).parent.exists():
+    if not _may_be_on_hub(name):
         return None
     import huggingface_hub
 
-    offline = only_cached(name, MANIFEST, "config.json")
+    repository, where = locate(name, MANIFEST, "config.json")
     try:
-        huggingface_hub.hf_hub_download(name, MANIFEST, local_files_only=offline)
+        huggingface_hub.hf_hub_download(repository, MANIFEST, **where)
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None
-    return huggingface_hub.snapshot_download(
-        name, ignore_patterns="run/*", local_files_only=offline
-    )
+    return huggingface_hub.snapshot_download(repository, ignore_patterns="run/*", **where)

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import connect, logs_to
-from tellwhy.engine.events import Judge, Stopped
+from tellwhy.engine.events import ShouldContinue, Stopped
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, last_line
@@ -68,7 +68,7 @@ class Ledger:
         if not self._trial(number).is_settled:
             logger.info("Trial %d: %s", number, as_overrides(settings))
 
-    def run(self, number: int, judge: Judge) -> float:
+    def run(self, number: int, should_continue: ShouldContinue) -> float:
         trial = self._trial(number)
 
         def recording(milestone: str, score: float) -> bool:
@@ -76,10 +76,10 @@ class Ledger:
                 return True
             trial.milestones[milestone] = trial.score = score
             self._save(trial)
-            return judge(milestone, score)
+            return should_continue(milestone, score)
 
         try:
-            if not all(judge(*reached) for reached in trial.milestones.items()):
+            if not all(should_continue(*reached) for reached in trial.milestones.items()):
                 raise Stopped
             if not trial.is_settled:
                 trial.score = self._train(trial, recording)
@@ -95,12 +95,12 @@ class Ledger:
         assert trial.score is not None
         return trial.score
 
-    def _train(self, trial: Trial, judge: Judge) -> float:
+    def _train(self, trial: Trial, should_continue: ShouldContinue) -> float:
         job = job_for(load_run(self.base, trial.settings), self._folder(trial.number))
         folder = RunFolder(self._folder(trial.number), identity_of(job), self.search.work)
         if not folder.is_finished:
             with folder.claim(), connect(), logs_to(folder.path / "ray.log"):
-                job.train(self.layout, folder, judge)
+                job.train(self.layout, folder, should_continue)
         metrics = (folder.path / "metrics.json").read_json()
         if metrics["score"] is None:
             raise TellwhyError("There are no validation rows to score a trial by. Add some.")
