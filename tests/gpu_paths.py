@@ -83,15 +83,16 @@ def elv_with_generator(form, models, folder):
     return reviews("test", 6)
 
 
-def elv_from_a_pool(task, predictor, models, folder):
+def elv_from_a_pool(recipe, task, models, folder):
     run = {
         "method": "elv-est",
-        "predictor": {"nli_model": models.nli, **predictor},
+        "recipe": recipe,
+        "predictor": {"nli_model": models.nli},
         "linear": {"training": {"steps": 3}},
         "retrieval": {"model": models.words},
         "self_training": {"rounds": 1},
     }
-    if predictor.get("form") == "stacked":
+    if recipe == "thorough":
         run["predictor"] |= {"model": models.words, "training": BRIEFLY}
     train(run, folder, {**tickets.TASK, "explanations": [RULE], **task}, pool=tickets.rows(120))
     return tickets.rows(6, seed=1)
@@ -117,9 +118,9 @@ PATHS = {
     "exent": partial(quexent, {"variant": "exent"}),
     "encoder learner and generator": partial(elv_with_generator, "stacked"),
     "the paper's learner and generator": partial(elv_with_generator, "paper"),
-    "linear learner, taught by NLI": partial(elv_from_a_pool, {}, {}),
-    "linear learner of tags": partial(elv_from_a_pool, {"multi_label": True}, {}),
-    "encoder learner of plain text": partial(elv_from_a_pool, {}, {"form": "stacked"}),
+    "linear learner, taught by NLI": partial(elv_from_a_pool, "quick", {}),
+    "linear learner of tags": partial(elv_from_a_pool, "quick", {"multi_label": True}),
+    "the thorough recipe": partial(elv_from_a_pool, "thorough", {}),
     "rules, similarity and a linear head": partial(fitted, {}, 120),
     "statement entailment": partial(fitted, {}, 6),
     "description entailment": partial(fitted, {"embeddings": False}, 6),

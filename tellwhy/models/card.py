@@ -43,7 +43,9 @@ def edited_card(folder: Place, manifest: dict[str, Any]) -> bytes | None:
         return None
     card = (folder / CARD).read()
     if "card" not in manifest:  # stored before format 4
-        return None if card == _text(manifest, None, []).encode() else card
+        metrics = folder / "run/metrics.json"
+        score = metrics.read_json()["score"] if metrics.exists() else None
+        return None if card == _text(manifest, score, []).encode() else card
     return None if hashlib.sha256(card).hexdigest() == manifest["card"] else card
 
 

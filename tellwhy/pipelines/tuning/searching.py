@@ -13,7 +13,6 @@ from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.nodes import as_submitted, require_shared
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import WorkerError
-from tellwhy.machine import without_gpu
 from tellwhy.pipelines.model import Model, load
 from tellwhy.pipelines.teaching import teach
 from tellwhy.pipelines.training import check_start, failing_clearly, identity_of, job_for
@@ -37,8 +36,7 @@ def tune(
     space_of(checked)  # a mistake in it is told before any model loads
     check_start(checked, output)
     teach(checked)  # once, so that every trial learns from the same answers
-    with without_gpu():  # it only checks the models, which the trials' workers will run
-        job = job_for(checked, Place.at(output), is_search=True)
+    job = job_for(checked, Place.at(output), is_search=True)
     checked, space = job.run, space_of(job.run)
     from tellwhy.engine.search import search
     from tellwhy.pipelines.tuning.ledger import Ledger
