@@ -90,7 +90,8 @@ def test_an_unread_sentence_gets_its_words_and_a_when_to_start_from(tellwhy_comm
     partly, wholly = json.loads(out)["explanations"]
     assert (code, partly["method"], partly["suggested_when"]) == (0, "none", "income > 50")
     assert "honest" in partly["unread_words"][0] and "they seem honest." in err
-    assert (wholly["unread_words"], wholly["suggested_when"][:6]) == (["wobbly"], "debt >")
+    assert partly["suggested_when_is_partial"]
+    assert (wholly["unread_words"], wholly["suggested_when"]) == (["wobbly"], None)
 
 
 def test_only_the_stated_clause_is_left_to_the_model(tellwhy_command, files, tiny_nli):
@@ -181,3 +182,15 @@ def test_exactly_read_rules_import_neither_torch_nor_ray(files):
         [sys.executable, "-c", program, rows, task], capture_output=True, text=True
     )
     assert run.stdout == "[]\n", run.stderr
+
+
+def test_the_words_that_a_keyword_met_are_listed(tellwhy_command, tmp_path):
+    texts = ["My tap is leaking", "It keeps leaking", "A leak again", "A bleak day"]
+    rows, task = tmp_path / "rows.jsonl", tmp_path / "task.yaml"
+    rows.write_text("\n".join(json.dumps({"text": text}) for text in texts))
+    told = ['Messages that mention "leak" are urgent.', "Most messages are routine."]
+    task.write_text(json.dumps({"labels": ["urgent", "routine"], "explanations": told}))
+    code, out, _ = tellwhy_command("check", rows, "--task", task, "--strict")
+    assert code == 0
+    assert '"leak" met leaking (2), leak (1)' in out
+    assert "share: about 80% of the rows are routine" in out

@@ -46,14 +46,13 @@ def _lines(rule: RuleCheck) -> list[Text]:
         figures += [] if rule.accuracy is None else [f"accuracy {rule.accuracy:.1%}"]
         figures += [f"weight {rule.weight:.2f}"] * (abs(rule.weight - 1) > 0.05)
         lines.append(Text(", ".join(figures)))
+    lines += [Text(plain(line), "dim") for line in rule.keywords]
     if rule.ignored_words:
         lines.append(Text(plain(f"passed over: {', '.join(rule.ignored_words)}"), "dim"))
     lines += [Text(plain(warning), "red") for warning in rule.warnings]
     if rule.unread_words:
         lines.append(Text(plain(f"stopped by: {', '.join(rule.unread_words)}"), "red"))
-    if rule.suggested_when:
-        lines.append(Text(plain(f"to state it, start from  when: {rule.suggested_when}")))
-    return lines
+    return lines + [Text(plain(line)) for line in rule.advice]
 
 
 def _get(rows: int) -> str:
@@ -64,7 +63,8 @@ def _summary(result: CheckResult) -> list[str]:
     sentences = []
     if result.examined < result.rows:
         sentences.append(
-            f"The NLI model was run on {result.examined:,} of the {result.rows:,} rows, "
+            f"The {'encoder' if result.goes_by_meaning else 'NLI model'} was run on "
+            f"{result.examined:,} of the {result.rows:,} rows, "
             "and the figures below are for those."
         )
     sentences += [
@@ -77,6 +77,9 @@ def _summary(result: CheckResult) -> list[str]:
         sentences.append(f"Accuracy {result.accuracy:.1%} on {result.labelled:,} labelled rows.")
     if not result.uncovered:
         return [*sentences, "Every row is covered by an explanation."]
+    if result.goes_by_meaning:
+        sentence = f"No explanation holds for {result.uncovered:,} of {result.examined:,} rows."
+        return [*sentences, f"{sentence} They go by what the task says of each label."]
     default = result.rulebook.task.default
     fate = "no label" if default is None else f"the default, {default}"
     if result.rulebook.task.multi_label:

@@ -19,14 +19,17 @@ from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
 from tellwhy.pipelines.elv.history import History
-from tellwhy.pipelines.elv.rounds import Steps
-from tellwhy.pipelines.elv.training_rows import sample_of
+from tellwhy.pipelines.elv.rounds import Round, Steps
+from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
 
 OUTCOME = "outcome.json"
 
 
-def finish(steps: Steps, history: History) -> None:
-    """Writes the outcome for the driver: why there is no model, or where it is and its metrics."""
+def finish(steps: Steps, history: History, quick: Round | None) -> None:
+    """Writes the outcome for the driver: why there is no model, or where it is and its metrics.
+
+    `quick` is the linear model that a fine-tuned one was taught by, and may have to give way to.
+    """
     worker, prepared = steps.worker, steps.prepared
     outcome: dict[str, Any] = {"failure": history.failure}
     if not history.failure:
@@ -34,6 +37,13 @@ def finish(steps: Steps, history: History) -> None:
         folder, content = history.kept.folder, history.kept.result["content"]
         if len(audit := sample_of(prepared.audit)):
             metrics |= correct(elv, audit, scores_of(worker, elv, audit))
+            if quick and quick != history.kept:
+                linear = steps.model_of(quick)
+                own = correct(linear, audit, scores_of(worker, linear, audit))
+                if own["audit_score"] > metrics["audit_score"]:
+                    worker.say("Your answers show the linear model to be better, so it is kept.")
+                    kept = {"kept_round": quick.number, "score": quick.result["score"]}
+                    elv, metrics = linear, metrics | own | kept
             folder = prepared.work / "corrected"
             if worker.is_first:
                 with folder.writing() as path:
@@ -42,10 +52,15 @@ def finish(steps: Steps, history: History) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv)
-        if len(audit) or metrics["score"] is None:
+        if len(audit) or not _has_human_validation(steps):
             worker.say("\n".join(describe(metrics["estimate"])))
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
+
+
+def _has_human_validation(steps: Steps) -> bool:
+    rows = sample_of(steps.prepared.validation)
+    return bool(len(rows)) and not by_teacher(rows).all()
 
 
 def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:

@@ -1,48 +1,37 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from rapidfuzz import fuzz
-
 from tellwhy.config.quexent import Form
-from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
 from tellwhy.data.task.splits import spread
 from tellwhy.engine.inference import log_doubts
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.language.words import name_words
+from tellwhy.explanations.choices import Choice, choices_for
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import (
-    Compare,
-    Condition,
-    HasText,
-    IsYes,
-    OneOf,
     Vague,
     is_exact,
     leaves,
 )
 from tellwhy.explanations.rules.printing import as_when, in_words
-from tellwhy.explanations.settling import fit_rulebook
-from tellwhy.explanations.table.columns import ColumnProfile
-from tellwhy.explanations.text_rules import (
-    positions_in,
-    with_position_columns,
-    with_positions_stated,
-)
+from tellwhy.explanations.settling import TOO_FEW_ROWS, fit_rulebook
+from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
+from tellwhy.pipelines.labelling.judging import by_meaning, by_rules
 from tellwhy.pipelines.labelling.opening import Opened
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
-NEURAL_PAIRS = 2000  # the most pairs of a row and a clause that a check waits for
+MOST_PASSES = 2000  # through an encoder, that a check waits for
 LEAST_NEURAL_ROWS = 50
 
 
@@ -62,7 +51,9 @@ class RuleCheck:
     ignored_words: list[str]
     warnings: list[str]
     unread_words: list[str] = field(default_factory=list)  # those that stopped it from being read
-    suggested_when: str | None = None  # for an unread one: a condition to start from
+    choices: list[Choice] = field(default_factory=list)  # the ways to read an unread one
+    suggested_when: str | None = None  # for an unread one: the tests that were understood
+    suggested_when_is_partial: bool = False  # it leaves out the unread words
     share: float | None = None  # of all rows, if it only says how common its labels are
     weight: float = 0.0
     rows: int = 0  # that it was tried on
@@ -70,13 +61,39 @@ class RuleCheck:
     conflicts: float | None = None  # the share for which one that disagrees with it holds too
     overruled: float | None = None  # the share for which it holds, but gives way to another
     accuracy: float | None = None  # on the labelled rows for which it holds
+    words_met: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by keyword and word
+
+    @property
+    def keywords(self) -> list[str]:
+        """The words that each keyword met, in sentences."""
+        return [
+            f'"{keyword}" met ' + ", ".join(f"{word} ({rows:,})" for word, rows in words.items())
+            for keyword, words in self.words_met.items()
+        ]
+
+    @property
+    def advice(self) -> list[str]:
+        """How to get an unread explanation read, in sentences."""
+        lines = []
+        for choice in self.choices:
+            said = [f"It could mean: {choice.when}" if choice.when else None, choice.note]
+            lines += [". ".join(filter(None, said)), f"  glossary line:  {choice.glossary}"]
+        if self.suggested_when and not self.choices:
+            lacks = ", ".join(f"'{word}'" for word in self.unread_words)
+            lead = (
+                f"A partial reading, without {lacks}"
+                if self.suggested_when_is_partial
+                else "Stated"
+            )
+            lines.append(f"{lead}:  when: {self.suggested_when}")
+        return lines
 
 
 @dataclass(frozen=True)
 class CheckResult:
     rulebook: Rulebook
     rows: int
-    examined: int  # fewer than `rows` if the NLI model was only run on a sample
+    examined: int  # fewer than `rows` if a model was only run on a sample
     explanations: list[RuleCheck]
     uncovered: int  # examined rows for which no explanation holds
     uncovered_rows: list[int]  # the first of them, from 1
@@ -85,6 +102,7 @@ class CheckResult:
     tied: int  # examined rows whose evidence is equal for two labels
     labelled: int
     accuracy: float | None
+    goes_by_meaning: bool = False  # whether a text's likeness to the statements is evidence
 
     def to_json(self) -> dict[str, Any]:
         columns = self.rulebook.profile.columns.values()
@@ -125,22 +143,25 @@ class CheckResult:
 
 
 def check(opened: Opened, source: Source) -> CheckResult:
-    opened, source = _as_rules(opened, source)
-    labeller = _labeller(opened, source)
-    rulebook = labeller.rulebook
-    most = max(NEURAL_PAIRS // max(len(rulebook.clauses), 1), LEAST_NEURAL_ROWS)
-    is_sampled = bool(rulebook.clauses) and source.num_rows > most
-    whole = examined = Tally(labeller, numbered(source, labeller), uses_nli=not is_sampled)
-    if is_sampled:
-        chosen = spread(source.num_rows, most)
-        examined = Tally(labeller, only(chosen, numbered(source, labeller)), uses_nli=True)
+    if fitted := _of_text(opened, source):
+        rulebook = fitted.rulebook
+        passes = fitted.passes_per_row
+        most = _most_rows(passes) if passes else source.num_rows
+        sample = only(spread(source.num_rows, most), numbered(source, fitted.task))
+        whole = examined = Tally(rulebook, partial(by_meaning, fitted), sample)
+    else:
+        labeller = _labeller(opened, source)
+        rulebook, (whole, examined) = labeller.rulebook, _tallies(labeller, source)
     log_doubts(examined.doubts)
     positions = iter(range(len(rulebook.active)))
     rules = []
-    for rule in (rule for reading in rulebook.readings for rule in reading.rules):
+    # A fitted model has forgotten the columns that its rules do not read.
+    profile = cache(lambda: profile_table(source.batches, rulebook.task))
+    for at, rule in (each for reading in rulebook.readings for each in enumerate(reading.rules)):
         tally = whole if _method(rule) == "exact" else examined
         figures = tally.figures(next(positions)) if rule.is_active else {}
-        rules.append(RuleCheck(**_described(rule, rulebook), **figures))
+        choices = choices_for(rule, at, rulebook.task, profile()) if rule.entries else []
+        rules.append(RuleCheck(**_described(rule, rulebook), choices=choices, **figures))
     return CheckResult(
         rulebook,
         source.num_rows,
@@ -153,20 +174,32 @@ def check(opened: Opened, source: Source) -> CheckResult:
         examined.tied,
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
+        goes_by_meaning=bool(fitted and fitted.evidence.goes_by_meaning),
     )
 
 
-def _as_rules(opened: Opened, source: Source) -> tuple[Opened, Source]:
-    """A task for text, with a column for each of its explanations about where words stand."""
-    task = opened.task
-    if isinstance(opened.core, FittedTask):
-        opened = Opened(TableModel.untrained(opened.core.nli.name), task)
-    if (positions := positions_in(task)) and find_column(source.schema, task.text_column):
-        source = Source.from_table(
-            with_position_columns(source.table(), task, positions), source.name
-        )
-        opened = replace(opened, given_task=with_positions_stated(task))
-    return opened, source
+def _of_text(opened: Opened, source: Source) -> FittedTask | None:
+    """The task as `predict` takes it, if the rows are texts."""
+    if not isinstance(core := opened.core, FittedTask):
+        return opened.by_meaning(source.batches)
+    return core if opened.is_fitted else core.fitted(opened.task, source.batches)
+
+
+def _most_rows(passes_per_row: int) -> int:
+    return max(MOST_PASSES // max(passes_per_row, 1), LEAST_NEURAL_ROWS)
+
+
+def _tallies(labeller: TableLabeller, source: Source) -> tuple[Tally, Tally]:
+    """Of all rows, and of those that the NLI model is run on."""
+    book = labeller.rulebook
+    rows = partial(numbered, source, labeller.task, labeller.rows_at_once)
+    with_nli = partial(by_rules, labeller, uses_nli=True)
+    most = _most_rows(len(book.clauses))
+    if not book.clauses or source.num_rows <= most:
+        whole = Tally(book, with_nli, rows())
+        return whole, whole
+    whole = Tally(book, partial(by_rules, labeller, uses_nli=False), rows())
+    return whole, Tally(book, with_nli, only(spread(source.num_rows, most), rows()))
 
 
 def _labeller(opened: Opened, source: Source) -> TableLabeller:
@@ -208,8 +241,7 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     reading = f"if {condition}: {outcome}" if condition else f"no usable condition: {outcome}"
     if rule.share is not None:
         reading = f"about {100 * rule.share:.3g}% of the rows are {' or '.join(map(str, labels))}"
-    is_read = rule.condition or rule.share is not None
-    start = None if is_read else rule.partial or _example(rule, rulebook)
+    start = None if rule.condition else rule.partial
     return {
         "number": rule.index + 1,
         "text": rule.text,
@@ -225,28 +257,8 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
         "warnings": [f"It {problem}" for problem in problems(rule)],
         "unread_words": list(rule.unread or rule.absent),
         "suggested_when": start and as_when(start, rulebook.profile),
+        "suggested_when_is_partial": bool(start) and rule.unread != (TOO_FEW_ROWS,),
     }
-
-
-def _example(rule: Reading, rulebook: Rulebook) -> Condition | None:
-    """A test of the column that the sentence is most likely about, to show the form."""
-    text = rule.text.lower()
-
-    def likeness(column: ColumnProfile) -> float:
-        names = [" ".join(name_words(column.name)), *map(str.lower, column.values[:50])]
-        return max((fuzz.partial_ratio(name, text) for name in names if len(name) > 2), default=0)
-
-    columns = [c for c in rulebook.profile.columns.values() if c.kind not in ("empty", "object")]
-    if (column := max(columns, key=likeness, default=None)) is None:
-        return None
-    if column.kind == "flag":
-        return IsYes(column.name)
-    if column.quantiles:
-        return Compare(column.name, ">", column.quantiles[50])
-    if column.values and column.kind == "category":
-        value = max(column.values[:50], key=lambda value: fuzz.partial_ratio(value.lower(), text))
-        return OneOf(column.name, (value,))
-    return HasText(column.name, "contains", rule.unread[0] if rule.unread else "word")
 
 
 def _stated(

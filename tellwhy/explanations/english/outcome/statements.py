@@ -109,6 +109,7 @@ class StatementReader:
                 if not self._lexicon.as_released:
                     first[0] = replace(first[0], followed=others[0].otherwise)
                     others[0] = replace(others[0], overrides=overrides, instead=instead)
+                    others = [_in_the_same_unit(other, first[0]) for other in others]
                 return first + [
                     replace(
                         s,
@@ -180,6 +181,8 @@ class StatementReader:
         left = with_shares(left, is_text=self._lexicon.is_text and not self._lexicon.as_released)
         right = with_shares(_without_asides(right, asides))
         start = prose_end(left) if is_prose else outcome_start(left)
+        if [token.text for token in left[start : start + 1]] == ["in total"]:
+            start += self._lexicon.is_strict  # it may say which column the test before it is of
         opening, before = take_opening(_trimmed(_without_asides(left[:start], asides)))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])
@@ -289,6 +292,24 @@ def _with_column(tokens: list[Token], earlier: Statement) -> list[Token]:
     if test is None or not columns or any(token.kind in ("COLUMN", "WORD") for token in tokens):
         return tokens
     return [*tokens[:test], replace(columns[-1], words=tokens[test].words[:1]), *tokens[test:]]
+
+
+def _in_the_same_unit(later: Statement, earlier: Statement) -> Statement:
+    """`Under 1 year is new, and 1 to 3 is settled`: the unit goes without saying too."""
+    units = {t.amount.unit for t in (*earlier.before, *earlier.after) if t.kind == "AMOUNT"}
+    tokens = [*later.before, *later.after]
+    has_its_own = any(t.kind == "COLUMN" or (t.kind == "AMOUNT" and t.amount.unit) for t in tokens)
+    if len(units) != 1 or has_its_own:
+        return later
+    [unit] = units
+    before, after = (
+        [
+            replace(t, meaning=replace(t.amount, unit=unit)) if t.kind == "AMOUNT" else t
+            for t in side
+        ]
+        for side in (later.before, later.after)
+    )
+    return replace(later, before=before, after=after)
 
 
 def _setting(before: list[Token]) -> list[Token]:
