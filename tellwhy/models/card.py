@@ -38,15 +38,11 @@ def write_card(folder: Place, manifest: dict[str, Any], score: float | None) -> 
 
 
 def edited_card(folder: Place, manifest: dict[str, Any]) -> bytes | None:
-    """The folder's card, unless it is known to be the one that tellwhy wrote."""
+    """The folder's card, unless its digest shows it unchanged. Before format 4 it had none."""
     if not (folder / CARD).is_file():
         return None
     card = (folder / CARD).read()
-    if "card" not in manifest:  # stored before format 4
-        metrics = folder / "run/metrics.json"
-        score = metrics.read_json()["score"] if metrics.exists() else None
-        return None if card == _text(manifest, score, []).encode() else card
-    return None if hashlib.sha256(card).hexdigest() == manifest["card"] else card
+    return None if hashlib.sha256(card).hexdigest() == manifest.get("card") else card
 
 
 def _base_models(folder: Place, manifest: dict[str, Any]) -> list[str]:

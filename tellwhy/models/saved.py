@@ -49,7 +49,10 @@ def keep_edited_card(old: Place, new: Place) -> None:
     """If the user has edited the card of the model in `old`, the one in `new` takes it over."""
     if (old / MANIFEST).exists() and (card := edited_card(old, read_manifest(old))):
         (new / CARD).write(card)
-        logger.warning("%s has been edited, so it is kept. Check that it still holds.", old / CARD)
+        logger.warning(
+            "%s may hold your edits, so it is kept. For a new one, delete it and save again.",
+            old / CARD,
+        )
 
 
 @contextmanager

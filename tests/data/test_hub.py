@@ -96,7 +96,7 @@ def test_fitting_again_replaces_the_card_unless_the_user_has_edited_it(loans, tm
     assert "Labels: accept, refuse." in card
     (tmp_path / "README.md").write_text(edited := f"{card}\nOwned by the risk team.\n")
     assert fit("approve", "decline") == fit("approve", "decline") == edited
-    assert "has been edited, so it is kept" in caplog.text
+    assert "may hold your edits, so it is kept" in caplog.text
 
 
 class Gated(BaseHTTPRequestHandler):
