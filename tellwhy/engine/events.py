@@ -15,7 +15,6 @@ logger = logging.getLogger(__name__)
 
 # Told a milestone's name and validation score, it says whether the run should go on.
 ShouldContinue = Callable[[str, float], bool]
-Judge = ShouldContinue
 
 
 class Stopped(Exception):

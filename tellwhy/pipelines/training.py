@@ -22,7 +22,7 @@ from tellwhy.pipelines.model import Model, load
 from tellwhy.pipelines.teaching import teach
 
 if TYPE_CHECKING:
-    from tellwhy.engine.events import Judge
+    from tellwhy.engine.events import ShouldContinue
     from tellwhy.pipelines.elv.training import ElvJob
     from tellwhy.pipelines.quexent.training import QuexentJob
 
@@ -42,7 +42,9 @@ class Job(Protocol):
 
     def identity(self) -> dict[str, Any]: ...
 
-    def train(self, layout: Layout, folder: RunFolder, judge: "Judge | None" = None) -> None: ...
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: "ShouldContinue | None" = None
+    ) -> None: ...
 
 
 def train(

@@ -44,7 +44,7 @@ from tellwhy.pipelines.model import Model
 from tellwhy.pipelines.training import check_start, run_job
 
 if TYPE_CHECKING:
-    from tellwhy.engine.events import Judge
+    from tellwhy.engine.events import ShouldContinue
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +114,9 @@ class DistillJob:
             "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
         }
 
-    def train(self, layout: Layout, folder: RunFolder, judge: "Judge | None" = None) -> None:
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: "ShouldContinue | None" = None
+    ) -> None:
         labelled, examples = self._taught(self.rows, "the pool", layout, folder.work)
         targets = np.array(examples["target"].to_pylist()).reshape(-1, len(self.input.task.classes))
         choices = self.answers.decide(targets)

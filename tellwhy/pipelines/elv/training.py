@@ -20,7 +20,7 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answers import answers_of
 from tellwhy.engine.cluster import environment
-from tellwhy.engine.events import Judge
+from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.inference import log_doubts
 from tellwhy.engine.launch import launch
 from tellwhy.engine.mapping import (
@@ -170,7 +170,9 @@ class ElvJob:
             logger.warning("%s", name_unspoken(unspoken))
         return rules
 
-    def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: ShouldContinue | None = None
+    ) -> None:
         if self.inputs.pool:
             check_on_workers(self.inputs.pool)
         with self._caching(layout):
@@ -180,8 +182,8 @@ class ElvJob:
                 prepared = replace(prepared, first_folder=place)
                 if not prepared.round(0).is_finished:
                     first_round = partial(train_first_round, prepared)
-                    launch(first_round, {}, self.run, layout, folder, judge)
-        launch(partial(self_train, prepared), {}, self.run, layout, folder, judge)
+                    launch(first_round, {}, self.run, layout, folder, should_continue)
+        launch(partial(self_train, prepared), {}, self.run, layout, folder, should_continue)
         outcome = (prepared.work / OUTCOME).read_json()
         if outcome["failure"]:
             for place in (folder.work, folder.path / "pseudo-labels"):

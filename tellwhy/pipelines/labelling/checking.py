@@ -27,8 +27,8 @@ from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
-from tellwhy.pipelines.labelling.judging import by_meaning, by_rules
 from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.outcomes import by_meaning, by_rules
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
 MOST_PASSES = 2000  # through an encoder, that a check waits for

@@ -15,7 +15,7 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import label_reader, without_target
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves
-from tellwhy.pipelines.labelling.judging import Judge
+from tellwhy.pipelines.labelling.outcomes import OutcomeOf
 
 LISTED_ROWS = 20
 LISTED_WORDS = 8  # for each keyword
@@ -46,7 +46,7 @@ def only(chosen: NDArray[np.integer], batches: Iterable[Batch]) -> Iterator[Batc
 
 
 class Tally:
-    def __init__(self, book: Rulebook, judge: Judge, batches: Iterable[Batch]) -> None:
+    def __init__(self, book: Rulebook, outcome_of: OutcomeOf, batches: Iterable[Batch]) -> None:
         self._book = book
         self._answers = answers_of(book.task)
         _, one_of_each_side = np.unique(book.sides.ids, return_index=True)
@@ -63,17 +63,17 @@ class Tally:
         counts = np.zeros((5, len(book.active)))
         self._held, self._opposed, self._overruled, self._tested, self._borne_out = counts
         for batch in batches:
-            judged = judge(batch.table)
-            self._count_rules(judged.holds, judged.stands, batch.truth)
-            self._count_words(judged.cells, judged.holds)
-            self._count_uncovered(batch, np.flatnonzero(~judged.holds.any(axis=0)))
-            self.doubts.update(judged.doubts)
+            outcome = outcome_of(batch.table)
+            self._count_rules(outcome.holds, outcome.stands, batch.truth)
+            self._count_words(outcome.cells, outcome.holds)
+            self._count_uncovered(batch, np.flatnonzero(~outcome.holds.any(axis=0)))
+            self.doubts.update(outcome.doubts)
             known = self._answers.answered(batch.truth)
             self.rows += len(known)
-            self.undecided += int((~judged.covered).sum())
-            self.tied += judged.tied
+            self.undecided += int((~outcome.covered).sum())
+            self.tied += outcome.tied
             self.labelled += int(known.sum())
-            self.right += int((known & self._answers.same(batch.truth, judged.choices)).sum())
+            self.right += int((known & self._answers.same(batch.truth, outcome.choices)).sum())
 
     def _count_rules(self, holds: Mask, stands: Mask, truth: Choices) -> None:
         """The masks are [rules, rows]."""

@@ -14,7 +14,7 @@ import torch
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place, on_disk
-from tellwhy.engine.events import Judge
+from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
@@ -53,14 +53,16 @@ class QuexentJob:
     def models(self) -> list[str]:
         return [self.run.model]
 
-    def train(self, layout: Layout, folder: RunFolder, judge: Judge | None = None) -> None:
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: ShouldContinue | None = None
+    ) -> None:
         tables = {
             f"stage{number}": (rows, self.run.curriculum[number].training.batch_size)
             for number, rows in enumerate(self.stage_rows)
         }
         tables["validation"] = (self.validation, layout.workers)
         work = partial(_train_stages, self.run, self.curriculum)
-        launch(work, tables, self.run, layout, folder, judge)
+        launch(work, tables, self.run, layout, folder, should_continue)
 
 
 def _starting_point(run: QuexentRun) -> tuple[LazyEncoder, Learned]:

@@ -18,7 +18,7 @@ from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import clause_truth
 
 
-class Judged(NamedTuple):
+class Outcome(NamedTuple):
     cells: pa.Table  # as the rules read them
     holds: Mask  # [rules, rows]
     stands: Mask  # [rules, rows]: it holds, and gives way to no other
@@ -28,10 +28,10 @@ class Judged(NamedTuple):
     doubts: Counter[str]
 
 
-Judge = Callable[[pa.Table], Judged]
+OutcomeOf = Callable[[pa.Table], Outcome]
 
 
-def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> Judged:
+def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> Outcome:
     """Without `uses_nli`, the clauses that need the NLI model count as unknown."""
     book, doubts = labeller.rulebook, Counter[str]()
     neural: NDArray[Any] = np.zeros((len(table), len(book.clauses)), np.int8)
@@ -45,10 +45,10 @@ def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> Jud
     decision = labeller.decider.decide(standing)
     doubts.update(decision.doubts())
     tied = int(np.count_nonzero(decision.ties))
-    return Judged(table, holds, stands, decision.choices, decision.covered, tied, doubts)
+    return Outcome(table, holds, stands, decision.choices, decision.covered, tied, doubts)
 
 
-def by_meaning(fitted: FittedTask, table: pa.Table) -> Judged:
+def by_meaning(fitted: FittedTask, table: pa.Table) -> Outcome:
     """A guideline holds for the texts that are more like it than like any other statement."""
     evidence, rules = fitted.evidence, fitted.evidence.rules
     batch = evidence.read(table)
@@ -61,4 +61,4 @@ def by_meaning(fitted: FittedTask, table: pa.Table) -> Judged:
     holds = stands | holding(rules.rulebook.truth(rules.rulebook.exact_truth(cells), unknown))
     is_left = ~holds[:, ~rules.is_remainder].any(axis=1, keepdims=True)
     holds[:, rules.is_remainder] = stands[:, rules.is_remainder] = is_left
-    return Judged(cells, holds.T, stands.T, choices, covered, 0, +batch.doubts)
+    return Outcome(cells, holds.T, stands.T, choices, covered, 0, +batch.doubts)
