@@ -69,7 +69,7 @@ class Child:
 
 def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinding ends a Ray that it started
+    signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logger = logging.getLogger("tellwhy")
     logger.handlers, logger.propagate = [MessageHandler()], False
@@ -86,6 +86,12 @@ def _serve(connection: Connection) -> None:
         except Exception as error:
             traceback.print_exc()
             connection.send((None, f"{type(error).__name__}: {last_line(error)}"))
+
+
+def _unwind(*_: object) -> None:
+    """Exiting in order ends a Ray that the training started. A second signal ends it at once."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.exit()
 
 
 def _end_with_parent() -> None:

@@ -62,7 +62,7 @@ function thresholds({ thresholds }) {
       "tr",
       h("td", percent(precision)),
       min_confidence === null
-        ? h("td.muted", { colSpan: 2 }, "These answers cannot show it")
+        ? h("td.muted", { colSpan: 2 }, "No threshold shows it")
         : [h("td", h("code", String(min_confidence))), h("td", percent(kept))],
     );
   return card(
@@ -72,22 +72,26 @@ function thresholds({ thresholds }) {
 }
 
 function byLabel({ estimate, shares }) {
-  const cell = (figure) =>
+  const cell = (title, figure) =>
     figure
       ? h(
           "td.measured",
+          { title },
           h("span", percent(figure.value), " ", h("small.muted", range(figure))),
           interval(figure),
         )
-      : h("td.muted", "–");
+      : h("td.measured.muted", { title }, "–");
   const row = ([name, share]) => {
     const own = estimate?.labels.find(({ label }) => label === name) ?? {};
     const bar = h("progress", { max: 1, value: share ?? 0, ariaHidden: true });
     return h(
       "tr",
       h("th", { scope: "row" }, name),
-      share === null ? cell(null) : h("td.measured", h("span", percent(share)), bar),
-      estimate && [own.share, own.precision, own.recall].map(cell),
+      share === null
+        ? cell(header[1])
+        : h("td.measured", { title: header[1] }, h("span", percent(share)), bar),
+      estimate &&
+        [own.share, own.precision, own.recall].map((each, at) => cell(header[at + 2], each)),
     );
   };
   const header = [
