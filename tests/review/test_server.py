@@ -1,5 +1,6 @@
 """The real command, in a process of its own."""
 
+import signal
 import socket
 import threading
 import time
@@ -49,6 +50,14 @@ def test_kill_9_loses_no_confirmed_answer_and_leaves_no_process(tmp_path):
         if children := list(filter(is_running, children)):
             time.sleep(0.1)
     assert not children
+
+
+def test_ctrl_c_during_a_training_ends_quietly(tmp_path, capfd):
+    with serving(write_run(tmp_path)) as (process, address):
+        assert httpx2.post(f"{address}/api/train", json={}, trust_env=False).status_code == 200
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_it_listens_on_loopback_and_has_the_run_to_itself(tmp_path, tellwhy_command):

@@ -27,14 +27,20 @@ class Child:
         self._lock = threading.Lock()
         self._process: BaseProcess | None = None
         self._stops = 0
+        self._is_closed = False
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         stops = self._stops
+
+        def is_stopped() -> bool:
+            return self._is_closed or stops != self._stops
+
         with self._lock:
-            if stops != self._stops:
-                raise WorkerError("It was stopped before it began.")
-            if self._process is None or not self._process.is_alive():
+            if not (is_stopped() or (self._process and self._process.is_alive())):
                 self._start()
+            if is_stopped():  # which may have happened while the process was starting
+                self._end()
+                raise WorkerError("It was stopped before it began.")
             try:
                 self._connection.send((function, arguments))
                 result, problem = self._connection.recv()
@@ -51,6 +57,11 @@ class Child:
         """Ends the call that is running, and those that wait for it."""
         self._stops += 1
         self._end()
+
+    def close(self) -> None:
+        """Stops it for good. Python would wait for a process that was started as it exits."""
+        self._is_closed = True
+        self.stop()
 
     def _end(self) -> None:
         if process := self._process:

@@ -72,8 +72,8 @@ class Models:
 
     def close(self) -> None:
         self.stop()
-        self.worker.stop()
-        self._guesser.stop()
+        self.worker.close()
+        self._guesser.close()
 
     def train(self, trained_on: dict[str, Any]) -> None:
         def work(folder: Path) -> None:

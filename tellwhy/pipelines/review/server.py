@@ -20,6 +20,16 @@ from tellwhy.pipelines.review.review import Review
 _HOST = "127.0.0.1"
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, review: Review) -> None:
+        super().__init__(config)
+        self._review = review
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._review.models.close()  # first, as requests for guesses may be waiting for them
+        await super().shutdown(sockets)
+
+
 def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
     """Runs until it is interrupted. `announce` is given the address once the page is there."""
     review = Review(run_file)
@@ -43,11 +53,10 @@ def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
             proxy_headers=False,
             server_header=False,
             ws="none",
-            timeout_graceful_shutdown=2,
         )
         gc.freeze()  # or each full collection stalls the page to walk all that was loaded
         announce(f"http://{_HOST}:{listener.getsockname()[1]}")
-        uvicorn.Server(config).run([listener])
+        _Server(config, review).run([listener])
 
 
 def _listening(port: int) -> socket.socket:
