@@ -181,6 +181,8 @@ def outcome(action):
 
 def actions(models):
     from tellwhy.models.learners import targets
+    from tellwhy.pipelines import training
+    from tellwhy.pipelines.distill import training as distilling
     from tellwhy.pipelines.labelling.containers import as_source
     from tellwhy.pipelines.labelling.opening import open_model
     from tellwhy.pipelines.labelling.predicting import predict_to
@@ -196,12 +198,19 @@ def actions(models):
         rows = as_source(tickets.rows(6), "text")
         predict_to(opened, rows, str(folder / "labelled.csv"), gpus=gpus)
 
+    def driver(folder):
+        """What `train` and `distill` do before they start their workers."""
+        with patch.object(training, "run_job"), patch.object(distilling, "run_job"):
+            for name in ("quexent, neural", "the thorough recipe", "student"):
+                PATHS[name](models, folder / "model")
+
     def tolerance(name):
         return 0.02 if name == "student" else 1e-4  # on the CPU a student is in int8
 
     return {
         **{name: lambda f, name=name: walk(name, models, f, tolerance(name)) for name in PATHS},
         "planted mismatch": planted_mismatch,
+        "driver": driver,
         "predict": lambda folder: predict(folder, None),
         "predict --gpus 0": lambda folder: predict(folder, 0),
     }

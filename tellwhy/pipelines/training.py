@@ -17,7 +17,8 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.errors import WorkerError
-from tellwhy.models.saved import MANIFEST, read_manifest
+from tellwhy.machine import without_gpu
+from tellwhy.models.saved import MANIFEST, keep_edited_card, read_manifest
 from tellwhy.pipelines.model import Model, load
 from tellwhy.pipelines.teaching import teach
 
@@ -97,6 +98,7 @@ def _retrain(job: Job, run: Run, folder: RunFolder) -> None:
             new.model.remove()
         if not new.is_finished:
             _train(job, run, new)
+        keep_edited_card(folder.model, new.model)
         old = read_manifest(folder.model).get("files", []) if folder.is_finished else []
         for name in (MANIFEST, *old, "run/work", "run/pseudo-labels"):
             (folder.model / name).remove()
@@ -121,6 +123,7 @@ def failing_clearly() -> Iterator[None]:
         ) from None
 
 
+@without_gpu()  # the driver only checks the models, which its workers will run
 def job_for(
     run: QuexentRun | ElvRun, folder: Place, is_search: bool = False
 ) -> "QuexentJob | ElvJob":

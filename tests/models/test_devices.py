@@ -54,6 +54,11 @@ def test_a_lone_process_labels_on_the_card_unless_told_not_to(outcomes):
     assert asked_for_nothing["used the card"] and not asked_for_none["used the card"]
 
 
+@pytest.mark.long
+def test_a_runs_driver_leaves_the_card_to_its_workers(outcomes):
+    assert not outcomes["driver"]["error"] and not outcomes["driver"]["used the card"]
+
+
 def test_no_model_would_fetch_compiled_layers_from_the_hub(tiny_encoder, tiny_seq2seq):
     modules = [
         *Generator(tiny_seq2seq).modules(),

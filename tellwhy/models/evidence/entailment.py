@@ -51,7 +51,7 @@ class DescriptionEntailment:
         task = batch.rules.task
         return self if task.multi_label else replace(self, biases=centring(task, self.score(batch)))
 
-    def score(self, batch: TextBatch) -> Floats:
+    def score(self, batch: TextBatch, from_zero: bool = False) -> Floats:
         assert batch.nli
         task, texts = batch.rules.task, batch.texts
         premises = [word_windows(text, batch.window) for text in texts]
@@ -63,6 +63,7 @@ class DescriptionEntailment:
             [premise for own in premises for premise in own[:MOST_WINDOWS]],
             [texts[row].fields for row in owners],
             batch.report,
+            from_zero,
         )
         firsts = np.searchsorted(owners, np.arange(len(texts)))
         return np.maximum.reduceat(as_logits(task, evidence), firsts) + self.biases
@@ -156,8 +157,13 @@ def against_neutral(
     texts: Sequence[str],
     fields: Sequence[Mapping[str, str]],
     report: Report | None = None,
+    from_zero: bool = True,
 ) -> Floats:
-    """Every described label's entailment and contradiction: [rows, labels, 2]."""
+    """Every described label's entailment and contradiction: [rows, labels, 2].
+
+    A two-label model has no neutral score. Its own two are measured `from_zero`, for a caller that
+    fits their weights. Else "not entailed" counts as half neutral and half contradicted.
+    """
     statements = hypotheses(task)
     pairs = [
         (text, describe(statement, cells))
@@ -165,8 +171,12 @@ def against_neutral(
         for statement in statements.values()
     ]
     scores = nli.score(pairs, report).reshape(len(texts), len(statements), 4)
-    # A two-way model has no neutral score, and its own two are measured from zero.
-    neutral = np.where(scores[..., 1:2] < -1000, 0, scores[..., 1:2])
+    is_two_label = scores[..., 1:2] < -1000
+    if from_zero:
+        neutral = np.where(is_two_label, 0, scores[..., 1:2])
+    else:
+        scores = scores - is_two_label * np.array([0, 0, np.log(2), 0], np.float32)
+        neutral = np.where(is_two_label, scores[..., 2:3], scores[..., 1:2])
     evidence = np.zeros((len(texts), len(task.classes), 2), np.float32)
     evidence[:, list(statements)] = scores[..., [0, 2]] - neutral
     return evidence

@@ -90,7 +90,8 @@ class Format3Evidence(Evidence):
                 entailed = self._of_shortlist(batch, similarity + votes, likeness)
             similarity += read.text_vectors @ arrays["centroids"].T + arrays["centroid_biases"]
         elif entails:
-            entailed = DescriptionEntailment(np.array(self.content["biases"] or 0)).score(batch)
+            described = DescriptionEntailment(np.array(self.content["biases"] or 0))
+            entailed = described.score(batch, from_zero=True)
         meaning = similarity + entailed
         votes = votes + giving_way_to_rules(meaning, votes, self.task) - meaning
         return dict(zip(self.names, (similarity, entailed, votes), strict=True))

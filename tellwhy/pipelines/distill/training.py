@@ -31,6 +31,7 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder, stored_identity
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
+from tellwhy.machine import without_gpu
 from tellwhy.models.labeller import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.student.export import export_int8
@@ -72,7 +73,8 @@ def distill(
     check_start(run, output)
     teacher = open_model(model, task, None)
     rows = as_source(pool, teacher.task.text_column)
-    job = DistillJob(run, teacher, rows, every_column=bool(started) and "columns" not in started)
+    with without_gpu():  # the GPUs are the workers'
+        job = DistillJob(run, teacher, rows, bool(started) and "columns" not in started)
     return run_job(job, run, output)
 
 
