@@ -64,8 +64,9 @@ class AnswerLog:
         """They are on the disk when this returns. Processes may add at the same time."""
         # Each record starts its own line, in case a killed writer left half of one.
         lines = "".join(f"\n{json.dumps(asdict(each), ensure_ascii=False)}" for each in answers)
-        with writing_to(self.path), self.path.open("ab", buffering=0) as file:
+        with writing_to(self.path), self.path.open("ab") as file:
             file.write(lines.encode(errors="replace"))
+            file.flush()
             os.fsync(file.fileno())
 
     def read(self) -> list[Answer]:

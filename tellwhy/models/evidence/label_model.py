@@ -151,10 +151,13 @@ def _estimated_prior(evidence: Evidence, scores: Floats, votes: Floats) -> Float
         return _prior_by_similarity(evidence)
     prior = np.full(count, 1 / count)
     for label, own in means.items():
-        if not (others := [means[at][label] for at in well_ruled if at != label]):
+        if not (others := [at for at in well_ruled if at != label]):
             continue
         # The pool's mean lies between the label's rows and the others', in proportion to its share.
-        if own[label] > max(rest := np.mean(others), 0):
+        rest, if_even = np.mean([means[at][label] for at in others]), -own[label] / (count - 1)
+        error = scores[:, label].std() * _relative_error(sizes[others], count - 1)
+        rest = np.clip(if_even, rest - error, rest + error)
+        if own[label] > max(rest, 0):
             least, most = sizes[label], len(votes) - sizes.sum() + sizes[label]
             share = np.clip(-rest / (own[label] - rest), least / len(votes), most / len(votes))
             change = logit(share) - logit(1 / count)
@@ -163,6 +166,12 @@ def _estimated_prior(evidence: Evidence, scores: Floats, votes: Floats) -> Float
     if len(well_ruled) == 1:  # its share is what the others leave
         prior[well_ruled] = max(1 - np.delete(prior, well_ruled).sum(), 1 / count)
     return prior / prior.sum()
+
+
+def _relative_error(sizes: np.ndarray, labels: int) -> float:
+    """The standard error of a mean over `labels` labels, from that many rows of some of them."""
+    of_rows, of_labels = (1 / sizes).mean() / len(sizes), 1 / len(sizes) - 1 / labels
+    return float(np.sqrt(of_rows + of_labels))
 
 
 def _prior_by_similarity(evidence: Evidence) -> Floats:

@@ -20,7 +20,7 @@ from tellwhy.models.evidence.source import LINEAR_HEAD, Scores
 from tellwhy.pipelines.elv.inputs import choices_of
 
 _FOLDS = 5
-_HEAD_PENALTY, _SCALE_PENALTY = 0.3, 1.5
+_HEAD_PENALTY, _SCALE_PENALTY = 0.8, 1.5
 
 
 def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
@@ -28,10 +28,12 @@ def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
     task, answers, truth = elv.task, answers_of(elv.task), choices_of(audit)
     targets = answers.members(truth).astype(float)
     examples = Examples(vectors_of(audit), scores, targets, np.ones(len(audit)))
+    # Among many labels each has few rows, which must count for more. A tag is a choice of two.
+    penalty = _HEAD_PENALTY / (2 if task.multi_label else len(task.classes))
 
     def fitted(rows: np.ndarray) -> tuple[LinearHead, Combiner]:
         some = replace(examples[rows], weights=metric_weights(truth[rows], task))
-        return fit_head(answers, elv.combiner, some, _HEAD_PENALTY, _SCALE_PENALTY)
+        return fit_head(answers, elv.combiner, some, penalty, _SCALE_PENALTY)
 
     held_out: Floats = elv.combiner.logits(scores, task)
     folds = np.arange(len(audit)) % _FOLDS
