@@ -30,9 +30,9 @@ _HOLDS = {
 }
 
 
-def write_card(folder: Place, manifest: dict[str, Any], score: float | None) -> str:
+def write_card(folder: Place, manifest: dict[str, Any], metrics: dict[str, Any]) -> str:
     """Returns the card's digest, by which `edited_card` tells whether a user has changed it."""
-    card = _text(manifest, score, _base_models(folder, manifest)).encode()
+    card = _text(manifest, metrics, _base_models(folder, manifest)).encode()
     (folder / CARD).write(card)
     return hashlib.sha256(card).hexdigest()
 
@@ -59,14 +59,15 @@ def _base_models(folder: Place, manifest: dict[str, Any]) -> list[str]:
     return [split_revision(name)[0] for name in names if name and is_hub_name(name)]
 
 
-def _text(manifest: dict[str, Any], score: float | None, base_models: Sequence[str]) -> str:
+def _text(manifest: dict[str, Any], metrics: dict[str, Any], base_models: Sequence[str]) -> str:
     method, task = manifest["method"], manifest.get("task")
     facts = []
     if task:
         labels = (label[0] if isinstance(label, list) else label for label in task["labels"])
         facts.append(f"Labels: {html.escape(', '.join(map(str, labels)))}.")
-    if score is not None:
-        kind = "Agreement with its teacher" if method == "student" else "Validation score"
+    if (score := metrics.get("score")) is not None:
+        is_taught = method == "student" or metrics.get("scored_by") == "teacher"
+        kind = "Agreement with its teacher" if is_taught else "Validation score"
         facts.append(f"{kind}: {score:.1%}. Evaluate it on your own rows before you rely on it.")
     facts.append(_HOLDS[method.removesuffix("-est")])
     facts.append("Its explanations are in English.")

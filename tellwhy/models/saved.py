@@ -41,7 +41,7 @@ def write_manifest(
         (folder / "run/metrics.json").write_json(metrics)
     manifest = {"format": MODEL_FORMAT, "method": method, **content}
     manifest |= {key: pinned(content[key]) for key in _NAMED_MODELS if content.get(key)}
-    manifest["card"] = write_card(folder, manifest, metrics["score"] if metrics else None)
+    manifest["card"] = write_card(folder, manifest, metrics or {})
     (folder / MANIFEST).write_json(manifest | {"files": list_files(folder)})
 
 

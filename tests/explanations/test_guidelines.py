@@ -35,6 +35,7 @@ def shares(*explanations, **settings):
         "Messages that say it failed even though it has funds",
         "Messages that say the fee is higher than expected",
         "Messages that are not about work, pay, benefits, time off or meetings",
+        "Texts about missing parcels",
         "Tweets that criticise a policy without insulting anyone",
     ],
 )

@@ -12,7 +12,7 @@ from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 import tellwhy
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
-from tellwhy.models.evidence import saved
+from tellwhy.models.evidence import label_model, saved
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.plan import plan_for_labelling
 from tellwhy.pipelines.labelling.checking import check
@@ -163,6 +163,15 @@ def test_a_source_that_the_rules_do_not_bear_out_counts_for_less(load):
     told = TASK["labels"]
     swapped = told | {"billing": told["delivery"], "delivery": told["billing"]}
     assert weight(swapped) < weight(told) / 3
+
+
+def test_a_few_ruled_rows_of_two_alike_labels_do_not_make_either_rare():
+    truth = np.arange(150) % 5
+    scores = 3 * np.eye(5)[truth] + np.random.default_rng(0).normal(0, 0.1, (150, 5))
+    scores[truth == 1, 0] += 0.8
+    votes = np.eye(5)[truth] * ((truth < 2) & (np.arange(150) < 30))[:, None]
+    prior = label_model._estimated_prior(None, scores - scores.mean(0), votes)
+    assert prior == pytest.approx([0.2] * 5, abs=0.01)
 
 
 def test_a_long_text_is_read_to_its_end_up_to_the_limit(load, caplog):

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.condition.bands import with_open_bands
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
-from tellwhy.explanations.english.condition.prose import has_a_firm_test, prose_columns
+from tellwhy.explanations.english.condition.prose import (
+    has_a_firm_test,
+    names_a_topic,
+    prose_columns,
+)
 from tellwhy.explanations.english.framing.frames import Frame, Words, frame_of
 from tellwhy.explanations.english.outcome.accounting import reversing_words, unaccounted_outcome
 from tellwhy.explanations.english.outcome.mentions import LabelFinder
@@ -117,7 +121,8 @@ class SentenceReader:
         conditions = [part.condition for part in parts if part.condition]
         if not lexicon.prose or any(has_a_firm_test(each, text, lexicon) for each in conditions):
             return None
-        if conditions and all(map(is_exact, conditions)) and not any(p.ignored[1:] for p in parts):
+        is_loose = any(part.ignored[1:] for part in parts) or names_a_topic(text)
+        if conditions and all(map(is_exact, conditions)) and not is_loose:
             return None
         words = split_words(text)[:MAX_TOKENS]
         statement = self._statements.guideline(words) or self._statements.read(words, 1)[0]

@@ -1,5 +1,7 @@
 """Telling a guideline about what a text means from a test of a table's cells."""
 
+from itertools import pairwise
+
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.language.words import phrases, split_words, stem
 from tellwhy.explanations.rules.conditions import (
@@ -36,6 +38,14 @@ def prose_columns(text: str, lexicon: Lexicon) -> tuple[str, ...]:
     measures = named or any(token.kind in ("AMOUNT", "DATE") for token in tokens)
     speaks = any(stem(word.text) in _COMMUNICATING for word in words)
     return lexicon.prose if speaks and not measures else ()
+
+
+def names_a_topic(text: str) -> bool:
+    """`Texts about missing parcels` are not missing, while `about 30 words` is a length."""
+    return any(
+        word.text in ("about", "regarding", "concerning") and not following.is_numeral
+        for word, following in pairwise(split_words(text))
+    )
 
 
 def has_a_firm_test(condition: Condition, sentence: str, lexicon: Lexicon) -> bool:
