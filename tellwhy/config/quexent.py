@@ -15,6 +15,7 @@ from tellwhy.config.common import (
 )
 from tellwhy.data.datasets.synthetic import SyntheticSettings
 from tellwhy.data.io.yaml_files import Settings
+from tellwhy.data.task.definition import Tag
 
 
 class Form(Settings):
@@ -51,7 +52,7 @@ class Stage(Settings):
     train: Location | None = None
     validation: Location | None = None
     tasks: list[Location] = []  # noqa: RUF012
-    where: dict[str, str | list[str]] = {}  # noqa: RUF012
+    where: dict[Tag, Tag | list[Tag]] = {}  # noqa: RUF012
     synthetic: SyntheticSettings | None = None
     rows_per_task: PositiveInt | None = None
     freeze_quantifiers: bool = False

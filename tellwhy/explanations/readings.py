@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 # What the NLI model is given: clauses about prose, or any clause that is not read exactly.
 # `released` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
-Nli = Literal["prose", "any", "released"]
+NliScope = Literal["prose", "any", "released"]
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Reading:
 
 
 def read_explanations(
-    task: Task, profile: TableProfile, *, exact: bool, nli: Nli = "prose"
+    task: Task, profile: TableProfile, *, exact: bool, nli: NliScope = "prose"
 ) -> list[Reading]:
     """One reading for each explanation, in order, with a warning for each that falls short."""
     reader = _Reader(task, profile, exact=exact, nli=nli)
@@ -135,7 +135,7 @@ def _shortened(text: str) -> str:
 
 
 class _Reader:
-    def __init__(self, task: Task, profile: TableProfile, *, exact: bool, nli: Nli) -> None:
+    def __init__(self, task: Task, profile: TableProfile, *, exact: bool, nli: NliScope) -> None:
         self._task = task
         self._exact = exact
         self._nli = nli
@@ -222,7 +222,7 @@ class _Reader:
             notes=tuple(dict.fromkeys(parsed.notes + ([] if stated else list(statement.notes)))),
         )
         if explanation.when is None:
-            reading = self._less_what_is_unread(reading, parsed)
+            reading = self._drop_if_unsettled(reading, parsed)
         if stated or explanation.negated is not None:
             return reading
         is_lenient = self._task.guess or explanation.when is not None
@@ -248,7 +248,7 @@ class _Reader:
             return Parsed(condition, notes=notes)
         return Parsed(Vague(in_words(condition, self._profile), columns_of(condition)))
 
-    def _less_what_is_unread(self, reading: Reading, parsed: Parsed) -> Reading:
+    def _drop_if_unsettled(self, reading: Reading, parsed: Parsed) -> Reading:
         """One part that cannot be settled leaves the sentence unread, unless a guess is wanted."""
         if (condition := reading.condition) is None:
             return reading

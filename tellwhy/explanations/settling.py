@@ -16,7 +16,7 @@ from tellwhy.data.io.plain_text import has_markup
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.language.degrees import word_of_degree
-from tellwhy.explanations.readings import Nli, Reading, read_explanations
+from tellwhy.explanations.readings import NliScope, Reading, read_explanations
 from tellwhy.explanations.rulebook import Rulebook, pulls
 from tellwhy.explanations.rules import weighing
 from tellwhy.explanations.rules.conditions import (
@@ -60,7 +60,7 @@ def reading_quietly() -> Iterator[None]:
 
 
 def fit_rulebook(
-    task: Task, batches: Batches, *, exact: bool = True, nli: Nli = "prose"
+    task: Task, batches: Batches, *, exact: bool = True, nli: NliScope = "prose"
 ) -> Rulebook:
     """The task as read and weighed on these rows, whose labels it never sees. It keeps no row."""
     profile = profile_table(batches, task)
@@ -72,7 +72,7 @@ def fit_rulebook(
 
 
 def read_rulebook(
-    task: Task, profile: TableProfile, *, exact: bool = True, nli: Nli = "prose"
+    task: Task, profile: TableProfile, *, exact: bool = True, nli: NliScope = "prose"
 ) -> Rulebook:
     today = task.today or date.today()
     dated = task.model_copy(update={"today": today})

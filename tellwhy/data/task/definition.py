@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from tellwhy.data.io.yaml_files import (
     Lines,
@@ -31,6 +31,9 @@ MAX_EXPLANATION_LENGTH = 20_000
 
 Label = bool | int | float | str
 Probability = Annotated[float, Field(ge=0, le=1)]
+Tag = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Label) else value)
+]
 NliLabels = list[Literal["entailment", "neutral", "contradiction"]]
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
@@ -105,7 +108,7 @@ class Task(Settings):
     max_length: Annotated[int, Field(ge=16)] | None = None
     nli_labels: NliLabels | None = None
     embeddings: Literal[False] | Annotated[str, StringConstraints(min_length=1)] | None = None
-    tags: dict[str, str] = {}  # noqa: RUF012
+    tags: dict[Tag, Tag] = {}  # noqa: RUF012
 
     @field_validator("labels", mode="before")
     @classmethod

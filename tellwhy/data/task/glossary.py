@@ -17,7 +17,7 @@ from tellwhy.errors import TellwhyError
 
 MAX_ENTRIES = 1000
 
-Text = Annotated[
+Phrase = Annotated[
     str,
     BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value),
     StringConstraints(strip_whitespace=True, min_length=1),
@@ -35,10 +35,10 @@ class _Origin:
 class Glossary(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    rows: list[Text] = Field(default=[], max_length=MAX_ENTRIES)
-    words: dict[Text, Text] = Field(default={}, max_length=MAX_ENTRIES)
-    units: dict[Text, Text] = {}  # noqa: RUF012
-    order: dict[Text, Annotated[list[Text], Field(min_length=2)]] = {}  # noqa: RUF012
+    rows: list[Phrase] = Field(default=[], max_length=MAX_ENTRIES)
+    words: dict[Phrase, Phrase] = Field(default={}, max_length=MAX_ENTRIES)
+    units: dict[Phrase, Phrase] = {}  # noqa: RUF012
+    order: dict[Phrase, Annotated[list[Phrase], Field(min_length=2)]] = {}  # noqa: RUF012
     _origin: _Origin = PrivateAttr(_Origin())
 
     @model_validator(mode="before")

@@ -34,7 +34,7 @@ class Tokenizer:
         return with_lists(with_lists(self.lexicon.tokens(words), "COMMA"), "OR")
 
     def _phrased(self, words: tuple[Word, ...]) -> list[Token]:
-        """These still hold every word."""
+        """Neighbouring tokens are joined into phrases. No word is dropped yet."""
         tokens = PHRASES.apply(self.listed(words), self.lexicon)
         return tokens if self.lexicon.as_released else COUNTS.apply(tokens, self.lexicon)
 

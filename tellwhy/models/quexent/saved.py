@@ -14,7 +14,7 @@ from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations import settling
-from tellwhy.explanations.readings import Nli
+from tellwhy.explanations.readings import NliScope
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.models.fitting import Batches
@@ -38,7 +38,7 @@ class TableModel:
     task: Task | None = None  # the task that it was fitted or last fine-tuned on, if just one
     profile: TableProfile | None = None  # of that task's training rows
     rulebook: Rulebook | None = None  # that task as it was read; formats 1 and 2 have none
-    nli: Nli = "any"
+    nli: NliScope = "any"
 
     @classmethod
     def untrained(cls, nli_model: str, task: Task | None = None) -> Self:

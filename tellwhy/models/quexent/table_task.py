@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.readings import Nli, Reading
+from tellwhy.explanations.readings import NliScope, Reading
 from tellwhy.explanations.rulebook import Clause, Rulebook
 from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax
 from tellwhy.explanations.settling import read_rulebook
@@ -94,7 +94,9 @@ class TableTask:
     rulebook: Rulebook
 
     @classmethod
-    def read(cls, task: Task, profile: TableProfile, form: Form, nli: Nli = "any") -> "TableTask":
+    def read(
+        cls, task: Task, profile: TableProfile, form: Form, nli: NliScope = "any"
+    ) -> "TableTask":
         return cls(form, read_rulebook(on_scale(task, form), profile, exact=form.is_exact, nli=nli))
 
     @property

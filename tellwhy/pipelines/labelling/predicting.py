@@ -30,7 +30,7 @@ from tellwhy.engine.parts import Part
 from tellwhy.explanations.settling import counts_from_today
 from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
 from tellwhy.pipelines.labelling.opening import Opened
-from tellwhy.pipelines.labelling.unfinished import Work, kept_until_done
+from tellwhy.pipelines.labelling.unfinished import WorkFolder, kept_until_done
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class _LabelPiece:
     """Rows to the output's rows, and a summary of them."""
 
     label: LabelBatch
-    work: Work | None
+    work: WorkFolder | None
     destination: Destination
 
     def __call__(self, rows: Rows) -> Result:

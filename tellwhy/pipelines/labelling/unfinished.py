@@ -27,7 +27,7 @@ _EARLIER = "results-"
 
 
 @dataclass(frozen=True)
-class Work:
+class WorkFolder:
     folder: Place
     # Release 0.1 kept only the result columns, in files of this many rows each.
     earlier_size: int | None = None
@@ -54,14 +54,14 @@ class Work:
 @contextmanager
 def kept_until_done(
     destination: Destination, source: Source, settings: list[Any]
-) -> Iterator[Work]:
+) -> Iterator[WorkFolder]:
     """The work of this very job. That of any other job for the same output is removed."""
     output = destination.place
     # A folder that exists may be a mount or a bucket, beside which nothing can be written.
     home = output if output.exists() and not output.is_file() else output.parent
     folder = home / f".{output.name}.unfinished"
     rows = source.fingerprint() or digest(source.batches())
-    own = Work(folder / _name([*settings, rows, destination.escape_formulas]))
+    own = WorkFolder(folder / _name([*settings, rows, destination.escape_formulas]))
     try:
         with writing_to(folder), hold(folder):
             jobs = [job for job in folder.children() if not job.name.startswith(".")]
@@ -79,7 +79,9 @@ def kept_until_done(
     folder.remove()
 
 
-def _begun_by_first_release(jobs: list[Place], source: Source, settings: list[Any]) -> Work | None:
+def _begun_by_first_release(
+    jobs: list[Place], source: Source, settings: list[Any]
+) -> WorkFolder | None:
     """It named a job by a digest of the rows, so here the driver has to read them once."""
     found = [item for job in jobs for item in job.children() if item.name.startswith(_EARLIER)]
     if not found:
@@ -92,7 +94,7 @@ def _begun_by_first_release(jobs: list[Place], source: Source, settings: list[An
     fullest = max(counts, key=counts.__getitem__)
     size = int(fullest.name.removeprefix(_EARLIER))
     logger.info("Resuming: %d parts of %d rows are labelled already.", counts[fullest], size)
-    return Work(fullest.parent, size)
+    return WorkFolder(fullest.parent, size)
 
 
 def _name(job: list[Any]) -> str:

@@ -27,7 +27,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
-Text = Annotated[str, Field(max_length=MAX_EXPLANATION_LENGTH)]
+Sentence = Annotated[str, Field(max_length=MAX_EXPLANATION_LENGTH)]
 
 
 class Undo(BaseModel):
@@ -37,14 +37,14 @@ class Undo(BaseModel):
 
 class NewAnswer(Undo):
     labels: list[str]
-    why: Text = ""
+    why: Sentence = ""
     random: bool = False
 
 
 class DescriptionEdit(BaseModel):
     label: str
     before: str = ""
-    after: Text
+    after: Sentence
 
 
 class ExplanationEdit(BaseModel):

@@ -111,7 +111,7 @@ def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
 
 
 def as_first_released(hints: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes] | None]:
-    """The first release named a job by its hints, and may have found any subset of these."""
+    """Release 0.1 named a job by its hints, and may have found any subset of these."""
     found = [key for key in STATED if key in hints]
     stated = {key for key in found if STATED[key] in hints}
     for count in range(len(found) + 1):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tellwhy.explanations.english.framing.asides import ASIDES
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.english.tokens.patterns import Match, Rules, Text
+from tellwhy.explanations.english.tokens.patterns import Match, Rules, TokenText
 from tellwhy.explanations.english.tokens.token import Token, has_kind, words_of
 from tellwhy.explanations.language.function_words import DEMANDS
 from tellwhy.explanations.language.words import Word
@@ -198,7 +198,7 @@ def _must_not_and_the_outcome_if_so(match: Match) -> Part | None:
 def frame_of(tokens: Sequence[Token], lexicon: Lexicon) -> Frame:
     """`tokens` are those of the whole explanation, with each label as a LABEL."""
     frame = Frame()
-    text = Text(ASIDES.apply(tokens, lexicon), lexicon)
+    text = TokenText(ASIDES.apply(tokens, lexicon), lexicon)
     for rule in PARTS.rules:
         while not frame.requirement and (found := text.find(rule)):
             role, own, rest = found[1]
@@ -208,6 +208,6 @@ def frame_of(tokens: Sequence[Token], lexicon: Lexicon) -> Frame:
                 frame.exceptions.append(words_of(own))
             else:
                 frame.restrictions.append(words_of(own))
-            text = Text(rest, lexicon)
+            text = TokenText(rest, lexicon)
     frame.rule = words_of(text.tokens)
     return frame

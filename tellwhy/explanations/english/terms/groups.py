@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tellwhy.explanations.english.tokens.patterns import Match, Rewrites, Rule, Text
+from tellwhy.explanations.english.tokens.patterns import Match, Rewrites, Rule, TokenText
 from tellwhy.explanations.english.tokens.token import Case, Token, Varying
 from tellwhy.explanations.language.function_words import Comparison
 from tellwhy.explanations.rules.conditions import Condition, IsYes, OneOf, any_of, negation
@@ -78,7 +78,7 @@ def _a_limit_and_its_figure(match: Match) -> list[Token] | None:
 def _varying(match: Match, first: list[Token], before: list[Token]) -> Token | None:
     """None unless all the cases are of one column, and point the same way."""
     cases, rest = [_case(match, first)], match["later"]
-    while rest and (found := Text(rest, match.lexicon).find(_NEXT_CASE)):
+    while rest and (found := TokenText(rest, match.lexicon).find(_NEXT_CASE)):
         cases.append(_case(match, found[1]))
         rest = found[0].after
     known = [case for case in cases if case]

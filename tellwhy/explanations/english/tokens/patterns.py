@@ -167,7 +167,7 @@ class Rule(Generic[Result]):
         return re.compile(self.compiled.regex)
 
 
-class Text:
+class TokenText:
     """Tokens, ready to be searched."""
 
     def __init__(self, tokens: Sequence[Token], lexicon: Lexicon) -> None:
@@ -236,7 +236,7 @@ class Rewrites(Rules[list[Token]]):
 
     def apply(self, tokens: Sequence[Token], lexicon: Lexicon) -> list[Token]:
         """Each rule in turn goes once through the tokens, from left to right."""
-        text = Text(tokens, lexicon)
+        text = TokenText(tokens, lexicon)
         for rule in self.rules:
             at = 0
             while found := text.find(rule, at):
