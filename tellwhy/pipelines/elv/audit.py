@@ -28,8 +28,7 @@ def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
     task, answers, truth = elv.task, answers_of(elv.task), choices_of(audit)
     targets = answers.members(truth).astype(float)
     examples = Examples(vectors_of(audit), scores, targets, np.ones(len(audit)))
-    # Among many labels each has few rows, which must count for more. A tag is a choice of two.
-    penalty = _HEAD_PENALTY / (2 if task.multi_label else len(task.classes))
+    penalty = _HEAD_PENALTY / len(task.classes)  # among many labels, each has few rows to show it
 
     def fitted(rows: np.ndarray) -> tuple[LinearHead, Combiner]:
         some = replace(examples[rows], weights=metric_weights(truth[rows], task))
