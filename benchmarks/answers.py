@@ -83,12 +83,12 @@ class Audits:
         return [100 * float(value) for value in (np.mean(held), first, np.mean(errors))]
 
 
-def taught(text_set: TextSet, seed: int) -> float:
+def taught(text_set: TextSet, seed: int, name: str = "teacher", **keys: Any) -> float:
     texts, labels = ([row[key] for row in text_set.labelled] for key in ("text", "label"))
     with simulated_teacher(texts, labels, TEACHER_ACCURACY, seed) as server:
         teacher = {"model": "simulated", "url": server.url, "rows": TEACHER_ROWS}
         answers = text_set.work / f"teacher-{seed}.answers.jsonl"
-        return text_set.trained(f"teacher-{seed}", teacher=teacher, answers=answers)
+        return text_set.trained(f"{name}-{seed}", teacher=teacher, answers=answers, **keys)
 
 
 def plot(curves: dict[str, tuple[float, dict[str, list[float]]]], path: Path) -> None:
