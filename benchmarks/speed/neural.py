@@ -106,7 +106,7 @@ def training(data: Path, work: Path) -> list[Line]:
     def measure(kind: type[PairEncoder], pairs: str, parts: int) -> tuple[float, float]:
         stages = [{"synthetic": {"rows": 20}}]
         run = load_run({"method": "quexent", "reading": "neural", "pairs": pairs, "stages": stages})
-        curriculum, [table], _ = prepare(run)
+        curriculum, [table], *_ = prepare(run)
         rows = sample(table, (STEPS + 1) * BATCH, 0).to_pylist()
         model = Quexent(kind(run.model, 128), curriculum.tasks, run.quantifiers, Learned())
         steps = [rows[number :: STEPS + 1] for number in range(STEPS + 1)]

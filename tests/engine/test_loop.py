@@ -81,7 +81,7 @@ def fit_every_way(run, tasks, with_dropout, worker):
 def job(loans, tiny_nli):
     data = {"task": loans / "task.yaml", "train": loans / "rows.jsonl"}
     run = load_run({"method": "quexent", "model": tiny_nli, "reading": "neural", **data})
-    curriculum, [rows], _ = prepare(run)
+    curriculum, [rows], *_ = prepare(run)
     return run, curriculum.tasks, rows
 
 
