@@ -209,7 +209,16 @@ def test_a_cut_run_resumes_to_the_same_model(run_for, trained, tmp_path, monkeyp
 
 def test_two_workers_make_the_model_that_one_does(cluster, run_for, trained, tmp_path):
     together = tellwhy.train(run_for(), tmp_path, workers=2).predict_proba(UNSEEN)
-    np.testing.assert_allclose(together, tellwhy.load(trained).predict_proba(UNSEEN), atol=1e-3)
+    alone = tellwhy.load(trained).predict_proba(UNSEEN)
+    first, second = (
+        pq.read_table(folder / "run/pseudo-labels/round-2.parquet").sort_by("id")
+        for folder in (tmp_path, trained)
+    )
+    assert first.select(["id", "label"]) == second.select(["id", "label"])
+    np.testing.assert_allclose(first["confidence"], second["confidence"], atol=1e-5)
+    # The last round's labels are even, so a bias's gradient is noise, which Adam magnifies.
+    np.testing.assert_allclose(together, alone, atol=1e-2)
+    assert (together.argmax(-1) == alone.argmax(-1)).all()
 
 
 def test_a_large_pool_is_known_by_its_files_and_streamed(run_for, tmp_path, monkeypatch):
