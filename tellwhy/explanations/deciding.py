@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.definition import Task
 from tellwhy.explanations.rulebook import SURELY_FAILS, Rulebook, holding, pulls
 
 _CELLS_AT_ONCE = 500_000  # of the float arrays, which then stay in the processor's cache
 _MOST_RULES_IN_A_PATTERN = 12
 _MOST_REMEMBERED = 1000
-_TIED = 1e-6
+TIED = 1e-6
 _NO_RULE = -1
 
 
@@ -39,7 +40,13 @@ TIE_WARNINGS = {
 
 def leading_labels(logits: Floats) -> Mask:
     """[rows, labels]: those with the row's best score, but for rounding."""
-    return logits >= logits.max(axis=1, keepdims=True) - _TIED
+    return logits >= logits.max(axis=1, keepdims=True) - TIED
+
+
+def failures_decide(task: Task) -> bool:
+    """Whether rules that fail are evidence enough to give a row a label."""
+    is_binary = len(task.classes) == 2 and task.default is None
+    return task.guess or task.multi_label or is_binary
 
 
 @dataclass(frozen=True)
@@ -71,8 +78,7 @@ class Decider:
         self._answers = answers_of(task)
         self._gains = rulebook.gains(strengths, weights)
         self._default = task.index_of(task.default)
-        is_binary = len(task.classes) == 2 and task.default is None
-        self._failures_decide = task.guess or task.multi_label or is_binary
+        self._failures_decide = failures_decide(task)
         self._remembered: dict[tuple[bytes, bool], Decision] = {}
 
     def decide(self, truth: NDArray[Any], explain: bool = False) -> Decision:

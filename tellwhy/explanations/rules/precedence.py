@@ -30,7 +30,7 @@ class Precedence:
         holds[list(self.remainders)] = False
         standing = self._first(holds) if self.is_first else self._narrowest(holds)
         for at in self.remainders:
-            standing[at] = ~standing[self._displacing(at)].any(axis=0)
+            standing[at] = ~standing[self.displacing(at)].any(axis=0)
         if self.sides.multi_label:
             return standing | (fails & self._unopposed(standing))
         if not self.lets_failures_count:
@@ -63,7 +63,7 @@ class Precedence:
             standing[at] &= ~np.bitwise_or.reduce(packed[narrower], axis=0)
         return np.unpackbits(standing, axis=1, count=holds.shape[1]).view(bool)
 
-    def _displacing(self, remainder: int) -> Mask:
+    def displacing(self, remainder: int) -> Mask:
         """The rules whose rows are not "everything else"."""
         displacing = self.sides.is_decisive | self.sides.disagreeing(remainder)
         displacing[list(self.remainders)] = False

@@ -15,6 +15,7 @@ import numpy as np
 from sqlglot import exp
 
 from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.explanations.deciding import TIED, failures_decide
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import AllOf, Condition, exclusive
 from tellwhy.explanations.sql.logic import (
@@ -28,8 +29,6 @@ from tellwhy.explanations.sql.logic import (
     none,
     some,
 )
-
-_TIED = 1e-6  # as in `deciding.py`
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,7 @@ class Vote:
             if holds[at] is not False:
                 standing[at] = every([holds[at], none(holds[k] for k in narrower)])
         for at in precedence.remainders:
-            displacing = np.flatnonzero(sides.is_decisive | sides.disagreeing(at))
-            standing[at] = none(standing[k] for k in displacing if k not in precedence.remainders)
+            standing[at] = none(standing[k] for k in np.flatnonzero(precedence.displacing(at)))
         return standing
 
     def _counted_failures(self, fails: Sequence[Test]) -> list[Test]:
@@ -148,17 +146,16 @@ class Vote:
         labels = [literal(label) for label in self._labels]
         always_answers = task.guess and default is None
         if not (always_answers and self._standing):
-            failures_decide = task.guess or (len(labels) == 2 and default is None)
-            evidence = [self._standing, *[self._failing] * failures_decide]
+            evidence = [self._standing, *[self._failing] * failures_decide(task)]
             covering = (tests[at] for tests in evidence for at in np.flatnonzero(sides.speaks))
             yield none(covering), exp.Null() if default is None else labels[default]
         takes_first_label = always_answers or self._book.is_released
         is_only_ties = len(labels) == 2
         if is_only_ties:  # between two labels, the rows that are left need no scores
-            yield from ((self._leads(at, _TIED), label) for at, label in enumerate(labels))
+            yield from ((self._leads(at, TIED), label) for at, label in enumerate(labels))
 
         def is_leading(label: int) -> Test:
-            return is_only_ties or self._leads(label, -_TIED)
+            return is_only_ties or self._leads(label, -TIED)
 
         if not takes_first_label:
             # Among tied labels, the earliest rule that holds decides, and then the default.
@@ -171,7 +168,7 @@ class Vote:
         if takes_first_label or task.guess:
             yield from ((is_leading(at), label) for at, label in enumerate(labels))
         elif not is_only_ties:
-            yield from ((self._leads(at, _TIED), label) for at, label in enumerate(labels))
+            yield from ((self._leads(at, TIED), label) for at, label in enumerate(labels))
         yield True, exp.Null()
 
     def list_of_labels(self) -> Sql:
@@ -179,7 +176,7 @@ class Vote:
         names = [json.dumps(label, ensure_ascii=False) for label in self._labels]
         items = []
         for name, score in zip(names, self._scores, strict=True):
-            is_given = score.most > 2 * _TIED and joined(exp.GT, score.sql, 2 * _TIED)
+            is_given = score.most > 2 * TIED and joined(exp.GT, score.sql, 2 * TIED)
             items.append(case([(is_given, literal(f", {name}"))], literal("")))
         listed = call("SUBSTR", joined(exp.DPipe, *items), 3)
         if self._default is not None:
