@@ -2,12 +2,11 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
 from tellwhy.explanations.english.condition.doubts import Entry
-from tellwhy.explanations.english.condition.parsing import Parsed, own_words
+from tellwhy.explanations.english.condition.parsing import Parsed
 from tellwhy.explanations.english.condition.prose import prose_columns
 from tellwhy.explanations.english.outcome.sharing import has_no_condition
 from tellwhy.explanations.english.sentences import Draft, SentenceReader
@@ -30,15 +29,10 @@ from tellwhy.explanations.rules.conditions import (
     negation,
     with_leaves,
 )
-from tellwhy.explanations.rules.printing import in_words
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.explanations.when import WhenError, parse_when
 
 logger = logging.getLogger(__name__)
-
-# What the NLI model is given: clauses about prose, or any clause that is not read exactly.
-# `released` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
-NliScope = Literal["prose", "any", "released"]
 
 
 @dataclass(frozen=True)
@@ -70,12 +64,9 @@ class Reading:
         return (self, *self.further)
 
 
-def read_explanations(
-    task: Task, profile: TableProfile, *, exact: bool, nli: NliScope = "prose"
-) -> list[Reading]:
+def read_explanations(reader: "Reader") -> list[Reading]:
     """One reading for each explanation, in order, with a warning for each that falls short."""
-    reader = _Reader(task, profile, exact=exact, nli=nli)
-    readings = [reader.read(*item) for item in enumerate(task.explanations)]
+    readings = [reader.read(*item) for item in enumerate(reader.task.explanations)]
     covering = [
         r.condition
         for reading in readings
@@ -84,9 +75,10 @@ def read_explanations(
         if reading.index not in reader.about_others
     ]
     for at, reading in enumerate(readings):
-        if reading.remainder and exact:
-            rest = negation(any_of(covering)) if covering else AllOf(())
-            readings[at] = reading = replace(reading, condition=rest)
+        if any(rule.remainder for rule in reading.rules):
+            rest = reader.the_rest(covering)
+            first, *more = (replace(r, condition=rest) if r.remainder else r for r in reading.rules)
+            readings[at] = reading = replace(first, further=tuple(more))
         elif reading.condition and covering and at in reader.about_others:
             narrowed = all_of([reading.condition, negation(any_of(covering))])
             readings[at] = reading = replace(reading, condition=narrowed)
@@ -97,7 +89,7 @@ def read_explanations(
 
 def read_one(task: Task, profile: TableProfile, index: int) -> Reading:
     """One of the task's explanations, apart from the others and without warnings."""
-    return _Reader(task, profile, exact=True, nli="prose").read(index, task.explanations[index])
+    return Reader(task, profile, only_prose=True).read(index, task.explanations[index])
 
 
 def problems(reading: Reading) -> list[str]:
@@ -134,31 +126,45 @@ def _shortened(text: str) -> str:
     return text if len(text) <= 200 else f"{text[:197]}..."
 
 
-class _Reader:
-    def __init__(self, task: Task, profile: TableProfile, *, exact: bool, nli: NliScope) -> None:
-        self._task = task
-        self._exact = exact
-        self._nli = nli
+class Reader:
+    """With `only_prose`, a clause that is not about a prose column is unread.
+
+    Without it the NLI model gets every clause that is not read exactly, as a trained one may.
+    """
+
+    sentence_reader = SentenceReader
+
+    def __init__(self, task: Task, profile: TableProfile, *, only_prose: bool) -> None:
+        self.task = task
+        self._only_prose = only_prose
         self._scale = scale_for(task)
-        # `reading: neural` gives the NLI model the sentence's own words, asides and all.
-        as_released = nli == "released" or not exact
-        self._sentences = SentenceReader(task, define(task, profile), as_released=as_released)
+        self._sentences = self.sentence_reader.for_task(task, define(task, profile))
         self._lexicon = self._sentences.lexicon
         self._profile = self._lexicon.profile
         self.about_others: set[int] = set()  # the explanations like `All other vans are held`
 
     def read(self, index: int, explanation: Explanation) -> Reading:
-        text = explanation.text
-        # What the user states is about one rule, so such a sentence is never split.
-        is_plain = self._exact and explanation == Explanation(text=text)
+        text, is_plain = explanation.text, self._may_be_split(explanation)
         drafts = self._sentences.read(text, as_one_rule=not is_plain)
-        if not self._lexicon.as_released and explanation.when is None:
+        if explanation.when is None:
             if shares := self._shares(index, explanation, drafts):
                 return replace(shares[0], further=tuple(shares[1:]))
             guideline = self._sentences.guideline(text, drafts)
             drafts = [guideline] if guideline else drafts
-        if drafts[0].statement.otherwise and is_plain and not self._lexicon.as_released:
+        if drafts[0].statement.otherwise and is_plain:
             self.about_others.add(index)
+        return self._reading(index, explanation, drafts)
+
+    def the_rest(self, covering: list[Condition]) -> Condition | None:
+        """The condition of `Everything else is held`. It gives way to any rule that holds."""
+        return AllOf(())
+
+    def _may_be_split(self, explanation: Explanation) -> bool:
+        """What the user states is about one rule, so such a sentence is never split."""
+        return explanation == Explanation(text=explanation.text)
+
+    def _reading(self, index: int, explanation: Explanation, drafts: list[Draft]) -> Reading:
+        is_plain = self._may_be_split(explanation)
         rules: list[Reading] = []
         for draft in drafts:
             rules.append(rule := self._rule(index, explanation, draft))
@@ -169,7 +175,7 @@ class _Reader:
                 rules.append(
                     replace(rule, negated=not rule.negated, condition=negation(rule.condition))
                 )
-        if any(rule.unread for rule in rules) and not self._task.guess:
+        if any(rule.unread for rule in rules) and not self.task.guess:
             rules = _all_unread(rules)
         return replace(rules[0], further=tuple(rules[1:]))
 
@@ -192,9 +198,7 @@ class _Reader:
     def _rule(self, index: int, explanation: Explanation, draft: Draft) -> Reading:
         statement, parsed = draft.statement, self._condition(index, explanation, draft)
         stated = tuple(
-            k
-            for label in explanation.stated_labels
-            if (k := self._task.index_of(label)) is not None
+            k for label in explanation.stated_labels if (k := self.task.index_of(label)) is not None
         )
         # A label that the user states replaces the one that was read, together with its `not`.
         replaced = (
@@ -225,16 +229,14 @@ class _Reader:
             reading = self._drop_if_unsettled(reading, parsed)
         if stated or explanation.negated is not None:
             return reading
-        is_lenient = self._task.guess or explanation.when is not None
+        is_lenient = self.task.guess or explanation.when is not None
         if stopping := draft.reversing or (() if is_lenient else draft.doubtful):
             return _unread(reading, stopping, reading.condition or reading.partial)
-        return replace(reading, ignored=reading.ignored + draft.doubtful * self._task.guess)
+        return replace(reading, ignored=reading.ignored + draft.doubtful * self.task.guess)
 
     def _condition(self, index: int, explanation: Explanation, draft: Draft) -> Parsed:
         if explanation.when is None:
-            if self._exact or isinstance(draft.parsed.condition, Absent):
-                return draft.parsed
-            return Parsed(own_words(explanation.text, draft.statement, self._lexicon))
+            return draft.parsed
         notes: list[str] = []
         try:
             condition = parse_when(explanation.when, self._profile, self._lexicon.vague, notes)
@@ -244,24 +246,21 @@ class _Reader:
             raise TellwhyError(
                 f"Explanation {index + 1}, 'when', {error}\n  {line}\n  {marker}"
             ) from None
-        if self._exact or isinstance(condition, Vague):
-            return Parsed(condition, notes=notes)
-        return Parsed(Vague(in_words(condition, self._profile), columns_of(condition)))
+        return Parsed(condition, notes=notes)
 
     def _drop_if_unsettled(self, reading: Reading, parsed: Parsed) -> Reading:
         """One part that cannot be settled leaves the sentence unread, unless a guess is wanted."""
         if (condition := reading.condition) is None:
             return reading
         absent = tuple(leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent))
-        is_strict = self._exact and self._nli == "prose"
-        if is_strict:
+        if self._only_prose:
             condition = with_leaves(condition, self._for_the_model)
-        elif self._task.guess and not self._lexicon.prose:
+        elif self.task.guess and not self._lexicon.prose:
             condition = _without_blind_clauses(condition)
         lost = [leaf.text for leaf in leaves(condition) if isinstance(leaf, Absent)]
-        reading = replace(reading, absent=absent if is_strict else tuple(lost))
-        left = _answerable(condition, lenient=self._task.guess)
-        if lost and (left is None or (is_strict and not self._task.guess)):
+        reading = replace(reading, absent=absent if self._only_prose else tuple(lost))
+        left = _answerable(condition, lenient=self.task.guess)
+        if lost and (left is None or (self._only_prose and not self.task.guess)):
             partial = parsed.attempt or _answerable(condition, lenient=True)
             reading = replace(reading, entries=tuple(dict.fromkeys(parsed.entries)))
             return _unread(reading, tuple(parsed.stopping or lost), partial)

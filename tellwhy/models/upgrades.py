@@ -10,6 +10,9 @@ def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     number, method = manifest["format"], manifest.get("method")
     if number < 2 and method == "student":
         manifest = manifest | {"pooling": "sides"}
+    if method in ("quexent", "rules") and (number < 3 or manifest.get("nli") == "released"):
+        rulebook = manifest.get("rulebook") and manifest["rulebook"] | {"is_plain_vote": True}
+        manifest = manifest | {"nli": "format2", "rulebook": rulebook}
     if number < 4 and method == "text":
         weights = dict.fromkeys(("similarity", "shortlisted entailment", "rules"), 1.0)
         biases = [0.0] * len(manifest["task"]["labels"])

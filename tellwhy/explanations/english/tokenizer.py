@@ -15,7 +15,7 @@ from tellwhy.explanations.english.tokens.phrasing import PHRASES
 from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.words import Word
 
-_TERMS = (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
+TERMS = (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
 
 
 class Tokenizer:
@@ -35,11 +35,10 @@ class Tokenizer:
 
     def _phrased(self, words: tuple[Word, ...]) -> list[Token]:
         """Neighbouring tokens are joined into phrases. No word is dropped yet."""
-        tokens = PHRASES.apply(self.listed(words), self.lexicon)
-        return tokens if self.lexicon.as_released else COUNTS.apply(tokens, self.lexicon)
+        return COUNTS.apply(PHRASES.apply(self.listed(words), self.lexicon), self.lexicon)
 
     def _with_terms(self, words: tuple[Word, ...]) -> list[Token]:
         tokens = self.phrased(words)
-        for rules in () if self.lexicon.as_released else _TERMS:
+        for rules in TERMS:
             tokens = rules.apply(tokens, self.lexicon)
         return tokens

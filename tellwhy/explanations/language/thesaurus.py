@@ -46,6 +46,10 @@ ENDS = {
     "from": phrases("from, origin, source, src, departure, pickup"),
     "to": phrases("to, destination, dest, arrival, dropoff"),
 }
+MONEY = phrases(
+    """amount, amt, price, cost, value, total, income, salary, balance, fee, spend, sales, charge,
+    fare, bill, rent, revenue, wage, premium, budget"""
+)
 SPANS_OF_TIME = stems("time, duration, tenure, term, wait, delay, latency, stay, seniority")
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 

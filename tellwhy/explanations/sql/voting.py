@@ -149,7 +149,7 @@ class Vote:
             evidence = [self._standing, *[self._failing] * failures_decide(task)]
             covering = (tests[at] for tests in evidence for at in np.flatnonzero(sides.speaks))
             yield none(covering), exp.Null() if default is None else labels[default]
-        takes_first_label = always_answers or self._book.is_released
+        takes_first_label = always_answers or self._book.is_plain_vote
         is_only_ties = len(labels) == 2
         if is_only_ties:  # between two labels, the rows that are left need no scores
             yield from ((self._leads(at, TIED), label) for at, label in enumerate(labels))

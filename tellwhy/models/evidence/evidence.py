@@ -32,7 +32,7 @@ from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.quexent.table_task import clause_pairs, clause_truth
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning
-from tellwhy.models.text.statements import Statement, hypotheses, statements_of
+from tellwhy.models.text.statements import LabelStatement, hypotheses, statements_of
 
 _ARRAYS = "evidence/sources.safetensors"
 # By the name that each is stored under.
@@ -123,7 +123,7 @@ class Evidence(FieldsOnly):
         return self.similarity.is_leftover if self.similarity else nothing
 
     @cached_property
-    def statements(self) -> list[Statement]:
+    def statements(self) -> list[LabelStatement]:
         return statements_of(self.rules)
 
     @cached_property

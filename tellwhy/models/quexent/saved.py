@@ -14,7 +14,6 @@ from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations import settling
-from tellwhy.explanations.readings import NliScope
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.models.fitting import Batches
@@ -38,7 +37,7 @@ class TableModel:
     task: Task | None = None  # the task that it was fitted or last fine-tuned on, if just one
     profile: TableProfile | None = None  # of that task's training rows
     rulebook: Rulebook | None = None  # that task as it was read; formats 1 and 2 have none
-    nli: NliScope = "any"
+    nli: settling.NliScope = "any"
 
     @classmethod
     def untrained(cls, nli_model: str, task: Task | None = None) -> Self:
@@ -63,7 +62,7 @@ class TableModel:
             task,
             profile and TableProfile.from_json(profile),
             rulebook and Rulebook.from_json(rulebook, on_scale(task, form)),
-            "released" if manifest["format"] < 3 else manifest.get("nli", "any"),
+            manifest.get("nli", "any"),
         )
 
     def to_manifest(self) -> dict[str, Any]:

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.readings import NliScope, Reading
+from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Clause, Rulebook
 from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax
-from tellwhy.explanations.settling import read_rulebook
+from tellwhy.explanations.settling import NliScope, read_rulebook
 from tellwhy.explanations.table.nesting import with_nested_keys
 from tellwhy.explanations.table.profile import TableProfile
 

@@ -27,7 +27,7 @@ _LACKS = re.compile(r"(?:,? but\b[^.;,]*?\b(?:no|not|never)|,? with no|,? withou
 
 
 @dataclass(frozen=True)
-class Statement:
+class LabelStatement:
     text: str
     label: int
     weight: float = 1.0  # below 0 if such texts are not of the label
@@ -63,15 +63,17 @@ def means_something(task: Task) -> Mask:
     )
 
 
-def statements_of(rules: TextRules) -> list[Statement]:
+def statements_of(rules: TextRules) -> list[LabelStatement]:
     statements = []
     for at, (label, description) in enumerate(rules.task.labels.items()):
-        statements += [Statement(description, at)] if description else []
-        statements += [Statement(name, at, is_name=True)] if (name := name_of(label)) else []
+        statements += [LabelStatement(description, at)] if description else []
+        statements += [LabelStatement(name, at, is_name=True)] if (name := name_of(label)) else []
     for at, rule in enumerate(rules.rulebook.active):
         if isinstance(rule.condition, Vague):
             weight = (2 * rule.strength - 1) * (-0.5 if rule.negated else 1)
-            statements += [Statement(rule.condition.text, of, weight, at) for of in rule.labels]
+            statements += [
+                LabelStatement(rule.condition.text, of, weight, at) for of in rule.labels
+            ]
     return statements
 
 
@@ -115,7 +117,7 @@ def name_unspoken(labels: list[str]) -> str:
     )
 
 
-def statement_weights(statements: list[Statement], labels: int) -> Floats:
+def statement_weights(statements: list[LabelStatement], labels: int) -> Floats:
     """[labels, statements]: how far each speaks for its label."""
     weights = np.zeros((labels, len(statements)))
     for at, statement in enumerate(statements):

@@ -3,15 +3,11 @@
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.meanings import comparison_of
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.language.thesaurus import ENDS, MEASURE_OF_DIMENSION, MEASURES
+from tellwhy.explanations.language.thesaurus import MEASURE_OF_DIMENSION, MEASURES
 from tellwhy.explanations.language.units import UNITS
-from tellwhy.explanations.language.words import phrases, stem
+from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.thresholds import is_calendar, is_rank
 
-_MONEY = phrases(
-    "amount, amt, price, cost, value, total, income, salary, balance, fee, spend, sales"
-)
-_MORE_MONEY = phrases("charge, fare, bill, rent, revenue, wage, premium, budget")
 _OF_TIME = ("before", "after", "since", "until", "prior to")
 
 
@@ -60,8 +56,7 @@ def measuring(measure: str, lexicon: Lexicon) -> list[str]:
 
 def by_preposition(preposition: str, lexicon: Lexicon) -> list[str]:
     """`from Spain`, where Spain is both an origin and a destination."""
-    wanted = set(ENDS.get(preposition, ()))
-    wanted -= {"pickup", "dropoff"} if lexicon.as_released else set()
+    wanted = set(lexicon.journey_ends.get(preposition, ()))
     return [name.name for name in lexicon.names.values() if wanted & set(name.words)]
 
 
@@ -81,7 +76,7 @@ def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
     units = {name: own for name, column in columns.items() if (own := column.unit or "") in UNITS}
     alike = [name for name, own in units.items() if UNITS[own].dimension == dimension]
     if dimension == "money":
-        named = _named(_MONEY + _MORE_MONEY * (not lexicon.as_released), lexicon)
+        named = _named(lexicon.money_words, lexicon)
         return alike + [name for name in named if name not in units]
     alike = alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
     return alike or [name for name, own in units.items() if (unit, own) == ("lb", "£")]

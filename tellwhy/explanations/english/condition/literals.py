@@ -126,8 +126,8 @@ def _searched(
     is_a_phrase = (
         any(t.kind not in ("WORD", "VALUE", "TARGET") for t in wanted) or rest != tokens[at + 1 :]
     )
-    is_terse = not (lexicon.is_text or lexicon.as_released or is_a_phrase)  # `says wax moth`
-    most = 3 if not speaks or verb.meaning in _AT_AN_END else 2 if is_terse else 1
+    most = 1 if is_a_phrase else lexicon.longest_unquoted_phrase
+    most = 3 if not speaks or verb.meaning in _AT_AN_END else most
     if not is_quoted and (described or len(wanted) > most):
         return [*tokens[:at], replace(verb, kind="HEDGE"), *tokens[at + 1 :]]
     literal = (

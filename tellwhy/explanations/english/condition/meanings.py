@@ -39,21 +39,30 @@ from tellwhy.explanations.table.cells import YES, cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 
 _OF_SIZE = ("over", "above", "under", "below", "more than", "less than", "at least", "exceeding")
+_WITHOUT_FIGURES = ("bare", "missing", "present", "text", "columns")
 _NOTHING = frozenset({"none", "no", "nil", "never"})
 
 
 def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | None:
     """Before any negation is applied."""
+    is_own_category = column.kind == "category" and not isinstance(column, Derived | Defined)
+    if fact.shape in ("missing", "present") and fact.test[0].text == "unknown" and is_own_category:
+        # Cells say so in many ways, as in `Unknown bird`, and a sample need not show them.
+        return any_of([IsMissing(column.name), HasText(column.name, "contains word", "unknown")])
+    if fact.shape not in _WITHOUT_FIGURES and _is_no_money(fact, column):
+        return None
+    return literal_meaning(fact, column, others)
+
+
+def literal_meaning(
+    fact: Fact, column: ColumnProfile, others: Columns, *, has_measure: bool = True
+) -> Condition | None:
+    """Without `has_measure`, `or worse` is only `or less`."""
     if fact.shape == "bare":
         return possession(column)
     if isinstance(column, Derived | Defined) and fact.shape in ("missing", "present", "text"):
         return None
     if fact.shape in ("missing", "present"):
-        if fact.test[0].text == "unknown" and column.kind == "category" and not others.as_released:
-            # Cells say so in many ways, as in `Unknown bird`, and a sample need not show them.
-            return any_of(
-                [IsMissing(column.name), HasText(column.name, "contains word", "unknown")]
-            )
         if named := fact.test[0].values.get(column.name):
             blank = all(cell_key(value) in column.blanks for value in named)
             return IsMissing(column.name) if blank else OneOf(column.name, named)
@@ -66,13 +75,10 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
         return _searched(str(fact.test[0].meaning), fact.test[1], column)
     if fact.shape == "columns":
         return _between_columns(fact, column, others)
-    if not others.as_released and _is_no_money(fact, column):
-        return None
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
-    if others.as_released and not column.is_ordered:
-        measure = None  # `or worse` was `or less`
+    measure = measure if has_measure else None
     if _is_a_share_of(fact, column) or _is_no_year(fact, column):
         return None
     for token in fact.test:

@@ -78,24 +78,25 @@ def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | 
 
 
 class ConditionParser:
-    def __init__(self, lexicon: Lexicon, *, guess: bool) -> None:
+    def __init__(self, lexicon: Lexicon, grounder: Grounder, *, guess: bool) -> None:
         self._lexicon = lexicon
         self._guess = guess
-        self._grounder = Grounder(lexicon)
+        self._grounder = grounder
 
     def parse(self, sentence: str, statement: Statement) -> Parsed:
         lexicon, parsed = self._lexicon, Parsed()
         tokens = _in_one_row(statement.before, statement.after)
-        if statement.before and statement.after and not lexicon.as_released:
+        if statement.before and statement.after:
             tokens = GROUPS.apply(tokens, lexicon)  # a group's limit may stand beyond the label
         segments = with_literals(cut_segments(tokens, lexicon), sentence, lexicon)
         if not tokens or (
             len(segments) <= MAX_SEGMENTS and self._parse(sentence, segments, parsed)
         ):
             return parsed
-        whole = own_words(sentence, statement, lexicon)
-        if statement.otherwise and lexicon.as_released and parsed.condition is None:
-            whole = None
+        return self._as_one_clause(sentence, statement, parsed)
+
+    def _as_one_clause(self, sentence: str, statement: Statement, parsed: Parsed) -> Parsed:
+        whole = own_words(sentence, statement, self._lexicon)
         return replace(parsed, condition=whole, ignored=[], demand=None)
 
     def _parse(self, sentence: str, segments: list[Segment], parsed: Parsed) -> bool:
@@ -116,9 +117,7 @@ class ConditionParser:
                 items += group
             elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
                 items += passed
-            elif (
-                self._guess and not self._lexicon.as_released and is_worth_a_guess(group, stopping)
-            ):
+            elif self._guess and is_worth_a_guess(group, stopping):
                 parsed.ignored += _stopping_words(sentence, group, stopping)
                 items += [
                     replace(item, dropped=item.dropped or not item.condition) for item in group
@@ -128,8 +127,7 @@ class ConditionParser:
                 parsed.entries += entries_for(group, stopping, sentence, self._lexicon)
                 parsed.notes += filter(None, [too_few_rows(group[0].tokens, self._lexicon)])
                 items.append(self._inexact(group, sentence, items))
-        if not self._lexicon.as_released:
-            parsed.notes += [n for item in items for n in notes_on(item, sentence, self._lexicon)]
+        parsed.notes += [n for item in items for n in notes_on(item, sentence, self._lexicon)]
         if parsed.stopping:
             parsed.attempt = _attempt(everything)
         kept, brackets_after = _without_dropped(items)
@@ -139,16 +137,13 @@ class ConditionParser:
                 t.kind in GROUNDED and not t.partial and not names_rows(t.text) for t in tokens
             )
         parsed.condition, parsed.demand = joined(kept, brackets_after, everything)
-        if self._lexicon.as_released:
-            parsed.demand = None
-        is_strict = not (self._guess or self._lexicon.as_released)
         return not isinstance(parsed.condition, Vague | None) and not _is_misread(
-            parsed.condition, kept, any_column=is_strict
+            parsed.condition, kept, any_column=self._lexicon.is_strict
         )
 
     def _is_clear(self, group: list[Item], stopping: list[Token], earlier: list[Item]) -> bool:
         """Whether every test of a segment is understood, and every other word accounted for."""
-        if stopping or self._lexicon.as_released:
+        if stopping:
             return False
         is_another_sentence = any(token.text == "." for token in group[0].link_words) and any(
             not item.dropped for item in earlier
@@ -167,7 +162,7 @@ class ConditionParser:
         following: Segment | None,
     ) -> list[Item] | None:
         """A segment's items, if a guess is wanted and its other words cast little doubt."""
-        if not (self._guess or self._lexicon.as_released):
+        if self._lexicon.is_strict:
             return None
         if group[0].fact is None and _says_nothing(group[0], earlier, following):
             group[0].dropped = True
@@ -180,13 +175,15 @@ class ConditionParser:
         left = passed_over(group[0].tokens, facts, columns, self._lexicon)
         if left.spoil:
             return None
-        parsed.ignored += [
-            token.text for token in (left.ignored if self._lexicon.as_released else stopping)
-        ]
+        parsed.ignored += [token.text for token in self._to_report(stopping, left.ignored)]
         return group + [
             Item(words, condition=self._lexicon.vague(quote(sentence, words)))
             for words in left.clauses
         ]
+
+    def _to_report(self, unaccounted: list[Token], unknown: list[Token]) -> list[Token]:
+        """Of the words that a guess passes over, those that the user is told of."""
+        return unaccounted
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)

@@ -171,8 +171,8 @@ def _an_adverb_of_degree(match: Match) -> list[Token]:
         )
     },
 )
-def _either_where_a_comma_parts_the_cases(match: Match) -> list[Token] | None:
-    return None if match.lexicon.as_released else []
+def _either_where_a_comma_parts_the_cases(match: Match) -> list[Token]:
+    return []
 
 
 SENSES.joins(
@@ -226,8 +226,8 @@ def _a_number_that_is_no_threshold(match: Match) -> list[Token] | None:
     "to|from OR|AND|'/' to|from",
     {"Reject orders to or from Spain.": "unread"},
 )
-def _either_end(match: Match) -> list[Token] | None:
-    return None if match.lexicon.as_released else match.joined("HEDGE")
+def _either_end(match: Match) -> list[Token]:
+    return match.joined("HEDGE")
 
 
 SENSES.joins(

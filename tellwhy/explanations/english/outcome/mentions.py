@@ -33,7 +33,7 @@ from tellwhy.explanations.language.words import (
 from tellwhy.explanations.rules.conditions import MIRRORED
 from tellwhy.explanations.rules.thresholds import RANKS
 
-_YES_AND_NO = [("yes", "no"), ("y", "n"), ("1", "0"), ("t", "f")]
+YES_AND_NO = [("yes", "no"), ("y", "n"), ("1", "0"), ("t", "f")]
 _POSITIVE_AND_NEGATIVE = [
     ("positive", "negative"),
     ("pos", "neg"),
@@ -65,13 +65,14 @@ class _Spelling:
 
 
 class LabelFinder:
-    def __init__(self, task: Task, *, as_released: bool) -> None:
-        self._guess = task.guess and not as_released
+    yes_and_no = YES_AND_NO + _POSITIVE_AND_NEGATIVE
+
+    def __init__(self, task: Task, *, guess: bool) -> None:
+        self._guess = guess
         self.names = [str(label) for label in task.classes]
         self._written = [tuple(word.text for word in split_words(name)) for name in self.names]
         keys = [label_key(label) for label in task.classes]
-        pairs = _YES_AND_NO + _POSITIVE_AND_NEGATIVE * (not as_released)
-        pair = next((pair for pair in pairs if set(pair) == set(keys)), None)
+        pair = next((pair for pair in self.yes_and_no if set(pair) == set(keys)), None)
         # The label that says that the target holds, if the labels are a yes and a no.
         self.yes = keys.index(pair[0]) if pair else None
         target = Name(re.sub(r"(?i)[ _]or[ _]not?\b|\(.*", "", task.target))

@@ -53,15 +53,9 @@ class ValueMatch:
 
 class ValueIndex:
     def __init__(
-        self,
-        columns: Iterable[ColumnProfile],
-        written: Collection[str],
-        *,
-        guess: bool,
-        as_released: bool,
+        self, columns: Iterable[ColumnProfile], written: Collection[str], *, guess: bool
     ) -> None:
         self._guess = guess
-        self._as_released = as_released
         self._written = written
         self._exact: dict[str, Values] = defaultdict(dict)
         self._inflected: dict[str, Values] = defaultdict(dict)
@@ -136,7 +130,7 @@ class ValueIndex:
         exact = self._exact.get(squash(texts), {})
         if span[0].is_symbol or span[-1].is_symbol or "," in texts:
             return ValueMatch(exact, first, last, 1.0) if exact else None
-        spelt = [word.text for word in span if not word.is_symbol and word.text != "'s"]
+        spelt = _spelt(span)
         inflected = _forms_of(spelt, self._inflected.get(_inflected(spelt), {}))
         if exact:
             return ValueMatch(inflected | exact, first, last, 1.0)
@@ -150,7 +144,7 @@ class ValueIndex:
         if near := self._near(span):
             return ValueMatch(near, first, last, 0.8)
         if len(span) > 1:
-            part = self._parts.get(_inflected(texts if self._as_released else spelt), {})
+            part = self._parts.get(_inflected(self._words_of_part(span)), {})
             return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
         positive = without_negation(texts[0])
         if positive and stem(positive) in self._inflected and is_negative(texts[0]):
@@ -159,6 +153,9 @@ class ValueIndex:
             is_sure = len(part) == 1 and self._stands_for(words, first, *part.values())
             return ValueMatch(part, first, last, 0.7, needs_column=not is_sure)
         return None
+
+    def _words_of_part(self, span: Sequence[Word]) -> list[str]:
+        return _spelt(span)
 
     def _stands_for(self, words: Sequence[Word], at: int, values: Sequence[str]) -> bool:
         """Whether one word of these values names them, away from their column's name."""
@@ -173,11 +170,10 @@ class ValueIndex:
         is_the_one = is_a_noun and len(values) == 1
         is_a_name = word.raw[0].isupper() and not word.raw.isupper()
         # Any word has a capital at the start of a sentence, so there it must stand as a noun.
-        is_shouted = all(map(str.isupper, values)) and not self._as_released
-        written = word.raw.upper() if is_shouted else word.raw
+        written = self._as_in_cells(word, values)
         if is_a_name and all(written in re.split(r"\W+", v) for v in values) and (at or is_the_one):
             return True
-        if self._as_released or is_light(word.text) or (word.text,) in VOCABULARY:
+        if not self._may_name_a_value(word):
             return False
         if self._guess and is_a_name and all(word.raw in value for value in values):
             return True
@@ -192,6 +188,12 @@ class ValueIndex:
             and is_plural(word.text)
             and (at < 2 or previous in STRUCTURAL)
         )
+
+    def _as_in_cells(self, word: Word, values: Sequence[str]) -> str:
+        return word.raw.upper() if all(map(str.isupper, values)) else word.raw
+
+    def _may_name_a_value(self, word: Word) -> bool:
+        return not is_light(word.text) and (word.text,) not in VOCABULARY
 
     def _near(self, span: Sequence[Word]) -> Values:
         written = squash(word.text for word in span)
@@ -289,6 +291,10 @@ def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
         if lists[item] > 1 or lists[item] == len(of)
         if item not in STRUCTURAL
     }
+
+
+def _spelt(span: Sequence[Word]) -> list[str]:
+    return [word.text for word in span if not word.is_symbol and word.text != "'s"]
 
 
 def _inflected(words: Sequence[str]) -> str:

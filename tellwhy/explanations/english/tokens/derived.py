@@ -47,9 +47,8 @@ def term_of(column: ColumnProfile) -> Term:
 class Columns(dict[str, ColumnProfile]):
     """The table's columns. A derived one can be looked up too, but is not listed."""
 
-    def __init__(self, columns: Mapping[str, ColumnProfile], *, as_released: bool) -> None:
+    def __init__(self, columns: Mapping[str, ColumnProfile]) -> None:
         super().__init__(columns)
-        self.as_released = as_released
         self._derived: dict[str, ColumnProfile] = {}
         self.calculated: dict[str, Derived] = {}  # those that the glossary has a word for
 

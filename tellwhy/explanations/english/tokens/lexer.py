@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from tellwhy.data.task.definition import Task
-from tellwhy.explanations.english.tokens.cell_values import ValueIndex
+from tellwhy.explanations.english.tokens.cell_values import ValueIndex, ValueMatch
 from tellwhy.explanations.english.tokens.column_names import Name, NameMatch
 from tellwhy.explanations.english.tokens.derived import Columns
 from tellwhy.explanations.english.tokens.own_words import OwnWords
@@ -42,7 +43,7 @@ from tellwhy.explanations.language.dates import (
 from tellwhy.explanations.language.dictionary import is_an_event, is_noun
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, Kind, key
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.language.thesaurus import STATES
+from tellwhy.explanations.language.thesaurus import ENDS, MONEY, STATES
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import (
     Word,
@@ -56,8 +57,10 @@ from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.table.columns import ColumnProfile
 
+if TYPE_CHECKING:
+    from tellwhy.explanations.english.tokens.patterns import Match, Rule
+
 _LONGEST_PHRASE = 7
-_FEW_ROWS = 20
 _LONGEST_CLAUSE = 400
 _LONGEST_QUOTATION = 40
 # Two words typed as one: `atleast`.
@@ -66,7 +69,6 @@ _RUN_TOGETHER: dict[tuple[str, ...], tuple[Kind, Meaning]] = {
     for words, entry in VOCABULARY.items()
     if len(words) == 2 and entry[0] in ("CMP", "DESPITE") and all(map(str.isalpha, words))
 }
-_LATER_PHRASES = ("all other", "any other", "every other", "the remaining", "elsewhere")
 _QUOTES = {'"', "'", "`"}
 _BEFORE_ONE_UNIT = {"than", "over", "under", "least", "most", "within", "after", "of", "was", "is"}
 _AFTER_A_NAME = {"is", "equals", "equal", "=", "==", "!=", "<", ">", "<=", ">=", "was", "are"}
@@ -123,13 +125,16 @@ def _decimal_mark(words: Sequence[Word], at: int) -> str:
 class Lexicon:
     """Everything that the words of one task's explanations can refer to."""
 
-    def __init__(self, task: Task, definitions: Definitions, *, as_released: bool) -> None:
-        self.as_released = as_released
-        self.is_strict = not (as_released or task.guess)  # it asks where two readings fit
+    few_rows = 20  # so few may lack values that other rows have
+    money_words, journey_ends = MONEY, ENDS
+    value_index = ValueIndex
+
+    def __init__(self, task: Task, definitions: Definitions, *, is_strict: bool) -> None:
+        self.is_strict = is_strict  # where two readings fit, it asks and does not pick
         self.profile = profile = definitions.profile
-        self.columns = Columns(profile.columns, as_released=as_released)
+        self.columns = Columns(profile.columns)
         self._own_words = OwnWords(definitions, self.columns)
-        self.has_few_rows = profile.rows < _FEW_ROWS and not as_released
+        self.has_few_rows = profile.rows < self.few_rows
         self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
@@ -167,7 +172,7 @@ class Lexicon:
         listed = [column for column in profile.columns.values() if column.name not in self.prose]
         if self.is_strict:
             listed = with_shared_values(listed, has_few_rows=self.has_few_rows)
-        self._values = ValueIndex(listed, self.written, guess=task.guess, as_released=as_released)
+        self._values = self.value_index(listed, self.written, guess=task.guess)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)
@@ -177,8 +182,15 @@ class Lexicon:
             **_RUN_TOGETHER,
             **{key(spelling): ("QUANTIFIER", word) for spelling, word in quantifiers.items()},
         }
-        for phrase in _LATER_PHRASES if as_released else ():
-            del self._phrases[key(phrase)]
+
+    def allows(self, rule: "Rule[Any]", match: "Match") -> bool:
+        """Whether a named rule may act on what it has matched."""
+        return True
+
+    @property
+    def longest_unquoted_phrase(self) -> int:
+        """In words. A table's `says wax moth` is a keyword, but of a text it is about meaning."""
+        return 1 if self.is_text else 2
 
     @cached_property
     def has_plural_values(self) -> bool:
@@ -186,8 +198,11 @@ class Lexicon:
         return any(
             3 * sum(is_plural(word) and is_noun(word) for word in last) > len(last)
             for name, last in self._kinds.items()
-            if self.as_released or PLACES.isdisjoint(map(stem, self.names[name].words[-1:]))
+            if not self._holds_places(name)
         )
+
+    def _holds_places(self, column: str) -> bool:
+        return not PLACES.isdisjoint(map(stem, self.names[column].words[-1:]))
 
     def could_hold(self, noun: str) -> bool:
         """Whether the noun could be a value of a column, though none of these rows has it.
@@ -213,10 +228,7 @@ class Lexicon:
         whole = {(c.first, c.last) for c in candidates if c.token.columns and not c.token.partial}
         for match in values:
             span = tuple(words[match.first : match.last])
-            # `no phone service` denies that column, though cells of another may say just that.
-            is_a_denial = span[0].text == "no" and (match.first + 1, match.last) in whole
-            is_stated = match.first and words[match.first - 1].text in _AFTER_A_NAME
-            if is_a_denial and not (is_stated or self.as_released):
+            if self._denies_a_column(words, match, whole):
                 continue
             if not match.needs_column and not self._is_ordinary(span, match.values, match.first):
                 token = Token("VALUE", span, values=match.values)
@@ -244,6 +256,13 @@ class Lexicon:
                 tokens.append(Token("NOT", token.words, PREFIX))
             last = chosen.first
         return tokens[::-1]
+
+    def _denies_a_column(
+        self, words: Sequence[Word], value: ValueMatch, names: set[tuple[int, int]]
+    ) -> bool:
+        """`no phone service` denies that column, though cells of another may say just that."""
+        is_a_denial = words[value.first].text == "no" and (value.first + 1, value.last) in names
+        return is_a_denial and not (value.first and words[value.first - 1].text in _AFTER_A_NAME)
 
     def _from_the_glossary(
         self, words: Sequence[Word], others: list[_Candidate]

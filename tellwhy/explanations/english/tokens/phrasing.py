@@ -147,8 +147,8 @@ def _more_of_the_rows(match: Match) -> list[Token]:
     f"AMOUNT SUFFIX? a|an|per|each|every it={'|'.join(PERIODS)}&#value",
     {"phones: Customers paying over $80 a month are high.": "MonthlyCharges > 80"},
 )
-def _the_period_of_a_rate_is_no_value(match: Match) -> list[Token] | None:
-    return None if match.lexicon.as_released else [Token("WORD", match.token.words)]
+def _the_period_of_a_rate_is_no_value(match: Match) -> list[Token]:
+    return [Token("WORD", match.token.words)]
 
 
 @PHRASES.add(
@@ -159,7 +159,7 @@ def _the_period_of_a_rate_is_no_value(match: Match) -> list[Token] | None:
 def _only_one_of_several(match: Match) -> list[Token] | None:
     """It says that other columns are no, and not which."""
     [flag] = match["flag"] + match["had"]
-    if match.lexicon.as_released or flag.meaning == DEFINED or kind_at(match.after, 0) == "CMP":
+    if flag.meaning == DEFINED or kind_at(match.after, 0) == "CMP":
         return None
     link = match["it"][:1] * (match.token.kind == "WITH")
     return [*link, Token("HEDGE", words_of(match["it"][len(link) :]), columns=flag.columns)]
@@ -171,7 +171,7 @@ def _only_one_of_several(match: Match) -> list[Token] | None:
 )
 def _a_value_that_shares_its_last_word(match: Match) -> list[Token] | None:
     other = match["other"][0]
-    if other.kind == "AMOUNT" and (match.lexicon.as_released or not other.words[1:]):
+    if other.kind == "AMOUNT" and not other.words[1:]:
         return None
     return _completed(match, other, (*match.token.words, *other.words[1:]))
 
