@@ -19,7 +19,7 @@ from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.splits import spread
 from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import Opened, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, open_model
 
 TEST_ROWS = 100  # of each task
 
@@ -36,7 +36,7 @@ def score_tasks(model: Path | None, tasks: Path, most: int | None) -> dict[str, 
     core = open_model(model, None, "neural").core  # loaded once for all tasks
     return {
         folder.name: evaluate(
-            Opened(core, load_task(folder / "task.yaml")),
+            OpenModel(core, load_task(folder / "task.yaml")),
             Source.from_table(test_rows(folder, most)),
         )
         for folder in sorted(tasks.iterdir())

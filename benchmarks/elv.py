@@ -111,7 +111,9 @@ def main() -> None:
     scores, explanations = [], []
     for name in systems:
         run, overrides = SYSTEMS[name]
-        minutes = minutes_to_train(work / "data" / run, work / name, overrides)
+        minutes = minutes_to_train(
+            work / "data" / run, work / name, {"recipe": "quick"} | overrides
+        )
         result = kept(work / f"{name}.json", partial(measure, work / name, test.table()))
         probabilities = np.array(result["probabilities"])
         rounds = json.loads((work / name / "run/metrics.json").read_text())["rounds"]

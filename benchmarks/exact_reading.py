@@ -33,7 +33,7 @@ from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.explanations.when import parse_when
 from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import Opened, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, open_model
 
 REFERENCES = Path(__file__).with_name("exact_reading_references.txt")
 GROUPS = {"seen": "The 14 tasks", "development": "The six development tasks"}
@@ -46,7 +46,7 @@ def score_tasks(tasks: Path, most: int | None, reading: str) -> Scores:
     core = open_model(None, None, reading).core
     return {
         folder.name: evaluate(
-            Opened(core, load_task(folder / "task.yaml")),
+            OpenModel(core, load_task(folder / "task.yaml")),
             Source.from_table(test_rows(folder, most)),
         )
         for folder in sorted(tasks.iterdir())

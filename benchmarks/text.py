@@ -55,8 +55,11 @@ class TextSet:
     def __post_init__(self) -> None:
         self.task = load_task(self.folder / "task.yaml")
         self.answers, self.test = answers_of(self.task), lines_of(self.folder / "test.jsonl")
-        self.texts = [row["text"] for row in self.test]
         self.work.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def texts(self) -> list[str]:
+        return [row["text"] for row in self.test]
 
     def score(self, labels: list[Any]) -> float:
         truth, given = (
@@ -93,7 +96,7 @@ class TextSet:
         """Trained from a run of three keys, with any changes to the task or the run."""
         changed = self.written(f"{name}-task.json", [self.task.to_json() | (task or {})])
         run = {"method": "elv-est", "task": changed, "pool": self.folder / "pool.jsonl"}
-        minutes_to_train(run, self.work / name, keys)
+        minutes_to_train(run, self.work / name, {"recipe": "quick"} | keys)
         return self.work / name
 
     def trained(self, name: str, task: dict[str, Any] | None = None, **keys: Any) -> float:

@@ -1,33 +1,64 @@
 """The thorough recipe beside the quick one, with an encoder that two cores can fine-tune.
 
-python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...]
+python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...] [parts]
+
+`parts` shows what each part of the recipe adds. It is scored on the pool's labels, as it chose the
+defaults.
 """
 
 import os
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from benchmarks.answers import taught
 from benchmarks.common import kept, print_table, start
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER, WITHOUT = ("emotion", "offensive"), ("trec",)
-THOROUGH = {"recipe": "thorough", "predictor": {"model": "distilbert/distilbert-base-uncased"}}
+THOROUGH: dict[str, Any] = {
+    "recipe": "thorough",
+    "predictor.model": "distilbert/distilbert-base-uncased",
+}
+READING = THOROUGH | {"predictor.reads_explanations": True}
+PARTS = {
+    "quick": {},
+    "fine-tuned": THOROUGH | {"predictor.reads_explanations": False},
+    "reading explanations": READING,
+    "with the generator": READING | {"generator.train": True},
+    "the default encoder": {"recipe": "thorough", "predictor.reads_explanations": False},
+}
+TRAINED_ROWS, SCORED_ROWS = 1000, 1500
+
+
+def beside_quick(own: TextSet) -> list[str]:
+    if own.folder.name in WITH_A_TEACHER:
+        quick = kept(own.work / "taught-0.json", partial(taught, own, 0))
+        fine_tuned = partial(taught, own, 0, "thorough", **THOROUGH)
+    else:
+        quick = kept(own.work / "Trained.json", partial(own.trained, "trained"))
+        fine_tuned = partial(own.trained, "thorough", **THOROUGH)
+    return [own.folder.name, f"{quick:.1f}", f"{kept(own.work / 'thorough.json', fine_tuned):.1f}"]
+
+
+def parts(data: Path, work: Path) -> None:
+    own = TextSet(data / "trec", work / "parts")
+    rows = [{"text": row["text"]} for row in own.labelled[:TRAINED_ROWS]]
+    own.test, pool = own.labelled[TRAINED_ROWS:][:SCORED_ROWS], own.written("pool.jsonl", rows)
+    scores = {
+        name: kept(own.work / f"{name}.json", partial(own.trained, name, pool=pool, **keys))
+        for name, keys in PARTS.items()
+    }
+    print_table(["TREC's pool", "Accuracy"], ([n, f"{score:.1f}"] for n, score in scores.items()))
 
 
 def main() -> None:
-    data, work, names = start(__doc__, (*WITH_A_TEACHER, *WITHOUT))
+    data, work, names = start(__doc__, (*WITH_A_TEACHER, *WITHOUT, "parts"))
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
-    rows = []
-    for name in names:
-        own = TextSet(data / name, work / name)
-        if name in WITH_A_TEACHER:
-            quick = kept(own.work / "taught-0.json", partial(taught, own, 0))
-            fine_tuned = partial(taught, own, 0, "thorough", **THOROUGH)
-        else:
-            quick = kept(own.work / "Trained.json", partial(own.trained, "trained"))
-            fine_tuned = partial(own.trained, "thorough", **THOROUGH)
-        rows.append([name, f"{quick:.1f}", f"{kept(own.work / 'thorough.json', fine_tuned):.1f}"])
-    print_table(["", "quick", "thorough"], rows)
+    if sets := [TextSet(data / name, work / name) for name in names if name != "parts"]:
+        print_table(["", "quick", "thorough"], list(map(beside_quick, sets)))
+    if "parts" in names:
+        parts(data, work)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,14 @@ import json
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
+from tellwhy.data.io.reading import Source
 from tellwhy.data.io.yaml_files import read_mapping, write_mapping
+from tellwhy.pipelines.labelling import checking
+from tellwhy.pipelines.labelling.opening import open_model
+from tests import tickets
 
 ROWS = """\
 income,debt,opened,decision
@@ -194,3 +199,16 @@ def test_the_words_that_a_keyword_met_are_listed(tellwhy_command, tmp_path):
     assert code == 0
     assert '"leak" met leaking (2), leak (1)' in out
     assert "share: about 80% of the rows are routine" in out
+
+
+def test_a_text_tasks_exact_rules_are_counted_on_every_row(tiny_nli, word_encoder, monkeypatch):
+    monkeypatch.setattr(checking, "MOST_PASSES", 60)
+    told = ['Texts that say "parcel" are delivery.', "Texts about a lost password are login."]
+    task = tickets.TASK | {"explanations": told, "embeddings": word_encoder}
+    rows = tickets.rows(200)
+    result = checking.check(
+        open_model(tiny_nli, task, None), Source.from_table(pa.Table.from_pylist(rows))
+    )
+    exact, guideline = result.explanations
+    assert (exact.rows, guideline.rows) == (200, 60)
+    assert exact.coverage == sum("parcel" in row["text"] for row in rows) / 200

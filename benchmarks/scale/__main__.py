@@ -1,7 +1,8 @@
 """python -m benchmarks.scale [PART ...] [--source FOLDER]
 
-`--source` is another checkout of tellwhy to measure in place of this one. The part `actors` works
-only on this one. Every part runs tiny models, or none, so it shows what is spent around a model.
+`--source` is another checkout of tellwhy to measure in place of this one. Only `predict` and
+`starting` work on an earlier release. Every part runs tiny models, or none, so it shows what is
+spent around a model.
 """
 
 import argparse
@@ -9,12 +10,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import print_table
-from benchmarks.scale import actors, driver, starting, tokenising
+from benchmarks.scale import actors, driver, job, starting, tokenising
 from tests.cluster.harness import ROOT
 
 PARTS = {
     "predict": driver.of_predict,
-    "elv-est": driver.of_self_training,
+    "job": job.of_a_million_rows,
     "tokenising": tokenising.beside_labelling,
     "actors": actors.sixteen_beside_two,
     "starting": starting.to_the_first_step,

@@ -19,7 +19,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.engine.cluster import connect, environment
 from tellwhy.models.labeller import Labelled
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 from tellwhy.pipelines.labelling.predicting import predict_to
 from tests.cluster.harness import ROOT, s3_server, wait_for
 
@@ -63,7 +63,7 @@ def sixteen_beside_two(folder: Path, source: Path) -> list[list[str]]:
 
 def _seconds(folder: Path, actors: int) -> tuple[float, float]:
     (arrivals := folder / f"arrivals-{actors}").mkdir()
-    opened = Opened(Sleeper(load_task({"labels": ["dax", "wug"]}), arrivals, actors), None)
+    opened = OpenModel(Sleeper(load_task({"labels": ["dax", "wug"]}), arrivals, actors), None)
     start = time.time()
     rows = predict_to(
         opened, open_source("s3://bucket/pool"), f"s3://bucket/{actors}", workers=actors

@@ -14,7 +14,6 @@ import pyarrow as pa
 from pyarrow import fs
 
 from benchmarks.scale import pools
-from tests import tiny
 from tests.cluster.harness import local_nodes, s3_server
 
 MEASURED = """
@@ -44,28 +43,6 @@ def of_predict(folder: Path, source: Path) -> list[list[str]]:
         "2",
     ]
     return _growth("predict", command, pools.loans, 100_000, folder, source)
-
-
-def of_self_training(folder: Path, source: Path) -> list[list[str]]:
-    encoder = tiny.encoder(folder / "encoder")
-    run = {
-        "method": "elv-est",
-        "task": str(pools.REVIEWS / "task.yaml"),
-        **{key: str(pools.REVIEWS / f"{key}.jsonl") for key in ("explained", "validation")},
-        "predictor": {"model": encoder, "entailment": False},
-        "generator": {
-            "model": tiny.seq2seq(folder / "t5"),
-            "initial_steps": 2,
-            "max_new_tokens": 4,
-        },
-        "retrieval": {"model": encoder},
-        "em": {"iterations": 1},
-        "self_training": {"cap": 100, "rounds": 1, "threshold": 0.1},
-        "workers": 1,
-    }
-    (folder / "run.yaml").write_text(json.dumps(run))
-    command = ["train", "run.yaml", "-o", "s3://bucket/model-{}", "pool=s3://bucket/pool-{}"]
-    return _growth("ELV-EST", command, pools.reviews, 15_000, folder, source)
 
 
 def _growth(

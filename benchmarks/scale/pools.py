@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from tests.tickets import FILLER, WORDS
+
 REVIEWS = Path(__file__).parents[2] / "examples/reviews"
 ROWS_PER_FILE = 50_000
 
@@ -22,6 +24,16 @@ def reviews(rows: int) -> pa.Table:
     numbers = pa.array(np.arange(rows)).cast(pa.string())
     text = pc.binary_join_element_wise(first["text"], *(o["text"] for o in others), numbers, " ")
     return pa.table({"text": text, "aspect": first["aspect"]})
+
+
+def tickets(rows: int) -> pa.Table:
+    """Each has three words of its `label`, some that all labels have, and its own number."""
+    random, numbers = np.random.default_rng(0), pa.array(np.arange(rows))
+    labels, own = random.integers(len(WORDS), size=rows), np.array(list(WORDS.values()))
+    words = [own[labels, at] for at in random.integers(own.shape[1], size=(3, rows))]
+    words += list(random.choice(FILLER, size=(3, rows)))
+    text = pc.binary_join_element_wise(*map(pa.array, words), numbers.cast(pa.string()), " ")
+    return pa.table({"id": numbers, "text": text, "label": pa.array(list(WORDS)).take(labels)})
 
 
 def loans(rows: int) -> pa.Table:

@@ -1,62 +1,92 @@
-"""The CPU time of ELV labelling with tiny models, beside tokenising what those models read."""
+"""The host's work for a row of a plain-text model, beside the Rust core of its tokenizer.
+
+The models are tiny. The time in them and in FAISS, which a GPU would take over, is shown apart.
+"""
 
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
-ROWS, TURNS = 8192, 3
-MODEL = Path(__file__).parents[2] / "tests/formats/bd94995/elv-est"
+ROWS, POOL_ROWS, TURNS = 16_384, 2000, 3
+RECIPES = {"quick": 1, "thorough": 2}  # and how many models tokenise each text
 
 
 def beside_labelling(folder: Path, source: Path) -> list[list[str]]:
     from benchmarks.scale import pools
+    from tests import tickets, tiny
 
-    pq.write_table(pools.reviews(ROWS), folder / "pool.parquet")
+    rows = pools.reviews(ROWS).select(["text"])
+    pq.write_table(rows, folder / "rows.parquet")
+    pq.write_table(rows.slice(0, POOL_ROWS), folder / "pool.parquet")
+    tickets.write(
+        folder / "task.yaml", [{"labels": {"bad": "dirty and cold", "good": "a soft bed"}}]
+    )
+    tiny.encoder(folder / "encoder")
     one_thread = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
-    variables = os.environ | one_thread | {"PYTHONPATH": str(source)}
+    variables = os.environ | one_thread | {"PYTHONPATH": str(source), "TELLWHY_CACHE": ""}
     printed = subprocess.check_output([sys.executable, "-P", __file__], cwd=folder, env=variables)
-    spent = json.loads(printed)
-    names = ["ELV labelling", "The tokenizer's call alone", "Its Rust core alone, without offsets"]
-    rows = zip(names, spent, strict=True)
-    return [
-        ["Work", "Rows a CPU second", "Labelling takes this many times as long"],
-        *([name, f"{ROWS / took:,.0f}", f"{spent[0] / took:.1f}"] for name, took in rows),
-    ]
+    table = [["CPU microseconds a row", "The host", "The Rust core", "Ratio", "Models and FAISS"]]
+    for recipe, seconds in json.loads(printed).items():
+        host, core, device = (1e6 * each / ROWS for each in seconds)
+        table.append([recipe, f"{host:.0f}", f"{core:.0f}", f"{host / core:.1f}", f"{device:.0f}"])
+    return table
 
 
-def _measure() -> list[float]:
-    """The least of a few turns each. A row is two NLI pairs, the predictor's pair and a text."""
-    from transformers import AutoTokenizer
+def _measure(recipe: str, on_device: list[float]) -> list[float]:
+    """The least of a few turns each."""
+    from tokenizers import Tokenizer
 
     import tellwhy
 
-    model, tokenizer = tellwhy.load(MODEL), AutoTokenizer.from_pretrained(MODEL / "predictor")
-    texts, aspects = pq.read_table("pool.parquet").to_pydict().values()
-    statements = [[f"The {aspect} is {word}." for aspect in aspects] for word in ("bad", "good")]
-
-    def tokenise() -> None:
-        for seconds in (*statements, aspects, None):
-            tokenizer(texts, seconds)
-
-    def tokenise_in_rust() -> None:
-        for seconds in (*statements, aspects, None):
-            given = list(zip(texts, seconds, strict=True)) if seconds else texts
-            tokenizer.backend_tokenizer.encode_batch_fast(given)
-
-    works = lambda: model.predict("pool.parquet"), tokenise, tokenise_in_rust
-    spent: list[list[float]] = [[] for _ in works]
+    run = {"method": "elv-est", "recipe": recipe, "task": "task.yaml", "pool": "pool.parquet"}
+    keys: dict[str, Any] = {"retrieval.model": "encoder", "predictor.entailment": False}
+    if recipe == "thorough":
+        keys |= {"predictor.model": "encoder", "predictor.training.steps": 60}
+    model, tokenizer = (
+        tellwhy.train(run, recipe, keys),
+        Tokenizer.from_file("encoder/tokenizer.json"),
+    )
+    texts = pq.read_table("rows.parquet")["text"].to_pylist() * RECIPES[recipe]
+    turns = []
     for _ in range(TURNS):
-        for work, own in zip(works, spent, strict=True):
-            start = time.process_time()
-            work()
-            own.append(time.process_time() - start)
-    return list(map(min, spent))
+        on_device.clear()
+        whole = _seconds(lambda: model.predict("rows.parquet"))
+        core = _seconds(lambda: tokenizer.encode_batch_fast(texts))
+        turns.append([whole - sum(on_device), core, sum(on_device)])
+    return list(map(min, *turns))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def _time_calls(owner: type, name: str, spent: list[float]) -> None:
+    method = getattr(owner, name)
+
+    def timed(*arguments: Any, **named: Any) -> Any:
+        start = time.thread_time()
+        result = method(*arguments, **named)
+        spent.append(time.thread_time() - start)
+        return result
+
+    setattr(owner, name, timed)
 
 
 if __name__ == "__main__":
-    print(json.dumps(_measure()))
+    from tellwhy.models.learners.encoder import EncoderLearner
+    from tellwhy.retrieval.encoder import SentenceEncoder
+    from tellwhy.retrieval.index import VectorIndex
+
+    spent: list[float] = []
+    for call in ((SentenceEncoder, "embed"), (EncoderLearner, "forward"), (VectorIndex, "search")):
+        _time_calls(*call, spent)
+    print(json.dumps({recipe: _measure(recipe, spent) for recipe in RECIPES}))

@@ -33,7 +33,7 @@ from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.tokens import Tokens
 from tellwhy.models.trainable import Trainable
 from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 from tellwhy.pipelines.quexent.curriculum import prepare
 
 ROWS_PER_TASK = 60
@@ -71,7 +71,7 @@ def labelling(data: Path, work: Path) -> list[Line]:
             DEFAULT_NLI_MODEL, 128, _loaded=kind(DEFAULT_NLI_MODEL, 128).to(device)
         )
         model = replace(TableModel.untrained(DEFAULT_NLI_MODEL), form=form, encoder=encoder)
-        seconds, scores = timed(lambda: [evaluate(Opened(model, t), rows) for t, rows in tasks])
+        seconds, scores = timed(lambda: [evaluate(OpenModel(model, t), rows) for t, rows in tasks])
         return rows / seconds, float(np.mean([score["accuracy"] for score in scores]))
 
     with environment({VARIABLE: str(int(has_bf16(device))), "TELLWHY_CACHE": ""}):

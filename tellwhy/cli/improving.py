@@ -30,14 +30,15 @@ def improve(
     from tellwhy.data.storage.staging import staged, writing_to
     from tellwhy.data.task.definition import load_task
     from tellwhy.data.task.editing import editable_text
-    from tellwhy.data.task.targets import true_labels
+    from tellwhy.data.task.targets import true_labels, with_target
     from tellwhy.errors import TellwhyError
     from tellwhy.pipelines.improving.proposals import propose
     from tellwhy.terminal import plain
 
     if output.is_dir():
         raise TellwhyError(f"{output} is a folder. Give -o the name of a task file to write.")
-    given, text, source = load_task(task), editable_text(task), open_rows(rows)
+    given, text = load_task(task), editable_text(task)
+    source = with_target(open_rows(rows), given)
     improvement = propose(given, source.table(), true_labels(source, given))
     for number, proposal in enumerate(improvement.proposals, 1):
         text = proposal.apply(text)

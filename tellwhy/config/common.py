@@ -54,6 +54,7 @@ class Training(Settings):
     accumulation: PositiveInt = 1
     epochs: PositiveInt = 1
     steps: PositiveInt | None = None
+    max_steps: PositiveInt | None = None
     warmup: Share = 0.1
     frozen_layers: NonNegativeInt | None = None
     validate_every: PositiveInt | None = None

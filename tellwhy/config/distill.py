@@ -15,21 +15,11 @@ class DistillRun(Run, Trained):
     model: ModelName = SENTENCE_BERT
     rows: PositiveInt = 200_000
     variants: NonNegativeInt = 4000
-    training: Training = Training(
+    training: Training = Training.by_default(
         learning_rate=1.5e-4,
         head_learning_rate=2e-3,
         batch_size=32,
         accumulation=3,
         epochs=3,
         frozen_layers=0,
-    )
-
-
-class FormatOneRun(DistillRun):
-    """A run that was started for model format 1 goes on with the defaults that it had."""
-
-    pooling = "sides"
-    variants: NonNegativeInt = 0
-    training: Training = Training(
-        learning_rate=1e-4, head_learning_rate=2e-3, batch_size=32, epochs=4, frozen_layers=0
     )

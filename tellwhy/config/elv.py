@@ -24,6 +24,7 @@ class Predictor(Trained):
     entailment: bool | None = None
     nli_model: ModelName = "cross-encoder/nli-deberta-v3-small"
     calibrate: bool = True
+    reads_explanations: bool = True
     training: Training = Training.by_default(
         learning_rate=1e-4,
         head_learning_rate=2e-3,

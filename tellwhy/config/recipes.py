@@ -32,14 +32,22 @@ LINEAR: Defaults = {
     "em": {"iterations": 1},
 }
 
-# It goes through `quick`'s rounds, and then fine-tunes an encoder on their labels.
-THOROUGH: Defaults = {
+# `thorough` for an aspect or entities is `quick` with this encoder.
+BASE_ENCODER: Defaults = {
     "predictor": {
         "model": "FacebookAI/roberta-base",
-        "form": "stacked",
-        "nli_model": DEFAULT_NLI_MODEL,
-        "training": {"learning_rate": 4e-5, "head_learning_rate": 1e-3, "epochs": 3},
-    },
+        "training": {
+            "learning_rate": 4e-5,
+            "head_learning_rate": 1e-3,
+            "accumulation": 1,
+            "epochs": 3,
+            "max_steps": 30_000,
+        },
+    }
+}
+# For plain text it goes through `quick`'s rounds, and then fine-tunes the encoder on their labels.
+THOROUGH: Defaults = {
+    "predictor": {"form": "stacked", "nli_model": DEFAULT_NLI_MODEL, "reads_explanations": False},
     "em": {"iterations": 1},
     "self_training": {"soft": True},
 }

@@ -100,10 +100,10 @@ class _QuietFileHandler(logging.FileHandler):
 def check_gpus(gpus: int | None) -> None:
     """Refuse at once what would be refused after starting Ray on this machine."""
     if gpus and not is_given():
-        require_gpus(gpus, _usable_gpus(), "this machine")
+        require_gpus(gpus, usable_gpus(), "this machine")
 
 
-def _usable_gpus() -> int:
+def usable_gpus() -> int:
     import torch
 
     return torch.cuda.device_count()
@@ -154,7 +154,7 @@ def _private_cluster(workers: int | None) -> Iterator[None]:
                     address="local",
                     # CPUs are slots to Ray; two spare ones keep Ray Data's tasks from stalling.
                     num_cpus=max(cores(), workers or 1) + 2,
-                    num_gpus=_usable_gpus(),
+                    num_gpus=usable_gpus(),
                     resources={_PRIVATE_MARK: 1},
                     include_dashboard=False,
                     logging_level=logging.ERROR,

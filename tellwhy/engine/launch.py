@@ -13,9 +13,17 @@ import pyarrow as pa
 
 from tellwhy.config.common import Run
 from tellwhy.engine import sharding
-from tellwhy.engine.cluster import connect, is_given, is_private, logs_to, restoring_environment
+from tellwhy.engine.autoscaling import grow_to
+from tellwhy.engine.cluster import (
+    connect,
+    is_given,
+    is_private,
+    logs_to,
+    restoring_environment,
+    usable_gpus,
+)
 from tellwhy.engine.events import EventLog, ShouldContinue, Stopped, event_log
-from tellwhy.engine.nodes import require_shared
+from tellwhy.engine.nodes import gpu_count, require_shared
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, WorkerError, last_line
@@ -47,6 +55,17 @@ def workers_for(run: Run, folder: RunFolder, models: Iterable[str]) -> Iterator[
         require_shared(folder.path, models)
         logger.info("Training on %s.", layout)
         yield layout
+
+
+def will_train_on_gpu(run: Run) -> bool:
+    """A cluster that can grow is asked for a GPU first, as training itself would ask."""
+    if run.gpus is not None:
+        return run.gpus > 0
+    if not is_given():
+        return usable_gpus() > 0
+    with connect():
+        grow_to(run.workers or 1)
+        return gpu_count() > 0
 
 
 def _trains_here(run: Run) -> bool:

@@ -47,6 +47,7 @@ def fit(
     )
     steps_per_epoch = max(1, *worker.gather([shards.longest]))
     steps = training.steps or training.epochs * steps_per_epoch
+    steps = min(steps, training.max_steps or steps)
     validate_every = training.validate_every or steps_per_epoch
     engine = Engine(model, training, worker.run.deepspeed, worker.device, worker.count)
     if found:

@@ -45,7 +45,7 @@ class Readable(Protocol):
 
 @dataclass(frozen=True)
 class Rows:
-    """What the function is given."""
+    """One piece's rows, as the mapped function is given them."""
 
     table: pa.Table
     first_row: int  # how many rows the pieces before it have
@@ -101,7 +101,7 @@ def check_on_workers(source: Source) -> None:
 def read_on_worker(
     function: Callable[[Callable[[], Iterable[pa.Table]]], Value], source: Source
 ) -> Value:
-    """`function(source.batches)`, on Ray if that is running."""
+    """Calls `function(source.batches)`, on a Ray worker if Ray is running."""
     if not _workers_can_read(source.files):
         return function(source.batches)
     from tellwhy.engine.tasks import run_as_tasks
@@ -196,9 +196,9 @@ def _in_order(
             yield number, writers[number](function(replace(read(), report=report)))
 
     def on_actors() -> Iterator[tuple[int, Value]]:
-        from tellwhy.engine.ray_data import Job, run_on_actors
+        from tellwhy.engine.ray_data import PieceJob, run_on_actors
 
-        jobs = {number: Job(read, writers[number]) for number, read in readers.items()}
+        jobs = {number: PieceJob(read, writers[number]) for number, read in readers.items()}
         files = _files_of([pieces[0], pieces[-1]])
         read_here = bool(files) and not _workers_can_read(files)
         yield from run_on_actors(function, jobs, layout, name, read_here)

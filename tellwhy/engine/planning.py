@@ -29,7 +29,7 @@ class Layout:
         return f"{self.workers} workers, each with {each}" if self.workers > 1 else each
 
     def sharing_gpus(self, actors: int) -> "Layout":
-        """For inference, with that many actors in each worker's place on a GPU."""
+        """Returns a layout for inference, in which that many actors share each GPU."""
         if not self.use_gpu:
             return self
         threads = max(1, self.threads // actors)

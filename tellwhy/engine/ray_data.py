@@ -16,7 +16,7 @@ from ray.data.block import BlockMetadata
 
 from tellwhy.engine.nodes import gpu_count, on_this_node, on_worker_nodes
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.tasks import Outcome, outcome_of
+from tellwhy.engine.tasks import WorkerResult, outcome_of
 from tellwhy.errors import WorkerError, last_line
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _MOST_JOBS_IN_AN_ACTOR = 3  # one waits and one is written while the model works
 _ACTORS_PER_READER = 4
 
 
-class Job(NamedTuple):
+class PieceJob(NamedTuple):
     """A worker computes `write(function(read()))`, and sends that back."""
 
     read: Callable[[], Any]
@@ -35,7 +35,7 @@ class Job(NamedTuple):
 
 def run_on_actors(
     function: Callable[[Any], Any],
-    jobs: Mapping[int, Job],
+    jobs: Mapping[int, PieceJob],
     layout: Layout,
     name: str,
     read_here: bool,
@@ -58,8 +58,8 @@ def run_on_actors(
 
 
 def _attempt(
-    function: Callable[[Any], Any], jobs: dict[int, Job], layout: Layout, read_here: bool
-) -> Iterator[tuple[int, Outcome]]:
+    function: Callable[[Any], Any], jobs: dict[int, PieceJob], layout: Layout, read_here: bool
+) -> Iterator[tuple[int, WorkerResult]]:
     actors = min(layout.workers, len(jobs))
     in_hand = min(_MOST_JOBS_IN_AN_ACTOR, len(jobs) // actors)
     rows = ray.data.read_datasource(
@@ -101,7 +101,7 @@ def _unpack(block: pa.Table) -> list[Any]:
 class _Pieces(ray.data.Datasource):
     """Our own reader behind Ray Data's, as its CSV and JSON readers would give other rows."""
 
-    def __init__(self, jobs: dict[int, Job]) -> None:
+    def __init__(self, jobs: dict[int, PieceJob]) -> None:
         super().__init__()
         self._jobs = {number: pickle.dumps(job) for number, job in jobs.items()}
 
@@ -147,7 +147,7 @@ class _JobActor:
 
 
 def map_batches(function: Callable[[pa.Table], pa.Table], dataset: Any, rows: int) -> Any:
-    """Of a user's Ray dataset, lazily."""
+    """Maps the function over a user's Ray dataset, lazily."""
     gpus = gpu_count()
     return dataset.map_batches(
         _BatchActor,

@@ -28,7 +28,7 @@ class Ranks:
     local_world_size: int = 1
 
     def export(self) -> None:
-        """DeepSpeed reads them from the environment."""
+        """Puts the ranks into the environment, where DeepSpeed reads them."""
         os.environ.update({name.upper(): str(value) for name, value in vars(self).items()})
 
 

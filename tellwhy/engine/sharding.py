@@ -66,12 +66,12 @@ class Shards:
 class Stream:
     """Training rows that stay in storage. Every worker is given all the parts, and reads its own.
 
-    `prepare` turns a worker's rows of one step into the model's examples. It is not called with no
-    rows, and it runs in a thread beside the step before, so it must not use collectives.
+    `prepare` turns a worker's rows of one step, each a table of one row, into the model's examples.
+    It gets at least one, and runs in a thread beside the step before, so it may use no collectives.
     """
 
     parts: Sequence[Part]
-    prepare: Callable[[list[Row]], list[Row]] | None = None
+    prepare: Callable[[list[pa.Table]], list[Row]]
 
 
 class StreamedShards:
@@ -91,7 +91,7 @@ class StreamedShards:
 
     def batch(self, epoch: int, position: int) -> list[Row]:
         rows = [shard.row(epoch, position) for shard in self._shards if position < shard.num_rows]
-        return self._prepare(rows) if rows and self._prepare else rows
+        return self._prepare(rows) if rows else []
 
 
 @dataclass(frozen=True)
@@ -120,10 +120,10 @@ class _StreamedShard:
         self.num_rows = sum(span.num_rows for span in spans)
         self._epoch, self._held, self._rows = -1, range(0), pa.table({})
 
-    def row(self, epoch: int, position: int) -> Row:
+    def row(self, epoch: int, position: int) -> pa.Table:
         if epoch != self._epoch or position not in self._held:
             self._read(epoch, position)
-        return self._rows.slice(position - self._held.start, 1).to_pylist()[0]
+        return self._rows.slice(position - self._held.start, 1)
 
     def _read(self, epoch: int, position: int) -> None:
         start = 0

@@ -17,7 +17,7 @@ _logged: SimpleQueue[logging.LogRecord] = SimpleQueue()
 _keep_logged, _taking_logged = QueueHandler(_logged), threading.Lock()
 
 
-class Outcome(NamedTuple):
+class WorkerResult(NamedTuple):
     """What a worker sends back, so that the driver can tell the user what it would have."""
 
     value: Any
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
         return self.value
 
 
-def outcome_of(call: Callable[[], Any]) -> Outcome:
+def outcome_of(call: Callable[[], Any]) -> WorkerResult:
     ours = logging.getLogger("tellwhy")
     ours.addHandler(_keep_logged)
     ours.setLevel(logging.INFO)
@@ -44,7 +44,7 @@ def outcome_of(call: Callable[[], Any]) -> Outcome:
         value, error = None, refusal
     with _taking_logged:
         records = [_logged.get() for _ in range(_logged.qsize())]
-    return Outcome(value, error, [(record.levelno, record.getMessage()) for record in records])
+    return WorkerResult(value, error, [(record.levelno, record.getMessage()) for record in records])
 
 
 def run_as_tasks(calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:

@@ -20,7 +20,7 @@ _SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.safetensors$)")
 
 
 def list_files(folder: Place) -> list[str]:
-    """For the manifest: the graph and all subfolders but the record of the run."""
+    """Lists the files for the manifest: the ONNX graph, and all subfolders but `run/`."""
     return sorted(
         name
         for name in folder.sizes()

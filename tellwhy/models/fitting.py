@@ -17,10 +17,10 @@ class Core(Protocol):
 
     @property
     def task(self) -> Task | None:
-        """Its own, if it has one."""
+        """The task that the model was fitted or trained on, if there is just one."""
 
     def labeller(self, task: Task, batches: Batches) -> Labeller:
-        """For one job, whose rows are `batches`."""
+        """Returns the labeller for one job, whose rows are `batches`."""
 
 
 @runtime_checkable

@@ -19,7 +19,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 def has_bf16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than fp32."""
+    """Whether the hardware has bf16. Emulated, it is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
@@ -27,7 +27,7 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def choose_bf16(wanted: bool) -> None:
-    """For the rest of this process."""
+    """Sets whether models run in bf16, for the rest of this process."""
     os.environ[VARIABLE] = str(int(wanted))
 
 
@@ -50,7 +50,7 @@ def for_labelling(model: Model) -> Model:
 
 
 def in_bf16(model: Model) -> Model:
-    """To be run within `scoring`. Buffers, such as rotary frequencies, and heads stay in fp32."""
+    """Returns a bf16 copy, to run within `scoring`. Buffers and heads stay in fp32."""
     weights = _transformer_in(model).parameters()
     model = copy.deepcopy(
         model, {id(w): nn.Parameter(w.detach().bfloat16(), False) for w in weights}

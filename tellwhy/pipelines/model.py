@@ -16,7 +16,7 @@ from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
 from tellwhy.pipelines.labelling import checking, evaluating
 from tellwhy.pipelines.labelling.containers import as_source, is_pandas, is_ray_dataset
-from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, TaskLike, open_model
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 _ROWS_AT_ONCE = 65536
@@ -31,7 +31,7 @@ class Model:
     dataset of the input's columns and all result columns.
     """
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenModel) -> None:
         self._opened = opened
 
     @property
@@ -109,7 +109,7 @@ class Model:
         return map_dataset(function, dataset)
 
 
-def labelled(opened: Opened, rows: Any, explain: bool) -> Iterator[Labelled]:
+def labelled(opened: OpenModel, rows: Any, explain: bool) -> Iterator[Labelled]:
     """The results for each batch of the rows, in order."""
     task = opened.task
     source = as_source(rows, task.text_column)

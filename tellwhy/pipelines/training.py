@@ -114,7 +114,7 @@ def identity_of(job: Job) -> dict[str, Any]:
 
 @contextmanager
 def failing_clearly() -> Iterator[None]:
-    """For a full disk, or storage that stops answering."""
+    """Turns a full disk, or storage that stops answering, into an error that says to resume."""
     try:
         yield
     except OSError as error:

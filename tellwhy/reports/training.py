@@ -9,7 +9,7 @@ from typing import Any
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.estimate import describe
 from tellwhy.models.saved import read_manifest
-from tellwhy.pipelines.tuning.ledger import AGREEMENT, Trial, is_scored_by_teacher, trials_in
+from tellwhy.pipelines.tuning.trials import AGREEMENT, Trial, is_scored_by_teacher, trials_in
 from tellwhy.reports.charts import Panel, chart
 from tellwhy.reports.page import Section, Shaded, percent
 from tellwhy.reports.rounds import of_rounds

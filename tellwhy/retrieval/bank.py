@@ -61,7 +61,7 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class Found:
+class Retrieved:
     """Each row's neighbours, nearest first. Arrays are [rows, most]; position -1 is none."""
 
     entries: Entries
@@ -77,6 +77,10 @@ class Found:
         similarities[present] = [one.similarity for own in neighbours for one in own]
         entries = Entries([one.entry for own in neighbours for one in own])
         return cls(entries, positions, similarities)
+
+    @classmethod
+    def nothing(cls, rows: int) -> Self:
+        return cls(Entries(), np.zeros((rows, 0), int), np.zeros((rows, 0), np.float32))
 
     def lists(self) -> list[list[Neighbour]]:
         rows = zip(self.positions.tolist(), self.similarities.tolist(), strict=True)
@@ -115,7 +119,7 @@ class Bank:
             self._index.add(vectors)
             self._entries = Entries([*self.entries, *entries])
 
-    def search(self, vectors: Vectors, sentences: Sequence[str], count: int) -> Found:
+    def search(self, vectors: Vectors, sentences: Sequence[str], count: int) -> Retrieved:
         """For each row, up to `count` neighbours, none of them written about its own sentence."""
         own = np.asarray(sentences, str)
         most = min(len(self.entries), MOST_NEIGHBOURS)
@@ -131,4 +135,4 @@ class Bank:
             if reach >= most:
                 break
             short, reach = short[usable.sum(1) < count], 4 * reach
-        return Found(self._entries, positions, similarities)
+        return Retrieved(self._entries, positions, similarities)

@@ -19,7 +19,7 @@ _LONGEST = 32768  # tokens, for a model that has no limit
 
 
 class SentenceEncoder:
-    """`for_labelling` gives the copy of the model that embeds, if that is not the one to save."""
+    """A sentence-transformers model. `for_labelling` may make a faster copy of it to embed."""
 
     def __init__(
         self, name: str | Path, device: str, for_labelling: Callable[[Any], Any] | None = None

@@ -8,10 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats import base, hints
+from tellwhy.data.io.formats import base
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
+from tellwhy.pipelines.labelling.release01 import possible_hints
 
 HEADER = "id,name,score,label\n"
 BODY = '007,Zoë,1.50,None\n8,"Bob ""B"", Jr",,NA\n9,Åsa,3,yes\n'
@@ -270,9 +271,9 @@ def test_hints_come_from_options_or_from_cells_with_one_reading(save, content, o
 
 def test_a_job_of_the_first_release_is_known_by_its_stated_options(save):
     source = open_source(save("rows.csv", "a,b\n$1.50,01/02/2024\n"), ReadOptions(dayfirst=True))
-    earlier = list(hints.as_first_released(source.schema.metadata))
+    earlier = list(possible_hints(source.schema.metadata))
     assert {b"tellwhy.dayfirst": b"1"} in earlier and None not in earlier
-    assert list(hints.as_first_released({})) == [None]
+    assert list(possible_hints({})) == [None]
 
 
 def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):

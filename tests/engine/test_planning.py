@@ -8,9 +8,11 @@ import pytest
 import ray
 from ray.cluster_utils import Cluster
 
+from tellwhy.config.common import Run
 from tellwhy.data.io.reading import Source
 from tellwhy.engine.cluster import connect, environment, quiet_ray
 from tellwhy.engine.inference import map_source
+from tellwhy.engine.launch import will_train_on_gpu
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import may_use_gpu
 from tests.cluster.harness import ROOT
@@ -71,6 +73,10 @@ def test_no_more_trials_run_at_once_than_can_be_placed(given, workers, gpus, wan
 def test_a_head_without_a_gpu_leaves_even_a_small_job_to_the_gpu_nodes(given):
     results = map_source(WhereItRuns(), Source.from_table(pa.table({"text": ["a"]})))
     assert [result.to_pylist() for _, result in results] in ([[{"gpu": g}]] for g in "01")
+
+
+def test_a_driver_without_a_gpu_knows_that_its_workers_will_have_one(given):
+    assert will_train_on_gpu(Run()) and not will_train_on_gpu(Run(gpus=0))
 
 
 def test_only_work_that_reserved_a_gpu_may_use_one(given):

@@ -29,7 +29,11 @@ def batches(request, tmp_path):
     return of
 
 
-def stream_of(table, folder, prepare=None):
+def as_rows(tables):
+    return pa.concat_tables(tables).to_pylist()
+
+
+def stream_of(table, folder, prepare=as_rows):
     starts = range(0, len(table) + 5, 5)  # the last part is empty
     return Stream(
         [write_part(table.slice(at, 5), Place.at(folder / str(at))) for at in starts], prepare
@@ -50,7 +54,7 @@ def test_each_epoch_has_its_own_batches(batches):
 def test_a_streaming_worker_reads_only_its_own_parts_and_can_start_at_any_step(
     tmp_path, monkeypatch
 ):
-    stream = stream_of(pa.table({"row": range(80)}), tmp_path, lambda rows: rows[::-1])
+    stream = stream_of(pa.table({"row": range(80)}), tmp_path, lambda rows: as_rows(rows[::-1]))
     read, original = [], Part.read
     monkeypatch.setattr(Part, "read", lambda part: read.append(part) or original(part))
     straight = StreamedShards(stream, 4, 1, 2, seed=0)

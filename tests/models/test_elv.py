@@ -17,7 +17,7 @@ from tellwhy.models.elv.quotes import cues, occurs, quoted
 from tellwhy.models.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
 from tellwhy.models.learners.encoder import EncoderLearner, segments
 from tellwhy.models.text.passages import TextReader
-from tellwhy.retrieval.bank import Entry, Found, Neighbour
+from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
 
 TASK = load_task({"labels": {"bad": "The {aspect} is bad.", "neutral": None, "good": "Good."}})
 
@@ -55,7 +55,7 @@ def test_the_default_predictor_starts_at_zero(tiny_encoder):
 
 def test_the_default_form_passes_on_only_cues_that_the_text_has():
     cues = [["Clean"], ["lean"], ["room clean", "clean, room"], []]
-    found = Found.of([[Neighbour(Entry("It says so", own, 0, "a"), 1) for own in cues], []])
+    found = Retrieved.of([[Neighbour(Entry("It says so", own, 0, "a"), 1) for own in cues], []])
     rows = pa.table({"text": ["A clean room", "clean"], "subject": ["room", "it"]})
     assert segments(rows, found, paper=False) == [["room ; clean ; clean, room"], ["it"]]
     assert list(map(len, segments(rows, found, paper=True))) == [4, 1]
@@ -83,6 +83,11 @@ def test_grounded_decoding_quotes_only_the_text(tiny_seq2seq):
 
 
 SUMMARY = TrainingSummary(TASK, None, False, True, np.array([True, False, True]), 100, 100)
+
+
+def test_only_a_persons_labels_lower_the_weight_of_the_rules():
+    assert replace(SUMMARY, teacher_rows=100).rules_weight == pytest.approx(1)
+    assert SUMMARY.rules_weight < replace(SUMMARY, teacher_rows=50).rules_weight < 1
 
 
 def scores_of(labels, random):

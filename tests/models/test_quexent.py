@@ -34,9 +34,9 @@ def read(sentences=SENTENCES, labels=("dax", "wug", "fem"), **form):
     return TableTask.read(task, profile_table([ROWS], task), Form(reading="neural", **form))
 
 
-def judge(task, scores):
+def probabilities_of(task, scores):
     values = task.learned_values(Learned())
-    return softmax(task.judge(np.zeros((1, 0)), np.array([scores]), *values).logits)[0]
+    return softmax(task.combine(np.zeros((1, 0)), np.array([scores]), *values).logits)[0]
 
 
 def training_rows(task, position):
@@ -59,18 +59,18 @@ FIRST, SECOND = np.array([1.4, 0.2, 0.2]), np.array([1.3, 0.5, 1.3])
 
 
 def test_equations_one_and_two_with_the_mean():
-    found = judge(read(SENTENCES[:2], aggregation="mean"), SCORES)
+    found = probabilities_of(read(SENTENCES[:2], aggregation="mean"), SCORES)
     np.testing.assert_allclose(found, softmax((FIRST + SECOND) / 2), atol=1e-6)
 
 
 def test_attention_weighs_the_explanations():
-    found = judge(read(SENTENCES[:2]), SCORES)
+    found = probabilities_of(read(SENTENCES[:2]), SCORES)
     np.testing.assert_allclose(found, softmax(0.75 * FIRST + 0.25 * SECOND), atol=1e-6)
 
 
 def test_exent_ignores_quantifiers_and_splits_the_other_labels_score():
     first, second = np.array([2, -0.5, -0.5]), np.array([0.25, 1.5, 0.25])
-    found = judge(read(SENTENCES[:2], variant="exent"), SCORES)
+    found = probabilities_of(read(SENTENCES[:2], variant="exent"), SCORES)
     np.testing.assert_allclose(found, softmax((first + second) / 2), atol=1e-6)
 
 
@@ -232,6 +232,6 @@ def test_training_lets_the_same_rule_win_as_labelling_does(encoder, tmp_path, se
         labeller.scores(ROWS),
         *exact.learned_values(Learned()),
     )
-    logits = exact.judge(*(torch.tensor(part).float() for part in parts), torch).logits
+    logits = exact.combine(*(torch.tensor(part).float() for part in parts), torch).logits
     trained, labelled = answers_of(task).probabilities(logits.numpy()), labeller.label(ROWS, False)
     np.testing.assert_allclose(labelled.probabilities[1:], trained[1:], atol=1e-5)

@@ -9,9 +9,14 @@ import yaml
 
 import tellwhy
 from benchmarks.simulated_teacher import simulated_teacher
+from tellwhy.config import recipes
+from tellwhy.config.loading import load_run
 from tellwhy.data.task.answer_log import Answer, AnswerLog
 from tellwhy.models.learners.encoder import EncoderLearner
 from tellwhy.models.text.embedder import Embedder
+from tellwhy.pipelines.elv import audit, training_rows
+from tellwhy.pipelines.elv.training import ElvJob
+from tellwhy.pipelines.tuning.space import own_settings, space_of
 from tests import tickets
 
 POOL, UNSEEN = tickets.rows(120), tickets.rows(90, seed=1)
@@ -156,6 +161,48 @@ def test_thorough_fine_tunes_on_the_linear_models_labels(project, word_encoder):
     model, metrics = project.train(recipe="thorough", predictor=predictor), project.metrics()
     assert metrics["kept_round"] == 3 and tickets.accuracy(model, UNSEEN) > 0.95
     assert (project.folder / "model/predictor/model.safetensors").exists()
+    weights = json.loads((project.folder / "model/tellwhy.json").read_text())["calibration"][
+        "weights"
+    ]
+    assert weights["encoder"] == weights["linear model"] == 0.5
+
+
+def test_thorough_streams_the_whole_pool_and_the_answers_within_its_budget(
+    project, word_encoder, monkeypatch
+):
+    monkeypatch.setitem(recipes.BY_SHARE["self_training"], "cap", 32)
+    monkeypatch.setattr(training_rows, "MOST_HELD_ROWS", 5)
+    project.answer(POOL[:6])
+    training = {"head_learning_rate": 0.05, "batch_size": 16, "max_steps": 10}
+    predictor = {"model": word_encoder, "entailment": False, "training": training}
+    model = project.train(recipe="thorough", predictor=predictor)
+    *linear, fine_tuned = (each["accepted"] for each in project.metrics()["rounds"])
+    assert max(linear) <= 32 and fine_tuned >= 0.75 * (len(POOL) - 6)
+    events = map(json.loads, (project.folder / "model/run/events.jsonl").read_text().splitlines())
+    steps = {e["total"] for e in events if e.get("name") == "round 3, iteration 1, M-step"}
+    assert steps == {10} and tickets.accuracy(model, UNSEEN) > 0.95
+
+
+def test_thorough_is_the_default_with_a_gpu_unless_the_run_began_without(
+    project, word_encoder, caplog
+):
+    def recipe(keys, started=None):
+        run = load_run(project.file, {"predictor.model": word_encoder, **keys})
+        return ElvJob(run, started or {}).run
+
+    caplog.set_level("INFO", "tellwhy")
+    on_gpu, on_cpu = recipe({"gpus": 1}), recipe({"gpus": 0})
+    assert (on_gpu.recipe, on_cpu.recipe) == ("thorough", "quick")
+    assert caplog.text.count("Training has a GPU, so the recipe is 'thorough'") == 1
+    assert recipe({"gpus": 1, "recipe": "quick"}).recipe == "quick"
+    assert recipe({"gpus": 1, "predictor.form": "linear"}).recipe == "quick"
+    assert recipe({"gpus": 1}, on_cpu.model_dump()).recipe == "quick"
+    assert recipe({"gpus": 0}, on_gpu.model_dump()).recipe == "thorough"
+    assert set(own_settings(on_gpu, space_of(on_gpu))) == {
+        "predictor.training.learning_rate",
+        "predictor.training.head_learning_rate",
+        "self_training.threshold",
+    }
 
 
 def test_thorough_keeps_the_linear_model_if_answers_show_it_to_be_better(
@@ -165,6 +212,7 @@ def test_thorough_keeps_the_linear_model_if_answers_show_it_to_be_better(
     monkeypatch.setattr(
         EncoderLearner, "logits", lambda _, rows, *__: noise.normal(0, 300, (len(rows), 3))
     )
+    monkeypatch.setattr(audit, "_SCALE_PENALTY", 1e9)  # or the answers would just silence it
     project.answer(POOL[:30], random=True)
     model = project.train(recipe="thorough", predictor={"model": tiny_encoder, "entailment": False})
     assert project.metrics()["kept_round"] == 2 and tickets.accuracy(model, UNSEEN) > 0.95

@@ -111,5 +111,11 @@ def test_descriptions_and_a_keyword_rule_teach_a_student_of_text(tiny_nli, word_
     student = tellwhy.distill(teacher, pool, tmp_path / "student", settings)
     manifest = json.loads((tmp_path / "student/tellwhy.json").read_text())
     assert (manifest["columns"], manifest["is_text"]) == (["text"], True)
+    assert (
+        json.loads((tmp_path / "student/run/run.json").read_text())["identity"]["training"][
+            "epochs"
+        ]
+        == 1
+    )
     texts = ["my parcel", "invoice payment please", "password locked again"]
     assert student.predict(texts) == ["delivery", "billing", "login"]

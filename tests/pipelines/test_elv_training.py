@@ -228,7 +228,7 @@ def test_plain_text_without_explanations_or_a_validation_file(run, tmp_path, hol
 def test_a_95_to_5_pool_keeps_its_minority_class():
     labels = (np.arange(1000) % 20 == 0).astype(int)
     confidence = np.where(labels, 0.7, 0.9) + np.random.default_rng(0).random(1000) / 20
-    rows = pa.table({"_number": range(1000), "_group": labels, "_sureness": confidence})
+    rows = pa.table({"_number": range(1000), "_group": labels, "_certainty": confidence})
     parts = [rows.slice(start, 70) for start in range(0, 1000, 70)]
     balanced = within_cap(parts, SelfTraining(cap=120))
     assert Counter(balanced["_group"].to_pylist()) == {0: 70, 1: 50}

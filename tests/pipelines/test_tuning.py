@@ -9,8 +9,8 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.saved import MANIFEST
-from tellwhy.pipelines.tuning.ledger import Ledger
 from tellwhy.pipelines.tuning.space import as_written, own_settings, space_of
+from tellwhy.pipelines.tuning.trials import TrialRecords
 from tellwhy.terminal import print_leaderboard
 from tests.cluster.harness import wait_for
 from tests.tiny import REVIEWS
@@ -100,13 +100,13 @@ def test_a_bad_space_is_refused_before_any_trial(run, tmp_path, space, message):
 def test_a_score_against_a_teacher_is_called_agreement(run, tmp_path, caplog, capsys, by_teacher):
     """The trial's folder is that of a finished run, so nothing is trained."""
     caplog.set_level("INFO", "tellwhy")
-    ledger = Ledger(RunFolder(search := Place.at(tmp_path), {}), as_written(load_run(run)))
+    records = TrialRecords(RunFolder(search := Place.at(tmp_path), {}), as_written(load_run(run)))
     metrics = {"score": 0.75, "scored_by": "teacher"} if by_teacher else {"score": 0.75}
     (search / "trials/001/run/metrics.json").write_json(metrics)
     (search / "trials/001" / MANIFEST).write_json({})
-    ledger.begin(1, {"seed": 7})
-    ledger.run(1, lambda *_: True)
-    ledger.end(1)
+    records.begin(1, {"seed": 7})
+    records.run(1, lambda *_: True)
+    records.end(1)
     print_leaderboard(board := (tmp_path / "leaderboard.csv").read_text())
     for text in (caplog.text, board, capsys.readouterr().out):
         assert ("agreement with the teacher" in text) == by_teacher

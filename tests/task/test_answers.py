@@ -8,7 +8,7 @@ from tellwhy.data.io.writing import open_output
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.splits import validation_mask
-from tellwhy.data.task.targets import true_labels
+from tellwhy.data.task.targets import true_labels, with_target
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labelled, choices_in, result_columns, sure_enough
 from tellwhy.pipelines.scores import summary
@@ -50,6 +50,34 @@ def test_label_studios_choices_are_labels(cell):
 def test_a_list_of_one_label_is_that_label():
     cells = [["card"], '["pin"]', {"choices": ["card"]}, []]
     assert one().decode(one().encode(cells, "rows")) == ["card", "pin", "card", None]
+
+
+ONE_HOT = {"labels": ["pin", "card", "fee"]}
+
+
+@pytest.mark.parametrize("cell", [[0, 1, 0], "[0.0, 1.0, 0.0]", {"card": True, "pin": False}])
+def test_a_one_hot_cell_is_in_the_tasks_order_or_names_its_labels(cell):
+    for multi_label, read in ((False, "card"), (True, ["card"])):
+        answers = answers_of(load_task(ONE_HOT | {"multi_label": multi_label}))
+        assert answers.decode(answers.encode([cell], "")) == [read]
+
+
+def test_numbers_that_are_labels_are_not_one_hot():
+    answers = answers_of(load_task({"labels": [0, 1], "multi_label": True}))
+    assert answers.decode(answers.encode([[0, 1]], "")) == [[0, 1]]
+
+
+def test_a_column_for_each_label_stands_for_the_target(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("text,Fee,card,pin\na,0,1,1\nb,0,0,0\nc,,,\n")
+    task = load_task(ONE_HOT | {"multi_label": True})
+    source = with_target(open_source(path), task)
+    assert source.schema.names == ["text", "label"]
+    assert answers_of(task).decode(true_labels(source, task)) == [["pin", "card"], [], None]
+    with pytest.raises(TellwhyError, match=r"row 1: .*'pin', 'card'.*multi_label"):
+        with_target(open_source(path), load_task(ONE_HOT))
+    path.write_text("text,fee,card,pin\na,0,1,0\nb,0,0.4,0\n")
+    with pytest.raises(TellwhyError, match=r"row 2: 'card' has '0\.4'"):
+        with_target(open_source(path), task)
 
 
 def test_a_stated_separator_parts_the_labels():

@@ -18,7 +18,7 @@ from tellwhy.data.io.formats.hints import (
     DECIMAL_HINT,
     GROUPING,
     STATED,
-    Evidence,
+    Notation,
     stated_hints,
 )
 from tellwhy.data.io.options import ReadOptions
@@ -49,7 +49,7 @@ def agree(
     hints = stated_hints(options)
     rewrites: list[list[Rewrite]] = [[] for _ in files]
     notes: list[Note] = []
-    if not hints and all(file.contents.evidence == Evidence() for file in files):
+    if not hints and all(file.contents.notation == Notation() for file in files):
         return hints, rewrites, notes
     for key, common in _COMMON.items():
         stated = hints.get(key)
@@ -92,7 +92,7 @@ def _of_each_column(
     for name, own in zip(file.columns, file.contents.schema, strict=True):
         value = None
         if is_text(own.type):
-            proved = set() if is_stated else file.contents.evidence.values(key, own.name)
+            proved = set() if is_stated else file.contents.notation.values(key, own.name)
             value = _only(proved) if proved else of_file
         elif key == DECIMAL_HINT and (
             pa.types.is_floating(own.type) or pa.types.is_decimal(own.type)
@@ -108,20 +108,20 @@ def _contradictions(files: Sequence[NamedFile], key: bytes, stated: bytes) -> li
     return [
         (template, file.name, column, cell, _OPTIONS[stated])
         for file in files
-        for (column, of, value), cell in file.contents.evidence.proofs.items()
+        for (column, of, value), cell in file.contents.notation.proofs.items()
         if of == key and value != stated
     ]
 
 
 def _decimal_marks(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | None]:
     """What each file's cells prove. One with only doubtful cells follows the files of its kind."""
-    proved = [file.contents.evidence.values(DECIMAL_HINT) for file in files]
+    proved = [file.contents.notation.values(DECIMAL_HINT) for file in files]
     by_kind: dict[str, set[bytes]] = defaultdict(set)
     for file, found in zip(files, proved, strict=True):
         by_kind[file.contents.kind] |= found
     marks = []
     for file, found in zip(files, proved, strict=True):
-        mark, doubt = _only(found), file.contents.evidence.doubts.get(DECIMAL_HINT)
+        mark, doubt = _only(found), file.contents.notation.doubts.get(DECIMAL_HINT)
         if doubt and not mark:
             mark = _only(by_kind[file.contents.kind])
             if not mark and file.contents.kind == ";":
@@ -134,11 +134,11 @@ def _decimal_marks(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes 
 
 def _date_orders(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | None]:
     """What each file's cells prove. One with only doubtful cells follows the others."""
-    proved = [file.contents.evidence.values(DAYFIRST_HINT) for file in files]
+    proved = [file.contents.notation.values(DAYFIRST_HINT) for file in files]
     anywhere = set().union(*proved)
     orders, guesses = [], []
     for file, found in zip(files, proved, strict=True):
-        order, doubt = _only(found), file.contents.evidence.doubts.get(DAYFIRST_HINT)
+        order, doubt = _only(found), file.contents.notation.doubts.get(DAYFIRST_HINT)
         if doubt and anywhere and not found:
             # Hardly any country that writes dates with points puts the month first.
             order = b"1" if "." in doubt[:3] else _only(anywhere) or b"0"

@@ -26,6 +26,7 @@ Mask = NDArray[np.bool_]
 Choices = NDArray[np.integer]
 
 _UNANSWERED = -1
+_MARKS = {"1": True, "yes": True, "0": False, "no": False}  # in one-hot labels, by `label_key`
 
 
 def answers_of(task: Task) -> "Answers":
@@ -143,9 +144,30 @@ class Answers(ABC):
             raise TellwhyError(f"{place}: '{label}' is not a label of the task. {advice}")
         return position
 
+    def _listed(self, cell: object, place: str) -> Sequence[object] | None:
+        """The labels in a cell that lists them, or that is one-hot. None for any other cell."""
+        listed, classes = as_list(cell), self.task.classes
+        if isinstance(cell, dict) and listed is None:
+            marks = cell
+        elif listed and len(listed) == len(classes) and all(map(self._is_a_mark, listed)):
+            marks = dict(zip(classes, listed, strict=True))
+        else:
+            return listed
+        for label, mark in marks.items():
+            if label_key(mark) not in _MARKS and not self.is_empty(mark):
+                raise TellwhyError(f"{place}: '{label}' has '{mark}', where 1 or 0 belongs.")
+        if all(map(self.is_empty, marks.values())):
+            return None
+        return [label for label, mark in marks.items() if _MARKS.get(label_key(mark))]
+
+    def _is_a_mark(self, item: object) -> bool:
+        return label_key(item) in _MARKS and self.task.index_of(item) is None
+
     def is_empty(self, cell: object) -> bool:
         if cell is None:
             return True
+        if isinstance(cell, dict):
+            return all(map(self.is_empty, cell.values()))
         return self.task.index_of(cell) is None and label_key(cell) in ("", "nan")
 
 
@@ -163,11 +185,11 @@ class OneLabel(Answers):
 
     def _position_in(self, cell: object, place: str) -> int:
         """doccano and Label Studio export even a single label as a list."""
-        listed = as_list(cell)
+        listed = self._listed(cell, place)
         labels = [own for own in ([cell] if listed is None else listed) if not self.is_empty(own)]
         if len(labels) > 1:
             advice = "For several labels a row, add 'multi_label: true' to the task."
-            return self._position(cell, place, advice)
+            return self._position(labels if isinstance(cell, dict) else cell, place, advice)
         return self._position(labels[0], place) if labels else _UNANSWERED
 
     def decode(self, choices: Choices) -> list[Any]:
@@ -227,15 +249,15 @@ class ManyLabels(Answers):
         cells = list(cells)
         choices = np.zeros((len(cells), len(self.task.classes)), np.int8)
         for row, (cell, own) in enumerate(zip(cells, choices, strict=True), first_row):
-            if (labels := self._labels_in(cell)) is None:
+            if (labels := self._labels_in(cell, place := f"{origin}, row {row}")) is None:
                 own[:] = _UNANSWERED
                 continue
             for label in labels:
-                own[self._position(label, f"{origin}, row {row}", self._advice(label))] = 1
+                own[self._position(label, place, self._advice(label))] = 1
         return choices
 
-    def _labels_in(self, cell: object) -> Sequence[object] | None:
-        labels = as_list(cell)
+    def _labels_in(self, cell: object, place: str) -> Sequence[object] | None:
+        labels = self._listed(cell, place)
         if labels is None or self.task.index_of(cell) is not None:
             if self.is_empty(cell):
                 return None

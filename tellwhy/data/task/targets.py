@@ -15,6 +15,19 @@ from tellwhy.errors import TellwhyError, suggest
 logger = logging.getLogger(__name__)
 
 
+def with_target(source: Source, task: Task) -> Source:
+    """Rows that have a column of 1 and 0 for each label, with the target column in their place."""
+    names = [find_column(source.schema, str(label)) for label in task.classes]
+    if find_column(source.schema, task.target) or not all(names):
+        return source
+    table, answers = source.table(), answers_of(task)
+    rows = table.select(names).rename_columns(list(map(str, task.classes))).to_pylist()
+    labels = answers.to_arrow(answers.encode(rows, source.name))
+    return Source.from_table(
+        table.drop_columns(names).append_column(task.target, labels), source.name
+    )
+
+
 def true_labels(source: Source, task: Task) -> Choices:
     """Each row's answer, read from the task's target column."""
     column = find_column(source.schema, task.target)

@@ -16,7 +16,7 @@ from tellwhy.models.evidence.evidence import Evidence
 from tellwhy.models.evidence.reasons import Reason, reasons_for
 from tellwhy.models.evidence.source import SIMILARITY
 from tellwhy.models.labeller import Report
-from tellwhy.retrieval.bank import Entry, Found, Neighbour
+from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
 
 
 def by_the_task(evidence: Evidence | None, rows: pa.Table, labels: Integers) -> list[Reason]:
@@ -31,7 +31,7 @@ def by_the_task(evidence: Evidence | None, rows: pa.Table, labels: Integers) -> 
 
 @dataclass(frozen=True)
 class Explainer:
-    """Its methods take prepared rows, and a label for each."""
+    """Explains a model's labels. Its methods take prepared rows, and a label for each."""
 
     elv: Elv
 
@@ -76,7 +76,7 @@ class Explainer:
         return sentences
 
     def _like(self, neighbours: list[Neighbour], label: int) -> str | None:
-        """The nearest row of that label; if it can be, one whose explanation points to words."""
+        """Quotes the nearest row of that label, preferring one whose explanation quotes words."""
         entries = (one.entry for one in neighbours if one.entry.text)
         alike = [e for e in entries if label in ([e.label] if e.labels is None else e.labels)]
         if (nearest := next((e for e in alike if e.cues), alike[0] if alike else None)) is None:
@@ -99,7 +99,7 @@ def shown(entry: Entry) -> str:
     return with_aspect(entry.explanation, entry.aspect)
 
 
-def retrieved_column(found: Found) -> pa.Array:
+def retrieved_column(found: Retrieved) -> pa.Array:
     present = found.positions >= 0
     distinct, places = np.unique(found.positions[present], return_inverse=True)
     texts = pa.array([shown(found.entries.listed[at]) for at in distinct], pa.string())

@@ -1,4 +1,4 @@
-"""What no training changes about a row of text, so that it is computed once.
+"""Preparing rows of text: all that no training changes about them is computed once.
 
 A prepared row has `text`, `subject`, `focus`, `anchor`, `fields`, `sentence` and `entailment`; with
 a retriever `vector` and `tokens`; and with the task's evidence `evidence` and `held`.
@@ -31,7 +31,7 @@ _KEPT_CHARACTERS = 2000  # of a text that is read in windows, for its explanatio
 
 
 def describe_label(task: Task, row: Row, label: int) -> str:
-    """What the generator is told of a prepared row's label."""
+    """Describes a prepared row's label, for the generator's prompt."""
     name = task.classes[label]
     about = f"{row['subject']}: " if ASPECT in (fields := json.loads(row["fields"])) else ""
     return describe(task.labels[name] or f"{about}{name}.", fields)
@@ -58,7 +58,7 @@ class TextFeatures(FieldsOnly):
         return self.reader.task
 
     def as_after_training(self) -> Self:
-        """Without what the NLI model taught on a sample, for rows that are to show how it does."""
+        """Drops the NLI scores of the sample, so that rows are scored as the saved model would."""
         evidence = self.evidence
         for source in evidence.sources if evidence else ():
             if evidence and isinstance(source, EntailedSample):
@@ -85,7 +85,7 @@ class TextFeatures(FieldsOnly):
     def __call__(
         self, table: pa.Table, doubts: Counter[str], report: Report | None = None
     ) -> pa.Table:
-        """It keeps the columns that begin with `_`, and adds to `doubts`. There must be a row."""
+        """Prepares one row or more. It keeps columns that begin with `_`, and adds to `doubts`."""
         batch = self.evidence and self.evidence.read(table, None if self.nli else report)
         read = batch.texts if batch else self.reader.read(table, doubts)
         whole = [item.text for item in read]
@@ -125,7 +125,7 @@ class TextFeatures(FieldsOnly):
         return pa.table(columns | kept)
 
     def _cut(self, texts: list[str], anchors: list[list[Span]] | None = None) -> list[str]:
-        """Around the anchors, or else both ends. Only a text that is too long needs offsets."""
+        """Cuts long texts to the tokens around their anchors, or else to both ends."""
         if not self.tokenizer:
             return [text[:_KEPT_CHARACTERS] for text in texts]
         texts, tokenizer = list(texts), self._tokenizer

@@ -30,6 +30,7 @@ from tellwhy.models.evidence.combiner import (
     ENTAILMENT,
     LEARNER,
     LEARNER_LOG,
+    LINEAR_MODEL,
     NEIGHBOURS,
     UNSEEN,
     Combiner,
@@ -44,7 +45,7 @@ from tellwhy.models.learners.linear import LinearLearner
 from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import loading
 from tellwhy.models.text.statements import means_something
-from tellwhy.retrieval.bank import Bank, Entry, Found
+from tellwhy.retrieval.bank import Bank, Entry, Retrieved
 
 # What the generator and the bank need of a prepared row.
 WORDS = ["text", "subject", "anchor", "fields", "sentence"]
@@ -63,6 +64,7 @@ class ElvForm(Settings):
     grounded: bool
     linear: bool = False
     generates: bool = True  # if it has neighbours
+    reads_explanations: bool = True  # if its learner is fine-tuned
 
 
 def posterior(log_likelihoods: Floats, similarities: Floats, temperature: float) -> Floats:
@@ -101,6 +103,7 @@ class Elv:
     bank: Bank | None
     generator_name: str = field(repr=False)
     head: LinearHead | None = None  # corrects it by the answers for rows drawn at random
+    linear: LinearLearner | None = None  # votes beside the fine-tuned learner that it taught
     only_labels: bool = False  # it is neither trained nor saved
 
     @classmethod
@@ -108,23 +111,28 @@ class Elv:
         cls, folder: Place, features: TextFeatures, content: dict[str, Any], device: torch.device
     ) -> "Elv":
         task, form = features.task, ElvForm(**content["form"])
+        combiner, answers = Combiner(**content["calibration"]), answers_of(task)
         learner: Learner
+        head = linear = None
         with (folder / "predictor").reading() as path:
             if form.linear:
-                learner = LinearLearner.load(path, answers_of(task)).to(device)
+                learner = LinearLearner.load(path, answers).to(device)
             else:
-                learner = EncoderLearner(path, answers_of(task), form.paper).to(device)
+                learner = EncoderLearner(path, answers, form.paper).to(device)
+            if LINEAR_MODEL in combiner.weights:
+                linear = LinearLearner.load(path, answers).to(device)
         with loading(str(folder)), (folder / "bank").reading() as path:
             bank = Bank.load(path, gpu_of(device)) if form.neighbours else None
-        combiner, head = Combiner(**content["calibration"]), None
         if LINEAR_HEAD in combiner.weights:
             head = LinearHead(**read_arrays(folder / _HEAD_FILE))
         generator = str(folder / "generator")
-        return cls(task, features.evidence, form, learner, combiner, bank, generator, head)
+        return cls(task, features.evidence, form, learner, combiner, bank, generator, head, linear)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write the weights and the bank, and return the rest of what `load` needs."""
         self.learner.save(folder / "predictor")
+        if self.linear:
+            self.linear.save(folder / "predictor")
         if self.head:
             save_file(vars(self.head), folder / _HEAD_FILE)
         if self.bank is not None:
@@ -137,20 +145,24 @@ class Elv:
     def generates(self) -> bool:
         return self.bank is not None and self.form.generates
 
+    @property
+    def learner_reads_explanations(self) -> bool:
+        return self.learner.fine_tunes and self.form.reads_explanations
+
     @cached_property
     def generator(self) -> Generator:
-        """Loaded late, as labelling without explanations has no use for it."""
+        """It is loaded late, as labelling without explanations has no use for it."""
         generator = Generator(self.generator_name).to(self.learner.device)
         return for_labelling(generator) if self.only_labels else generator
 
     def for_labelling(self) -> "Elv":
-        """With bf16 weights, on a GPU."""
+        """Returns a copy that only labels, which on a GPU has bf16 weights."""
         learner = for_labelling(self.learner) if self.learner.fine_tunes else self.learner
         return replace(self, learner=learner, only_labels=True)
 
-    def retrieve(self, rows: pa.Table) -> Found:
+    def retrieve(self, rows: pa.Table) -> Retrieved:
         if self.bank is None or not len(rows):
-            return Found.of([[]] * len(rows))
+            return Retrieved.nothing(len(rows))
         sentences = rows["sentence"].to_pylist()
         return self.bank.search(as_matrix(rows["vector"]), sentences, self.form.neighbours)
 
@@ -176,8 +188,8 @@ class Elv:
         """A row as the generator takes it."""
         return {"text": row["text"], "description": describe_label(self.task, row, label)}
 
-    def scores(self, rows: pa.Table, found: Found, report: Report | None = None) -> Scores:
-        """Every source's, of prepared rows."""
+    def scores(self, rows: pa.Table, found: Retrieved, report: Report | None = None) -> Scores:
+        """Returns every source's scores for prepared rows."""
         seen = np.array(self.combiner.seen)
         names = LEARNER, LEARNER_LOG, UNSEEN, ENTAILMENT, CONTRADICTION, NEIGHBOURS, CUES
         scores: Scores = dict(zip(names, np.zeros((len(names), len(rows), len(seen))), strict=True))
@@ -192,8 +204,14 @@ class Elv:
                 scores[CUES] = _cue_overlaps(rows, found, len(seen))
         if self.head:
             scores[LINEAR_HEAD] = vectors_of(rows) @ self.head.weights
+        if self.linear:
+            logits = self.linear.logits(rows, found, None)
+            if not self.task.multi_label:
+                logits = logits - logits[:, seen].mean(-1, keepdims=True)
+            scores[LINEAR_MODEL] = logits * seen
         if seen.any():
-            logits = self.learner.logits(rows, found, report)[:, seen]
+            read = found if self.learner_reads_explanations else Retrieved.nothing(len(rows))
+            logits = self.learner.logits(rows, read, report)[:, seen]
             if not self.task.multi_label:
                 scores[LEARNER_LOG][:, seen] = log_softmax(logits, axis=-1)
                 logits = logits - logits.mean(-1, keepdims=True)
@@ -204,8 +222,8 @@ class Elv:
             scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
         return scores
 
-    def logits(self, rows: pa.Table, found: Found, report: Report | None = None) -> Floats:
-        """Of p(y | x, E): [rows, labels]."""
+    def logits(self, rows: pa.Table, found: Retrieved, report: Report | None = None) -> Floats:
+        """Returns the logits of p(y | x, E): [rows, labels]."""
         return self.combiner.logits(self.scores(rows, found, report), self.task)
 
 
@@ -220,15 +238,15 @@ def gpu_of(device: torch.device) -> int | None:
     return torch.cuda.current_device() if device.index is None else device.index
 
 
-def _neighbours_votes(found: Found, labels: int) -> Floats:
-    """An explanation speaks for its label by how alike the rows are."""
+def _neighbours_votes(found: Retrieved, labels: int) -> Floats:
+    """Each retrieved explanation votes for its label, by how alike the two rows are."""
     members = found.entries.members(labels)[found.positions]  # [rows, neighbours, labels]
     nearness = np.where(found.positions < 0, -1e4, _NEIGHBOUR_SHARPNESS * found.similarities)
     return np.einsum("rn,rnl->rl", softmax(nearness, axis=-1), members).astype(np.float64)
 
 
-def _cue_overlaps(rows: pa.Table, found: Found, labels: int) -> Floats:
-    """And by how well the words that it points to fit the row."""
+def _cue_overlaps(rows: pa.Table, found: Retrieved, labels: int) -> Floats:
+    """An explanation also votes by the share of its quoted words that the row has."""
     members = found.entries.members(labels)[found.positions]
     fits = found.entries.cues.overlap(found.positions, rows["focus"]).astype(np.float32) ** 2
     return (fits[..., None] * members).max(1).astype(np.float64)

@@ -14,6 +14,7 @@ from tellwhy.models.evidence.source import RULES, Scores
 
 # What a trained model adds to the task's sources. The names are stored with its weights.
 LEARNER, LEARNER_LOG = "encoder", "encoder log-probability"
+LINEAR_MODEL = "linear model"  # that a fine-tuned learner got its pseudo-labels from
 UNSEEN = "encoder's best, for a label without rows"
 NEIGHBOURS, CUES = "neighbours", "cue overlap"
 ENTAILMENT, CONTRADICTION = "entailment", "contradiction"
@@ -52,13 +53,13 @@ class Combiner:
         return replace(self, biases=(self.biases + biases).tolist())
 
     def merged(self, name: str, into: str) -> Self:
-        """With one source's weight given to another, which is to stand in for it."""
+        """Gives one source's weight to another, which is to stand in for it."""
         weights = dict(self.weights)
         weights[into] = weights.get(into, 0.0) + weights.pop(name, 0.0)
         return replace(self, weights=weights)
 
     def fitted(self, scores: Scores, labels: Integers, task: Task) -> Self:
-        """Moved towards what fits these validation rows, as far as their number bears."""
+        """Moves the weights towards what fits these validation rows, further the more there are."""
         fallback = task.index_of(task.fallback)
         if fallback is not None and fallback not in labels:
             return self  # they would only teach that it never occurs
@@ -102,7 +103,7 @@ class Combiner:
 
 
 def giving_way_to_rules(meaning: Floats, votes: Floats, task: Task) -> Floats:
-    """The other sources' logits, held back where they would outvote an unhedged rule."""
+    """Limits the other sources' logits where they would outvote an unhedged rule."""
     if task.multi_label:
         bounded = np.where(votes > 0, meaning.clip(-_RULED_TAG), meaning)
         return np.where(votes < 0, bounded.clip(max=_RULED_TAG), bounded)
@@ -133,7 +134,7 @@ def _entailment(scores: Scores) -> Floats:
 
 
 def _sharpness(logits: Floats, labels: Integers) -> float:
-    """The scale at which the top probability best foretells being right, over unweighted rows."""
+    """Fits the scale of the logits at which the top probability is best calibrated."""
     right = logits.argmax(-1) == labels
 
     def loss(scale: float) -> float:

@@ -121,7 +121,7 @@ class EntailedSample:
     scores: Floats  # [rows, labels]
 
     def emptied(self) -> Self:
-        """For rows that are to be scored as they will be once training is over."""
+        """Forgets the sample, so that rows are scored as they will be once training is over."""
         return replace(self, keys=self.keys[:0], scores=self.scores[:0])
 
     def score(self, batch: TextBatch) -> Floats:
@@ -190,7 +190,7 @@ def rivalry(task: Task) -> Floats:
 
 
 def as_logits(task: Task, evidence: Floats) -> Floats:
-    """From `against_neutral`. A label with no description has 0."""
+    """Turns the scores of `against_neutral` into logits. A label with no description has 0."""
     if task.multi_label:
         return evidence[..., 0] - np.logaddexp(0, evidence[..., 1])  # the odds of entailment
     return evidence @ [ENTAILED, CONTRADICTED] + evidence[..., 1] @ rivalry(task)

@@ -25,7 +25,7 @@ from tellwhy.models.evidence.entailment import (
 )
 from tellwhy.models.evidence.head import LinearHead
 from tellwhy.models.evidence.similarity import Similarity
-from tellwhy.models.evidence.source import RuleVotes, Scores, Source, TextBatch
+from tellwhy.models.evidence.source import EvidenceSource, RuleVotes, Scores, TextBatch
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
@@ -53,7 +53,7 @@ class Evidence(FieldsOnly):
     window: int  # tokens
     embedder: Embedder | None
     nli: LazyEncoder | None
-    sources: Sequence[Source] = (RuleVotes(),)
+    sources: Sequence[EvidenceSource] = (RuleVotes(),)
 
     @classmethod
     def load(
@@ -97,7 +97,7 @@ class Evidence(FieldsOnly):
 
     @property
     def descriptions(self) -> list[str]:
-        """Of the sources, for the user."""
+        """Each source in a phrase, for the message that tells the user the plan."""
         has_rules = bool((~self.rules.is_guideline).any() if self.embedder else self.rules.columns)
         idle = () if has_rules or len(self.sources) == 1 else RuleVotes
         return [source.description for source in self.sources if not isinstance(source, idle)]
@@ -138,14 +138,14 @@ class Evidence(FieldsOnly):
 
     @property
     def nli_passes(self) -> int:
-        """For each row."""
+        """How many pairs the NLI model reads for each row."""
         kinds = set(map(type, self.sources))
         described = len(hypotheses(self.task)) * (DescriptionEntailment in kinds)
         stated = sum(not each.is_name for each in self.statements) * (StatementEntailment in kinds)
         return len(self.nli_clauses) + described + stated
 
-    def with_source(self, source: Source) -> Self:
-        """In place of the one of the same name, or else last."""
+    def with_source(self, source: EvidenceSource) -> Self:
+        """Adds a source, in place of any that has the same name."""
         sources = {own.name: own for own in [*self.sources, source]}
         return replace(self, sources=list(sources.values()))
 
@@ -153,7 +153,7 @@ class Evidence(FieldsOnly):
         return replace(self, sources=[source for source in self.sources if source.name != name])
 
     def read(self, table: pa.Table, report: Report | None = None) -> TextBatch:
-        """The rows as the sources take them. There must be one."""
+        """Cleans and embeds one row or more, and finds the rules that hold."""
         doubts: Counter[str] = Counter()
         texts, windows = self.reader.read(table, doubts), None
         if self.embedder:
@@ -169,7 +169,7 @@ class Evidence(FieldsOnly):
         return batch.scores
 
     def as_columns(self, batch: TextBatch) -> dict[str, pa.Array]:
-        """The scores, and the rules that hold, for `scores_in` and `held_in`."""
+        """Returns the scores and the rules that hold as columns, for `scores_in` and `held_in`."""
         scores = np.stack(list(self.score(batch).values()), -1).astype(np.float32)
         offsets = pa.array(np.append(0, batch.held.sum(-1).cumsum()), pa.int32())
         held = pa.ListArray.from_arrays(offsets, batch.held.nonzero()[1])

@@ -92,7 +92,7 @@ def without_teacher(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, C
 
 
 def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence, Combiner]:
-    """For labelling with no training. A linear head learns from the sample's surest rows."""
+    """Weighs the sources with no training run. A linear head learns from the surest rows."""
     task, answers = evidence.task, answers_of(evidence.task)
     no_rows: Scores = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
 

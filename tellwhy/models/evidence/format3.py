@@ -32,7 +32,7 @@ _SHORTLIST = 3
 def load_evidence(
     folder: Place, content: dict[str, Any], embeddings: str, nli: LazyEncoder | None
 ) -> Evidence:
-    """Of any format."""
+    """Loads stored evidence, of today's format or of format 3."""
     if "sources" in content:
         return Evidence.load(folder, content, embeddings, nli)
     rules = TextRules.from_json(content["rules"])

@@ -41,7 +41,7 @@ class LabelModel:
 
     @classmethod
     def fit(cls, evidence: Evidence, scores: Scores) -> Self:
-        """`scores` are those of distinct unlabelled rows."""
+        """Fits the weights and the prior to the scores of distinct unlabelled rows."""
         task, names = evidence.task, [name for name in evidence.names if name != RULES]
         stated = stated_shares(task, evidence.rules.rulebook.readings)
         if task.multi_label or not evidence.is_standardised:
@@ -58,14 +58,14 @@ class LabelModel:
         return cls(evidence, named | {RULES: 1.0}, prior, stated)
 
     def combiner(self, learnt_rows: float = 0) -> Combiner:
-        """The more rows a learner has trained on, the more of the sources' work it has taken on."""
+        """Returns the weights as a combiner. They fade as a learner trains on more rows."""
         task = self.evidence.task
         kept = _ROWS_TO_HALVE_SOURCES / (_ROWS_TO_HALVE_SOURCES + learnt_rows)
         weights = {name: kept * weight for name, weight in self.weights.items()}
         return Combiner(weights | {RULES: 1.0}, [0.0] * len(task.classes), rules_decide=True)
 
     def matched(self, combiner: Combiner, scores: Scores, strength: float = 1) -> Combiner:
-        """With biases that give these rows the stated shares, or move them towards the prior."""
+        """Adds biases that give these rows the stated shares, or move them towards the prior."""
         task, stated = self.evidence.task, list(self.stated)
         logits = combiner.logits(scores, task)
         if task.multi_label:
@@ -120,7 +120,7 @@ def _ruled(votes: Floats) -> tuple[Mask, np.ndarray]:
 
 
 def _weights(scores: Floats, votes: Floats, defaults: Floats) -> Floats:
-    """Those under which the sources, [rows, labels, sources], best foretell the rules."""
+    """Fits the weights with which scores, [rows, labels, sources], best predict the rules."""
     (rows, labels), count, sources = _ruled(votes), votes.shape[1], len(defaults)
     if len(set(labels)) < 2:
         return defaults
@@ -142,7 +142,7 @@ def _weights(scores: Floats, votes: Floats, defaults: Floats) -> Floats:
 
 
 def _estimated_prior(evidence: Evidence, scores: Floats, votes: Floats) -> Floats:
-    """[labels]. `scores` are the weighted sources' but for the rules', and have a mean of 0."""
+    """Estimates the class prior. `scores` sum all sources but the rules, and have mean 0."""
     (rows, labels), count = _ruled(votes), votes.shape[1]
     sizes = np.bincount(labels, minlength=count)
     means = {at: scores[rows][labels == at].mean(0) for at in np.flatnonzero(sizes).tolist()}

@@ -12,13 +12,13 @@ def margins(logits: Floats) -> Floats:
     return first - second
 
 
-def ranks_by_label(labels: Integers, sureness: Floats) -> Integers:
+def ranks_by_label(labels: Integers, certainty: Floats) -> Integers:
     """[rows]: each row's place among the rows of its label, from 0 for the surest."""
-    order = np.lexsort((-sureness, labels))
+    order = np.lexsort((-certainty, labels))
     places = np.empty(len(labels), int)
     places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
     return places
 
 
-def surest(labels: Integers, sureness: Floats, share: float) -> Mask:
-    return ranks_by_label(labels, sureness) < share * np.bincount(labels)[labels]
+def surest(labels: Integers, certainty: Floats, share: float) -> Mask:
+    return ranks_by_label(labels, certainty) < share * np.bincount(labels)[labels]

@@ -122,7 +122,7 @@ class FittedTask:
         return self if self.is_fitted_for(task) else self.fitted(task, batches).for_these_rows()
 
     def for_these_rows(self) -> Self:
-        """For a job that fitted it on its own input."""
+        """Warns a job that fitted the task on its own input that the scores depend on it."""
         if self.took_from_rows:
             logger.warning(
                 "Each text's scores are measured against these rows. "

@@ -44,7 +44,7 @@ class Similarity:
 
     @classmethod
     def of(cls, rules: TextRules, embedder: Embedder) -> Self:
-        """With nothing taken from any row."""
+        """Embeds the task's statements. Nothing is taken from rows until `fitted`."""
         statements, is_leftover = statements_of(rules), leftover_labels(rules)
         read = embedder.read([statement.affirmed for statement in statements])
         weights = statement_weights(statements, len(is_leftover))

@@ -31,7 +31,7 @@ class TextBatch:
     scores: Scores = field(default_factory=dict)
 
 
-class Source(Protocol):
+class EvidenceSource(Protocol):
     """A dataclass whose fields are all arrays, which is how it is saved."""
 
     name: ClassVar[str]

@@ -21,13 +21,13 @@ from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer, score_texts
 from tellwhy.models.trainable import Batch
-from tellwhy.retrieval.bank import Found
+from tellwhy.retrieval.bank import Retrieved
 
 _HEAD_FILE = "head.safetensors"
 _LONGEST_PAIR = 512
 
 
-def segments(rows: pa.Table, found: Found, paper: bool) -> list[list[str]]:
+def segments(rows: pa.Table, found: Retrieved, paper: bool) -> list[list[str]]:
     """For each row, what is encoded beside its text, one pass each.
 
     The paper pairs the text with every explanation. We pair it once, with the words that they
@@ -44,7 +44,7 @@ def segments(rows: pa.Table, found: Found, paper: bool) -> list[list[str]]:
 
 
 class EncoderLearner(Learner):
-    """Its examples have `text` and `segments`."""
+    """Fine-tunes a pretrained encoder. Its examples have `text` and `segments`."""
 
     fine_tunes = True
     own_row_weight = 1.0
@@ -75,7 +75,7 @@ class EncoderLearner(Learner):
         save_pretrained(self.backbone, self.tokenizer, folder)
         save_file(self.head.state_dict(), folder / _HEAD_FILE)
 
-    def examples(self, rows: pa.Table, found: Found) -> list[Row]:
+    def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
         pairs = zip(rows["text"].to_pylist(), segments(rows, found, self.paper), strict=True)
         return [{"text": text, "segments": own} for text, own in pairs]
 
@@ -102,8 +102,10 @@ class EncoderLearner(Learner):
             interactions = _averaging(owners) @ interactions  # eq. 6
         return self.head(interactions)
 
-    def logits(self, rows: pa.Table, found: Found, report: Report | None) -> NDArray[np.float32]:
-        """[rows, labels], of prepared rows."""
+    def logits(
+        self, rows: pa.Table, found: Retrieved, report: Report | None
+    ) -> NDArray[np.float32]:
+        """Returns the logits of prepared rows: [rows, labels]."""
         if self.paper:
             return self.score(self.examples(rows, found), report)
         beside = [segment for [segment] in segments(rows, found, paper=False)]

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from tellwhy.data.rows import Row
 from tellwhy.models.labeller import Report
 from tellwhy.models.trainable import Trainable
-from tellwhy.retrieval.bank import Found
+from tellwhy.retrieval.bank import Retrieved
 
 
 class Learner(Trainable):
-    """Its methods take prepared rows, and the explanations that were retrieved for them."""
+    """A model that learns from prepared rows, and the explanations retrieved for them."""
 
     # One that fine-tunes reads those explanations, and goes on from its last weights. Any other is
     # fitted afresh in each round.
@@ -23,11 +23,13 @@ class Learner(Trainable):
     own_row_weight: ClassVar[float]  # of a row that a person labelled, beside a pseudo-label
 
     @abstractmethod
-    def examples(self, rows: pa.Table, found: Found) -> list[Row]:
-        """For `collate`, once each has been given a `target`, a `weight` and an `offset`."""
+    def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
+        """Returns examples for `collate`, which also needs a `target`, `weight` and `offset`."""
 
     @abstractmethod
-    def logits(self, rows: pa.Table, found: Found, report: Report | None) -> NDArray[np.float32]:
+    def logits(
+        self, rows: pa.Table, found: Retrieved, report: Report | None
+    ) -> NDArray[np.float32]:
         """[rows, labels]"""
 
     @abstractmethod

@@ -22,7 +22,7 @@ from tellwhy.models.learners.learner import Learner
 from tellwhy.models.learners.targets import targets_in
 from tellwhy.models.pretrained import loading
 from tellwhy.models.trainable import Batch
-from tellwhy.retrieval.bank import Found
+from tellwhy.retrieval.bank import Retrieved
 
 _FILE = "linear.safetensors"
 _FIXED = ("mean", "terms", "rarities")
@@ -32,7 +32,7 @@ _TOKEN_BITS = 24
 
 
 class LinearLearner(Learner):
-    """Its examples have `vector`, `terms` and `values`."""
+    """A logistic regression, whose examples have `vector`, `terms` and `values`."""
 
     fine_tunes = False
     own_row_weight = 5.0  # it may have a hundred pseudo-labels for each
@@ -55,7 +55,7 @@ class LinearLearner(Learner):
 
     @classmethod
     def for_rows(cls, rows: pa.Table, answers: Answers, words: bool, penalty: float) -> Self:
-        """Untrained, with these rows' terms. Without `words` it has only the embedding."""
+        """Makes an untrained model with these rows' terms, or without `words` with none."""
         terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
         kept = kept[counts[kept] >= _LEAST_ROWS]
@@ -82,10 +82,10 @@ class LinearLearner(Learner):
         return self.bias.device
 
     def freeze(self, layers: int | None) -> None:
-        """It has no layers."""
+        """A linear model has no layers to freeze."""
 
     def checkpoint_activations(self) -> None:
-        """It has none to save."""
+        """A linear model has no activations to recompute."""
 
     def _inputs(self, rows: pa.Table) -> tuple[Floats, csr_array]:
         owners, terms = _terms_in(rows)
@@ -98,7 +98,7 @@ class LinearLearner(Learner):
         sparse = csr_array((values, (owners, places)), shape, np.float32)
         return as_matrix(rows["vector"]) - self.mean, sparse
 
-    def examples(self, rows: pa.Table, found: Found) -> list[Row]:
+    def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
         vectors, sparse = self._inputs(rows)
         terms, values = (np.split(a, sparse.indptr[1:-1]) for a in (sparse.indices, sparse.data))
         each = zip(vectors, terms, values, strict=False)
@@ -143,7 +143,9 @@ class LinearLearner(Learner):
             return vectors @ self.dense + of_terms + self.bias
 
     @torch.no_grad()
-    def logits(self, rows: pa.Table, found: Found, report: Report | None) -> NDArray[np.float32]:
+    def logits(
+        self, rows: pa.Table, found: Retrieved, report: Report | None
+    ) -> NDArray[np.float32]:
         vectors, sparse = self._inputs(rows)
         inputs = self._tensors(vectors, sparse.indices, sparse.data, sparse.indptr)
         return self(*inputs).cpu().numpy()

@@ -1,4 +1,4 @@
-"""What a learner should say of a batch. Each example has `target`, `weight` and `offset`."""
+"""The training targets of a batch. Each example has `target`, `weight` and `offset`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Targets:
 def targets_in(
     rows: Sequence[Mapping[str, Any]], answers: Answers, device: torch.device
 ) -> Targets:
-    """With no rows, one that counts for nothing."""
+    """Collects the rows' targets. With no rows it makes one of weight 0."""
     nothing = np.zeros(len(answers.task.classes))
     given = rows or [{"target": nothing, "weight": 0.0, "offset": nothing}]
     targets, weights, offsets = (

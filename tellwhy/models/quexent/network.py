@@ -139,6 +139,6 @@ class Quexent(Trainable):
             exact = torch.tensor([row["exact"] for row in group], device=self.device).float()
             own = scores[start:end].reshape(len(group), task.width, 4)
             with torch.autocast(self.device.type, enabled=False):
-                results.append((group, task.judge(exact, own, strengths, weights, torch).logits))
+                results.append((group, task.combine(exact, own, strengths, weights, torch).logits))
             start = end
         return results

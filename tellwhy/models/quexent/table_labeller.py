@@ -15,7 +15,7 @@ from tellwhy.explanations.deciding import TIE_WARNINGS, Decider, Tie, leading_la
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.labeller import Labelled, Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.quexent.table_task import Learned, TableTask, Verdict, clause_truth
+from tellwhy.models.quexent.table_task import Learned, TableTask, TaskScores, clause_truth
 
 _TRUTHS_AT_ONCE = 16_000_000  # rows times rules, of a byte each
 
@@ -56,15 +56,15 @@ class TableLabeller:
         return Decider(rulebook, strengths, rulebook.weights * gains)
 
     def scores(self, table: pa.Table, report: Report | None = None) -> NDArray[np.float32]:
-        """The encoder's, for each row's pairs: [rows, width, 4]."""
+        """Returns the encoder's scores for each row's pairs: [rows, width, 4]."""
         read = self.table_task
         pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
         return self.encoder.score(pairs, report).reshape(table.num_rows, read.width, 4)
 
-    def verdict(self, table: pa.Table, report: Report | None = None) -> Verdict:
+    def verdict(self, table: pa.Table, report: Report | None = None) -> TaskScores:
         read = self.table_task
         exact = read.rulebook.exact_truth(table).astype(np.float32)
-        return read.judge(exact, self.scores(table, report), *read.learned_values(self.learned))
+        return read.combine(exact, self.scores(table, report), *read.learned_values(self.learned))
 
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         read = self.table_task
@@ -99,7 +99,7 @@ class TableLabeller:
         return Labelled(decision.probabilities, decision.choices, reasons, doubts)
 
     def _by_the_encoder(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
-        """The paper's reading and its baselines, for which every row has evidence."""
+        """Labels as the paper and its baselines do, for which every row has evidence."""
         verdict, answers = self.verdict(table, report), answers_of(self.task)
         covered = np.ones(len(table), bool)
         if verdict.pulls is not None and self.task.combine == "first":
@@ -114,7 +114,7 @@ class TableLabeller:
             reasons["explanation"] = self._reasons(table, verdict, given)
         return Labelled(probabilities, choices, reasons, +Counter(doubts))
 
-    def _reasons(self, table: pa.Table, verdict: Verdict, given: NDArray[Any]) -> pa.Array:
+    def _reasons(self, table: pa.Table, verdict: TaskScores, given: NDArray[Any]) -> pa.Array:
         """For each row, the explanation that did most for its labels."""
         if verdict.pulls is None:
             return pa.nulls(table.num_rows, pa.string())

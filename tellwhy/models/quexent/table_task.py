@@ -75,7 +75,7 @@ def clause_truth(scores: Array, xp: Any = np) -> Array:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TaskScores:
     logits: Array  # [rows, labels]
     entail: Array = None  # [rows, explanations], as are the next two; None for the baselines
     contradict: Array = None
@@ -84,7 +84,7 @@ class Verdict:
 
 
 def on_scale(task: Task, form: Form) -> Task:
-    """With the quantifiers that the model was trained on, if it names a scale."""
+    """Gives the task the quantifiers that the model was trained on, if it names a scale."""
     return task.model_copy(update={"quantifiers": form.scale}) if form.scale else task
 
 
@@ -119,7 +119,7 @@ class TableTask:
         return len(self.rulebook.clauses if self.form.entails else self.task.classes)
 
     def pairs(self, table: pa.Table) -> list[list[tuple[str, str]]]:
-        """[rows][width]"""
+        """Returns the `width` pairs of premise and hypothesis for each row."""
         paper = self.form.pairs == "paper"
         if self.reads_named_columns:
             by_clause = clause_pairs(table, self.rulebook.clauses)
@@ -141,12 +141,12 @@ class TableTask:
         gains = [learned.gains.get(gain_key(reading), 1.0) for reading in readings]
         return np.array(strengths, np.float32), np.array(gains, np.float32)
 
-    def judge(
+    def combine(
         self, exact: Array, scores: Array, strengths: Array, gains: Array, xp: Any = np
-    ) -> Verdict:
+    ) -> TaskScores:
         """`exact` is [rows, exact parts] in {-1, 0, 1}, and `scores` is [rows, width, 4]."""
         if not self.form.entails:
-            return Verdict(scores[..., 0])
+            return TaskScores(scores[..., 0])
 
         def constant(values: Array) -> Array:
             return xp.asarray(values, dtype=scores.dtype, device=scores.device)
@@ -167,7 +167,7 @@ class TableTask:
             logits = logits + (weights * contradict) @ (shares * (directions < 0))
         else:
             logits = label_scores(entail, contradict, strengths, directions, weights)
-        return Verdict(
+        return TaskScores(
             logits, entail, contradict, pull(entail, contradict, strengths, weights), weights
         )
 

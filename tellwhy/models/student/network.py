@@ -59,8 +59,8 @@ class StudentEncoder(Trainable):
         return len(row["text"]) + len(row["subject"]) * (not row["span"])
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
-        taught = np.array([row["target"] for row in rows] or [[0.5] * self.head.out_features])
-        targets = self.answers.probabilities(self.answers.logits(taught) / _TEMPERATURE)
+        given = np.array([row["target"] for row in rows] or [[0.5] * self.head.out_features])
+        targets = self.answers.probabilities(self.answers.logits(given) / _TEMPERATURE)
         inputs = self._encode(cast(Sequence[Passage], rows) or [_NO_ROW])
         softened = to_device(torch.from_numpy(targets).float(), self.device)
         return Batch(len(rows), (inputs, softened))

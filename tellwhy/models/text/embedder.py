@@ -51,7 +51,7 @@ class Windows:
         return pa.ListArray.from_arrays(offsets, pa.array(self.tokens, pa.int32()))
 
     def best(self, scores: Floats) -> Floats:
-        """[texts, n], from [windows, n]."""
+        """Takes the highest score among each text's windows: [windows, n] to [texts, n]."""
         return np.maximum.reduceat(scores, self.firsts[:-1])
 
 
@@ -76,7 +76,7 @@ class Embedder(FieldsOnly):
         return self.encoder.windowing(self.window)
 
     def on_common_scale(self) -> Self:
-        """So that unrelated texts have a cosine near 0, whatever the model.
+        """Centres the embeddings, so that unrelated texts have a cosine near 0 in any model.
 
         Some models put all texts in a narrow cone. Its axis is the mean embedding of a few
         sentences that have nothing in common.
@@ -89,7 +89,7 @@ class Embedder(FieldsOnly):
         return replace(prompted, axis=unit(vectors.mean(0)) * is_varied)
 
     def read(self, texts: Sequence[str], report: Report | None = None) -> Windows:
-        """There must be at least one text."""
+        """Embeds one text or more, each in as many windows as it needs."""
         most = self.most_windows
         room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
         encodings = self.tokenizer.encode_batch_fast([self.prompt + text[:room] for text in texts])

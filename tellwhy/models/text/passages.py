@@ -72,7 +72,7 @@ class TextReader:
         return table
 
     def fitted(self, sample: pa.Table) -> Self:
-        """With the sentences and lines that over half of these distinct rows have."""
+        """Takes the sentences and lines that most of these distinct rows have as boilerplate."""
         texts = self.joined(sample).to_pylist()
         counts = Counter(part for text in texts for part in set(_SENTENCE_END.split(text.strip())))
         shared = [part for part, count in counts.items() if part and count > len(texts) / 2]

@@ -77,7 +77,7 @@ class Plan:
 
 
 def plan_for_labelling(task: Task, batches: Batches) -> Plan | None:
-    """None if the explanations alone label the rows."""
+    """Plans how to label these rows as texts. None means that the rules alone label them."""
     is_told = is_described(task) or bool(positions_in(task))
     if not (is_told or has_telling_names(task) or task.text != "text"):
         return None
@@ -116,7 +116,7 @@ def _profiled(task: Task, first: pa.Table) -> pa.Table:
 
 
 def _has_text_columns(task: Task, schema: pa.Schema, origin: str = "The input") -> bool:
-    """Only the default column may be absent."""
+    """Whether the rows have the text columns. It is an error to lack one that the task names."""
     if task.text != "text":
         TextReader(task, task.text_columns, []).columns_in(schema, origin)
     return all(find_column(schema, holder_of(name, schema)) for name in task.text_columns)
@@ -142,7 +142,7 @@ def _plan(task: Task, rows: pa.Table, columns: list[str]) -> Plan:
 
 
 def _of_prose_columns(task: Task, rows: pa.Table) -> Plan | None:
-    """Where the task names no text column, and the rows have none of the default name."""
+    """Plans for rows with no column `text`, by the columns that hold prose."""
     if not (prose := _prose_columns(task, rows)):
         if task.explanations:
             logger.info("The rows have no column of prose, so only the explanations label them.")
@@ -193,7 +193,7 @@ def _leaves_rows_to_names(task: Task, rows: pa.Table) -> bool:
 
 
 def _quietly_read(task: Task, rows: pa.Table) -> TextRules:
-    """The reader has its say when the rules are read for good."""
+    """Reads the rules without warnings, which come when they are read for labelling."""
     with reading_quietly():
         return TextRules.fit(task, lambda: [rows])
 

@@ -36,7 +36,7 @@ class LabelStatement:
 
     @property
     def affirmed(self) -> str:
-        """For embedding: without the clauses that say what such texts lack."""
+        """The text to embed, which leaves out the clauses that say what such texts lack."""
         return _LACKS.sub("", self.text) or self.text
 
     @property

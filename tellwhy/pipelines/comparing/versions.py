@@ -14,14 +14,14 @@ from tellwhy.data.task.definition import Task
 from tellwhy.engine.inference import map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import choices_in
-from tellwhy.pipelines.labelling.opening import Opened, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, open_model
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 
 _TASK_ENDINGS = (".yaml", ".yml", ".json")
 _BY_FAILING = "Does not apply: "
 
 
-def open_version(name: str, task: Path | None) -> Opened:
+def open_version(name: str, task: Path | None) -> OpenModel:
     """`task` is for a model, as `--task` is beside `--model` elsewhere."""
     path = Path(name).expanduser()
     if path.is_file() or (path.suffix in _TASK_ENDINGS and not path.is_dir()):
@@ -34,7 +34,7 @@ def open_version(name: str, task: Path | None) -> Opened:
 
 @dataclass(frozen=True)
 class Version:
-    opened: Opened
+    opened: OpenModel
     source: Source
 
     @property

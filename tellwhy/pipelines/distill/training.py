@@ -1,58 +1,20 @@
 """`tellwhy distill`: a one-pass student, trained on a teacher's soft labels over a pool."""
 
-import json
-import logging
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import torch
-
-from tellwhy.config.distill import DistillRun, FormatOneRun
+from tellwhy.config.distill import DistillRun
 from tellwhy.config.loading import load_settings
-from tellwhy.data.io.columns import as_text, find_column
-from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import Floats, answers_of
-from tellwhy.data.task.splits import digest, rows_at, spread
-from tellwhy.data.task.targets import without_target
-from tellwhy.data.task.texts import input_columns, select_columns
-from tellwhy.data.task.variants import variants
-from tellwhy.engine.inference import results_of
-from tellwhy.engine.launch import launch
-from tellwhy.engine.loop import fit
-from tellwhy.engine.mapping import ROWS_PER_PIECE, InPrecision, map_pieces
-from tellwhy.engine.parts import from_bytes
-from tellwhy.engine.planning import Layout
-from tellwhy.engine.run_folder import RunFolder, stored_identity
-from tellwhy.engine.worker import Worker
-from tellwhy.errors import TellwhyError
+from tellwhy.engine.run_folder import stored_identity
 from tellwhy.machine import without_gpu
-from tellwhy.models.labeller import choices_in, probabilities_in
-from tellwhy.models.saved import write_manifest
-from tellwhy.models.student.export import export_int8
-from tellwhy.models.student.inputs import StudentInput
-from tellwhy.models.student.network import StudentEncoder
-from tellwhy.models.student.saved import ONNX_FILE, TORCH_FOLDER, Student
+from tellwhy.pipelines.distill import release01
+from tellwhy.pipelines.distill.job import DistillJob
 from tellwhy.pipelines.labelling.containers import as_source
-from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
-from tellwhy.pipelines.labelling.predicting import LabelBatch
+from tellwhy.pipelines.labelling.opening import TaskLike, open_model
 from tellwhy.pipelines.model import Model
 from tellwhy.pipelines.training import check_start, run_job
-
-if TYPE_CHECKING:
-    from tellwhy.engine.events import ShouldContinue
-
-logger = logging.getLogger(__name__)
-
-_FEWEST_ROWS = 20
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 2000
-_VARIANTS_OF_A_ROW = 2
-_PASSAGE = pa.schema({"text": pa.string(), "subject": pa.string(), "span": pa.list_(pa.int64())})
 
 
 def distill(
@@ -68,132 +30,11 @@ def distill(
     `overrides` takes dotted keys, as in {"training.epochs": 2}. Calling it again resumes.
     """
     started = stored_identity(Place.at(output))
-    is_format_one = started and started.get("pooling", "sides") == "sides"
-    run = load_settings(FormatOneRun if is_format_one else DistillRun, overrides or {}, "distill")
+    settings, kind = release01.classes_for(started) or (DistillRun, DistillJob)
+    run = load_settings(settings, overrides or {}, "distill")
     check_start(run, output)
     teacher = open_model(model, task, None)
     rows = as_source(pool, teacher.task.text_column)
     with without_gpu():  # the GPUs are the workers'
-        job = DistillJob(run, teacher, rows, bool(started) and "columns" not in started)
-    return run_job(job, run, output)
-
-
-class DistillJob:
-    def __init__(self, run: DistillRun, teacher: Opened, pool: Source, every_column: bool) -> None:
-        """`every_column` is for a run begun when a table's student was given all of its row."""
-        if pool.num_rows < _FEWEST_ROWS:
-            raise TellwhyError(f"{pool.name} has {pool.num_rows} rows. Give hundreds or more.")
-        self.run, self.teacher, task = run, teacher, teacher.task
-        self.every_column, self.answers = every_column, answers_of(task)
-        self.labeller = teacher.labeller(pool.batches)
-        self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
-        columns, is_text = self._columns(pool.schema)
-        self.input = StudentInput(task, columns, is_text, run.max_length, run.pooling)
-        self.tokenizer = StudentEncoder(run.model, self.input).words
-
-    def _columns(self, schema: pa.Schema) -> tuple[list[str], bool]:
-        """The columns that the student is given, and whether they are a text and its anchors."""
-        task, everything = self.teacher.task, self.rows.column_names
-        of_text = input_columns(task, schema) if find_column(schema, task.text_column) else []
-        if self.every_column:
-            return (of_text, True) if of_text and not task.explanations else (everything, False)
-        read = self.labeller.columns
-        if of_text and all(find_column(of_text, name) for name in read):
-            return of_text, True
-        return [name for name in read if find_column(schema, name)] or everything, False
-
-    @property
-    def models(self) -> list[str]:
-        return [self.run.model, self.teacher.location]
-
-    def identity(self) -> dict[str, Any]:
-        inputs = select_columns(self.rows, self.input.columns)
-        return {
-            **self.run.model_dump(),
-            "pooling": self.run.pooling,
-            **({} if self.every_column else {"columns": self.input.columns}),
-            "teacher": json.dumps(self.teacher.fingerprint()),
-            "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
-        }
-
-    def train(
-        self, layout: Layout, folder: RunFolder, should_continue: "ShouldContinue | None" = None
-    ) -> None:
-        labelled, examples = self._taught(self.rows, "the pool", layout, folder.work)
-        targets = np.array(examples["target"].to_pylist()).reshape(-1, len(self.input.task.classes))
-        choices = self.answers.decide(targets)
-        if (count := self.answers.members(choices).any(-1).sum()) < _FEWEST_ROWS:
-            raise TellwhyError(
-                f"The teacher labels only {count} rows of the pool. Check that "
-                "`tellwhy predict` labels them."
-            )
-        order = np.random.default_rng(self.run.seed).permutation(len(examples))
-        held, taught = np.split(order, [min(_MOST_HELD_OUT, int(_HELD_OUT_SHARE * len(order)))])
-        lessons = [examples.take(taught)]
-        if count := min(self.run.variants, _VARIANTS_OF_A_ROW * len(taught)) * self.input.is_text:
-            texts = select_columns(labelled.take(taught), self.input.columns)
-            texts = texts.select(self.input.columns)  # offsets would not hold in a new text
-            more = variants(texts, self.input.task, count, self.run.seed)
-            lessons.append(self._taught(more, "variants", layout, folder.work / "variants")[1])
-        tables = {"train": (pa.concat_tables(lessons), self.run.training.batch_size)}
-        # Among many labels nearly every one is absent from a row: the student need not learn that.
-        usual = np.median(self.answers.logits(targets), 0) if self.input.task.multi_label else None
-        train = partial(_train_student, self.run, self.input, usual)
-        launch(train, tables, self.run, layout, folder)
-
-        student = Student(folder.model, self.input)
-        logits = replace(student, cpu_only=True).logits(examples.take(held).to_pylist())
-        own = self.answers.decide(self.answers.probabilities(logits))
-        metric = "micro-f1" if self.input.task.multi_label else "accuracy"
-        metrics = {
-            "score": self.answers.score(metric, choices[held], own),
-            "metric": metric,
-            "held_out_rows": len(held),
-        }
-        write_manifest(folder.model, "student", student.to_manifest(), metrics)
-
-    def _taught(
-        self, rows: pa.Table, name: str, layout: Layout, work: Place
-    ) -> tuple[pa.Table, pa.Table]:
-        """The rows that the teacher gives an answer, and the student's example for each."""
-        task = self.input.task
-        results = _numbered_results(work / "taught")
-        if rest := rows.slice(sum(map(len, results))):
-            teacher = partial(results_of, LabelBatch(self.labeller, self.models))
-            pieces = Source.from_table(rest).pieces(ROWS_PER_PIECE)
-            function = InPrecision(teacher, self.run.deepspeed.bf16)
-            parts = map_pieces(function, pieces, work / "taught", layout, f"labelling {name}")
-            results += [part.read() for part in parts]
-        labelled = pa.concat_tables(results)
-        choices = choices_in(task, labelled)
-        targets = self.answers.soft_targets(probabilities_in(task, labelled), choices)
-        passages, _ = self.input.passages(rows, self.tokenizer)
-        examples = pa.Table.from_pylist(passages, _PASSAGE)
-        examples = examples.append_column("target", pa.array(targets.tolist()))
-        answered = self.answers.answered(choices)
-        return rows.filter(answered), examples.filter(answered)
-
-
-def _numbered_results(folder: Place) -> list[pa.Table]:
-    """The teacher's results for the first rows, from a run that an earlier release began."""
-    results: list[pa.Table] = []
-    while (part := folder / f"{len(results):08d}.arrow").exists():
-        results.append(from_bytes(part.read()))
-    return results
-
-
-def _train_student(
-    run: DistillRun, given: StudentInput, usual: Floats | None, worker: Worker
-) -> None:
-    torch.manual_seed(run.seed)
-    student = StudentEncoder(run.model, given).to(worker.device)
-    if usual is not None:
-        student.start_at(usual)
-    fit(worker, "the student", student, partial(worker.rows, "train"), run.training)
-
-    def save() -> None:
-        with worker.folder.model.writing() as path:
-            student.save(path / TORCH_FOLDER)
-            export_int8(student, path / ONNX_FILE)
-
-    worker.on_first(save)
+        job = kind(run, teacher, rows, started)
+    return run_job(job, job.run, output)

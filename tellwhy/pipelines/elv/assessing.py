@@ -28,7 +28,7 @@ class Assessor:
     calibrates: bool
 
     def assess(self, name: str, elv: Elv) -> dict[str, Any]:
-        """Sets the model's combiner. Returns its validation `score`, and its view of the `pool`."""
+        """Fits the combiner. Returns the validation `score`, and the labels for the `pool`."""
 
         def compute() -> dict[str, Any]:
             task, answers, score = elv.task, answers_of(elv.task), None
@@ -89,7 +89,7 @@ def scores_of(worker: Worker, elv: Elv, rows: pa.Table) -> Scores:
 
 
 def to_keep(scores: Sequence[float | None], rows: int, task: Task) -> int:
-    """The latest that validation does not show to be worse than the best.
+    """Returns the position of the latest score that is not clearly worse than the best.
 
     A few rows must show that by two standard errors, and many by any amount.
     """

@@ -26,8 +26,8 @@ from tellwhy.models.evidence.fitting import SMOOTHING
 from tellwhy.models.evidence.source import RULES
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
-from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, row_weights
-from tellwhy.retrieval.bank import Found, Neighbour
+from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, joined, row_weights
+from tellwhy.retrieval.bank import Neighbour, Retrieved
 
 _FOR_WRITING = [*WORDS, "_number", "_label", "_round", "_explanation", "_cues", "_is_generated"]
 
@@ -41,7 +41,7 @@ class Em:
     assessor: Assessor
 
     def initialise(self, prefix: str) -> None:
-        """Maximum likelihood on the explained rows alone."""
+        """Trains both models on the explained rows alone, by maximum likelihood."""
         training, known = self.run.generator.training, self._known
         steps = max(self.run.generator.initial_steps, -(-len(known) // training.batch_size))
         fit(
@@ -57,7 +57,7 @@ class Em:
         self.assessor.assess(name, self.elv)
 
     def iterate(self, prefix: str, iterations: int) -> dict[str, Any]:
-        """Leaves the iteration to keep in the model. Returns its assessment, and every score."""
+        """Runs EM and keeps the best iteration. Returns its assessment, and every score."""
         history: list[dict[str, Any]] = []
         trained: list[nn.Module] = [self.elv.learner]
         if has_e_step := self.elv.generates and self.run.em.e_step:
@@ -99,7 +99,7 @@ class Em:
         fit(self.worker, name, self.elv.generator, rows, self.run.generator.training)
 
     def from_posterior(self, name: str, table: pa.Table) -> list[Row]:
-        """One draw a row: raising their likelihood moves the generator towards the posterior."""
+        """Draws an explanation for each row from the posterior, for the generator to learn."""
         if not (rows := table.select(_FOR_WRITING).to_pylist()):
             return []
         candidates = []
@@ -112,7 +112,7 @@ class Em:
                 others = [n for n in others if all(occurs(c, row["text"]) for c in n.entry.cues)]
             candidates.append([Neighbour(entry_for(row, own, row["_label"]), nearest), *others])
         counts = list(map(len, candidates))
-        each = Found.of([[option] for options in candidates for option in options])
+        each = Retrieved.of([[option] for options in candidates for option in options])
         logs = log_softmax(
             self.elv.logits(table.take(np.repeat(range(len(rows)), counts)), each), -1
         )
@@ -132,9 +132,8 @@ class Em:
         """Train the predictor on each row's retrieved explanations, and at times its own."""
         training, worker, labelled = self.run.predictor_training, self.worker, self.labelled
 
-        def streamed(rows: list[Row]) -> list[Row]:
-            own = [{"_round": 0, **row} for row in rows]
-            return self._examples(name, pa.Table.from_pylist(own, labelled.rows.schema))
+        def streamed(rows: list[pa.Table]) -> list[Row]:
+            return self._examples(name, joined(rows).combine_chunks())
 
         def examples() -> list[Row] | Stream:
             if only is None and not labelled.is_held:
@@ -148,10 +147,11 @@ class Em:
         fit(worker, name, self.elv.learner, examples, training)
 
     def _examples(self, name: str, rows: pa.Table) -> list[Row]:
-        reads_them = self.elv.learner.fine_tunes
         if self._guards_against_noise:
             rows = self._with_keywords_hidden(name, rows)
-        found = self._with_own_explanations(name, rows) if reads_them else Found.of([])
+        found = Retrieved.nothing(len(rows))
+        if self.elv.learner_reads_explanations:
+            found = self._with_own_explanations(name, rows)
         each = zip(self.elv.learner.examples(rows, found), *self._targets(rows), strict=True)
         return [
             example | {"target": target, "weight": weight, "offset": offset}
@@ -164,7 +164,7 @@ class Em:
         return self.run.recipe == "thorough" and self.elv.learner.fine_tunes
 
     def _with_keywords_hidden(self, name: str, rows: pa.Table) -> pa.Table:
-        """From half of the pool's rows, so that it learns what goes with them too, as in ASTRA."""
+        """Hides keywords in half of the pool's rows, so that context is learnt too (ASTRA)."""
         texts = []
         for row in rows.select(["text", "_cues", "_number", "_round"]).to_pylist():
             hides = row["_round"] and self._chance(f"{name}, hiding", row["_number"]).random() < 0.5
@@ -173,7 +173,7 @@ class Em:
             texts.append(left.strip() or row["text"])
         return rows.set_column(rows.column_names.index("text"), "text", pa.array(texts))
 
-    def _with_own_explanations(self, name: str, table: pa.Table) -> Found:
+    def _with_own_explanations(self, name: str, table: pa.Table) -> Retrieved:
         """A row's own explanation was written knowing its label, and is absent at test time.
 
         Dropping most of them keeps the predictor from relying on it.
@@ -187,10 +187,10 @@ class Em:
         rows = table.select(_FOR_WRITING).take(np.array(kept, int)).to_pylist()
         for at, row, text in zip(kept, rows, self._generated(name, rows), strict=True):
             given[at].append(Neighbour(entry_for(row, text, row["_label"]), 1.0))
-        return Found.of(given)
+        return Retrieved.of(given)
 
     def _targets(self, rows: pa.Table) -> tuple[Floats, Floats, Floats]:
-        """What the predictor should say of each row, how much that counts, and what it adds to."""
+        """Returns each row's target, its weight, and the logits that the predictor adds to."""
         task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
         members = answers_of(task).members(choices_of(rows))
         targets, weights = members.astype(float), row_weights(rows, self.elv.learner.own_row_weight)
@@ -249,7 +249,7 @@ class Em:
         return {**prompt, "explanation": explanation, "_number": row["_number"]}
 
     def _chance(self, name: str, number: int) -> random.Random:
-        """The same for a row whichever worker holds it."""
+        """Returns a row's own random generator, which is the same on any worker."""
         return random.Random(self.worker.seed_for(name, number))
 
     def _some(self, name: str, rows: pa.Table, most: int | None) -> pa.Table:

@@ -1,4 +1,4 @@
-"""What the rounds of self-training came to: when to stop, which to keep, and what to tell."""
+"""The record of self-training's rounds, which says when to stop and which round to keep."""
 
 import logging
 from collections.abc import Iterator
@@ -114,7 +114,7 @@ class History:
         return self.prepared.run.self_training.relabel or len(self.rounds) == 1
 
     def choices_of(self, of: Round) -> np.ndarray:
-        """Of the pool's sample. A round 0 of run format 1 has none."""
+        """Returns the labels that a round gave the pool's sample, if it recorded any."""
         return np.array(of.result.get("pool", {}).get("choices", []), int)
 
     def _is_one_label(self, choices: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.splits import digest, validation_mask
-from tellwhy.data.task.targets import true_labels, without_target
+from tellwhy.data.task.targets import true_labels, with_target, without_target
 from tellwhy.data.task.texts import select_columns
 from tellwhy.engine.cluster import connect, is_given
 from tellwhy.engine.mapping import check_on_workers, read_on_worker
@@ -56,7 +56,7 @@ class Inputs:
     answered: str | None = None  # a digest of all answers
 
     def held_out(self, seed: int) -> Self:
-        """With validation rows from those without an explanation, if there are enough of those."""
+        """Holds out validation rows, from those without an explanation if there are enough."""
         labels = choices_of(self.labelled)
         plain = self.labelled["_explanation"].is_null().to_numpy()
         candidates = plain if plain.mean() >= 0.5 else np.ones_like(plain)
@@ -70,12 +70,12 @@ class Inputs:
         )
 
     def rows_digest(self) -> str:
-        """Of the rows from files. An answer's `_by_teacher` is never null, and theirs is."""
+        """Returns a digest of the rows from files, whose `_by_teacher` is null."""
         tables = (t.filter(t["_by_teacher"].is_null()) for t in (self.labelled, self.validation))
         return digest(t.select([*self.columns, *OWN_COLUMNS[:3]]) for t in tables if len(t))
 
     def pool_digest(self) -> str:
-        """It reads the whole pool."""
+        """Returns a digest of the pool's rows, for which it reads them all."""
 
         def batches() -> Iterator[pa.Table]:
             done = 0
@@ -231,6 +231,7 @@ def _check_ids(source: Source) -> None:
 
 def _labelled(source: Source, reader: TextReader) -> pa.Table:
     task = reader.task
+    source = with_target(source, task)
     reader.columns_in(source.schema, source.name)
     _check_ids(source)
     labels, table = true_labels(source, task), source.table()

@@ -50,6 +50,7 @@ class Pool:
     worker: Worker
     parts: Sequence[Part]
     settings: SelfTraining
+    share: float  # of the distinct rows, that a round looks at
 
     def accept(
         self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
@@ -77,7 +78,7 @@ class Pool:
         }
 
     def _chosen(self, scored: Iterator[pa.Table], number: int) -> tuple[pa.Table, int]:
-        """This worker's rows of those that join, and how many join in all if it takes a count."""
+        """Returns this worker's chosen rows, and the number over all workers if that is known."""
         settings = self.settings
         if settings.share is None:  # then a row's fate turns only on the surest of the others
             own = within_cap(scored, settings)
@@ -101,16 +102,18 @@ class Pool:
         own = range(self.worker.rank, len(self.parts), self.worker.count)
         for done, at in enumerate(own):
             rows = self.parts[at].read()
+            if self.share < 1:
+                rows = rows.filter(pc.less(rows["_hash"], self.share))
             for taken in (p for p in earlier if p.place.name == self.parts[at].place.name):
                 rows = rows.filter(pc.invert(pc.is_in(rows["_number"], taken.read()["_number"])))
             logits = elv.logits(rows, elv.retrieve(rows))
             groups = logits.argmax(-1)
             confidence = answers.confidence(answers.probabilities(logits))
             by_margin = self.settings.share is not None and not elv.task.multi_label
-            sureness = margins(logits) if by_margin else confidence
-            passes = (confidence > self.settings.threshold) & (sureness > 0)  # 0 is a tie
+            certainty = margins(logits) if by_margin else confidence
+            passes = (confidence > self.settings.threshold) & (certainty > 0)  # 0 is a tie
             hashes = rows["_hash" if "_hash" in rows.column_names else "_number"]
-            columns = rows["_number"], groups, sureness, hashes
+            columns = rows["_number"], groups, certainty, hashes
             candidates = dict(zip(CANDIDATE, columns, strict=True))
             more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
             self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))

@@ -70,7 +70,7 @@ class FrozenModels:
 
     @property
     def _is_nli_in_evidence(self) -> bool:
-        """Else entailment and contradiction are two sources, whose mixing validation can fit."""
+        """If it is not, entailment and contradiction are two sources that validation can weigh."""
         return bool(self.embeddings) or self.inputs.task.multi_label
 
     def features(self, rules: TextRules, sample: pa.Table, kept: Place) -> TextFeatures:
@@ -98,7 +98,7 @@ class FrozenModels:
 
 @dataclass(frozen=True)
 class Screen:
-    """The pool rows of which a fast model is sure enough that they might pass."""
+    """Keeps the pool's rows of which a fast model is sure enough that they might pass."""
 
     student: Student
     least_confidence: float
@@ -120,16 +120,9 @@ def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
     return Screen(student, settings.threshold - settings.screen_margin)
 
 
-def share_to_read(settings: SelfTraining, rows: int) -> float:
-    """Of a large pool a random part is enough for `cap` rows, and gives more varied ones."""
-    if settings.share is None or settings.cap is None or not settings.relabel:
-        return 1.0
-    return min(1.0, settings.cap / settings.share / rows)
-
-
 @dataclass(frozen=True)
 class Prepare:
-    """For `map_pieces`. It numbers the rows from `first`, and sums up its warnings."""
+    """Prepares one piece of rows. It numbers them from `first`, and counts their warnings."""
 
     features: TextFeatures
     first: int

@@ -1,28 +1,33 @@
 """Filling in the settings that a run leaves open, from its recipe, its task and its rows."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 from tellwhy.config import recipes
 from tellwhy.config.elv import ElvRun, Predictor
 from tellwhy.config.recipes import with_defaults
+from tellwhy.engine.launch import will_train_on_gpu
 from tellwhy.errors import TellwhyError
 from tellwhy.models.text.language import ENGLISH
+from tellwhy.models.text.plan import Plan
 from tellwhy.pipelines.elv.inputs import Inputs
 
-_BASE_ENCODER = {"predictor": {k: recipes.THOROUGH["predictor"][k] for k in ("model", "training")}}
+logger = logging.getLogger(__name__)
+
 _ROWS_TO_SPARE = 1000  # from which a fifth is enough to calibrate on, and is not missed
 
 
 def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_search: bool) -> ElvRun:
     """`started` is the identity of the run that the folder holds, whose choices stand."""
     task, has_rows = inputs.task, bool(len(inputs.labelled))
+    if "recipe" not in run.model_fields_set:
+        recipe = started.get("recipe", "quick") if started else _default_recipe(run)
+        run = run.model_copy(update={"recipe": recipe})
     if run.recipe == "paper":
         run = with_defaults(run, recipes.PAPER)
     if run.recipe == "thorough":
-        if inputs.plan.language != ENGLISH:
-            run = with_defaults(run, recipes.THOROUGH_IN_OTHER_LANGUAGES)
-        run = with_defaults(run, recipes.THOROUGH if inputs.plan.is_plain else _BASE_ENCODER)
+        run = _with_thorough_defaults(run, inputs.plan)
     form = "linear" if inputs.plan.is_plain and not _fine_tunes(run, is_search) else "stacked"
     chosen = {"predictor": {"form": form}, "retrieval": {"model": inputs.plan.embeddings}}
     if started:  # by what was the rule when it began
@@ -52,6 +57,26 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
     return run
 
 
+def _default_recipe(run: ElvRun) -> str:
+    if run.predictor.form != "stacked" or not will_train_on_gpu(run):
+        return "quick"
+    logger.info("Training has a GPU, so the recipe is 'thorough'. 'recipe: quick' is faster.")
+    return "thorough"
+
+
+def _with_thorough_defaults(run: ElvRun, plan: Plan) -> ElvRun:
+    if plan.language != ENGLISH:
+        run = with_defaults(run, recipes.THOROUGH_IN_OTHER_LANGUAGES)
+    run = with_defaults(run, recipes.BASE_ENCODER)
+    if not plan.is_plain or run.predictor.form == "linear":
+        return run
+    # No step would reach more rows than these, so no more of the pool is read.
+    training = run.predictor.training
+    steps = training.steps or training.max_steps
+    run = with_defaults(run, {"self_training": {"cap": steps and steps * training.batch_size}})
+    return with_defaults(run, recipes.THOROUGH)
+
+
 def starts_quick(run: ElvRun, is_plain: bool) -> bool:
     """Whether linear rounds label the pool first, for one last round to fine-tune on."""
     fine_tunes = run.predictor.form != "linear"
@@ -59,9 +84,11 @@ def starts_quick(run: ElvRun, is_plain: bool) -> bool:
 
 
 def as_quick(run: ElvRun) -> ElvRun:
-    """The settings of those linear rounds."""
+    """Returns the settings of the linear rounds that `thorough` starts with."""
     predictor = run.predictor.model_copy(update={"form": "linear"})
-    rounds = run.self_training.model_copy(update={"soft": False, "threshold": 0.0})
+    most = recipes.BY_SHARE["self_training"]["cap"]
+    own = {"soft": False, "threshold": 0.0, "cap": min(run.self_training.cap or most, most)}
+    rounds = run.self_training.model_copy(update=own)
     return run.model_copy(update={"predictor": predictor, "self_training": rounds})
 
 
@@ -71,7 +98,9 @@ def describe_recipe(run: ElvRun) -> str:
         "stacked": f"fine-tunes {run.predictor.model}",
         "paper": f"fine-tunes {run.predictor.model}, in the paper's form",
     }
-    return f"The recipe is '{run.recipe}'. It {learner[run.predictor.form]}."
+    steps = run.predictor_training.max_steps
+    budget = f", for at most {steps:,} steps" if steps else ""
+    return f"The recipe is '{run.recipe}'. It {learner[run.predictor.form]}{budget}."
 
 
 def _fine_tunes(run: ElvRun, is_search: bool) -> bool:

@@ -28,7 +28,8 @@ from tellwhy.pipelines.elv.em import Em
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
 from tellwhy.pipelines.elv.recipe import as_quick, starts_quick
-from tellwhy.pipelines.elv.training_rows import TrainingRows, sample_of
+from tellwhy.pipelines.elv.selection import share_to_read
+from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, sample_of
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
 
@@ -37,7 +38,7 @@ _SAMPLE_ROWS = {"linear": 10_000, "stacked": 1000, "paper": 1000}
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """What the driver tells the workers. The parts hold prepared rows."""
+    """The driver sends this to the workers: the settings, and where the prepared rows are."""
 
     run: ElvRun
     features: TextFeatures
@@ -47,6 +48,7 @@ class PreparedRun:
     validation: list[Part]
     audit: list[Part]
     pool: list[Part]
+    pool_size: int  # the rows of the whole pool, of which those may be a random part
     first_folder: Place  # of round 0, which the trials of a search may share
     work: Place
 
@@ -84,7 +86,9 @@ class Steps:
         folder, worker = self.prepared.round(number).folder / "accepted", self.worker
 
         def compute() -> dict[str, Any]:
-            pool = Pool(worker, self.prepared.pool, self.run.self_training)
+            settings = self.run.self_training
+            share = share_to_read(settings, self.prepared.pool_size)
+            pool = Pool(worker, self.prepared.pool, settings, share)
             content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
                 kept, answers = worker.folder.path / "pseudo-labels", answers_of(self.task)
@@ -94,7 +98,7 @@ class Steps:
         return Accepted.from_json(worker.once(f"round {number}, accepted rows", compute), folder)
 
     def train(self, number: int, accepted: Sequence[Part], start: Round | None) -> Round:
-        """ELV on the user's rows and the accepted ones. With no rows, the task's evidence alone."""
+        """Runs ELV on the user's rows and the accepted ones. With none, it fits the sources."""
         current, worker, run = self.prepared.round(number), self.worker, self.run
         if worker.gather([current.is_finished])[0]:
             return current
@@ -103,6 +107,7 @@ class Steps:
         prefix = f"round {number}, " if number else ""
         summary = self._summary(labelled)
         elv, had_generator = self._to_train(labelled, summary, start)
+        summary = replace(summary, keeps_linear=elv.linear is not None)
         assessor = Assessor(worker, summary, self._validation, self.sample, run.predictor.calibrate)
         if labelled.num_rows:
             em = Em(worker, run, elv, labelled, assessor)
@@ -146,13 +151,13 @@ class Steps:
                 seen = answers_of(task).totals(choices_of(labelled.rows)) > 0
         own = sum(part.num_rows for part in self.prepared.own)
         entails = self.prepared.features.nli is not None
-        counts = own, labelled.num_rows, weight
+        counts = own, labelled.num_rows, weight, int(by_teacher(labelled.rows).sum())
         return TrainingSummary(task, self.evidence, form == "paper", entails, seen, *counts)
 
     def _to_train(
         self, labelled: TrainingRows, summary: TrainingSummary, start: Round | None
     ) -> tuple[Elv, bool]:
-        """The model with a bank of these rows, and whether its generator has been trained."""
+        """Returns the model to train on these rows, and whether its generator is trained."""
         run, earlier = self.run, self.model_of(start) if start else None
         has_examples = bool(labelled.num_rows and labelled.is_explained.any())
         form = ElvForm(
@@ -162,6 +167,7 @@ class Steps:
             generates=self.prepared.generates and has_examples,
             max_new_tokens=run.generator.max_new_tokens,
             grounded=run.generator.grounded,
+            reads_explanations=run.predictor.reads_explanations,
         )
         learner = self._learner(form, labelled, summary, earlier).to(self.worker.device)
         rows = labelled.rows if labelled.num_rows else self.sample.slice(0, 0)
@@ -173,6 +179,12 @@ class Steps:
         new = Elv(self.task, self.evidence, form, learner, combiner, bank, run.generator.model)
         if earlier and had_generator:
             new.generator = earlier.generator
+        if (
+            earlier
+            and isinstance(earlier.learner, LinearLearner)
+            and run.predictor.form == "stacked"
+        ):
+            new.linear = earlier.learner
         self._held = None
         return new, had_generator
 
@@ -189,7 +201,7 @@ class Steps:
         return EncoderLearner(run.predictor.model, answers, form.paper)
 
     def _typical(self, labelled: TrainingRows) -> pa.Table:
-        """Rows like those to come. The accepted ones alone would make rules' words seem common."""
+        """Returns rows to count words in. The accepted ones would make keywords seem common."""
         own = labelled.rows.filter(labelled.is_own) if self.prepared.own else pa.table({})
         tables = (table for table in (own, self.sample) if len(table))
         return pa.concat_tables(table.select(["vector", "tokens"]) for table in tables)

@@ -1,6 +1,6 @@
 """Which rows of the pool a round learns from.
 
-Candidates have `_number`, `_group` (their likeliest label), `_sureness` and `_hash`.
+Candidates have `_number`, `_group` (their likeliest label), `_certainty` and `_hash`.
 """
 
 from collections.abc import Iterable
@@ -12,9 +12,16 @@ from tellwhy.config.elv import SelfTraining
 from tellwhy.models.evidence.margins import ranks_by_label, surest
 from tellwhy.pipelines.elv.training_rows import distinct
 
-CANDIDATE = ["_number", "_group", "_sureness", "_hash"]
+CANDIDATE = ["_number", "_group", "_certainty", "_hash"]
 
 _FIRST_SHARE = 0.2
+
+
+def share_to_read(settings: SelfTraining, rows: int) -> float:
+    """Returns the share of the pool that is enough to select `cap` rows from."""
+    if settings.share is None or settings.cap is None or not settings.relabel:
+        return 1.0
+    return min(1.0, settings.cap / settings.share / rows)
 
 
 def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table | None:
@@ -26,17 +33,17 @@ def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table |
     for part in passed:
         chosen = part if chosen is None else pa.concat_tables([chosen, part])
         if settings.cap is not None and len(chosen) > settings.cap:
-            chosen = chosen.sort_by([("_sureness", "descending"), ("_number", "ascending")])
+            chosen = chosen.sort_by([("_certainty", "descending"), ("_number", "ascending")])
             groups = chosen["_group"].to_numpy() * settings.balance
             order = np.argsort(
-                ranks_by_label(groups, chosen["_sureness"].to_numpy()), kind="stable"
+                ranks_by_label(groups, chosen["_certainty"].to_numpy()), kind="stable"
             )
             chosen = chosen.take(order[: settings.cap])
     return chosen if chosen is None else chosen.sort_by("_number")
 
 
 def share_in(number: int, settings: SelfTraining) -> float:
-    """It grows by half of what is left in each round, to reach `share` in the last."""
+    """Returns the share of rows that a round takes. It grows to `share` in the last round."""
     assert settings.share
     first = min(_FIRST_SHARE, settings.share)
     if number == 1 or number >= settings.rounds:
@@ -49,6 +56,6 @@ def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Tabl
     candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
     candidates = distinct(candidates)
     if settings.share not in (None, 1) and len(candidates):
-        groups, sureness = (candidates[name].to_numpy() for name in ("_group", "_sureness"))
-        candidates = candidates.filter(surest(groups, sureness, share_in(number, settings)))
+        groups, certainty = (candidates[name].to_numpy() for name in ("_group", "_certainty"))
+        candidates = candidates.filter(surest(groups, certainty, share_in(number, settings)))
     return within_cap([candidates], settings) or candidates

@@ -56,10 +56,10 @@ from tellwhy.pipelines.elv.preparing import (
     Prepare,
     PreparePool,
     screen_for,
-    share_to_read,
 )
 from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
 from tellwhy.pipelines.elv.rounds import PreparedRun
+from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
@@ -86,7 +86,8 @@ class ElvJob:
         labelled = ablated_rows(inputs.labelled, inputs.plan.reader, run)
         is_explained = inputs.is_explained and labelled["_explanation"].null_count < len(labelled)
         self.inputs = replace(inputs, labelled=labelled, is_explained=is_explained)
-        # Run format 1 knew every pool by its rows, and the driver is not to read a large one.
+        # The driver is not to read a large pool, so that is known by its files. A resumed run
+        # goes on as it began.
         self._knows_pool_by_rows = bool(
             started.get("pool", inputs.is_pool_small or not inputs.pool)
         )
@@ -138,7 +139,7 @@ class ElvJob:
 
     @cached_property
     def _sample(self) -> pa.Table:
-        """Of the pool, or else of the labelled rows: what the task is read against."""
+        """The task is read against this sample of the pool, or else of the labelled rows."""
         inputs, size = self.inputs, sample_size(self.inputs.task)
         task, reader = inputs.task, inputs.plan.reader
         if not inputs.pool:
@@ -211,13 +212,13 @@ class ElvJob:
 
     @property
     def _pool_reading(self) -> list[Any] | None:
-        """What the prepared pool depends on, if it is not the whole pool."""
+        """The settings that decide which rows of the pool are prepared; None if all are."""
         pool = self.inputs.pool
         share = share_to_read(self.run.self_training, pool.num_rows) if pool else 1
         return [share, repr(self.screen)] if share < 1 or self.screen else None
 
     def _prepared(self, layout: Layout, folder: RunFolder) -> PreparedRun:
-        """Every row is read once. They stay in storage, as parts."""
+        """Embeds and scores every row once, and leaves the results in storage."""
         run, inputs, rules = self.run, self.inputs, self._rules
         layout, doubts = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
         models = [
@@ -263,7 +264,8 @@ class ElvJob:
         log_doubts(doubts)
         if not (own or pool):
             raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
-        parts, work = (own, validation, audit, pool), folder.work
+        parts = own, validation, audit, pool, inputs.pool.num_rows if inputs.pool else 0
+        work = folder.work
         return PreparedRun(
             run, features, inputs.is_explained, self._generates, *parts, work / "round-0", work
         )
@@ -294,7 +296,7 @@ class ElvJob:
 
 
 def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:
-    """From the pool's first million rows or so."""
+    """Samples distinct texts from the pool's first million rows or so."""
     first = islice(batches(), _SAMPLED_BATCHES)
     rows = (pool_rows(batch, reader, 0).drop_columns(["_id", "_row"]) for batch in first)
     return reader.distinct_sample(rows, size)

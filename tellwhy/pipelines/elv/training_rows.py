@@ -34,10 +34,10 @@ class TrainingRows:
         held, count = [], 0
         for part in [*own, *random.Random(0).sample(accepted, len(accepted))]:
             if count < MOST_HELD_ROWS:
-                held.append(alike(part.read()))
+                held.append(part.read())
                 count += part.num_rows
-        rows = pa.concat_tables(held, promote_options="default") if held else pa.table({})
-        return cls([*own, *accepted], rows.sort_by("_number") if held else rows)
+        rows = joined(held).sort_by("_number") if held else pa.table({})
+        return cls([*own, *accepted], rows)
 
     @property
     def num_rows(self) -> int:
@@ -70,8 +70,12 @@ def by_teacher(rows: pa.Table) -> np.ndarray:
     return rows["_by_teacher"].fill_null(False).to_numpy()
 
 
-def alike(rows: pa.Table) -> pa.Table:
-    """The user's rows and the pool's, with the same columns."""
+def joined(tables: Sequence[pa.Table]) -> pa.Table:
+    """The user's rows and the pool's in one table."""
+    return pa.concat_tables(map(_with_common_columns, tables), promote_options="default")
+
+
+def _with_common_columns(rows: pa.Table) -> pa.Table:
     if "_round" not in rows.column_names:
         rows = rows.append_column("_round", pa.array(np.zeros(len(rows), int)))
         for name, kind in _OF_PSEUDO_LABELS.items():

@@ -17,10 +17,10 @@ from tellwhy.data.task.answers import Choices, Floats, answers_of
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.splits import spread
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.estimator.targets import BadInput, Targets
+from tellwhy.pipelines.estimator.targets import BadInput, LabelEncoding
 from tellwhy.pipelines.estimator.training import ModelFolder, run_for_texts, train_on
 from tellwhy.pipelines.labelling.containers import as_source, is_pandas
-from tellwhy.pipelines.labelling.opening import Opened, TaskLike, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, TaskLike, open_model
 from tellwhy.pipelines.model import Model, labelled
 
 _TIE_BREAK = 1e-9
@@ -58,7 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise BadInput("Give either model or run. A run names its own models.")
         opened = open_model(self.model, self.task, self.reading)
         task = opened.task
-        rows, targets = self._rows(X, task, reset=True), Targets.of(task, y)
+        rows, targets = self._rows(X, task, reset=True), LabelEncoding.of(task, y)
         truth = self._truth(targets, y, len(rows))
         self._folder: ModelFolder | None = None
         if run := self.run or run_for_texts(opened, rows, truth):
@@ -135,7 +135,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise BadInput(str(error)) from None
 
     @staticmethod
-    def _truth(targets: Targets, y: Any, rows: int) -> Choices:
+    def _truth(targets: LabelEncoding, y: Any, rows: int) -> Choices:
         truth = targets.encode([None] * rows if y is None else y)
         if len(truth) != rows:
             raise BadInput(
@@ -165,7 +165,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 class _ModelInFolder(Model):
     """Keeps a trained model's temporary folder for as long as it is in use."""
 
-    def __init__(self, opened: Opened, folder: ModelFolder | None) -> None:
+    def __init__(self, opened: OpenModel, folder: ModelFolder | None) -> None:
         super().__init__(opened)
         self._folder = folder
 
@@ -186,13 +186,13 @@ def _as_objects(X: Any) -> Any:
     return np.array(X, dtype=object) if isinstance(X, list | tuple) else X
 
 
-def _decide(opened: Opened, rows: pa.Table) -> tuple[Floats, Choices]:
+def _decide(opened: OpenModel, rows: pa.Table) -> tuple[Floats, Choices]:
     parts = list(labelled(opened, rows, explain=False))
     probabilities = np.concatenate([part.probabilities for part in parts], dtype=np.float64)
     return probabilities.round(6), np.concatenate([part.choices for part in parts])
 
 
-def _prior(opened: Opened, rows: pa.Table, truth: Choices) -> Floats:
+def _prior(opened: OpenModel, rows: pa.Table, truth: Choices) -> Floats:
     """The labels' shares in `y`; with no labels, in the predictions for some of the rows."""
     answers = answers_of(opened.task)
     if not (answers.answered(truth).any() or opened.task.multi_label):

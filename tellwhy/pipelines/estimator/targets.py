@@ -23,7 +23,7 @@ class BadInput(TellwhyError, ValueError):
 
 
 @dataclass(frozen=True)
-class Targets:
+class LabelEncoding:
     task: Task
     classes: NDArray[Any]  # sorted, as scikit-learn's metrics assume, and spelt as in `y`
     positions: NDArray[np.integer]  # of each of `classes` among the task's labels
@@ -68,7 +68,7 @@ class Targets:
         return members.astype(int) if self.task.multi_label else self.classes[members.argmax(-1)]
 
     def _lists(self, y: Any) -> list[Any]:
-        """From lists of labels, or from a column of 0 and 1 for each label."""
+        """Reads `y` as lists of labels, or as a column of 0 and 1 for each label."""
         names = [self.task.classes[at] for at in self.positions]
         if _named_columns(self.task, y):
             names = list(y.columns)
@@ -93,7 +93,7 @@ def _named_columns(task: Task, y: Any) -> list[int]:
 
 
 def _cells(task: Task, y: Any) -> list[Any]:
-    """As objects, or numpy would turn the -1 in a list of texts into a text."""
+    """Reads `y` as objects, or numpy would turn the -1 in a list of texts into a text."""
     column = column_or_1d(np.asarray(y, dtype=object), warn=True)
     cells = (cell.item() if isinstance(cell, np.generic) else cell for cell in column)
     return [None if _is_unlabelled(task, cell) else _hashable(cell) for cell in cells]

@@ -18,7 +18,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.models.saved import is_saved_model
 from tellwhy.models.text.plan import plan_for_labelling
 from tellwhy.pipelines.estimator.targets import BadInput
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 
 
 class ModelFolder:
@@ -37,7 +37,7 @@ class ModelFolder:
         return ModelFolder, (content,)
 
 
-def run_for_texts(opened: Opened, rows: pa.Table, truth: Choices) -> dict[str, Any] | None:
+def run_for_texts(opened: OpenModel, rows: pa.Table, truth: Choices) -> dict[str, Any] | None:
     """The run that learns from these labels, if the rows would be labelled by their meaning."""
     task, answers = opened.task, answers_of(opened.task)
     has_labels = np.count_nonzero(answers.totals(truth)) >= (1 if task.multi_label else 2)

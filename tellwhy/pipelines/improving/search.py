@@ -20,12 +20,12 @@ _PRICES = (1, 2, 4, 8, 16)  # what the cost of every change is multiplied by
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     rules: Rules
     right_when_held_out: Mask  # for each row, by the rules that the other folds led to
 
 
-def search(rows: LabelledRows, features: Features, given: Rules) -> Found:
+def search(rows: LabelledRows, features: Features, given: Rules) -> SearchResult:
     """The best rules at the price that does best on held-out rows, as a tree is pruned in CART."""
     right = np.zeros((len(_PRICES), len(rows)), bool)
     score = np.zeros(len(_PRICES))
@@ -36,9 +36,9 @@ def search(rows: LabelledRows, features: Features, given: Rules) -> Found:
             score[at] += policy.score[held].sum()
     best, before = int(score.argmax()), rows.policy(given)
     if score[best] - before.score.sum() <= _LEAST_GAIN * (~right[best]).sum():
-        return Found(given, before.right)
+        return SearchResult(given, before.right)
     everything = np.ones(len(rows), bool)
-    return Found(_by_price(rows, features, given, everything)[best].rules, right[best])
+    return SearchResult(_by_price(rows, features, given, everything)[best].rules, right[best])
 
 
 def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) -> list[Policy]:

@@ -27,8 +27,8 @@ from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
-from tellwhy.pipelines.labelling.opening import Opened
-from tellwhy.pipelines.labelling.outcomes import by_meaning, by_rules
+from tellwhy.pipelines.labelling.opening import OpenModel
+from tellwhy.pipelines.labelling.outcomes import by_exact_rules, by_meaning, by_rules
 from tellwhy.pipelines.labelling.tallying import Tally, numbered, only
 
 MOST_PASSES = 2000  # through an encoder, that a check waits for
@@ -142,13 +142,9 @@ class CheckResult:
             save_task(self.stated_task(), new)
 
 
-def check(opened: Opened, source: Source) -> CheckResult:
-    if fitted := _of_text(opened, source):
-        rulebook = fitted.rulebook
-        passes = fitted.passes_per_row
-        most = _most_rows(passes) if passes else source.num_rows
-        sample = only(spread(source.num_rows, most), numbered(source, fitted.task))
-        whole = examined = Tally(rulebook, partial(by_meaning, fitted), sample)
+def check(opened: OpenModel, source: Source) -> CheckResult:
+    if fitted := opened.text_task(source.batches):
+        rulebook, (whole, examined) = fitted.rulebook, _text_tallies(fitted, source)
     else:
         labeller = _labeller(opened, source)
         rulebook, (whole, examined) = labeller.rulebook, _tallies(labeller, source)
@@ -158,7 +154,7 @@ def check(opened: Opened, source: Source) -> CheckResult:
     # A fitted model has forgotten the columns that its rules do not read.
     profile = cache(lambda: profile_table(source.batches, rulebook.task))
     for at, rule in (each for reading in rulebook.readings for each in enumerate(reading.rules)):
-        tally = whole if _method(rule) == "exact" else examined
+        tally = whole if _method(rule) == "exact" and not (fitted and rule.remainder) else examined
         figures = tally.figures(next(positions)) if rule.is_active else {}
         choices = choices_for(rule, at, rulebook.task, profile()) if rule.entries else []
         rules.append(RuleCheck(**_described(rule, rulebook), choices=choices, **figures))
@@ -178,11 +174,14 @@ def check(opened: Opened, source: Source) -> CheckResult:
     )
 
 
-def _of_text(opened: Opened, source: Source) -> FittedTask | None:
-    """The task as `predict` takes it, if the rows are texts."""
-    if not isinstance(core := opened.core, FittedTask):
-        return opened.by_meaning(source.batches)
-    return core if opened.is_fitted else core.fitted(opened.task, source.batches)
+def _text_tallies(fitted: FittedTask, source: Source) -> tuple[Tally, Tally]:
+    """The exact rules are tried on all rows, and the models on a sample."""
+    book, rows = fitted.rulebook, partial(numbered, source, fitted.task)
+    most = _most_rows(fitted.passes_per_row) if fitted.passes_per_row else source.num_rows
+    sample = Tally(book, partial(by_meaning, fitted), only(spread(source.num_rows, most), rows()))
+    if source.num_rows <= most:
+        return sample, sample
+    return Tally(book, partial(by_exact_rules, fitted), rows()), sample
 
 
 def _most_rows(passes_per_row: int) -> int:
@@ -190,7 +189,7 @@ def _most_rows(passes_per_row: int) -> int:
 
 
 def _tallies(labeller: TableLabeller, source: Source) -> tuple[Tally, Tally]:
-    """Of all rows, and of those that the NLI model is run on."""
+    """Returns the tallies of all rows, and of the sample that the NLI model is run on."""
     book = labeller.rulebook
     rows = partial(numbered, source, labeller.task, labeller.rows_at_once)
     with_nli = partial(by_rules, labeller, uses_nli=True)
@@ -202,7 +201,7 @@ def _tallies(labeller: TableLabeller, source: Source) -> tuple[Tally, Tally]:
     return whole, Tally(book, with_nli, only(spread(source.num_rows, most), rows()))
 
 
-def _labeller(opened: Opened, source: Source) -> TableLabeller:
+def _labeller(opened: OpenModel, source: Source) -> TableLabeller:
     """Of a trained model only the NLI encoder is used: readings and strengths are the task's."""
     model, task = opened.core, opened.task
     if not (isinstance(model, TableModel) and model.form.entails):

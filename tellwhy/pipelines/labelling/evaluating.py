@@ -7,10 +7,10 @@ import numpy as np
 
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answers import Answers, Choices, Floats, answers_of
-from tellwhy.data.task.targets import true_labels, warn_of_unanswered
+from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target
 from tellwhy.engine.inference import map_source
 from tellwhy.models.labeller import Labeller, choices_in, probabilities_in
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 from tellwhy.pipelines.scores import summary
 
@@ -34,12 +34,13 @@ class Evaluation:
         return summary(self.labeller.task, self.truth, self.choices)
 
 
-def evaluate(opened: Opened, source: Source, workers: int | None = None) -> dict[str, Any]:
+def evaluate(opened: OpenModel, source: Source, workers: int | None = None) -> dict[str, Any]:
     return examine(opened, source, workers).summary()
 
 
-def examine(opened: Opened, source: Source, workers: int | None = None) -> Evaluation:
+def examine(opened: OpenModel, source: Source, workers: int | None = None) -> Evaluation:
     task = opened.task
+    source = with_target(source, task)
     truth = true_labels(source, task)
     labeller = opened.labeller(source.batches)
     choices, confidence, probabilities = [], [], []

@@ -6,10 +6,10 @@ from tellwhy.explanations.rules.conditions import is_exact
 from tellwhy.explanations.settling import named
 from tellwhy.explanations.sql.policy import DIALECTS, as_sql
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 
 
-def sql_for(opened: Opened, source: Source | None, dialect: str) -> str:
+def sql_for(opened: OpenModel, source: Source | None, dialect: str) -> str:
     """The rules as `predict` would settle them on the source. A fitted model needs none."""
     dialect = _known(dialect)
     if source is None and not opened.is_fitted:

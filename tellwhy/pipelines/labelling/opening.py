@@ -29,7 +29,7 @@ TaskLike = str | Path | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenModel:
     core: Core
     given_task: Task | None
     location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
@@ -67,8 +67,15 @@ class Opened:
         is_untrained = isinstance(core, TableModel) and core.form.is_exact and not core.is_trained
         return is_untrained and not self.is_fitted
 
-    def by_meaning(self, batches: Batches) -> "FittedTask | None":
-        """The task fitted on these rows, if they are texts and it says what its labels mean."""
+    def text_task(self, batches: Batches) -> "FittedTask | None":
+        """The fitted task, if the rows are texts and it says what its labels mean."""
+        from tellwhy.models.evidence.saved import FittedTask
+
+        if isinstance(core := self.core, FittedTask):
+            return core if self.is_fitted else core.fitted(self.task, batches)
+        return self._by_meaning(batches)
+
+    def _by_meaning(self, batches: Batches) -> "FittedTask | None":
         if not (self._may_go_by_meaning and (plan := plan_for_labelling(self.task, batches))):
             return None
         from tellwhy.models.evidence.saved import FittedTask
@@ -80,7 +87,7 @@ class Opened:
         if not isinstance(self.core, Fittable):
             self.labeller(batches)  # refuses rows that lack its columns
             return self
-        core = self.by_meaning(batches) or self.core.fitted(self.task, batches)
+        core = self._by_meaning(batches) or self.core.fitted(self.task, batches)
         if rulebook := getattr(core, "rulebook", None):
             self.refuse_unread(rulebook.unread)
         return replace(self, core=core)
@@ -116,7 +123,7 @@ class Opened:
 
     def _new_labeller(self, batches: Batches) -> Labeller:
         labeller: Labeller
-        if of_text := self.by_meaning(batches):
+        if of_text := self._by_meaning(batches):
             labeller = of_text.for_these_rows()
         else:
             labeller = self.core.labeller(self.task, batches)
@@ -135,7 +142,7 @@ class Opened:
 
 def open_model(
     model: str | Path | None, task: TaskLike | None, reading: str | None, *, strict: bool = False
-) -> Opened:
+) -> OpenModel:
     if reading not in (None, "exact", "neural"):
         raise TellwhyError(f"reading is 'exact' or 'neural', not '{reading}'.")
     given = None if task is None else load_task(task)
@@ -155,7 +162,7 @@ def open_model(
             core.encoder.load()  # a wrong name must not pass because no clause needed the model
     if reading and isinstance(core, TableModel):
         core = core.reading(reading)
-    return Opened(core, given, location, strict)
+    return OpenModel(core, given, location, strict)
 
 
 def _locate(model: str | Path | None) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tellwhy.config.quexent import Form
 from tellwhy.data.task.answers import Choices, Mask
 from tellwhy.explanations.rulebook import holding
 from tellwhy.explanations.text_rules import with_position_columns
@@ -15,10 +16,10 @@ from tellwhy.models.evidence.reasons import applying
 from tellwhy.models.evidence.saved import FittedTask
 from tellwhy.models.evidence.source import SIMILARITY
 from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.models.quexent.table_task import clause_truth
+from tellwhy.models.quexent.table_task import Learned, TableTask, clause_truth
 
 
-class Outcome(NamedTuple):
+class RuleResults(NamedTuple):
     cells: pa.Table  # as the rules read them
     holds: Mask  # [rules, rows]
     stands: Mask  # [rules, rows]: it holds, and gives way to no other
@@ -28,10 +29,10 @@ class Outcome(NamedTuple):
     doubts: Counter[str]
 
 
-OutcomeOf = Callable[[pa.Table], Outcome]
+RuleResultsOf = Callable[[pa.Table], RuleResults]
 
 
-def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> Outcome:
+def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> RuleResults:
     """Without `uses_nli`, the clauses that need the NLI model count as unknown."""
     book, doubts = labeller.rulebook, Counter[str]()
     neural: NDArray[Any] = np.zeros((len(table), len(book.clauses)), np.int8)
@@ -45,10 +46,20 @@ def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> Out
     decision = labeller.decider.decide(standing)
     doubts.update(decision.doubts())
     tied = int(np.count_nonzero(decision.ties))
-    return Outcome(table, holds, stands, decision.choices, decision.covered, tied, doubts)
+    return RuleResults(table, holds, stands, decision.choices, decision.covered, tied, doubts)
 
 
-def by_meaning(fitted: FittedTask, table: pa.Table) -> Outcome:
+def by_exact_rules(fitted: FittedTask, table: pa.Table) -> RuleResults:
+    """Of texts, with no model. Guidelines count as unknown."""
+    rules = fitted.evidence.rules
+    cells = fitted.evidence.reader.for_rules(table)
+    labeller = TableLabeller(TableTask(Form(), rules.rulebook), Learned(), fitted.nli)
+    return by_rules(
+        labeller, with_position_columns(cells, rules.task, rules.positions), uses_nli=False
+    )
+
+
+def by_meaning(fitted: FittedTask, table: pa.Table) -> RuleResults:
     """A guideline holds for the texts that are more like it than like any other statement."""
     evidence, rules = fitted.evidence, fitted.evidence.rules
     batch = evidence.read(table)
@@ -56,9 +67,8 @@ def by_meaning(fitted: FittedTask, table: pa.Table) -> Outcome:
     stands = batch.held.copy()
     if batch.windows:
         stands = applying(evidence, stands, batch.windows.text_vectors, batch.scores[SIMILARITY])
-    cells = with_position_columns(evidence.reader.for_rules(table), rules.task, rules.positions)
-    unknown = np.zeros((len(table), len(rules.rulebook.clauses)), np.int8)
-    holds = stands | holding(rules.rulebook.truth(rules.rulebook.exact_truth(cells), unknown))
+    exact = by_exact_rules(fitted, table)
+    holds = stands | exact.holds.T
     is_left = ~holds[:, ~rules.is_remainder].any(axis=1, keepdims=True)
     holds[:, rules.is_remainder] = stands[:, rules.is_remainder] = is_left
-    return Outcome(cells, holds.T, stands.T, choices, covered, 0, +batch.doubts)
+    return RuleResults(exact.cells, holds.T, stands.T, choices, covered, 0, +batch.doubts)

@@ -29,15 +29,16 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.parts import Part
 from tellwhy.explanations.settling import counts_from_today
 from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
-from tellwhy.pipelines.labelling.opening import Opened
-from tellwhy.pipelines.labelling.unfinished import WorkFolder, kept_until_done
+from tellwhy.pipelines.labelling.opening import OpenModel
+from tellwhy.pipelines.labelling.unfinished import kept_until_done
+from tellwhy.pipelines.labelling.work_folder import WorkFolder
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class LabelBatch:
-    """Rows to their result columns."""
+    """Labels a batch of rows, and returns the result columns."""
 
     labeller: Labeller
     models: list[str]
@@ -66,14 +67,14 @@ class LabelBatch:
 
 @dataclass(frozen=True)
 class _LabelPiece:
-    """Rows to the output's rows, and a summary of them."""
+    """Labels one piece, and returns the output's rows with a summary of them."""
 
     label: LabelBatch
     work: WorkFolder | None
     destination: Destination
 
     def __call__(self, rows: Rows) -> Result:
-        results = self.work.earlier_results(rows) if self.work else None
+        results = self.work.results(rows) if self.work else None
         if results is None:
             results = self.label(rows.table, rows.report)
         summary = {"unlabelled": results["prediction"].null_count, "doubts": doubts_in(results)}
@@ -84,7 +85,7 @@ class _LabelPiece:
 
 
 def predict_to(
-    opened: Opened,
+    opened: OpenModel,
     source: Source,
     output: str,
     *,
@@ -107,7 +108,7 @@ def predict_to(
             settings = [opened.fingerprint(), explain, min_confidence, *_day_used_by(labeller)]
             work = stack.enter_context(kept_until_done(destination, source, settings))
         layout = planner.layout_for(label, work.folder if work else None)
-        pieces = (work and work.earlier_pieces(source)) or planner.pieces_for(label, layout)
+        pieces = (work and work.pieces(source)) or planner.pieces_for(label, layout)
         function = _LabelPiece(label, work, destination)
         with writing_to(output):
             if work:
@@ -120,7 +121,7 @@ def predict_to(
     return source.num_rows
 
 
-def _labeller(opened: Opened, source: Source, on_workers: bool) -> Labeller:
+def _labeller(opened: OpenModel, source: Source, on_workers: bool) -> Labeller:
     """Fitted once for the job, so that every actor reads the explanations alike."""
     if not on_workers:
         return opened.labeller(source.batches)

@@ -21,7 +21,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import probabilities_in
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 from tellwhy.pipelines.labelling.predicting import LabelBatch
 from tellwhy.pipelines.teaching.spreadsheet import EXPLANATION, to_fill_in
 
@@ -30,7 +30,11 @@ _NUMBER_BINS = (2, 4, 8)  # so that near numbers share more than far ones
 
 
 def at_random(
-    task: Task, source: Source, count: int, answered: Container[str], opened: Opened | None = None
+    task: Task,
+    source: Source,
+    count: int,
+    answered: Container[str],
+    opened: OpenModel | None = None,
 ) -> pa.Table:
     """The next rows in the order of their keys, with the guesses of a model if one is given.
 
@@ -49,7 +53,9 @@ def at_random(
     return to_fill_in(rows, shown, task, random=True)
 
 
-def most_unsure(opened: Opened, source: Source, count: int, answered: Container[str]) -> pa.Table:
+def most_unsure(
+    opened: OpenModel, source: Source, count: int, answered: Container[str]
+) -> pa.Table:
     """Rows that are unsure, and unlike those that are sure or already chosen. The best is first."""
     positions = spread(source.num_rows, max(_CANDIDATES, count))
     rows = rows_at(source, positions)
@@ -75,7 +81,7 @@ def _require_rows(count: int, source: Source) -> None:
         raise TellwhyError(f"You have answered every row of {source.name}. Add rows to it.")
 
 
-def _results(opened: Opened, source: Source, rows: pa.Table) -> pa.Table:
+def _results(opened: OpenModel, source: Source, rows: pa.Table) -> pa.Table:
     function = LabelBatch(opened.labeller(source.batches), [opened.location])
     return pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
 

@@ -15,38 +15,40 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import label_reader, without_target
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves
-from tellwhy.pipelines.labelling.outcomes import OutcomeOf
+from tellwhy.pipelines.labelling.outcomes import RuleResultsOf
 
 LISTED_ROWS = 20
 LISTED_WORDS = 8  # for each keyword
 _MOST_ROWS = 65536
 
 
-class Batch(NamedTuple):
+class NumberedRows(NamedTuple):
     table: pa.Table  # without its target
     positions: NDArray[np.integer]  # in the source
     truth: Choices
 
 
-def numbered(source: Source, task: Task, rows_at_once: int = _MOST_ROWS) -> Iterator[Batch]:
+def numbered(source: Source, task: Task, rows_at_once: int = _MOST_ROWS) -> Iterator[NumberedRows]:
     first = 0
     answers, target = answers_of(task), find_column(source.schema, task.target)
     unanswered = answers.encode([None], source.name)
     read = label_reader(source, task, target) if target else None
     for batch in source.batches(min(rows_at_once, _MOST_ROWS)):
         truth = read(batch, first + 1) if read else unanswered.repeat(len(batch), axis=0)
-        yield Batch(without_target(batch, task), first + np.arange(len(batch)), truth)
+        yield NumberedRows(without_target(batch, task), first + np.arange(len(batch)), truth)
         first += len(batch)
 
 
-def only(chosen: NDArray[np.integer], batches: Iterable[Batch]) -> Iterator[Batch]:
+def only(chosen: NDArray[np.integer], batches: Iterable[NumberedRows]) -> Iterator[NumberedRows]:
     for table, positions, truth in batches:
         if len(kept := np.flatnonzero(np.isin(positions, chosen))):
-            yield Batch(table.take(kept), positions[kept], truth[kept])
+            yield NumberedRows(table.take(kept), positions[kept], truth[kept])
 
 
 class Tally:
-    def __init__(self, book: Rulebook, outcome_of: OutcomeOf, batches: Iterable[Batch]) -> None:
+    def __init__(
+        self, book: Rulebook, outcome_of: RuleResultsOf, batches: Iterable[NumberedRows]
+    ) -> None:
         self._book = book
         self._answers = answers_of(book.task)
         _, one_of_each_side = np.unique(book.sides.ids, return_index=True)
@@ -96,7 +98,7 @@ class Tally:
             for keyword, words in self._book.words_met(table.filter(holds[at]), at).items():
                 met.setdefault(keyword, Counter()).update(words)
 
-    def _count_uncovered(self, batch: Batch, uncovered: NDArray[np.integer]) -> None:
+    def _count_uncovered(self, batch: NumberedRows, uncovered: NDArray[np.integer]) -> None:
         self.uncovered += len(uncovered)
         listed = uncovered[: LISTED_ROWS - len(self.uncovered_rows)]
         self.uncovered_rows += (batch.positions[listed] + 1).tolist()

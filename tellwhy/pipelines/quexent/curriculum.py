@@ -18,7 +18,7 @@ from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.splits import digest, sample, validation_mask
-from tellwhy.data.task.targets import true_labels, warn_of_unanswered, without_target
+from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target, without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.settling import WEIGHING_ROWS, warn_of_unreadable_cells, weigh
@@ -38,7 +38,7 @@ _ROW_TYPES = pa.schema(
 _LABEL, _LABELS = pa.field("label", pa.int32()), pa.field("labels", pa.list_(pa.int8()))
 
 
-class _Stored(NamedTuple):
+class _TaskFiles(NamedTuple):
     name: str
     task: Task
     train: str | None
@@ -47,7 +47,7 @@ class _Stored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Found:
+class _TaskRows:
     name: str
     task: Task
     train: Source | None
@@ -126,18 +126,18 @@ def prepare(run: QuexentRun) -> Prepared:
     return Prepared(curriculum, stage_rows, validation, digests)
 
 
-def _find(stage: Stage, stored: list[_Stored], opened: dict[str, Source]) -> Iterator[_Found]:
+def _find(stage: Stage, stored: list[_TaskFiles], opened: dict[str, Source]) -> Iterator[_TaskRows]:
     if stage.synthetic:
         drawn = stage.synthetic.model_dump_json(include={"seed", "rows", "coverage"})
         for made in generate_tasks(stage.synthetic):
             if _is_wanted(made.task, stage):
                 train, held = (Source.from_table(made.splits[s]) for s in ("train", "validation"))
-                yield _Found(f"{made.name} {drawn}", made.task, train, held)
+                yield _TaskRows(f"{made.name} {drawn}", made.task, train, held)
     for name, task, *paths in stored:
-        yield _Found(name, task, *(opened[path] if path else None for path in paths))
+        yield _TaskRows(name, task, *(opened[path] if path else None for path in paths))
 
 
-def _stored_tasks(stage: Stage) -> Iterator[_Stored]:
+def _stored_tasks(stage: Stage) -> Iterator[_TaskFiles]:
     for pattern in stage.tasks:
         folders = [pattern] if Path(pattern).is_dir() else sorted(glob.glob(pattern))  # noqa: PTH207
         files = [
@@ -152,12 +152,12 @@ def _stored_tasks(stage: Stage) -> Iterator[_Stored]:
             if not _is_wanted(task := load_task(file), stage):
                 continue
             if rows := _split_in(file.parent, "train"):
-                yield _Stored(str(file.parent), task, rows, _split_in(file.parent, "validation"))
+                yield _TaskFiles(str(file.parent), task, rows, _split_in(file.parent, "validation"))
             else:
                 logger.warning("%s has no training rows, and is left out.", file.parent)
     if stage.task:
         name = f"{stage.task} on {stage.train}"
-        yield _Stored(name, load_task(stage.task), stage.train, stage.validation)
+        yield _TaskFiles(name, load_task(stage.task), stage.train, stage.validation)
 
 
 def _is_wanted(task: Task, stage: Stage) -> bool:
@@ -172,10 +172,11 @@ def _split_in(folder: Path, split: str) -> str | None:
     return next((str(file) for file in files if file.exists()), None)
 
 
-def _labelled_splits(found: _Found, seed: int) -> tuple[pa.Table, pa.Table]:
+def _labelled_splits(found: _TaskRows, seed: int) -> tuple[pa.Table, pa.Table]:
     """Training and validation rows, each with its encoded answer as the last column."""
 
     def labelled(source: Source) -> pa.Table:
+        source = with_target(source, found.task)
         labels = true_labels(source, found.task)
         warn_of_unanswered(labels, found.task, source.name, "are left out")
         rows = without_target(source.table(), found.task)
@@ -204,7 +205,11 @@ def _features(rows: pa.Table, task: Task) -> pa.Table:
 
 
 def _add(
-    curriculum: Curriculum, found: _Found, profile: TableProfile, train: pa.Table, run: QuexentRun
+    curriculum: Curriculum,
+    found: _TaskRows,
+    profile: TableProfile,
+    train: pa.Table,
+    run: QuexentRun,
 ) -> int:
     read = TableTask.read(found.task, profile, run.form)
     warn_of_unreadable_cells(read.rulebook)

@@ -17,12 +17,12 @@ from tellwhy.errors import TellwhyError, WorkerError
 from tellwhy.pipelines.review import labelling, training
 from tellwhy.pipelines.review.child import Child
 from tellwhy.pipelines.review.conflicts import Conflict
-from tellwhy.pipelines.review.pool import Pool
+from tellwhy.pipelines.review.pool import ReviewPool
 from tellwhy.pipelines.review.results import RECORD, Results
 
 
 @dataclass
-class Job:
+class BackgroundJob:
     kind: str  # training, export or search
     folder: Path
     state: str = "running"  # then done, failed or stopped
@@ -45,12 +45,12 @@ class Job:
 
 
 class Models:
-    def __init__(self, run_file: Path, home: Path, pool: Pool) -> None:
+    def __init__(self, run_file: Path, home: Path, pool: ReviewPool) -> None:
         self._run_file, self._home, self._pool = run_file, home, pool
         self._lock = threading.Lock()
         # Guesses have a process of their own, so that they do not wait for a training.
         self.worker, self._guesser = Child(), Child()
-        self.job: Job | None = None
+        self.job: BackgroundJob | None = None
         self.trained: list[Results] = []  # the latest first
         for record in sorted(home.glob(f"training-*/{RECORD}"))[-2:]:
             with suppress(OSError, ValueError):  # a damaged cache only costs a training
@@ -107,7 +107,7 @@ class Models:
             kept = [results.folder for results in self.trained]
             for folder in set(self._home.glob("*-*")).difference(kept):
                 shutil.rmtree(folder, ignore_errors=True)
-            self.job = Job(kind, self._home / f"{kind}-{time.time_ns()}")
+            self.job = BackgroundJob(kind, self._home / f"{kind}-{time.time_ns()}")
             threading.Thread(target=_run, args=[self.job, work], daemon=True).start()
 
     def stop(self) -> None:
@@ -117,7 +117,7 @@ class Models:
                 self.worker.stop()
 
 
-def _run(job: Job, work: Callable[[Path], Any]) -> None:
+def _run(job: BackgroundJob, work: Callable[[Path], Any]) -> None:
     try:
         job.result = work(job.folder)
         job.state = "done"

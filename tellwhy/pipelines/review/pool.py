@@ -42,7 +42,7 @@ def table_of(rows: Iterable[Cells], like: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist(list(rows), schema)
 
 
-class Pool:
+class ReviewPool:
     """A row's *place* is its rank among the distinct keys."""
 
     def __init__(self, source: Source, task: Task) -> None:

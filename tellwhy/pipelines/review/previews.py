@@ -31,7 +31,7 @@ from tellwhy.explanations.text_rules import (
     with_positions_stated,
 )
 from tellwhy.pipelines.review.answering import answer_json, truth_of
-from tellwhy.pipelines.review.pool import Pool, table_of
+from tellwhy.pipelines.review.pool import ReviewPool, table_of
 
 _EXAMPLES = 4
 _WORDS_SHOWN = 12
@@ -41,7 +41,7 @@ Json = dict[str, Any]
 
 
 class Previews:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: ReviewPool) -> None:
         self._pool = pool
         self._profiles: dict[str, TableProfile] = {}
 

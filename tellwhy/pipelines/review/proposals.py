@@ -10,7 +10,7 @@ from tellwhy.pipelines.improving.proposals import Improvement, Proposal, propose
 from tellwhy.pipelines.review.answering import answer_json, with_unanswered
 from tellwhy.pipelines.review.conflicts import Conflict
 from tellwhy.pipelines.review.models import Models
-from tellwhy.pipelines.review.pool import Pool
+from tellwhy.pipelines.review.pool import ReviewPool
 from tellwhy.pipelines.review.task_file import TaskFile
 
 _EXAMPLES = 3
@@ -25,7 +25,7 @@ class _Search:
 
 
 class Proposals:
-    def __init__(self, task_file: TaskFile, pool: Pool, models: Models) -> None:
+    def __init__(self, task_file: TaskFile, pool: ReviewPool, models: Models) -> None:
         self._task_file, self._pool, self._models = task_file, pool, models
         self._last: _Search | None = None
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from tellwhy.pipelines.review.answering import names_of
-from tellwhy.pipelines.review.pool import Pool
+from tellwhy.pipelines.review.pool import ReviewPool
 from tellwhy.pipelines.review.training import METRICS, PREDICTIONS
 
 RECORD = "run/review.json"  # what it was trained on; written last
@@ -17,7 +17,7 @@ RECORD = "run/review.json"  # what it was trained on; written last
 class Results:
     """Arrays are over the pool's places. Labels are kept by name, as the task may change."""
 
-    def __init__(self, folder: Path, pool: Pool) -> None:
+    def __init__(self, folder: Path, pool: ReviewPool) -> None:
         self.folder = folder
         self.record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
         self.metrics: dict[str, Any] = json.loads((folder / METRICS).read_bytes())

@@ -19,7 +19,7 @@ from tellwhy.data.task.answers import answers_of
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.review.answering import Names, StandingAnswers, names_of, version_of
 from tellwhy.pipelines.review.models import Models
-from tellwhy.pipelines.review.pool import Places, Pool, open_pool
+from tellwhy.pipelines.review.pool import Places, ReviewPool, open_pool
 from tellwhy.pipelines.review.previews import Previews
 from tellwhy.pipelines.review.proposals import Proposals
 from tellwhy.pipelines.review.task_file import TaskFile
@@ -40,7 +40,7 @@ class Review:
         if run.answers is None or is_uri(run.answers):
             raise TellwhyError(f"{run_file}, key 'answers': the page needs a file on this machine.")
         self.task_file = TaskFile(Path(run.task))
-        self.pool = Pool(open_pool(run), self.task_file.task)
+        self.pool = ReviewPool(open_pool(run), self.task_file.task)
         self.answers = StandingAnswers(AnswerLog(Path(run.answers)))
         self.previews = Previews(self.pool)
         self.home = run_file.absolute().parent / ".tellwhy-cache" / "review" / run_file.stem

@@ -25,7 +25,7 @@ from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import log_doubts
 from tellwhy.models.labeller import result_columns
-from tellwhy.pipelines.labelling.opening import Opened, open_model
+from tellwhy.pipelines.labelling.opening import OpenModel, open_model
 from tellwhy.pipelines.review.answering import usable, with_unanswered
 from tellwhy.pipelines.review.pool import MAX_ROWS, SAMPLE_ROWS, open_pool
 
@@ -54,7 +54,9 @@ def retrain(run_file: Path, folder: Path) -> list[str]:
         if isinstance(run := load_run(run_file), QuexentRun):
             _weigh_rules(run, folder)
         else:
-            tellwhy.train(run_file, folder)
+            # Someone is waiting for it, and fine-tuning takes minutes even on a GPU.
+            recipe = "quick" if run.recipe == "thorough" else run.recipe
+            tellwhy.train(run_file, folder, recipe=recipe)
     finally:
         logging.getLogger("tellwhy").removeHandler(warnings)
     return list(dict.fromkeys(record.getMessage() for record in warnings.buffer))
@@ -85,7 +87,7 @@ def _weigh_rules(run: QuexentRun, folder: Path) -> None:
 
 
 def _cross_validated(
-    fitted: Opened, answers: list[Answer], rows: pa.Table, truth: Choices
+    fitted: OpenModel, answers: list[Answer], rows: pa.Table, truth: Choices
 ) -> dict[str, Any]:
     """Each answered row is predicted by rules that were weighed without it. They lead `rows`."""
     task, kind, count = fitted.task, answers_of(fitted.task), len(answers)

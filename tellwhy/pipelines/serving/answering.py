@@ -25,7 +25,7 @@ _PLAIN_TYPES = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
 
 
 @dataclass(frozen=True)
-class Ask:
+class PredictRequest:
     """One request's content."""
 
     rows: Sequence[Row]
@@ -43,12 +43,12 @@ class BadRows(Exception):
 
 Names = tuple[str, ...]
 Reply = dict[str, Any]  # a response's content
-Outcome = Reply | Exception
+ReplyOrError = Reply | Exception
 
 
-def answer(served: Served, asks: Sequence[Ask]) -> list[Outcome]:
+def answer(served: Served, asks: Sequence[PredictRequest]) -> list[ReplyOrError]:
     """No request changes another's outcome. Those with the same columns are labelled together."""
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, ReplyOrError] = {}
     groups: dict[tuple[bool, Names], list[int]] = defaultdict(list)
     for at, ask in enumerate(asks):
         try:
@@ -75,8 +75,10 @@ def _checked_names(served: Served, rows: Sequence[Row]) -> Names:
     return tuple(names)
 
 
-def _together(served: Served, asks: Sequence[Ask], names: Names) -> Sequence[Outcome]:
-    """If that fails, each request is labelled alone, to find whose fault it is."""
+def _together(
+    served: Served, asks: Sequence[PredictRequest], names: Names
+) -> Sequence[ReplyOrError]:
+    """Labels the requests as one batch. If that fails, each goes alone, to find the fault."""
     if len(asks) > 1 and served.can_batch:
         with suppress(Exception):
             table, is_mixed = _table([row for ask in asks for row in ask.rows], names)
@@ -85,7 +87,7 @@ def _together(served: Served, asks: Sequence[Ask], names: Names) -> Sequence[Out
     return [_alone(served, ask, names) for ask in asks]
 
 
-def _alone(served: Served, ask: Ask, names: Names) -> Outcome:
+def _alone(served: Served, ask: PredictRequest, names: Names) -> ReplyOrError:
     if not ask.rows:
         return {"results": []}
     try:
@@ -100,13 +102,15 @@ def _blame(served: Served, rows: Sequence[Row], error: Exception) -> BadRows:
     if len(rows) == 1:
         return BadRows(str(error), 0)
     for position, row in enumerate(rows):
-        if isinstance(outcome := answer(served, [Ask([row], explain=False)])[0], BadRows):
+        if isinstance(
+            outcome := answer(served, [PredictRequest([row], explain=False)])[0], BadRows
+        ):
             return BadRows(str(outcome), position)
     return BadRows(str(error))
 
 
 def _table(rows: Sequence[Row], names: Names) -> tuple[pa.Table, bool]:
-    """And whether any column has cells of several kinds, which all had to become text."""
+    """Returns the rows as a table, and whether a column of mixed kinds had to become text."""
     columns, is_mixed = [], False
     for name in names:
         cells = [row.get(name) for row in rows]
@@ -119,7 +123,7 @@ def _table(rows: Sequence[Row], names: Names) -> tuple[pa.Table, bool]:
     return pa.Table.from_arrays(columns, names), is_mixed
 
 
-def _replies(served: Served, table: pa.Table, asks: Sequence[Ask]) -> list[Reply]:
+def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) -> list[Reply]:
     """`table` holds the rows of `asks`, in their order."""
     labeller = served.labeller(table)
     labelled = labeller.label(table, asks[0].explain)

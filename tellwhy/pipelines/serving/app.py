@@ -14,7 +14,7 @@ from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Label
 from tellwhy.pipelines.labelling.opening import open_model
 from tellwhy.pipelines.serving.access import admit
-from tellwhy.pipelines.serving.answering import Ask, BadRows, answer
+from tellwhy.pipelines.serving.answering import BadRows, PredictRequest, answer
 from tellwhy.pipelines.serving.batching import Batcher
 from tellwhy.pipelines.serving.bodies import EarlyRefusal, read_body
 from tellwhy.pipelines.serving.served import Served
@@ -98,7 +98,7 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
     return app
 
 
-def _parse(body: bytearray, max_rows: int) -> Ask:
+def _parse(body: bytearray, max_rows: int) -> PredictRequest:
     try:
         question = Question.model_validate_json(body.removeprefix(BOM_UTF8))
     except ValidationError as error:
@@ -107,7 +107,7 @@ def _parse(body: bytearray, max_rows: int) -> Ask:
         raise HTTPException(422, faults) from None
     if (count := len(question.rows)) > max_rows:
         raise HTTPException(413, f"A request may have {max_rows:,} rows, and this has {count:,}.")
-    return Ask(with_keys_spelt_alike(question.rows), question.explain, len(body))
+    return PredictRequest(with_keys_spelt_alike(question.rows), question.explain, len(body))
 
 
 def _fault(place: tuple[str | int, ...], message: str, kind: str = "bad_row") -> dict[str, Any]:

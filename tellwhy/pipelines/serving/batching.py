@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from tellwhy.pipelines.serving.answering import Ask, Outcome
+from tellwhy.pipelines.serving.answering import PredictRequest, ReplyOrError
 
 _QUICK_SECONDS = 0.005  # the event loop may be held this long, to save the hand-over to a thread
 _QUICK_BYTES = 16_384  # the time that earlier rows took says little about longer ones
@@ -15,9 +15,9 @@ _PATIENT_SECONDS = 1.0  # after a longer wait, the client may have gone
 
 @dataclass(frozen=True)
 class _Waiting:
-    ask: Ask
+    ask: PredictRequest
     has_left: Callable[[], Awaitable[bool]]
-    outcome: asyncio.Future[Outcome]
+    outcome: asyncio.Future[ReplyOrError]
     since: float = field(default_factory=time.monotonic)
 
 
@@ -25,7 +25,10 @@ class Batcher:
     """Runs one batch at a time, and never delays a request to fill one."""
 
     def __init__(
-        self, answer: Callable[[Sequence[Ask]], list[Outcome]], max_rows: int, max_queue: int
+        self,
+        answer: Callable[[Sequence[PredictRequest]], list[ReplyOrError]],
+        max_rows: int,
+        max_queue: int,
     ) -> None:
         self._answer, self._max_rows, self._max_queue = answer, max_rows, max_queue
         self._waiting: deque[_Waiting] = deque()
@@ -37,7 +40,9 @@ class Batcher:
     def is_full(self) -> bool:
         return self.unanswered >= self._max_queue
 
-    async def submit(self, ask: Ask, has_left: Callable[[], Awaitable[bool]]) -> Outcome:
+    async def submit(
+        self, ask: PredictRequest, has_left: Callable[[], Awaitable[bool]]
+    ) -> ReplyOrError:
         waiting = _Waiting(ask, has_left, asyncio.get_running_loop().create_future())
         self._waiting.append(waiting)
         if self._worker is None or self._worker.done():
@@ -52,7 +57,7 @@ class Batcher:
         while self._waiting:
             if not (batch := await self._next_batch()):
                 continue
-            outcomes: Sequence[Outcome]
+            outcomes: Sequence[ReplyOrError]
             try:
                 outcomes = await self._run([waiting.ask for waiting in batch])
             except Exception as error:
@@ -76,14 +81,14 @@ class Batcher:
                 rows += len(waiting.ask.rows)
         return batch
 
-    async def _run(self, asks: list[Ask]) -> list[Outcome]:
+    async def _run(self, asks: list[PredictRequest]) -> list[ReplyOrError]:
         rows = sum(len(ask.rows) for ask in asks)
         is_short = sum(ask.size for ask in asks) <= _QUICK_BYTES
         if is_short and rows * self._seconds_per_row < _QUICK_SECONDS:
             return self._timed(asks, rows)
         return await asyncio.to_thread(self._timed, asks, rows)
 
-    def _timed(self, asks: list[Ask], rows: int) -> list[Outcome]:
+    def _timed(self, asks: list[PredictRequest], rows: int) -> list[ReplyOrError]:
         began = time.process_time()  # not the clock, which also counts other programs' turns
         outcomes = self._answer(asks)
         self._seconds_per_row = (time.process_time() - began) / max(rows, 1)

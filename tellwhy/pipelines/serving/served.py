@@ -14,7 +14,7 @@ from tellwhy.models.fitting import Fittable
 from tellwhy.models.labeller import Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.text.plan import NEEDS_FITTING, plan_for_labelling
-from tellwhy.pipelines.labelling.opening import Opened
+from tellwhy.pipelines.labelling.opening import OpenModel
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _HOW_TO_FIT = "Run `tellwhy fit ROWS --task TASK -o MODEL`, and serve that with 
 
 
 class Served:
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenModel) -> None:
         self.task = opened.task
         if reason := opened.needs_fitting():
             raise _unfitted(reason)
@@ -98,8 +98,8 @@ def _unfitted(reason: str) -> TellwhyError:
     return TellwhyError(f"{reason} {_HOW_TO_FIT}")
 
 
-def _columns_read(opened: Opened) -> list[str]:
-    """Empty where only the rows can tell."""
+def _columns_read(opened: OpenModel) -> list[str]:
+    """Returns the columns that the model reads, or none where only the rows can tell."""
     if not isinstance(opened.core, Fittable):
         return getattr(opened.core, "columns", [])
     return getattr(opened.labeller(tuple), "columns", []) if opened.is_fitted else []

@@ -52,7 +52,7 @@ The table's columns:"""
 
 
 @dataclass(frozen=True)
-class Draft:
+class TaskDraft:
     number: int  # of the explanation, from 1
     text: str
     when: str | None
@@ -72,7 +72,7 @@ def teacher_in(run_file: Path) -> Teacher:
 
 def draft_conditions(
     teacher: Teacher, task: Task, rules: list[Reading], source: Source
-) -> list[Draft]:
+) -> list[TaskDraft]:
     """One draft for each sentence of the task that has one of these unread rules."""
     from tellwhy.pipelines.teaching.chat import Chat, Unusable  # openai is slow to load
 
@@ -100,7 +100,7 @@ def draft_conditions(
             try:
                 when = chat.ask(messages, {"when": {"type": "string"}}).get("when")
             except Unusable as fault:
-                drafts.append(Draft(index + 1, text, None, f"The reply was skipped: {fault}."))
+                drafts.append(TaskDraft(index + 1, text, None, f"The reply was skipped: {fault}."))
             else:
                 drafts.append(_tried(index, when, task, profile, source))
     return drafts
@@ -116,10 +116,12 @@ def _described(column: ColumnProfile) -> str:
     return described
 
 
-def _tried(index: int, when: object, task: Task, profile: TableProfile, source: Source) -> Draft:
+def _tried(
+    index: int, when: object, task: Task, profile: TableProfile, source: Source
+) -> TaskDraft:
     """The draft is read as it would be if the user had written it into the task."""
     explanations = list(task.explanations)
-    draft = partial(Draft, index + 1, explanations[index].text)
+    draft = partial(TaskDraft, index + 1, explanations[index].text)
     if not (isinstance(when, str) and (when := when.strip())):
         return draft(None, "The teacher gave no condition.")
     explanations[index] = explanations[index].model_copy(update={"when": when})

@@ -39,14 +39,14 @@ def tune(
     job = job_for(checked, Place.at(output), is_search=True)
     checked, space = job.run, space_of(job.run)
     from tellwhy.engine.search import search
-    from tellwhy.pipelines.tuning.ledger import Ledger
+    from tellwhy.pipelines.tuning.trials import TrialRecords
 
     identity = {**identity_of(job), "command": "tune", "tune.space": repr(sorted(space.items()))}
     folder = RunFolder(Place.at(output), identity)
     folder.check()
-    ledger = Ledger(folder, as_written(checked))
+    records = TrialRecords(folder, as_written(checked))
     with failing_clearly(), folder.claim():
-        earlier = ledger.trials()
+        earlier = records.trials()
         if len(earlier) < checked.tune.trials or not all(trial.is_settled for trial in earlier):
             own = own_settings(checked, space)
             first = [trial.settings for trial in earlier] or ([own] if own else [])
@@ -59,13 +59,13 @@ def tune(
                 require_shared(folder.path, job.models)
                 logger.info("Trials: %d, %d at a time, each on %s.", most, together, layout)
                 (logs := folder.model / "tensorboard").remove()  # the records are told again
-                search(replace(ledger, layout=layout), space, first, checked, together, logs)
-        ledger.settle()
-        best = ledger.ranked()[0]
+                search(replace(records, layout=layout), space, first, checked, together, logs)
+        records.settle()
+        best = records.ranked()[0]
         if best.status != "finished":
-            cause = next((trial.error for trial in ledger.trials() if trial.error), "unknown")
+            cause = next((trial.error for trial in records.trials() if trial.error), "unknown")
             raise WorkerError(f"No trial finished. The first failure: {cause}")
-        best_run = as_written(load_run(ledger.base, best.settings))
+        best_run = as_written(load_run(records.base, best.settings))
         with folder.model.writing() as path:
             write_mapping(as_submitted(best_run), path / "best.yaml")
         folder.work.remove()

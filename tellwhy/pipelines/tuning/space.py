@@ -23,9 +23,7 @@ def as_written(run: QuexentRun | ElvRun) -> dict[str, Any]:
 def space_of(run: QuexentRun | ElvRun) -> Space:
     space = run.tune.space
     if not isinstance(space, dict):
-        is_linear = isinstance(run, ElvRun) and run.predictor.form == "linear"
-        name = "linear" if is_linear else run.method
-        path = Path(space or Path(tune_spaces.__file__).with_name(f"{name}.yaml"))
+        path = Path(space or Path(tune_spaces.__file__).with_name(f"{_default_space(run)}.yaml"))
         space = validate(Tune, {"space": read_mapping(path)}, str(path)).space
         assert isinstance(space, dict)
         if not run.tune.space:
@@ -53,6 +51,12 @@ def own_settings(run: QuexentRun | ElvRun, space: Space) -> dict[str, Any] | Non
 
     own = {key: reduce(child, key.split("."), run.model_dump()) for key in space}
     return own if all(own[key] in values for key, values in space.items()) else None
+
+
+def _default_space(run: QuexentRun | ElvRun) -> str:
+    if isinstance(run, ElvRun) and run.predictor.form == "linear":
+        return "linear"
+    return "thorough" if isinstance(run, ElvRun) and run.recipe == "thorough" else run.method
 
 
 def _has_effect(key: str, run: QuexentRun | ElvRun) -> bool:

@@ -8,7 +8,7 @@ from uuid import UUID, uuid4
 import pyarrow as pa
 
 from tellwhy.data.io.files import InputFile
-from tellwhy.data.io.formats.hints import Evidence
+from tellwhy.data.io.formats.hints import Notation
 from tellwhy.data.io.rejects import BrokenRow
 
 BLOCK_SIZE = 1 << 21  # bytes or characters
@@ -38,7 +38,7 @@ class Contents:
 
     schema: pa.Schema
     blocks: list[Block]
-    evidence: Evidence = field(default_factory=Evidence)
+    notation: Notation = field(default_factory=Notation)
     notes: list[Note] = field(default_factory=list)
     broken: list[BrokenRow] = field(default_factory=list)
     kind: str = ""  # the format, or the separator of a table in text

@@ -11,7 +11,7 @@ from tellwhy.data.io import limits
 from tellwhy.data.io.encoders import without_escapes
 from tellwhy.data.io.formats import header
 from tellwhy.data.io.formats.base import Contents, Note
-from tellwhy.data.io.formats.hints import Evidence
+from tellwhy.data.io.formats.hints import Notation
 from tellwhy.data.io.formats.records import Dialect, is_filled
 from tellwhy.data.io.formats.separators import find_separator, parse_leniently
 from tellwhy.data.io.formats.text import Lines, Scan, TextFile, count_lines
@@ -24,7 +24,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's
 def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
     notes: list[Note] = []
     dialect, skip = _read_header(text, options, notes)
-    scan, evidence = Scan(text, not options.rejects, skip), Evidence()
+    scan, notation = Scan(text, not options.rejects, skip), Notation()
     unused = {position for position, name in enumerate(dialect.names) if not name}
     swallowed: list[Note] = []
     ends: list[tuple[Lines, pa.Table]] = []  # the first and the last block with rows
@@ -34,7 +34,7 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
         if not table:
             continue
         lines.num_rows = len(table)
-        evidence.add_table(table)
+        notation.add_table(table)
         unused -= {position for position in unused if pc.any(is_filled(table[position])).as_py()}
         ends = [*ends[:1], (lines, table)]
     notes += [(template, text.name, *values) for template, *values in swallowed]
@@ -49,10 +49,10 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
             _cells(last[-1:])[0],
         )
     kept = header.name_columns(dialect.names, set(range(len(dialect.names))) - unused)
-    evidence.rename({str(position): name for position, name in kept.items()})
+    notation.rename({str(position): name for position, name in kept.items()})
     schema = pa.schema(dict.fromkeys(kept.values(), pa.string()))
     parse = partial(_parse, dialect, list(kept))
-    return scan.contents(schema, parse, evidence=evidence, notes=notes, kind=dialect.separator)
+    return scan.contents(schema, parse, notation=notation, notes=notes, kind=dialect.separator)
 
 
 def _parse(dialect: Dialect, kept: list[int], lines: Lines) -> pa.Table:

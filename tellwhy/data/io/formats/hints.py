@@ -1,8 +1,7 @@
 """How a file writes numbers and dates, from the cells that can be read in only one way."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ _DOUBTS = {
 
 
 @dataclass
-class Evidence:
+class Notation:
     """The cells of one file that show, or leave in doubt, how it writes numbers and dates."""
 
     # A cell that reads one way, by its column, the hint and that way.
@@ -108,12 +107,3 @@ def stated_hints(options: ReadOptions) -> dict[bytes, bytes]:
     if options.dayfirst is not None:
         hints[DAYFIRST_HINT] = hints[STATED_DAYFIRST] = b"1" if options.dayfirst else b"0"
     return hints
-
-
-def as_first_released(hints: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes] | None]:
-    """Release 0.1 named a job by its hints, and may have found any subset of these."""
-    found = [key for key in STATED if key in hints]
-    stated = {key for key in found if STATED[key] in hints}
-    for count in range(len(found) + 1):
-        for keys in filter(stated.issubset, permutations(found, count)):
-            yield {key: hints[key] for key in keys} or None

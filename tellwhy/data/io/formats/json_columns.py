@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tellwhy.data.io.columns import common_type, infer_type, respelt, to_array
 from tellwhy.data.io.formats.header import check_names
-from tellwhy.data.io.formats.hints import Evidence
+from tellwhy.data.io.formats.hints import Notation
 from tellwhy.data.rows import Row
 
 _LARGEST_EXACT_FLOAT = 2**53
@@ -45,7 +45,7 @@ class Keys:
 
     def __init__(self, file: str) -> None:
         self.types: dict[str, pa.DataType] = {}
-        self.evidence = Evidence()
+        self.notation = Notation()
         self._file = file
         self._fractional: set[str] = set()
         self._beyond_floats: set[str] = set()  # with integers that a float would round
@@ -65,7 +65,7 @@ class Keys:
         for group in respelt(names):
             if any(sum(row.get(name) is not None for name in group) > 1 for row in rows):
                 self._side_by_side.update(group)
-        self.evidence.add_values(columns)
+        self.notation.add_values(columns)
 
     def add_table(self, table: pa.Table) -> bool:
         """Takes in rows that fit the types so far, unless they need the closer look above."""
@@ -73,7 +73,7 @@ class Keys:
         ends = (end for column in numbers for end in pc.min_max(column).as_py().values())
         if respelt(self.types) or any(abs(end or 0) >= _LARGEST_EXACT_FLOAT for end in ends):
             return False
-        self.evidence.add_table(table)
+        self.notation.add_table(table)
         return True
 
     def columns(self, decimal: str | None) -> Columns:
@@ -82,13 +82,13 @@ class Keys:
         for first, *others in respelt(self.types):
             if self._side_by_side.isdisjoint([first, *others]):
                 groups[first] += [groups.pop(name)[0] for name in others]
-        self.evidence.rename({key: name for name, group in groups.items() for key in group})
+        self.notation.rename({key: name for name, group in groups.items() for key in group})
         types, marks = {}, []
         for name, group in groups.items():
             kind = reduce(common_type, (self.types[key] for key in group))
             if pa.types.is_floating(kind) and self._beyond_floats.intersection(group):
                 kind = pa.string()
             is_mixed = pa.types.is_string(kind) and self._fractional.intersection(group)
-            marks.append(self.evidence.mark_for_numbers(name, decimal) if is_mixed else ".")
+            marks.append(self.notation.mark_for_numbers(name, decimal) if is_mixed else ".")
             types[name] = kind
         return Columns(pa.schema(types), list(groups.values()), marks)

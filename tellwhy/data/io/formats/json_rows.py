@@ -54,7 +54,7 @@ def _check_lines(text: TextFile, options: ReadOptions) -> Contents:
         lines.num_rows = len(rows)
     columns = keys.columns(options.decimal)
     return scan.contents(
-        columns.schema, partial(_parse, columns), evidence=keys.evidence, kind="json"
+        columns.schema, partial(_parse, columns), notation=keys.notation, kind="json"
     )
 
 
@@ -128,7 +128,7 @@ def _read_document(text: TextFile, decimal: str | None) -> Contents:
     keys = Keys(text.name)
     keys.add_rows(rows)
     table = keys.columns(decimal).from_rows(rows)
-    return Contents(table.schema, [Block.of(table)], keys.evidence, broken=broken, kind="json")
+    return Contents(table.schema, [Block.of(table)], keys.notation, broken=broken, kind="json")
 
 
 def _find_rows(document: Any, name: str) -> list[Any]:

@@ -48,7 +48,7 @@ def check_parquet(file: InputFile) -> Contents:
         chunks = map(footer.row_group(0).column, range(footer.num_columns)) if found.blocks else ()
         if figures := [chunk.path_in_schema for chunk in chunks if _has_figures(chunk)]:
             for batch in islice(parquet.iter_batches(_SAMPLE_ROWS, [0], figures), 1):
-                found.evidence.add_table(pa.table(batch))
+                found.notation.add_table(pa.table(batch))
     return found
 
 

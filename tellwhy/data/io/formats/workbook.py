@@ -43,12 +43,12 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
                 "otherwise save it again as .xlsx or CSV."
             ) from None
     columns = _find_columns(rows, options.header_line, file.name, notes)
-    evidence = hints.Evidence()
-    evidence.add_values(columns)
+    notation = hints.Notation()
+    notation.add_values(columns)
     table = pa.table(
-        {name: _to_array(name, values, evidence, options) for name, values in columns.items()}
+        {name: _to_array(name, values, notation, options) for name, values in columns.items()}
     )
-    return Contents(table.schema, [Block.of(table)], evidence, notes, kind="workbook")
+    return Contents(table.schema, [Block.of(table)], notation, notes, kind="workbook")
 
 
 def _choose_sheet(
@@ -140,12 +140,12 @@ def _find_columns(
 
 
 def _to_array(
-    name: str, values: list[Any], evidence: hints.Evidence, options: ReadOptions
+    name: str, values: list[Any], notation: hints.Notation, options: ReadOptions
 ) -> pa.Array:
     # Excel stores a date as the midnight that starts it.
     if all(value.time() == dt.time() for value in values if type(value) is dt.datetime):
         values = [value.date() if type(value) is dt.datetime else value for value in values]
     kind = infer_type(values)
     if pa.types.is_string(kind) and any(type(value) is float for value in values):
-        return to_array(values, kind, evidence.mark_for_numbers(name, options.decimal))
+        return to_array(values, kind, notation.mark_for_numbers(name, options.decimal))
     return to_array(values, kind)

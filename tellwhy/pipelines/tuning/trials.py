@@ -50,7 +50,7 @@ def is_scored_by_teacher(trials: list[Trial]) -> bool:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class TrialRecords:
     search: RunFolder
     base: dict[str, Any]  # the run that each trial's settings change
     layout: Layout = field(default=Layout(1, 1, use_gpu=False))

@@ -1,0 +1,108 @@
+"""A whole job through `ray job submit`: train on a pool in storage, and label all of it.
+
+It runs the thorough recipe with a tiny encoder on two local nodes, and kills a training worker.
+"""
+
+import json
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow import fs
+
+from benchmarks.scale import pools
+from tests import tickets
+from tests.cluster.harness import Nodes, local_nodes, s3_server
+
+SIZES = (100_000, 1_000_000)
+# Each kind of process, by a part of its command line.
+KINDS = {
+    "Training's driver": "python -m tellwhy train",
+    "A training worker": "ray::RayTrainWorker",
+    "Labelling's driver": "python -m tellwhy predict",
+    "A reading or labelling actor": "ray::MapWorker",
+}
+SCRIPT = """set -eu
+python -m tellwhy train run.yaml -o "$1/model" "pool=$1/pool"
+python -m tellwhy predict "$1/pool" --model "$1/model" -o "$1/labelled"
+"""
+
+
+def of_a_million_rows(folder: Path, source: Path) -> list[list[str]]:
+    (project := folder / "project").mkdir()
+    encoder = tickets.encoder(folder / "encoder")
+    training = {"batch_size": 1024, "epochs": 1, "head_learning_rate": 0.05, "checkpoint_every": 20}
+    run = {
+        "method": "elv-est",
+        "recipe": "thorough",
+        "task": "task.yaml",
+        "predictor": {"model": encoder, "entailment": False, "training": training},
+        "retrieval": {"model": encoder},
+    }
+    task = tickets.TASK | {"explanations": ['Texts that say "parcel" are delivery.']}
+    files = {"run.yaml": json.dumps(run), "task.yaml": json.dumps(task), "job.sh": SCRIPT}
+    for name, content in files.items():
+        (project / name).write_text(content)
+    with (
+        s3_server("bucket") as (store, variables),
+        local_nodes(folder, 2, variables | {"PYTHONPATH": str(source)}) as nodes,
+    ):
+        small, large = (_job(nodes, store, project, rows) for rows in SIZES)
+    return [
+        ["Rows", *(f"{rows:,}" for rows in SIZES), "Growth"],
+        *([k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small),
+    ]
+
+
+def _job(nodes: Nodes, store: fs.FileSystem, project: Path, rows: int) -> dict[str, float]:
+    pool, place = pools.tickets(rows), f"bucket/{rows}"
+    pools.write_folder(pool.drop_columns("label"), local := nodes.folder / f"pool-{rows}")
+    fs.copy_files(str(local), f"{place}/pool", destination_filesystem=store)
+    began, peaks, was_killed = time.monotonic(), defaultdict[str, float](float), False
+    running = nodes.submit(project, "sh", "job.sh", f"s3://{place}")
+    while running.process.poll() is None:
+        time.sleep(2)
+        _note_memory(nodes, peaks)
+        if not was_killed and _has_a_checkpoint_of_fine_tuning(store, place):
+            nodes.processes("RayTrainWorker")[0].kill()
+            was_killed = True
+    minutes, (code, log) = (time.monotonic() - began) / 60, running.finish()
+    print(log, flush=True)
+    assert code == 0 and was_killed and "Resuming round" in log
+    labelled = pq.read_table(f"{place}/labelled", filesystem=store)
+    assert np.array_equal(labelled["id"], np.arange(rows)), "each row once, in order"
+    right = pc.equal(labelled["prediction"], pool["label"]).to_numpy().mean()
+    last = json.load(store.open_input_stream(f"{place}/model/run/metrics.json"))["rounds"][-1]
+    memory = {f"{kind}, peak MB": peaks[kind] for kind in KINDS}
+    return {
+        "Minutes": minutes,
+        "Rows fine-tuned on": last["accepted"],
+        "Accuracy": 100 * right,
+    } | memory
+
+
+def _note_memory(nodes: Nodes, peaks: dict[str, float]) -> None:
+    """Linux keeps each process's highest resident size, so a peak between two looks is seen."""
+    for process in nodes.script.children(recursive=True):
+        with suppress(psutil.Error, OSError, IndexError):
+            command = " ".join(process.cmdline())
+            for kind in (kind for kind, part in KINDS.items() if part in command):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peaks[kind] = max(peaks[kind], int(status.split("VmHWM:")[1].split()[0]) / 1e3)
+
+
+def _has_a_checkpoint_of_fine_tuning(store: fs.FileSystem, place: str) -> bool:
+    """A linear fit keeps only its last weights, and so no optimiser's state."""
+    work = fs.FileSelector(f"{place}/model/run/work", allow_not_found=True)
+    fits = (item for item in store.get_file_info(work) if "M-step" in item.base_name)
+    for fit in sorted(fits, key=lambda item: item.base_name)[-1:]:
+        paths = [
+            item.path for item in store.get_file_info(fs.FileSelector(fit.path, recursive=True))
+        ]
+        return any("/engine/" in p for p in paths) and any(p.endswith("state.json") for p in paths)
+    return False
