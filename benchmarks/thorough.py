@@ -1,21 +1,25 @@
 """The thorough recipe beside the quick one, with an encoder that two cores can fine-tune.
 
-python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...] [parts]
+python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...] [parts] [student]
 
 `parts` shows what each part of the recipe adds. It is scored on the pool's labels, as it chose the
-defaults.
+defaults. `student` distils the thorough model of `emotion`, and needs a quiet machine.
 """
 
 import os
+import time
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import tellwhy
 from benchmarks.answers import taught
 from benchmarks.common import kept, print_table, start
 from benchmarks.text import TextSet
 
-WITH_A_TEACHER, WITHOUT = ("emotion", "offensive"), ("trec",)
+WITH_A_TEACHER = ("emotion", "offensive")
+SETS = (*WITH_A_TEACHER, "trec")
 THOROUGH: dict[str, Any] = {
     "recipe": "thorough",
     "predictor.model": "distilbert/distilbert-base-uncased",
@@ -52,13 +56,31 @@ def parts(data: Path, work: Path) -> None:
     print_table(["TREC's pool", "Accuracy"], ([n, f"{score:.1f}"] for n, score in scores.items()))
 
 
+def student(own: TextSet) -> None:
+    beside_quick(own)
+    teacher, began = own.work / "thorough-0", time.monotonic()
+    with TemporaryDirectory() as scratch:
+        distilled = tellwhy.distill(teacher, own.folder / "pool.jsonl", Path(scratch, "student"))
+        print(f"Distilling took {(time.monotonic() - began) / 60:.1f} minutes.")
+        rows = []
+        for name, model in {"thorough": tellwhy.load(teacher), "Its student": distilled}.items():
+            labels, began = model.predict(own.texts), time.monotonic()
+            model.predict(own.texts)
+            rate = len(labels) / (time.monotonic() - began)
+            rows.append([name, f"{own.score(labels):.1f}", f"{rate:.0f}"])
+    print_table(["", "Macro-F1", "Rows a second"], rows)
+
+
 def main() -> None:
-    data, work, names = start(__doc__, (*WITH_A_TEACHER, *WITHOUT, "parts"))
+    data, work, names = start(__doc__, (*SETS, "parts", "student"))
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
-    if sets := [TextSet(data / name, work / name) for name in names if name != "parts"]:
+    if sets := [TextSet(data / name, work / name) for name in names if name in SETS]:
         print_table(["", "quick", "thorough"], list(map(beside_quick, sets)))
     if "parts" in names:
         parts(data, work)
+    if "student" in names:
+        del os.environ["TELLWHY_CACHE"]  # it would hide the time of embedding
+        student(TextSet(data / "emotion", work / "emotion"))
 
 
 if __name__ == "__main__":

@@ -89,11 +89,14 @@ class TextFeatures(FieldsOnly):
         batch = self.evidence and self.evidence.read(table, None if self.nli else report)
         read = batch.texts if batch else self.reader.read(table, doubts)
         whole = [item.text for item in read]
-        texts = self._cut(whole, [item.anchors for item in read])
+        long = self._too_long(
+            {part for item in read for part in (item.text, item.focus, item.subject)}
+        )
+        texts = self._cut(whole, long, [item.anchors for item in read])
         was_cut = [text != item for text, item in zip(texts, whole, strict=True)]
         if self.tokenizer:
             doubts[f"{{}} texts were cut to {self.max_length} tokens."] += sum(was_cut)
-        focuses = self._cut([item.focus for item in read])
+        focuses = self._cut([item.focus for item in read], long)
         starts = [item.anchors[0][0] if item.anchors else -1 for item in read]
         entailment = np.zeros((len(read), len(self.task.classes), 2), np.float32)
         if self.nli:
@@ -101,7 +104,7 @@ class TextFeatures(FieldsOnly):
             entailment = against_neutral(self.task, self.nli, texts, fields, report)
         columns = {
             "text": texts,
-            "subject": self._cut([item.subject for item in read]),
+            "subject": self._cut([item.subject for item in read], long),
             "focus": focuses,
             "anchor": np.where(was_cut, -1, starts),
             "fields": [json.dumps(item.fields) if item.fields else "{}" for item in read],
@@ -124,15 +127,23 @@ class TextFeatures(FieldsOnly):
         kept = {name: table[name] for name in table.column_names if name.startswith("_")}
         return pa.table(columns | kept)
 
-    def _cut(self, texts: list[str], anchors: list[list[Span]] | None = None) -> list[str]:
-        """Cuts long texts to the tokens around their anchors, or else to both ends."""
+    def _too_long(self, texts: set[str]) -> set[str]:
+        """Those with more than `max_length` tokens."""
+        if not self.tokenizer:
+            return set()
+        long = [text for text in texts if len(text) > self.max_length]
+        counted = self._tokenizer.encode_batch_fast(long, add_special_tokens=False)
+        return {text for text, own in zip(long, counted, strict=True) if len(own) > self.max_length}
+
+    def _cut(
+        self, texts: list[str], long: set[str], anchors: list[list[Span]] | None = None
+    ) -> list[str]:
+        """Cuts the long texts to the tokens around their anchors, or else to both ends."""
         if not self.tokenizer:
             return [text[:_KEPT_CHARACTERS] for text in texts]
-        texts, tokenizer = list(texts), self._tokenizer
-        long = [at for at, text in enumerate(texts) if len(text) > self.max_length]
-        counted = tokenizer.encode_batch_fast([texts[at] for at in long], add_special_tokens=False)
-        for at in (at for at, own in zip(long, counted, strict=True) if len(own) > self.max_length):
-            spans = tokenizer.encode(texts[at], add_special_tokens=False).offsets
+        texts = list(texts)
+        for at in (at for at, text in enumerate(texts) if text in long):
+            spans = self._tokenizer.encode(texts[at], add_special_tokens=False).offsets
             around = both_ends(texts[at]) if anchors is None else anchors[at]
             texts[at] = cut(texts[at], around, spans.copy, self.max_length)
         return texts
