@@ -61,7 +61,8 @@ def _text(scratch: Path) -> None:
         flush=True,
     )
     unseen = open_source(repairs / "test.jsonl").table().to_pylist()
-    _show(train(repairs / "run.yaml", scratch / "repairs"), unseen, ["text", "label"])
+    model = train(repairs / "run.yaml", scratch / "repairs", recipe="quick")  # even with a GPU
+    _show(model, unseen, ["text", "label"])
 
 
 def _show(model: Model, rows: list[dict[str, Any]], columns: list[str]) -> None:
