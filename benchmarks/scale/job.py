@@ -48,9 +48,11 @@ def of_a_million_rows(folder: Path, source: Path) -> list[list[str]]:
     files = {"run.yaml": json.dumps(run), "task.yaml": json.dumps(task), "job.sh": SCRIPT}
     for name, content in files.items():
         (project / name).write_text(content)
+    # The nodes share this machine's cores, so an idle thread must not spin on one.
+    on_nodes = {"PYTHONPATH": str(source), "OMP_WAIT_POLICY": "PASSIVE"}
     with (
         s3_server("bucket") as (store, variables),
-        local_nodes(folder, 2, variables | {"PYTHONPATH": str(source)}) as nodes,
+        local_nodes(folder, 2, variables | on_nodes) as nodes,
     ):
         small, large = (_job(nodes, store, project, rows) for rows in SIZES)
     return [

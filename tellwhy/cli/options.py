@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tellwhy.data.io.reading import Source
 
 
-class Reading(StrEnum):
+class ReadingKind(StrEnum):
     exact = "exact"
     neural = "neural"
 
@@ -37,7 +37,7 @@ ModelName = Annotated[
     str | None, Option("--model", help="A trained model, or an NLI model: a folder, URI or name.")
 ]
 ReadingChoice = Annotated[
-    Reading | None,
+    ReadingKind | None,
     Option(help="Read conditions exactly where possible, or by the NLI model alone."),
 ]
 Workers = Annotated[int | None, Option(min=1, help="Label on this many Ray workers.")]

@@ -45,7 +45,7 @@ class Linear(Trained):
     )
 
 
-class Generator(Trained):
+class GeneratorSettings(Trained):
     train: bool | None = None
     model: ModelName = "google/flan-t5-small"
     initial_steps: PositiveInt = 50
@@ -67,7 +67,7 @@ class Explanations(Settings):
     keep_originals: bool = False
 
 
-class Em(Settings):
+class EmSettings(Settings):
     iterations: PositiveInt = 2
     patience: PositiveInt = 1
     e_step: bool = True
@@ -102,10 +102,10 @@ class ElvRun(Run, Answered):
     actors_per_gpu: PositiveInt = 1
     predictor: Predictor = Predictor()
     linear: Linear = Linear()
-    generator: Generator = Generator()
+    generator: GeneratorSettings = GeneratorSettings()
     retrieval: Retrieval = Retrieval()
     explanations: Explanations = Explanations()
-    em: Em = Em()
+    em: EmSettings = EmSettings()
     self_training: SelfTraining = SelfTraining()
 
     @model_validator(mode="after")

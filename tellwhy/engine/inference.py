@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 # Below this many encoder passes, starting Ray would take longer than it saves.
 _PASSES_WORTH_A_CLUSTER = 200_000
 _VALUES_PER_PIECE = 4_000_000
-_DOUBTS = b"tellwhy.doubts"
+_ROW_WARNINGS = b"tellwhy.doubts"  # as unfinished jobs have it stored
 
 
 class BatchFunction(Protocol):
@@ -58,17 +58,21 @@ def joined(rows: pa.Table, results: pa.Table) -> pa.Table:
     return append_columns(rows, dict(zip(results.column_names, results.columns, strict=True)))
 
 
-def with_doubts(results: pa.Table, doubts: Mapping[str, int]) -> pa.Table:
+def with_row_warnings(results: pa.Table, row_warnings: Mapping[str, int]) -> pa.Table:
     """Warnings, each with {} for its count of rows, which a job adds up and logs once."""
-    return results.replace_schema_metadata({_DOUBTS: json.dumps(doubts)}) if doubts else results
+    return (
+        results.replace_schema_metadata({_ROW_WARNINGS: json.dumps(row_warnings)})
+        if row_warnings
+        else results
+    )
 
 
-def doubts_in(results: pa.Table) -> dict[str, int]:
-    return json.loads((results.schema.metadata or {}).get(_DOUBTS, "{}"))
+def row_warnings_in(results: pa.Table) -> dict[str, int]:
+    return json.loads((results.schema.metadata or {}).get(_ROW_WARNINGS, "{}"))
 
 
-def log_doubts(doubts: Mapping[str, int]) -> None:
-    for warning, rows in doubts.items():
+def log_row_warnings(row_warnings: Mapping[str, int]) -> None:
+    for warning, rows in row_warnings.items():
         if rows:  # not `format`, as a warning may quote the user's text
             logger.warning("%s", warning.replace("{}", f"{rows:,}", 1))
 
@@ -85,7 +89,7 @@ class Planner:
 
     @property
     def wants_workers(self) -> bool:
-        """They are asked for, or there is a cluster to keep a large input off the driver."""
+        """Whether workers were asked for, or a cluster can keep a large input off the driver."""
         return bool(self.workers or self.gpus) or self._is_for_the_cluster
 
     @property
@@ -163,11 +167,11 @@ def map_source(
             call = partial(results_of, function)
             results = list(mapping.stream_results(call, pieces, layout, "labelling"))
             pairs = zip(map(Piece.read, pieces), results, strict=True)
-    doubts: Counter[str] = Counter()
+    row_warnings: Counter[str] = Counter()
     for rows, table in pairs:
-        doubts.update(doubts_in(table))
+        row_warnings.update(row_warnings_in(table))
         yield rows, table.replace_schema_metadata()
-    log_doubts(doubts)
+    log_row_warnings(row_warnings)
 
 
 def results_of(function: BatchFunction, rows: Rows) -> pa.Table:

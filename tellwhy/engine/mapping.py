@@ -60,12 +60,12 @@ class Encoded(NamedTuple):
     num_rows: int
 
 
-class Result(NamedTuple):
+class PieceResult(NamedTuple):
     table: pa.Table | Encoded
     summary: Any = None  # small JSON, for the driver
 
 
-Function = Callable[[Rows], pa.Table | Result]
+Function = Callable[[Rows], pa.Table | PieceResult]
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,8 @@ def _unchanged(value: Value) -> Value:
     return value
 
 
-def _keep(place: Place, result: pa.Table | Result) -> Part:
-    table, summary = result if isinstance(result, Result) else Result(result)
+def _keep(place: Place, result: pa.Table | PieceResult) -> Part:
+    table, summary = result if isinstance(result, PieceResult) else PieceResult(result)
     content = table.content if isinstance(table, Encoded) else parts.to_bytes(table)
     return parts.keep(place, content, table.num_rows, summary)
 

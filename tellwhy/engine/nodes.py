@@ -62,7 +62,7 @@ def refuse_if_it_would_vanish(output: str | Path) -> None:
 
 
 def as_submitted(content: Any) -> Any:
-    """With the paths in a job's working folder made relative, so that they outlast the job."""
+    """Makes the paths in a job's working folder relative, so that they outlast the job."""
     if isinstance(content, dict):
         return {key: as_submitted(value) for key, value in content.items()}
     if isinstance(content, list):

@@ -16,7 +16,7 @@ from ray.data.block import BlockMetadata
 
 from tellwhy.engine.nodes import gpu_count, on_this_node, on_worker_nodes
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.tasks import WorkerResult, outcome_of
+from tellwhy.engine.tasks import WorkerResult, result_of
 from tellwhy.errors import WorkerError, last_line
 
 logger = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ class _Pieces(ray.data.Datasource):
 def _reader(number: int, pickled: bytes) -> Callable[[], list[pa.Table]]:
     def read() -> list[pa.Table]:
         job = pickle.loads(pickled)
-        return [_pack((number, outcome_of(job.read), job.write))]
+        return [_pack((number, result_of(job.read), job.write))]
 
     return read
 
@@ -133,7 +133,7 @@ class _JobActor:
     def __call__(self, block: pa.Table) -> pa.Table:
         done = []
         for number, read, write in _unpack(block):
-            outcome = read if read.error else outcome_of(partial(self._do, read.value, write))
+            outcome = read if read.error else result_of(partial(self._do, read.value, write))
             done.append((number, outcome._replace(messages=read.messages + outcome.messages)))
         return _pack(*done)
 

@@ -88,7 +88,7 @@ def work_on_group(
 
 @dataclass
 class _NodeBoundTorch(BackendConfig):
-    """In place of Ray's TorchConfig, whose rendezvous listens on every interface."""
+    """Replaces Ray's TorchConfig, whose rendezvous listens on every interface."""
 
     backend: str
 

@@ -118,7 +118,7 @@ class RunFolder:
 
 
 def stored_identity(model: Place) -> dict[str, Any]:
-    """Of the run that was started there. Empty if there is none, or `check` would refuse it."""
+    """The identity of the run in that folder. Empty if there is none, or it cannot resume."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         return _read_record(model)[1]
     return {}

@@ -34,7 +34,7 @@ class WorkerResult(NamedTuple):
         return self.value
 
 
-def outcome_of(call: Callable[[], Any]) -> WorkerResult:
+def result_of(call: Callable[[], Any]) -> WorkerResult:
     ours = logging.getLogger("tellwhy")
     ours.addHandler(_keep_logged)
     ours.setLevel(logging.INFO)
@@ -49,7 +49,7 @@ def outcome_of(call: Callable[[], Any]) -> WorkerResult:
 
 def run_as_tasks(calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
     """Each call's result, in order."""
-    task = ray.remote(outcome_of).options(scheduling_strategy="DEFAULT")
+    task = ray.remote(result_of).options(scheduling_strategy="DEFAULT")
     waiting, said = [task.remote(call) for call in calls], set[tuple[int, str]]()
     try:
         for reference in waiting:

@@ -8,7 +8,7 @@ from tellwhy.data.io.yaml_files import one_line
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.glossary import Glossary
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.english.condition.doubts import Entry
+from tellwhy.explanations.english.condition.ambiguity import Entry
 from tellwhy.explanations.readings import Reading, read_one
 from tellwhy.explanations.rules.printing import as_when
 from tellwhy.explanations.table.profile import TableProfile

@@ -60,7 +60,7 @@ class Decision:
     # [rows, 1 or labels]: the rule that did most for each label that was given, if that was asked.
     deciding: NDArray[np.integer]
 
-    def doubts(self) -> Counter[str]:
+    def row_warnings(self) -> Counter[str]:
         counts = np.bincount(self.ties).tolist()
         return Counter({TIE_WARNINGS[Tie(at)]: n for at, n in enumerate(counts) if at and n})
 

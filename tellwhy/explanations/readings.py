@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tellwhy.data.task.definition import Explanation, Task
 from tellwhy.errors import TellwhyError, suggest
-from tellwhy.explanations.english.condition.doubts import Entry
+from tellwhy.explanations.english.condition.ambiguity import Entry
 from tellwhy.explanations.english.condition.parsing import Parsed
 from tellwhy.explanations.english.condition.prose import prose_columns
 from tellwhy.explanations.english.outcome.sharing import has_no_condition

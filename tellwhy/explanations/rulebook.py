@@ -167,17 +167,19 @@ class Rulebook:
             return "count", condition.count, *(self._plan(p, sentence) for p in condition.parts)
         return "exact", self._subtrees.setdefault(condition, len(self._subtrees))
 
-    def exact_truth(self, table: pa.Table, doubts: Counter[str] | None = None) -> NDArray[np.int8]:
+    def exact_truth(
+        self, table: pa.Table, row_warnings: Counter[str] | None = None
+    ) -> NDArray[np.int8]:
         """[R, X]: +1 where a subtree holds, -1 where it fails, 0 where that is unknown.
 
-        `doubts` gains warnings about the cells, each with {} for its count of rows.
+        `row_warnings` gains warnings about the cells, each with {} for its count of rows.
         """
         evaluator = Evaluator(table, self.profile, self.today)
         truth = np.empty((len(self._subtrees), len(table)), np.int8)
         for row, subtree in zip(truth, self._subtrees, strict=True):
             row[:] = evaluator.truth(subtree)
-        if doubts is not None:
-            doubts.update(evaluator.doubts())
+        if row_warnings is not None:
+            row_warnings.update(evaluator.row_warnings())
         return truth.T
 
     def truth(self, exact: Array, neural: Array, xp: Any = np) -> Array:
@@ -205,12 +207,15 @@ class Rulebook:
         return truth * xp.asarray(counted.T, device=truth.device)
 
     def truth_of(
-        self, table: pa.Table, neural: Floats | None = None, doubts: Counter[str] | None = None
+        self,
+        table: pa.Table,
+        neural: Floats | None = None,
+        row_warnings: Counter[str] | None = None,
     ) -> NDArray[Any]:
         """[R, E]: 0 is unknown or overruled. Without `neural` [R, C], clauses are unknown."""
         if neural is None:
             neural = np.zeros((len(table), len(self.clauses)), np.int8)
-        return self.standing(self.truth(self.exact_truth(table, doubts), neural))
+        return self.standing(self.truth(self.exact_truth(table, row_warnings), neural))
 
     def evidence(self, exact: Array, neural: Array, xp: Any = np) -> tuple[Array, Array]:
         """Entailment and contradiction scores, each [R, E]."""

@@ -107,12 +107,12 @@ class TextRules:
         sides = self.rulebook.sides
         return sides.favoured[exact & sides.is_decisive & ~self.is_remainder].any(axis=0)
 
-    def held(self, table: pa.Table, neural: Floats | None, doubts: Counter[str]) -> Mask:
+    def held(self, table: pa.Table, neural: Floats | None, row_warnings: Counter[str]) -> Mask:
         """[R, E]: where each rule holds, and no narrower or earlier one overrules it."""
         if not self.rulebook.active:
             return np.zeros((len(table), 0), bool)
         table = with_position_columns(table, self.task, self.positions)
-        return holding(self.rulebook.truth_of(table, neural, doubts)) & ~self.is_remainder
+        return holding(self.rulebook.truth_of(table, neural, row_warnings)) & ~self.is_remainder
 
     @cached_property
     def _log_odds(self) -> Floats:

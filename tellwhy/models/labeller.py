@@ -20,7 +20,7 @@ class Labelled:
     choices: Choices
     reasons: Mapping[str, pa.Array] = field(default_factory=dict)
     # Warnings, each with {} where its count of rows goes, so that a job can add the batches up.
-    doubts: Mapping[str, int] = field(default_factory=dict)
+    row_warnings: Mapping[str, int] = field(default_factory=dict)
 
 
 class Labeller(Protocol):
@@ -50,7 +50,7 @@ def require_same_labels(given: Task, own: Task, model: str) -> None:
 
 
 def require_own_task(given: Task, own: Task, model: str) -> None:
-    """For a model that learnt its task in training, and would take no notice of a changed one."""
+    """Refuses a changed task, which a model that learnt its own in training would ignore."""
     require_same_labels(given, own, model)
     learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback", "shares")
     if changed := [key for key in learnt if getattr(given, key) != getattr(own, key)]:

@@ -38,7 +38,7 @@ def uses_bf16(device: torch.device) -> bool:
 
 
 def avoid_cudnn_attention(device: torch.device) -> None:
-    """It builds a plan for each new shape, and batches by length keep making new ones."""
+    """cuDNN plans anew for each shape, and batches by length keep making new shapes."""
     if device.type == "cuda":
         torch.backends.cuda.enable_cudnn_sdp(False)
 

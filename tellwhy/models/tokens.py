@@ -36,7 +36,7 @@ class Tokens:
         return self.lengths.cumsum() - self.lengths
 
     def padded(self, device: torch.device, rows: ArrayLike | None = None) -> dict[str, Tensor]:
-        """Those rows, or all, with their `attention_mask`: [rows, tokens]."""
+        """Pads the chosen rows, or all, and adds their `attention_mask`: [rows, tokens]."""
         at = slice(None) if rows is None else np.asarray(rows)
         lengths, starts = self.lengths[at, None], self._starts[at, None]
         width = padded_width(int(lengths.max()), device, most=int(self.lengths.max()))

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Label
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.inference import log_doubts, map_dataset, map_source
+from tellwhy.engine.inference import log_row_warnings, map_dataset, map_source
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
 from tellwhy.pipelines.labelling import checking, evaluating
@@ -119,12 +119,12 @@ def labelled(opened: OpenModel, rows: Any, explain: bool) -> Iterator[Labelled]:
         yield from (_read_back(labeller, results) for _, results in map_source(function, source))
         return
     # Exact rules need neither workers nor a progress bar.
-    doubts: Counter[str] = Counter()
+    row_warnings: Counter[str] = Counter()
     for batch in source.batches(min(_ROWS_AT_ONCE, _PROBABILITIES_AT_ONCE // len(task.labels))):
         part = labeller.label(without_target(batch, task), explain)
-        doubts.update(part.doubts)
+        row_warnings.update(part.row_warnings)
         yield part
-    log_doubts(doubts)
+    log_row_warnings(row_warnings)
 
 
 def _read_back(labeller: Labeller, results: pa.Table) -> Labelled:

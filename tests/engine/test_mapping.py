@@ -16,7 +16,7 @@ from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.storage.places import Place
 from tellwhy.engine import inference, mapping
-from tellwhy.engine.mapping import Result, map_pieces, stream_parts
+from tellwhy.engine.mapping import PieceResult, map_pieces, stream_parts
 from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.labelling import predicting
@@ -36,7 +36,7 @@ class Doubled:
             os._exit(1)
         logging.getLogger("tellwhy.test").warning("Doubling.")
         doubled = pa.table({"twice": rows.table["n"].to_numpy() * 2})
-        return Result(doubled, {"first": rows.first_row, "process": os.getpid()})
+        return PieceResult(doubled, {"first": rows.first_row, "process": os.getpid()})
 
 
 def numbers(folder):

@@ -132,11 +132,11 @@ def test_a_mistake_gets_its_position_and_a_mend(when, position, help_):
 
 
 def test_a_division_by_zero_and_an_impossible_date_are_counted():
-    doubts = Counter()
-    read("profit / sales > 1 or ordered > today").exact_truth(TABLE, doubts)
-    dates, zeros = sorted(doubts, reverse=True)
+    row_warnings = Counter()
+    read("profit / sales > 1 or ordered > today").exact_truth(TABLE, row_warnings)
+    dates, zeros = sorted(row_warnings, reverse=True)
     assert "'2026-02-30'" in dates and "divides by zero" in zeros
-    assert set(doubts.values()) == {1}
+    assert set(row_warnings.values()) == {1}
 
 
 @pytest.mark.parametrize("column", ["code", "profit"])

@@ -146,13 +146,13 @@ def test_long_text_is_cut_around_its_aspect_or_entities(tiny_encoder):
     features = TextFeatures(
         TextReader(TASK, ["text"], ["aspect"]), 20, tiny_encoder, None, "focus", None
     )
-    long, short = features(table, doubts := Counter()).to_pylist()
+    long, short = features(table, row_warnings := Counter()).to_pylist()
     assert "the lift is slow" in long["text"] and len(long["text"].split()) <= 20
-    assert short["text"] == "short" and doubts["{} texts were cut to 20 tokens."] == 1
+    assert short["text"] == "short" and row_warnings["{} texts were cut to 20 tokens."] == 1
 
     features = TextFeatures(TextReader(TASK, ["text"], []), 20, tiny_encoder, None, "focus", None)
     [row] = features(
-        pa.table({"text": [f"{filler} SUBJ {filler} OBJ {filler}"]}), doubts
+        pa.table({"text": [f"{filler} SUBJ {filler} OBJ {filler}"]}), row_warnings
     ).to_pylist()
     assert all(marker in row[part] for marker in ("SUBJ", "OBJ") for part in ("text", "subject"))
 

@@ -16,7 +16,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import load_task
 from tellwhy.pipelines.elv import pool, training_rows
 from tellwhy.pipelines.elv.assessing import to_keep
-from tellwhy.pipelines.elv.diagnosis import RuleAgreement, doubts
+from tellwhy.pipelines.elv.diagnosis import RuleAgreement, signs_of_failure
 from tellwhy.pipelines.elv.inputs import read_inputs
 from tellwhy.pipelines.training import job_for
 from tests import tickets
@@ -164,7 +164,7 @@ def test_a_large_pool_about_aspects_is_not_taken_for_plain_text(tmp_path, monkey
 )
 def test_it_warns_of_shares_and_sources_that_cannot_be_trusted(shares, first, kappa, ruled, told):
     task = load_task({"labels": ["a", "b"]})
-    warnings = list(doubts(task, np.array(shares), np.array(first), kappa, ruled))
+    warnings = list(signs_of_failure(task, np.array(shares), np.array(first), kappa, ruled))
     assert len(warnings) == bool(told) and told in "".join(warnings)
 
 

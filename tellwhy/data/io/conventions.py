@@ -121,7 +121,7 @@ def _decimal_marks(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes 
         by_kind[file.contents.kind] |= found
     marks = []
     for file, found in zip(files, proved, strict=True):
-        mark, doubt = _only(found), file.contents.notation.doubts.get(DECIMAL_HINT)
+        mark, doubt = _only(found), file.contents.notation.ambiguous.get(DECIMAL_HINT)
         if doubt and not mark:
             mark = _only(by_kind[file.contents.kind])
             if not mark and file.contents.kind == ";":
@@ -138,7 +138,7 @@ def _date_orders(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | 
     anywhere = set().union(*proved)
     orders, guesses = [], []
     for file, found in zip(files, proved, strict=True):
-        order, doubt = _only(found), file.contents.notation.doubts.get(DAYFIRST_HINT)
+        order, doubt = _only(found), file.contents.notation.ambiguous.get(DAYFIRST_HINT)
         if doubt and anywhere and not found:
             # Hardly any country that writes dates with points puts the month first.
             order = b"1" if "." in doubt[:3] else _only(anywhere) or b"0"

@@ -91,9 +91,9 @@ class Evaluator:
                 return self._by_words(condition)
         return np.zeros(self._rows, np.int8)
 
-    def doubts(self) -> dict[str, int]:
+    def row_warnings(self) -> dict[str, int]:
         """Warnings about the cells that were used, each with {} for its count of rows."""
-        found = self.view.doubts() | self._odd_answers
+        found = self.view.row_warnings() | self._odd_answers
         if count := np.count_nonzero(self.calculator.divided_by_zero):
             found[_DIVIDED_BY_ZERO] = int(count)
         return found

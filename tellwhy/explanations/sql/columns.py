@@ -12,7 +12,7 @@ from tellwhy.explanations.table.cells import cell_key
 from tellwhy.explanations.table.profile import TableProfile
 
 
-class Columns:
+class SqlColumns:
     """`assumed` gathers the type that each column is taken to have."""
 
     def __init__(self, profile: TableProfile, dialect: str) -> None:

@@ -27,7 +27,7 @@ from tellwhy.explanations.rules.conditions import (
 )
 from tellwhy.explanations.rules.keywords import Keyword, keyword_of
 from tellwhy.explanations.rules.terms import Arithmetic, Cell
-from tellwhy.explanations.sql.columns import Columns
+from tellwhy.explanations.sql.columns import SqlColumns
 from tellwhy.explanations.sql.logic import (
     NotInSql,
     Sql,
@@ -49,7 +49,7 @@ _ONLY_IN_RE2 = re.compile(r"\(\?|\[:|[*+?}]\?|\\[^\WdDsSwW]")
 
 
 class Conditions:
-    def __init__(self, columns: Columns, today: date) -> None:
+    def __init__(self, columns: SqlColumns, today: date) -> None:
         self._columns = columns
         self._profiles = columns.profiles
         self._terms = Terms(columns, today)

@@ -10,7 +10,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.explanations.settling import counts_from_today, named
-from tellwhy.explanations.sql.columns import Columns
+from tellwhy.explanations.sql.columns import SqlColumns
 from tellwhy.explanations.sql.conditions import Conditions
 from tellwhy.explanations.sql.logic import NotInSql
 from tellwhy.explanations.sql.voting import label_of_a_row
@@ -31,7 +31,7 @@ def as_sql(book: Rulebook, strengths: Floats, weights: Floats, dialect: str) -> 
         raise TellwhyError(
             f"The task has {len(book.active):,} rules, and SQL is written for {_MOST_RULES:,}."
         )
-    columns = Columns(book.profile, dialect)
+    columns = SqlColumns(book.profile, dialect)
     conditions = Conditions(columns, book.today)
     holds, fails = [], []
     for rule, condition, strength in zip(book.active, book.conditions, strengths, strict=True):
@@ -54,7 +54,7 @@ def as_sql(book: Rulebook, strengths: Floats, weights: Floats, dialect: str) -> 
     return f"{_comment(book, columns)}\n{label.sql(dialect, pretty=True)}"
 
 
-def _comment(book: Rulebook, columns: Columns) -> str:
+def _comment(book: Rulebook, columns: SqlColumns) -> str:
     lines = [f"The label, for {DIALECTS[columns.dialect]}. It assumes these column types:"]
     lines += [f"  {_quoted(name)}: {kind}" for name, kind in columns.assumed.items()]
     lines.append("A number or a date that is missing must be NULL.")

@@ -16,7 +16,7 @@ from tellwhy.explanations.rules.terms import (
     is_date,
     within,
 )
-from tellwhy.explanations.sql.columns import Columns
+from tellwhy.explanations.sql.columns import SqlColumns
 from tellwhy.explanations.sql.logic import (
     NotInSql,
     Sql,
@@ -40,7 +40,7 @@ _ROUNDING_ERROR = 1e-13  # of a calculation's usual size: 0.1 + 0.2 must be 0.3,
 
 
 class Terms:
-    def __init__(self, columns: Columns, today: date) -> None:
+    def __init__(self, columns: SqlColumns, today: date) -> None:
         self._columns = columns
         self._today = day_number(today)
 

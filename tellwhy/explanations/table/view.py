@@ -175,7 +175,7 @@ class TableView:
         blanks = column.blanks | {"[]"} if column.kind == "list" else column.blanks
         return words.spread(words.among(blanks), True)
 
-    def doubts(self) -> dict[str, int]:
+    def row_warnings(self) -> dict[str, int]:
         """Warnings about the columns that were used, each with {} for its count of rows."""
         found = {
             f"The column '{name}' is missing from {{}} of the rows.": self.rows

@@ -83,11 +83,11 @@ class TextFeatures(FieldsOnly):
         return tokenizer
 
     def __call__(
-        self, table: pa.Table, doubts: Counter[str], report: Report | None = None
+        self, table: pa.Table, row_warnings: Counter[str], report: Report | None = None
     ) -> pa.Table:
-        """Prepares one row or more. It keeps columns that begin with `_`, and adds to `doubts`."""
+        """Prepares one row or more. It keeps columns that begin with `_`, and counts warnings."""
         batch = self.evidence and self.evidence.read(table, None if self.nli else report)
-        read = batch.texts if batch else self.reader.read(table, doubts)
+        read = batch.texts if batch else self.reader.read(table, row_warnings)
         whole = [item.text for item in read]
         long = self._too_long(
             {part for item in read for part in (item.text, item.focus, item.subject)}
@@ -95,7 +95,7 @@ class TextFeatures(FieldsOnly):
         texts = self._cut(whole, long, [item.anchors for item in read])
         was_cut = [text != item for text, item in zip(texts, whole, strict=True)]
         if self.tokenizer:
-            doubts[f"{{}} texts were cut to {self.max_length} tokens."] += sum(was_cut)
+            row_warnings[f"{{}} texts were cut to {self.max_length} tokens."] += sum(was_cut)
         focuses = self._cut([item.focus for item in read], long)
         starts = [item.anchors[0][0] if item.anchors else -1 for item in read]
         entailment = np.zeros((len(read), len(self.task.classes), 2), np.float32)
@@ -117,18 +117,20 @@ class TextFeatures(FieldsOnly):
                 if not self.tokenizer:
                     texts, focuses = whole, [item.focus for item in read]
                 windows = self.embedder.read(focuses if self.retrieve_by == "focus" else texts)
-                doubts[cut_warning(self.max_length)] += windows.was_cut.sum() * (not self.tokenizer)
+                row_warnings[cut_warning(self.max_length)] += windows.was_cut.sum() * (
+                    not self.tokenizer
+                )
             columns["vector"] = as_lists(windows.text_vectors)
             if self.reader.cleans or not self.tokenizer:  # for a linear learner
                 columns["tokens"] = windows.text_tokens()
         if self.evidence and batch:
             columns |= self.evidence.as_columns(batch)
-            doubts.update(batch.doubts)
+            row_warnings.update(batch.row_warnings)
         kept = {name: table[name] for name in table.column_names if name.startswith("_")}
         return pa.table(columns | kept)
 
     def _too_long(self, texts: set[str]) -> set[str]:
-        """Those with more than `max_length` tokens."""
+        """The texts that have more than `max_length` tokens."""
         if not self.tokenizer:
             return set()
         long = [text for text in texts if len(text) > self.max_length]

@@ -108,21 +108,27 @@ class ElvModel(FieldsOnly):
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         if not len(table):
             return no_rows(self.task, _REASONS if explain else {})
-        answers, steps, doubts = answers_of(self.task), _Steps(report, 2 + explain), Counter[str]()
-        rows = self.features(table, doubts, steps.next())
+        answers, steps, row_warnings = (
+            answers_of(self.task),
+            _Steps(report, 2 + explain),
+            Counter[str](),
+        )
+        rows = self.features(table, row_warnings, steps.next())
         found = self.elv.retrieve(rows)
         logits = self.elv.logits(rows, found, steps.next())
         has_text = pc.not_equal(rows["text"], "").to_numpy()
         probabilities, choices = answers.choose(answers.probabilities(logits), has_text)
         if not explain:
-            return Labelled(probabilities, choices, doubts=+doubts)
+            return Labelled(probabilities, choices, row_warnings=+row_warnings)
         explained, labels = np.nonzero(answers.members(choices) & has_text[:, None])
         lists = found.lists()
         sentences = Explainer(self.elv).for_users(
             rows.take(explained), labels, [lists[row] for row in explained], steps.next()
         )
         reasons = joined(explained, sentences, len(rows)), retrieved_column(found)
-        return Labelled(probabilities, choices, dict(zip(_REASONS, reasons, strict=True)), +doubts)
+        return Labelled(
+            probabilities, choices, dict(zip(_REASONS, reasons, strict=True)), +row_warnings
+        )
 
 
 class _Steps:

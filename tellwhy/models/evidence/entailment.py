@@ -55,7 +55,9 @@ class DescriptionEntailment:
         assert batch.nli
         task, texts = batch.rules.task, batch.texts
         premises = [word_windows(text, batch.window) for text in texts]
-        batch.doubts[cut_warning(batch.window)] += sum(len(own) > MOST_WINDOWS for own in premises)
+        batch.row_warnings[cut_warning(batch.window)] += sum(
+            len(own) > MOST_WINDOWS for own in premises
+        )
         owners = [row for row, own in enumerate(premises) for _ in own[:MOST_WINDOWS]]
         evidence = against_neutral(
             task,

@@ -154,14 +154,16 @@ class Evidence(FieldsOnly):
 
     def read(self, table: pa.Table, report: Report | None = None) -> TextBatch:
         """Cleans and embeds one row or more, and finds the rules that hold."""
-        doubts: Counter[str] = Counter()
-        texts, windows = self.reader.read(table, doubts), None
+        row_warnings: Counter[str] = Counter()
+        texts, windows = self.reader.read(table, row_warnings), None
         if self.embedder:
             windows = self.embedder.read([text.text for text in texts], report)
-            doubts[cut_warning(self.window)] += int(windows.was_cut.sum())
-        held = self._held(self.reader.for_rules(table), doubts)
+            row_warnings[cut_warning(self.window)] += int(windows.was_cut.sum())
+        held = self._held(self.reader.for_rules(table), row_warnings)
         report = None if windows else report
-        return TextBatch(self.rules, texts, windows, held, self.window, self.nli, doubts, report)
+        return TextBatch(
+            self.rules, texts, windows, held, self.window, self.nli, row_warnings, report
+        )
 
     def score(self, batch: TextBatch) -> Scores:
         for source in self.sources:
@@ -187,14 +189,14 @@ class Evidence(FieldsOnly):
         held[pc.list_parent_indices(column).to_numpy(), pc.list_flatten(column).to_numpy()] = True
         return held
 
-    def _held(self, table: pa.Table, doubts: Counter[str]) -> Mask:
+    def _held(self, table: pa.Table, row_warnings: Counter[str]) -> Mask:
         clauses = self.rules.rulebook.clauses
         neural = np.zeros((len(table), len(clauses)), np.float32)
         if self.nli and self.nli_clauses:
             pairs = clause_pairs(table, [clauses[at] for at in self.nli_clauses])
             truths = [clause_truth(self.nli.score(own)) for own in pairs]
             neural[:, self.nli_clauses] = np.transpose(truths)
-        return self.rules.held(table, neural, doubts)
+        return self.rules.held(table, neural, row_warnings)
 
 
 def read_arrays(file: Place) -> dict[str, Any]:

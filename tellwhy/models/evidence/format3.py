@@ -119,7 +119,7 @@ class Format3Evidence(Evidence):
         }
 
         def premise(row: int, label: int) -> str:
-            """Of a long text, the window that is most like the label."""
+            """Returns the window of a long text that is most like the label."""
             first, end = read.firsts[row : row + 2]
             if end - first == 1 and not read.was_cut[row]:
                 return batch.texts[row].text

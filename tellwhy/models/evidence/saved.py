@@ -139,7 +139,7 @@ class FittedTask:
         if explain:
             given = answers_of(self.task).members(choices) & covered[:, None]
             reasons["explanation"] = self._reasons(table, batch, given)
-        return Labelled(probabilities, choices, reasons, +batch.doubts)
+        return Labelled(probabilities, choices, reasons, +batch.row_warnings)
 
     def decide(self, batch: TextBatch) -> tuple[Floats, Choices, Mask]:
         """Each row's probabilities and labels, and whether it has any evidence."""

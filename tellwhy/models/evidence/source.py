@@ -26,7 +26,7 @@ class TextBatch:
     held: Mask  # [rows, rules]
     window: int  # tokens
     nli: LazyEncoder | None
-    doubts: Counter[str]
+    row_warnings: Counter[str]
     report: Report | None = None
     scores: Scores = field(default_factory=dict)
 

@@ -83,7 +83,7 @@ class LazyEncoder:
 
 @dataclass
 class RememberingEncoder(LazyEncoder):
-    """It keeps its first scores, as labelling often meets the rows of fitting."""
+    """Caches its first scores, as labelling often meets the rows that were fitted on."""
 
     _known: dict[Pair, NDArray[np.float32]] = field(default_factory=dict, repr=False, init=False)
 

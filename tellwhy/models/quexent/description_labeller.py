@@ -23,7 +23,7 @@ class DescriptionLabeller:
 
     @property
     def columns(self) -> list[str]:
-        """It reads whichever cells a row has, and needs only these."""
+        """The columns that it needs. It also reads any others that a row has."""
         return described_columns(self.task)
 
     @property

@@ -82,21 +82,21 @@ class TableLabeller:
             np.concatenate([part.probabilities for part in parts]),
             np.concatenate([part.choices for part in parts]),
             {"explanation": pa.concat_arrays(reasons)} if explain else {},
-            sum((Counter(part.doubts) for part in parts), Counter()),
+            sum((Counter(part.row_warnings) for part in parts), Counter()),
         )
 
     def _by_rules(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
         rulebook = self.rulebook
-        doubts: Counter[str] = Counter()
+        row_warnings: Counter[str] = Counter()
         neural = clause_truth(self.scores(table, report)) if rulebook.clauses else None
-        truth = rulebook.truth_of(table, neural, doubts)
+        truth = rulebook.truth_of(table, neural, row_warnings)
         decision = self.decider.decide(truth, explain)
-        doubts.update(decision.doubts())
+        row_warnings.update(decision.row_warnings())
         reasons = {}
         if explain:
             rows, rules = decision.causes()
             reasons["explanation"] = rulebook.reasons(table, rows, rules, truth[rows, rules] > 0)
-        return Labelled(decision.probabilities, decision.choices, reasons, doubts)
+        return Labelled(decision.probabilities, decision.choices, reasons, row_warnings)
 
     def _by_the_encoder(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
         """Labels as the paper and its baselines do, for which every row has evidence."""
@@ -105,14 +105,14 @@ class TableLabeller:
         if verdict.pulls is not None and self.task.combine == "first":
             covered = verdict.pulls.any(axis=1)
         probabilities, choices = answers.choose(answers.probabilities(verdict.logits), covered)
-        reasons, doubts = {}, {}
+        reasons, row_warnings = {}, {}
         if not self.task.multi_label:
             is_tied = covered & (leading_labels(verdict.logits).sum(axis=1) > 1)
-            doubts[TIE_WARNINGS[Tie.FIRST_LABEL]] = int(is_tied.sum())
+            row_warnings[TIE_WARNINGS[Tie.FIRST_LABEL]] = int(is_tied.sum())
         if explain:
             given = answers.members(choices) & covered[:, None]
             reasons["explanation"] = self._reasons(table, verdict, given)
-        return Labelled(probabilities, choices, reasons, +Counter(doubts))
+        return Labelled(probabilities, choices, reasons, +Counter(row_warnings))
 
     def _reasons(self, table: pa.Table, verdict: TaskScores, given: NDArray[Any]) -> pa.Array:
         """For each row, the explanation that did most for its labels."""

@@ -34,7 +34,7 @@ def quantifier_key(reading: Reading) -> str | None:
 
 
 def gain_key(reading: Reading) -> str:
-    """One sentence may hold a rule for each of several labels."""
+    """Names a rule's learned weight. One sentence may hold a rule for each of several labels."""
     return f"{'not ' * reading.negated}{list(reading.labels)}: {reading.text}"
 
 

@@ -24,7 +24,7 @@ _NO_ROW = Passage(text="none", subject="", span=[])
 
 
 class StudentEncoder(Trainable):
-    """It trains on passages, each with the teacher's probabilities as `target`."""
+    """The student. It trains on passages, with the teacher's probabilities as `target`."""
 
     def __init__(self, name: str | Path, given: StudentInput) -> None:
         super().__init__()

@@ -105,8 +105,8 @@ class Student:
             logger.warning("A distilled model gives no reasons. Ask its teacher for those.")
         reasons = {"explanation": pa.nulls(len(passages), pa.string())} if explain else {}
         was_cut = f"{{}} texts were cut to {self.input.max_length} tokens."
-        doubts = {was_cut: shortened} if shortened else {}
-        return Labelled(*answers.choose(probabilities, has_text), reasons, doubts)
+        row_warnings = {was_cut: shortened} if shortened else {}
+        return Labelled(*answers.choose(probabilities, has_text), reasons, row_warnings)
 
     def logits(self, passages: list[Passage], report: Report | None = None) -> NDArray[np.float32]:
         if self._on_gpu:

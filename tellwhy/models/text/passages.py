@@ -53,7 +53,7 @@ class TextReader:
         cells = [self._cells(table, name).fill_null("") for name in self.text_columns]
         return pc.binary_join_element_wise(*cells, "\n") if len(cells) > 1 else cells[0]
 
-    def read(self, table: pa.Table, doubts: Counter[str]) -> list[Text]:
+    def read(self, table: pa.Table, row_warnings: Counter[str]) -> list[Text]:
         joined = self.joined(table)
         if not self.field_columns and not has_markers(joined):
             plain = pc.utf8_trim_whitespace(joined).to_pylist()
@@ -61,7 +61,7 @@ class TextReader:
         rows = select_columns(table, self.field_columns).append_column("_text", joined)
         rows = rows.rename_columns({"_text": self.task.text_column})
         texts = [read_text(row, self.task) for row in rows.to_pylist()]
-        doubts[_ASTRAY] += sum(text.is_astray for text in texts)
+        row_warnings[_ASTRAY] += sum(text.is_astray for text in texts)
         return texts
 
     def for_rules(self, table: pa.Table) -> pa.Table:

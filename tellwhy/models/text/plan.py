@@ -161,7 +161,7 @@ def _of_prose_columns(task: Task, rows: pa.Table) -> Plan | None:
 
 
 def _prose_columns(task: Task, rows: pa.Table) -> list[str]:
-    """Those whose cells mostly differ and hold several words, which ids and names do not."""
+    """The columns whose cells mostly differ and hold several words, unlike ids and names."""
 
     def is_prose(column: ColumnProfile) -> bool:
         if column.kind not in ("text", "category") or column.name.casefold() == "explanation":

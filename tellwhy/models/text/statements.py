@@ -98,7 +98,7 @@ def _kept_for_the_rest(rules: TextRules) -> Mask:
 
 
 def unspoken_labels(rules: TextRules, with_rows: Mask | None = None) -> list[str]:
-    """Those that nothing speaks for, and that the task does not keep for the rest."""
+    """The labels that no evidence can give, other than a default or a fallback."""
     is_spoken = ~leftover_labels(rules) | rules.ruled_labels | _kept_for_the_rest(rules)
     if with_rows is not None:
         is_spoken |= with_rows

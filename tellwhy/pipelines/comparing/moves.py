@@ -96,13 +96,13 @@ def _chosen_rows(source: Source, chosen: NDArray[np.bool_]) -> Iterator[tuple[Po
 def _differing(
     old: tuple[str, ...], new: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Without the explanations that both quote, unless there are no others."""
+    """Drops the explanations that both versions quote, unless there are no others."""
     if set(old) == set(new):
         return old, new
     return tuple(t for t in old if t not in new), tuple(t for t in new if t not in old)
 
 
 def _plain(cell: object) -> object:
-    """As JSON can hold it."""
+    """Returns the value in a form that JSON can hold."""
     is_finite = isinstance(cell, float) and np.isfinite(cell)
     return cell if cell is None or is_finite or isinstance(cell, int | str) else value_as_text(cell)

@@ -49,7 +49,7 @@ def describe_shares(task: Task, shares: Floats, first: Floats) -> str:
     return "\n".join(["Each label's share of the pool (and in round 0):", *lines])
 
 
-def doubts(
+def signs_of_failure(
     task: Task, shares: Floats, first: Floats, kappa: float | None, ruled: dict[int, float]
 ) -> Iterator[str]:
     """Warnings about a model that no labelled row has checked.

@@ -20,7 +20,7 @@ _ROWS_TO_WEIGH_RULES = 100
 
 
 def ablated_rows(labelled: pa.Table, reader: TextReader, run: ElvRun) -> pa.Table:
-    """With explanations dropped or corrupted as the run asks. Their rows keep their labels."""
+    """Drops or corrupts explanations as the run asks. Their rows keep their labels."""
     settings, chance = run.explanations, random.Random(run.seed)
     explanations: list[str | None] = labelled["_explanation"].to_pylist()
     explained = [index for index, text in enumerate(explanations) if text]
@@ -54,7 +54,7 @@ def rules_for(reader: TextReader, sample: pa.Table, labelled: pa.Table, run: Elv
 
 
 def with_columns(rows: pa.Table, names: list[str]) -> pa.Table:
-    """With empty cells for any that it lacks: labelled rows need not have all of the pool's."""
+    """Adds missing columns as empty ones: labelled rows need not have all of the pool's."""
     for name in (name for name in names if name not in rows.column_names):
         rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
     return rows
@@ -73,7 +73,7 @@ def _of_rows(task: Task, labelled: pa.Table) -> list[Explanation]:
 
 
 def _corrupted(reader: TextReader, sample: pa.Table, run: ElvRun) -> list[Explanation]:
-    """Each keeps the label and the strength that it had, as a row's explanation does."""
+    """Corrupts the task's explanations. Each keeps its label and strength."""
     task, chance = reader.task, random.Random(run.seed)
     corrupt = _corrupter(reader.joined(sample).to_pylist(), run.explanations.corrupt, chance)
     return [

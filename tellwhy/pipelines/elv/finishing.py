@@ -17,7 +17,7 @@ from tellwhy.models.evidence.label_model import agreement
 from tellwhy.models.evidence.source import RULES, Scores
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
-from tellwhy.pipelines.elv.diagnosis import describe_shares, doubts
+from tellwhy.pipelines.elv.diagnosis import describe_shares, signs_of_failure
 from tellwhy.pipelines.elv.history import History
 from tellwhy.pipelines.elv.rounds import Round, Steps
 from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
@@ -106,4 +106,6 @@ def _warnings(
         found = (scores[RULES] > 0).mean(0)
         ruled = [at for at in np.flatnonzero(evidence.rules.ruled_labels) if at not in stated]
         kappa = agreement(scores) if evidence.is_standardised else None
-        yield from doubts(task, shares, first, kappa, {int(at): found[at] for at in ruled})
+        yield from signs_of_failure(
+            task, shares, first, kappa, {int(at): found[at] for at in ruled}
+        )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tellwhy.config.elv import ElvRun, SelfTraining
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
-from tellwhy.engine.mapping import Result, Rows
+from tellwhy.engine.mapping import PieceResult, Rows
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.elv.features import TextFeatures
@@ -127,15 +127,17 @@ class Prepare:
     features: TextFeatures
     first: int
 
-    def __call__(self, rows: Rows) -> Result:
-        table, doubts = self._wanted(rows), Counter[str]()
+    def __call__(self, rows: Rows) -> PieceResult:
+        table, row_warnings = self._wanted(rows), Counter[str]()
         if not len(table):
-            return Result(pa.table({}), {})
+            return PieceResult(pa.table({}), {})
         table = table.append_column("_number", pa.array(self.first + table["_row"].to_numpy()))
         if evidence := self.features.evidence:
             table = with_columns(table, evidence.rules.columns)
-        prepared = self.features(table.drop_columns("_row"), doubts, rows.report)
-        return Result(prepared, {warning: int(count) for warning, count in doubts.items()})
+        prepared = self.features(table.drop_columns("_row"), row_warnings, rows.report)
+        return PieceResult(
+            prepared, {warning: int(count) for warning, count in row_warnings.items()}
+        )
 
     def _wanted(self, rows: Rows) -> pa.Table:
         positions = rows.first_row + np.arange(len(rows.table))

@@ -36,5 +36,5 @@ def self_train(prepared: PreparedRun, worker: Worker) -> None:
 
 
 def train_first_round(prepared: PreparedRun, worker: Worker) -> None:
-    """By itself, for the trials of a search to share."""
+    """Trains round 0 alone, for the trials of a search to share."""
     Steps(prepared.for_first_rounds(), worker).train(0, [], start=None)

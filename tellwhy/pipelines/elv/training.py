@@ -21,7 +21,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answers import answers_of
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import ShouldContinue
-from tellwhy.engine.inference import log_doubts
+from tellwhy.engine.inference import log_row_warnings
 from tellwhy.engine.launch import launch
 from tellwhy.engine.mapping import (
     InPrecision,
@@ -220,7 +220,7 @@ class ElvJob:
     def _prepared(self, layout: Layout, folder: RunFolder) -> PreparedRun:
         """Embeds and scores every row once, and leaves the results in storage."""
         run, inputs, rules = self.run, self.inputs, self._rules
-        layout, doubts = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
+        layout, row_warnings = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
         models = [
             run.predictor.model_dump(exclude={"training"}),
             run.retrieval.model,
@@ -232,7 +232,7 @@ class ElvJob:
             pieces = source.pieces(rows_per_piece(source.num_rows, _LEAST_PIECE))
             parts = map_pieces(InPrecision(function, run.deepspeed.bf16), pieces, to, layout, name)
             for part in parts:
-                doubts.update(part.summary)
+                row_warnings.update(part.summary)
             return [part for part in parts if part.num_rows]
 
         with folder.step("features", depends_on) as place:
@@ -261,7 +261,7 @@ class ElvJob:
                     logger.info("self_training.cap needs only %s rows from the pool.", f"{count:,}")
                 if self.screen:
                     logger.info("%d rows of the pool pass the screen.", count)
-        log_doubts(doubts)
+        log_row_warnings(row_warnings)
         if not (own or pool):
             raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
         parts = own, validation, audit, pool, inputs.pool.num_rows if inputs.pool else 0

@@ -49,7 +49,7 @@ class Sentence:
 
     @property
     def added_tests(self) -> list[Condition]:
-        """Those by which it was narrowed."""
+        """The tests by which the rule was narrowed."""
         return [test for old, new in self._pairs for test in _parts(new)[len(_parts(old)) :]]
 
     @property
@@ -120,7 +120,7 @@ def policy_with(
 
 
 def pruned(rows: LabelledRows, sentences: list[Sentence], seen: Mask, price: float) -> Policy:
-    """Without the changes that put none of the `seen` rows right, or that do not pay their cost."""
+    """Drops the changes that fix none of the `seen` rows, or that gain less than their cost."""
     made = [sentence for sentence in sentences if sentence.is_changed]
 
     def worth(sentence: Sentence) -> float:

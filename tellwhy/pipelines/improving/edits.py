@@ -37,7 +37,7 @@ _BEYOND_ALL = 1e15
 
 
 class Editor:
-    """It fits every edit to the `seen` rows alone.
+    """Proposes edits to a policy, each fitted to the `seen` rows alone.
 
     A rule holds for a row or it does not. So scoring the rows both ways tells what each one gains
     by being covered, and trees and cut-offs are fitted to those gains.
@@ -85,7 +85,7 @@ class Editor:
         return (*self._rules[:at], *new, *self._rules[at + 1 :])
 
     def _quantified(self, rules: Rules, at: int) -> Rules:
-        """With the quantifier that is nearest to how often the rule at `at` is right."""
+        """Gives the rule at `at` the quantifier that is nearest to how often it is right."""
         rule = rules[at]
         held = self._rows.holds(rule.condition or _NEVER)
         if self._is_first or rule.remainder:
@@ -102,7 +102,7 @@ class Editor:
         return (*rules[:at], new, *rules[at + 1 :])
 
     def _moved(self, at: int, cut: Leaf) -> Rules | None:
-        """With a cut-off at its best value, in each of the rules that its sentence holds."""
+        """Moves a cut-off to its best value, in each of the rules that its sentence holds."""
         if not isinstance(cut, Compare) or cut.operator in ("=", "!="):
             return None
         index = self._rules[at].index

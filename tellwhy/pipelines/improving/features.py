@@ -95,7 +95,7 @@ class Features:
         return Compare(self._ordered[at], ">=" if cut == least else ">", cut)
 
     def _shortened(self, path: list[Condition]) -> Condition:
-        """Without the tests that make no difference beside the others."""
+        """Drops the tests that make no difference beside the others."""
         whole = self._rows.holds(all_of(path))
         for test in list(path):
             rest = [other for other in path if other != test]

@@ -10,7 +10,7 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
 from tellwhy.data.task.splits import spread
-from tellwhy.engine.inference import log_doubts
+from tellwhy.engine.inference import log_row_warnings
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.choices import Choice, choices_for
 from tellwhy.explanations.readings import Reading, problems
@@ -148,7 +148,7 @@ def check(opened: OpenModel, source: Source) -> CheckResult:
     else:
         labeller = _labeller(opened, source)
         rulebook, (whole, examined) = labeller.rulebook, _tallies(labeller, source)
-    log_doubts(examined.doubts)
+    log_row_warnings(examined.row_warnings)
     positions = iter(range(len(rulebook.active)))
     rules = []
     # A fitted model has forgotten the columns that its rules do not read.

@@ -26,7 +26,7 @@ class RuleResults(NamedTuple):
     choices: Choices
     covered: Mask  # [rows]: those with any evidence
     tied: int
-    doubts: Counter[str]
+    row_warnings: Counter[str]
 
 
 RuleResultsOf = Callable[[pa.Table], RuleResults]
@@ -34,23 +34,23 @@ RuleResultsOf = Callable[[pa.Table], RuleResults]
 
 def by_rules(labeller: TableLabeller, table: pa.Table, *, uses_nli: bool) -> RuleResults:
     """Without `uses_nli`, the clauses that need the NLI model count as unknown."""
-    book, doubts = labeller.rulebook, Counter[str]()
+    book, row_warnings = labeller.rulebook, Counter[str]()
     neural: NDArray[Any] = np.zeros((len(table), len(book.clauses)), np.int8)
     if uses_nli and book.clauses:
         neural = clause_truth(labeller.scores(table))
-    truth = book.truth(book.exact_truth(table, doubts), neural)
+    truth = book.truth(book.exact_truth(table, row_warnings), neural)
     standing = book.standing(truth)
     holds, stands = holding(truth).T, holding(standing).T
     remainders = list(book.precedence.remainders)
     holds[remainders] = stands[remainders]
     decision = labeller.decider.decide(standing)
-    doubts.update(decision.doubts())
+    row_warnings.update(decision.row_warnings())
     tied = int(np.count_nonzero(decision.ties))
-    return RuleResults(table, holds, stands, decision.choices, decision.covered, tied, doubts)
+    return RuleResults(table, holds, stands, decision.choices, decision.covered, tied, row_warnings)
 
 
 def by_exact_rules(fitted: FittedTask, table: pa.Table) -> RuleResults:
-    """Of texts, with no model. Guidelines count as unknown."""
+    """Applies a text task's exact rules, with no model. Guidelines count as unknown."""
     rules = fitted.evidence.rules
     cells = fitted.evidence.reader.for_rules(table)
     labeller = TableLabeller(TableTask(Form(), rules.rulebook), Learned(), fitted.nli)
@@ -71,4 +71,4 @@ def by_meaning(fitted: FittedTask, table: pa.Table) -> RuleResults:
     holds = stands | exact.holds.T
     is_left = ~holds[:, ~rules.is_remainder].any(axis=1, keepdims=True)
     holds[:, rules.is_remainder] = stands[:, rules.is_remainder] = is_left
-    return RuleResults(exact.cells, holds.T, stands.T, choices, covered, 0, +batch.doubts)
+    return RuleResults(exact.cells, holds.T, stands.T, choices, covered, 0, +batch.row_warnings)

@@ -15,11 +15,17 @@ from tellwhy.data.io.writing import Destination, Output, check_output, open_outp
 from tellwhy.data.storage.staging import writing_to
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.cluster import check_gpus
-from tellwhy.engine.inference import doubts_in, joined, log_doubts, planning, with_doubts
+from tellwhy.engine.inference import (
+    joined,
+    log_row_warnings,
+    planning,
+    row_warnings_in,
+    with_row_warnings,
+)
 from tellwhy.engine.mapping import (
     ROWS_PER_PIECE,
     Encoded,
-    Result,
+    PieceResult,
     Rows,
     read_on_worker,
     stream_parts,
@@ -62,7 +68,7 @@ class LabelBatch:
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
         if self.min_confidence:
             labelled = sure_enough(task, labelled, self.min_confidence)
-        return with_doubts(pa.table(result_columns(task, labelled)), labelled.doubts)
+        return with_row_warnings(pa.table(result_columns(task, labelled)), labelled.row_warnings)
 
 
 @dataclass(frozen=True)
@@ -73,15 +79,20 @@ class _LabelPiece:
     work: WorkFolder | None
     destination: Destination
 
-    def __call__(self, rows: Rows) -> Result:
+    def __call__(self, rows: Rows) -> PieceResult:
         results = self.work.results(rows) if self.work else None
         if results is None:
             results = self.label(rows.table, rows.report)
-        summary = {"unlabelled": results["prediction"].null_count, "doubts": doubts_in(results)}
+        summary = {
+            "unlabelled": results["prediction"].null_count,
+            "doubts": row_warnings_in(results),
+        }
         table = joined(rows.as_written, results)
         if self.work is None:
-            return Result(table, summary)
-        return Result(Encoded(self.destination.encode(table, rows.first_row), len(table)), summary)
+            return PieceResult(table, summary)
+        return PieceResult(
+            Encoded(self.destination.encode(table, rows.first_row), len(table)), summary
+        )
 
 
 def predict_to(
@@ -144,7 +155,7 @@ def _opened_output(source: Source, destination: Destination) -> Iterator[Output]
         source.check_unchanged()
 
 
-def _write_tables(results: Iterable[Result], source: Source, to: Destination) -> list[Any]:
+def _write_tables(results: Iterable[PieceResult], source: Source, to: Destination) -> list[Any]:
     summaries = []
     with _opened_output(source, to) as output:
         for table, summary in results:
@@ -169,7 +180,7 @@ def _write_parts(parts: Iterable[Part], source: Source, to: Destination) -> list
 
 
 def _report(summaries: list[Any], min_confidence: float) -> None:
-    log_doubts(sum((Counter(summary["doubts"]) for summary in summaries), Counter[str]()))
+    log_row_warnings(sum((Counter(summary["doubts"]) for summary in summaries), Counter[str]()))
     unlabelled = sum(summary["unlabelled"] for summary in summaries)
     if unlabelled and min_confidence:
         logger.info("%d rows are below --min-confidence, and have no prediction.", unlabelled)

@@ -56,7 +56,7 @@ class Tally:
         self.rows = self.labelled = self.right = self.uncovered = self.undecided = self.tied = 0
         self.uncovered_rows: list[int] = []
         self.uncovered_examples: list[dict[str, Any]] = []
-        self.doubts: Counter[str] = Counter()
+        self.row_warnings: Counter[str] = Counter()
         self._met: dict[int, dict[str, Counter[str]]] = {
             at: {}
             for at, condition in enumerate(book.conditions)
@@ -69,7 +69,7 @@ class Tally:
             self._count_rules(outcome.holds, outcome.stands, batch.truth)
             self._count_words(outcome.cells, outcome.holds)
             self._count_uncovered(batch, np.flatnonzero(~outcome.holds.any(axis=0)))
-            self.doubts.update(outcome.doubts)
+            self.row_warnings.update(outcome.row_warnings)
             known = self._answers.answered(batch.truth)
             self.rows += len(known)
             self.undecided += int((~outcome.covered).sum())

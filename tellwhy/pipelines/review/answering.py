@@ -78,7 +78,7 @@ class StandingAnswers:
         self._usable: tuple[Task, dict[str, Answer]] | None = None
 
     def current(self) -> dict[str, Answer]:
-        """By row key. The mapping is never changed, so that other threads may go through it."""
+        """The answers by row key. The mapping never changes, so other threads may read it."""
         with self._lock:
             if (now := stamp(self.log.path)) != self._stamp:
                 self._answers, self._stamp = self.log.current(), now

@@ -21,7 +21,7 @@ _SECONDS_TO_END = 10
 
 
 class Child:
-    """It runs one function at a time, on its main thread. If it dies, the next call restarts it."""
+    """A process that runs one function at a time. If it dies, the next call restarts it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -18,7 +18,7 @@ from tellwhy.pipelines.review import labelling, training
 from tellwhy.pipelines.review.child import Child
 from tellwhy.pipelines.review.conflicts import Conflict
 from tellwhy.pipelines.review.pool import ReviewPool
-from tellwhy.pipelines.review.results import RECORD, Results
+from tellwhy.pipelines.review.results import RECORD, TrainingResults
 
 
 @dataclass
@@ -51,14 +51,16 @@ class Models:
         # Guesses have a process of their own, so that they do not wait for a training.
         self.worker, self._guesser = Child(), Child()
         self.job: BackgroundJob | None = None
-        self.trained: list[Results] = []  # the latest first
+        self.trained: list[TrainingResults] = []  # the latest first
         for record in sorted(home.glob(f"training-*/{RECORD}"))[-2:]:
             with suppress(OSError, ValueError):  # a damaged cache only costs a training
-                if (results := Results(record.parents[1], pool)).record["pool"] == self._rows:
+                if (results := TrainingResults(record.parents[1], pool)).record[
+                    "pool"
+                ] == self._rows:
                     self.trained.insert(0, results)
 
     @property
-    def latest(self) -> Results | None:
+    def latest(self) -> TrainingResults | None:
         return self.trained[0] if self.trained else None
 
     @property
@@ -80,7 +82,7 @@ class Models:
             warnings = self.worker.call(training.retrain, self._run_file, folder)
             record = trained_on | {"pool": self._rows, "warnings": warnings}
             Place.at(folder / RECORD).write_json(record)
-            self.trained = [Results(folder, self._pool), *self.trained[:1]]
+            self.trained = [TrainingResults(folder, self._pool), *self.trained[:1]]
 
         self._pool.source.check_unchanged()  # predictions are matched with rows by position
         self.start("training", work)

@@ -14,7 +14,7 @@ from tellwhy.pipelines.review.training import METRICS, PREDICTIONS
 RECORD = "run/review.json"  # what it was trained on; written last
 
 
-class Results:
+class TrainingResults:
     """Arrays are over the pool's places. Labels are kept by name, as the task may change."""
 
     def __init__(self, folder: Path, pool: ReviewPool) -> None:

@@ -214,7 +214,7 @@ class Review:
         return tuple(str(label) for at, label in enumerate(task.classes) if at in given)
 
     def _shares(self, shares: Json) -> Json:
-        """By the labels' names, as JSON spells `True` otherwise when it is a key."""
+        """The shares by label name, as JSON would respell `True` as a key."""
         task = self.task_file.task
         positions = {task.index_of(label): share for label, share in shares.items()}
         return {str(label): positions.get(at) for at, label in enumerate(task.classes)}

@@ -23,7 +23,7 @@ from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.estimate import estimate
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
-from tellwhy.engine.inference import log_doubts
+from tellwhy.engine.inference import log_row_warnings
 from tellwhy.models.labeller import result_columns
 from tellwhy.pipelines.labelling.opening import OpenModel, open_model
 from tellwhy.pipelines.review.answering import usable, with_unanswered
@@ -75,7 +75,7 @@ def _weigh_rules(run: QuexentRun, folder: Path) -> None:
     labeller = weighed.labeller(source.batches)
     positions = spread(source.num_rows, _NEURAL_ROWS if labeller.passes_per_row else MAX_ROWS)
     labelled = labeller.label(without_target(rows_at(source, positions), task), False)
-    log_doubts(labelled.doubts)
+    log_row_warnings(labelled.row_warnings)
     results = pa.table(result_columns(task, labelled)).select(["prediction", "confidence"])
     shares = kind.totals(labelled.choices) / len(positions)
     metrics = {

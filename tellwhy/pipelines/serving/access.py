@@ -14,7 +14,7 @@ TOKEN_VARIABLE = "TELLWHY_TOKEN"
 
 
 def stated_token() -> str | None:
-    """From the environment, as other users of a machine can read a command's arguments."""
+    """Reads the token from the environment, as other users can see a command's arguments."""
     return os.environ.get(TOKEN_VARIABLE, "").strip() or None
 
 

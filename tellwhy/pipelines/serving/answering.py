@@ -128,15 +128,18 @@ def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) ->
     labeller = served.labeller(table)
     labelled = labeller.label(table, asks[0].explain)
     results = _results(served.task, labelled)
-    about_cells = _cell_doubts(labeller, table) if labelled.doubts else {}
-    served.log_once(text for text in labelled.doubts if text not in about_cells)
+    about_cells = _cell_warnings(labeller, table) if labelled.row_warnings else {}
+    served.log_once(text for text in labelled.row_warnings if text not in about_cells)
     stale = served.stale_date(labeller)
     served.log_once(stale)
     replies, start = [], 0
     for ask in asks:
         reply: Reply = {"results": results[start : start + len(ask.rows)]}
-        doubts = about_cells and _cell_doubts(labeller, table.slice(start, len(ask.rows)))
-        if warnings := [text.replace("{}", f"{n:,}", 1) for text, n in doubts.items()] + stale:
+        row_warnings = about_cells and _cell_warnings(labeller, table.slice(start, len(ask.rows)))
+        if (
+            warnings := [text.replace("{}", f"{n:,}", 1) for text, n in row_warnings.items()]
+            + stale
+        ):
             reply["warnings"] = warnings
         replies.append(reply)
         start += len(ask.rows)
@@ -158,9 +161,9 @@ def _results(task: Task, labelled: Labelled) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _cell_doubts(labeller: Labeller, table: pa.Table) -> Counter[str]:
+def _cell_warnings(labeller: Labeller, table: pa.Table) -> Counter[str]:
     """Warnings that the sender can mend, such as a word in a column of numbers."""
-    doubts: Counter[str] = Counter()
+    row_warnings: Counter[str] = Counter()
     if isinstance(labeller, TableLabeller):
-        labeller.rulebook.exact_truth(table, doubts)
-    return +doubts
+        labeller.rulebook.exact_truth(table, row_warnings)
+    return +row_warnings

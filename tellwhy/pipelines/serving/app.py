@@ -111,7 +111,7 @@ def _parse(body: bytearray, max_rows: int) -> PredictRequest:
 
 
 def _fault(place: tuple[str | int, ...], message: str, kind: str = "bad_row") -> dict[str, Any]:
-    """In the form of FastAPI's own, with the place in the message as well."""
+    """An error in FastAPI's own form, with the place in the message as well."""
     name = "".join(f"[{step}]" if isinstance(step, int) else step for step in place) or "body"
     return {"loc": ["body", *place], "msg": f"{name}: {message}", "type": kind}
 

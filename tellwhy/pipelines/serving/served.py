@@ -87,8 +87,8 @@ class Served:
         rulebook = getattr(labeller, "rulebook", None)
         return [warning] if rulebook and (warning := stale_date(rulebook)) else []
 
-    def log_once(self, doubts: Iterable[str]) -> None:
-        for text in doubts:
+    def log_once(self, row_warnings: Iterable[str]) -> None:
+        for text in row_warnings:
             if text not in self._logged and len(self._logged) < _MOST_WARNINGS_LOGGED:
                 self._logged.add(text)
                 logger.warning("%s", text.replace("{}", "some", 1))

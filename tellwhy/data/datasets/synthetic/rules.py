@@ -28,7 +28,7 @@ _JOINS = {"AND": operator.and_, "OR": operator.or_}
 
 
 @dataclass(frozen=True)
-class Clause:
+class SyntheticClause:
     column: int
     comparison: str
     code: int
@@ -43,9 +43,9 @@ class Clause:
 
 @dataclass(frozen=True)
 class Compound:
-    first: Clause
+    first: SyntheticClause
     join: str
-    rest: "Clause | Compound"
+    rest: "SyntheticClause | Compound"
 
     def holds(self, rows: Codes) -> Mask:
         return _JOINS[self.join](self.first.holds(rows), self.rest.holds(rows))
@@ -58,8 +58,8 @@ class Compound:
 
 
 @dataclass(frozen=True)
-class Rule:
-    condition: Clause | Compound
+class SyntheticRule:
+    condition: SyntheticClause | Compound
     label: int
     negated: bool
     quantifier: str | None
@@ -76,7 +76,7 @@ def draw_rules(
     columns: Sequence[Column],
     named_labels: Sequence[int],
     quantifiers: Sequence[str],
-) -> list[Rule]:
+) -> list[SyntheticRule]:
     """A rule for each label. Each trait of the complexity shows in at least one of them."""
     count = len(named_labels)
     deepest = STRUCTURES.index(complexity.structure)
@@ -91,10 +91,12 @@ def draw_rules(
     ):
         positions = random.sample(range(len(columns)), depth + 1)
         clauses = [_draw_clause(random, columns, i, next(negated_clauses)) for i in positions]
-        condition: Clause | Compound = clauses.pop()
+        condition: SyntheticClause | Compound = clauses.pop()
         for clause, join in zip(clauses, random.sample(list(_JOINS), 2), strict=False):
             condition = Compound(clause, join, condition)
-        rules.append(Rule(condition, label, negated, quantifier if complexity.quantified else None))
+        rules.append(
+            SyntheticRule(condition, label, negated, quantifier if complexity.quantified else None)
+        )
     return rules
 
 
@@ -103,20 +105,22 @@ def _some(random: Random, count: int, wanted: bool) -> list[bool]:
     return [wanted and (index == certain or random.random() < 0.4) for index in range(count)]
 
 
-def _draw_clause(random: Random, columns: Sequence[Column], position: int, negated: bool) -> Clause:
+def _draw_clause(
+    random: Random, columns: Sequence[Column], position: int, negated: bool
+) -> SyntheticClause:
     column = columns[position]
     prefix = "not " if negated else ""
     if isinstance(column, Category):
-        return Clause(position, f"{prefix}equal to", random.randrange(column.size))
+        return SyntheticClause(position, f"{prefix}equal to", random.randrange(column.size))
     comparisons = [words for words in _COMPARISONS if words.startswith("not ") == negated]
     margin = column.size // 8
-    return Clause(
+    return SyntheticClause(
         position, random.choice(comparisons), random.randrange(margin, column.size - margin)
     )
 
 
 def vote(
-    generator: np.random.Generator, rules: Sequence[Rule], rows: Codes, label_count: int
+    generator: np.random.Generator, rules: Sequence[SyntheticRule], rows: Codes, label_count: int
 ) -> Codes:
     """Each row's label, arrived at as in CLUES-Synthetic.
 

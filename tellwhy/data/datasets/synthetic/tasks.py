@@ -12,7 +12,7 @@ from tellwhy.data.datasets.folders import SPLITS, new_folder, write_task_folder
 from tellwhy.data.datasets.quantifier_scale import CLUES_SCALE
 from tellwhy.data.datasets.synthetic.columns import Codes, draw_columns, draw_labels
 from tellwhy.data.datasets.synthetic.complexity import COMPLEXITIES, Complexity
-from tellwhy.data.datasets.synthetic.rules import Rule, draw_rules, vote
+from tellwhy.data.datasets.synthetic.rules import SyntheticRule, draw_rules, vote
 from tellwhy.data.datasets.synthetic.settings import SyntheticSettings
 from tellwhy.data.datasets.synthetic.vocabulary import TARGETS
 from tellwhy.data.task.definition import Task
@@ -95,7 +95,7 @@ def _deal_quantifiers(seed: int, complexity: Complexity, index: int) -> list[str
 
 
 def _select_rows(
-    candidates: Codes, rules: Sequence[Rule], covered: int, uncovered: int
+    candidates: Codes, rules: Sequence[SyntheticRule], covered: int, uncovered: int
 ) -> Codes | None:
     """Rows that some rule covers and rows that none does, or None if either are too few."""
     holds = np.stack([rule.condition.holds(candidates) for rule in rules])

@@ -48,7 +48,7 @@ class Notation:
 
     # A cell that reads one way, by its column, the hint and that way.
     proofs: dict[tuple[str, bytes, bytes], str] = field(default_factory=dict)
-    doubts: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
+    ambiguous: dict[bytes, str] = field(default_factory=dict)  # a cell that reads both ways
 
     def add_table(self, table: pa.Table) -> None:
         """Looks at the text in rows that are spread evenly over the table."""
@@ -68,7 +68,7 @@ class Notation:
                 self.proofs.setdefault((names[column], *hint), cells[first].as_py())
         for key, pattern in _DOUBTS.items():
             if doubtful := cells.filter(pc.match_substring_regex(cells, pattern)):
-                self.doubts.setdefault(key, doubtful[0].as_py())
+                self.ambiguous.setdefault(key, doubtful[0].as_py())
 
     def add_values(self, columns: Mapping[str, Sequence[Any]]) -> None:
         """Of Python values, only those that are text count."""

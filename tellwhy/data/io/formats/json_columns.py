@@ -17,7 +17,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 
 @dataclass(frozen=True)
-class Columns:
+class JsonColumns:
     schema: pa.Schema
     keys: Sequence[Sequence[str]]  # each column's spellings
     marks: Sequence[str]  # the decimal mark for numbers among each column's text
@@ -76,7 +76,7 @@ class Keys:
         self.notation.add_table(table)
         return True
 
-    def columns(self, decimal: str | None) -> Columns:
+    def columns(self, decimal: str | None) -> JsonColumns:
         """Keys that differ only in letter case or spaces are one column, unless a row has both."""
         groups = {name: [name] for name in self.types}
         for first, *others in respelt(self.types):
@@ -91,4 +91,4 @@ class Keys:
             is_mixed = pa.types.is_string(kind) and self._fractional.intersection(group)
             marks.append(self.notation.mark_for_numbers(name, decimal) if is_mixed else ".")
             types[name] = kind
-        return Columns(pa.schema(types), list(groups.values()), marks)
+        return JsonColumns(pa.schema(types), list(groups.values()), marks)

@@ -11,7 +11,7 @@ import pyarrow.json
 
 from tellwhy.data.io import limits
 from tellwhy.data.io.formats.base import Block, Contents
-from tellwhy.data.io.formats.json_columns import Columns, Keys
+from tellwhy.data.io.formats.json_columns import JsonColumns, Keys
 from tellwhy.data.io.formats.text import Lines, Scan, TextFile, split_lines
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.rejects import BrokenRow
@@ -58,7 +58,7 @@ def _check_lines(text: TextFile, options: ReadOptions) -> Contents:
     )
 
 
-def _parse(columns: Columns, lines: Lines) -> pa.Table:
+def _parse(columns: JsonColumns, lines: Lines) -> pa.Table:
     table = _parse_with_arrow(lines, columns.by_key) if lines.is_regular else None
     return columns.from_keys(table) if table else columns.from_rows(_parse_with_python(lines))
 

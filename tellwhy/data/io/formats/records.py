@@ -51,8 +51,8 @@ class Dialect:
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
         well_quoted = rf"^(?:{cell}[{mark}\r\n])*{cell}$"
-        doubts_quotes = not is_regular and b'"' in content
-        if doubts_quotes and not pc.match_substring_regex(content, well_quoted).as_py():
+        checks_quotes = not is_regular and b'"' in content
+        if checks_quotes and not pc.match_substring_regex(content, well_quoted).as_py():
             return None
         schema = self._schema
         try:
@@ -67,7 +67,7 @@ class Dialect:
         except pa.ArrowException:
             return None
         for column in table.columns:
-            if limits.has_long_cell(column) or (doubts_quotes and self._may_hold_rows(column)):
+            if limits.has_long_cell(column) or (checks_quotes and self._may_hold_rows(column)):
                 return None
         return table
 

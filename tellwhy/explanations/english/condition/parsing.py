@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 
 from tellwhy.explanations.english.condition.accounting import taken_for_the_rows, unaccounted
-from tellwhy.explanations.english.condition.doubts import Entry, entries_for
+from tellwhy.explanations.english.condition.ambiguity import Entry, entries_for
 from tellwhy.explanations.english.condition.facts import TERMINALS, find_facts
 from tellwhy.explanations.english.condition.grounding import Grounder
 from tellwhy.explanations.english.condition.implied import measuring

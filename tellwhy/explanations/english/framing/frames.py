@@ -23,13 +23,13 @@ class Frame:
     requirement: Words = ()  # the rule applies where this is not met
 
 
-class Part(NamedTuple):
+class SentencePart(NamedTuple):
     role: Role
     tokens: list[Token]
     rest: list[Token]
 
 
-PARTS = Rules[Part]()
+PARTS = Rules[SentencePart]()
 
 _BREAK = "COMMA|COLON? STOP|LPAR|'-'|but|however|though|although COMMA|WHILE|but|though*"
 _ANY_BREAK = "COMMA|COLON|STOP|LPAR|WHILE|but|though|although+"
@@ -40,11 +40,11 @@ _NOT_CORPORATE = "sales > 500 and segment is not Corporate"
 _CORPORATE = "sales > 500 and segment is Corporate"
 
 
-def _part(match: Match, role: Role = "exception") -> Part | None:
+def _part(match: Match, role: Role = "exception") -> SentencePart | None:
     if not has_kind(match.before, "LABEL") or has_kind(match["it"], "LABEL"):
         return None
     stop = [token for token in match["it"][-1:] if token.kind == "STOP" and match.after]
-    return Part(role, match["cases"], match.before + stop + match.after)
+    return SentencePart(role, match["cases"], match.before + stop + match.after)
 
 
 @PARTS.add(
@@ -55,7 +55,7 @@ def _part(match: Match, role: Role = "exception") -> Part | None:
     ( from|to|by|here|of {_THIS}? )? {_END}""",
     {"Reject sales over 500. Corporate accounts are exempt.": _NOT_CORPORATE},
 )
-def _some_are_exempt(match: Match) -> Part | None:
+def _some_are_exempt(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -73,7 +73,7 @@ def _some_are_exempt(match: Match) -> Part | None:
         ),
     },
 )
-def _this_does_not_apply(match: Match) -> Part | None:
+def _this_does_not_apply(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -84,7 +84,7 @@ def _this_does_not_apply(match: Match) -> Part | None:
     | NOT counting|including | {_THIS} excludes|exempts ) {_CASES} {_END}""",
     {"Reject sales over 500. Exception: Corporate.": _NOT_CORPORATE},
 )
-def _an_exception(match: Match) -> Part | None:
+def _an_exception(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -92,7 +92,7 @@ def _an_exception(match: Match) -> Part | None:
     f"{_ANY_BREAK} leave|leaving {_CASES} alone|out {_END}",
     {"Reject sales over 500, but leave Corporate alone.": _NOT_CORPORATE},
 )
-def _leaving_some_alone(match: Match) -> Part | None:
+def _leaving_some_alone(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -100,7 +100,7 @@ def _leaving_some_alone(match: Match) -> Part | None:
     f"COMMA|LPAR cases=!STOP|LABEL|LPAR|COMMA|BE+? excepted|excluded|aside|exempt {_END}",
     {"Reject sales over 500, Corporate excepted.": _NOT_CORPORATE},
 )
-def _some_excepted(match: Match) -> Part | None:
+def _some_excepted(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -108,7 +108,7 @@ def _some_excepted(match: Match) -> Part | None:
     f"STOP|LPAR|'-' but? ( UNLESS COLON? | NOT for|IF ) {_CASES} {_END}",
     {"Reject sales over 500. Unless it is Corporate.": _NOT_CORPORATE},
 )
-def _unless_after_a_break(match: Match) -> Part | None:
+def _unless_after_a_break(match: Match) -> SentencePart | None:
     return _part(match)
 
 
@@ -117,7 +117,7 @@ def _unless_after_a_break(match: Match) -> Part | None:
     to|for|in|at|on|IF {_CASES} {_END}""",
     {"Reject sales over 500. This only applies to Corporate.": _CORPORATE},
 )
-def _this_only_applies(match: Match) -> Part | None:
+def _this_only_applies(match: Match) -> SentencePart | None:
     return _part(match, "restriction")
 
 
@@ -125,7 +125,7 @@ def _this_only_applies(match: Match) -> Part | None:
     f"{_BREAK} ( {_THIS}? ~apply to | for )? {_CASES} only {_END}",
     {"Reject sales over 500 (Corporate only).": _CORPORATE},
 )
-def _these_only(match: Match) -> Part | None:
+def _these_only(match: Match) -> SentencePart | None:
     return _part(match, "restriction")
 
 
@@ -142,10 +142,10 @@ _BREACH = f"""( IF {_DOES_NOT} | FILLER* #rows? that|who|which {_DOES_NOT}
 _IF_SO = "( IF FILLER BE | if so )"
 
 
-def _requirement(match: Match, *, is_plain: bool = False) -> Part | None:
+def _requirement(match: Match, *, is_plain: bool = False) -> SentencePart | None:
     """`is_plain` if the link alone shows that the first clause is a demand."""
     is_demanded = is_plain or any(token.text in DEMANDS for token in match["demand"])
-    return Part("requirement", match["demand"], match["outcome"]) if is_demanded else None
+    return SentencePart("requirement", match["demand"], match["outcome"]) if is_demanded else None
 
 
 @PARTS.add(
@@ -155,7 +155,7 @@ def _requirement(match: Match, *, is_plain: bool = False) -> Part | None:
         "Corporate orders need insurance. If not, reject.": "segment is Corporate and not insured",
     },
 )
-def _must_or_else(match: Match) -> Part | None:
+def _must_or_else(match: Match) -> SentencePart | None:
     is_plain = match.text("link").startswith(("otherwise", "else", "or else", "failing"))
     return _requirement(match, is_plain=is_plain)
 
@@ -164,7 +164,7 @@ def _must_or_else(match: Match) -> Part | None:
     f"{_DEMAND} COMMA|STOP|COLON* OR {_OUTCOME}",
     {"Quantity must be under 5 or we reject the order.": "quantity >= 5"},
 )
-def _must_or(match: Match) -> Part | None:
+def _must_or(match: Match) -> SentencePart | None:
     first = match["outcome"][0]
     is_a_list = first.kind in ("WORD", "VALUE", "NOT") and first.text not in ("face", "send", "go")
     return None if is_a_list else _requirement(match)
@@ -174,7 +174,7 @@ def _must_or(match: Match) -> Part | None:
     f"{_DEMAND} COMMA|STOP|COLON|AND|THEN+ {_SHORT_OUTCOME} ( OTHERWISE | {_BREACH} ) STOP? $",
     {"Sales must be 500 or less; reject any that are not.": "sales > 500"},
 )
-def _must_and_the_outcome_if_not(match: Match) -> Part | None:
+def _must_and_the_outcome_if_not(match: Match) -> SentencePart | None:
     return _requirement(match)
 
 
@@ -182,7 +182,7 @@ def _must_and_the_outcome_if_not(match: Match) -> Part | None:
     f"{_DEMAND} COMMA|STOP|COLON+ {_IF_SO} COMMA|THEN* {_OUTCOME}",
     {"Sales may not exceed 500. If they do, reject.": "sales > 500"},
 )
-def _must_not_and_if_so(match: Match) -> Part | None:
+def _must_not_and_if_so(match: Match) -> SentencePart | None:
     is_denied = any(token.kind == "NOT" or token.text == "never" for token in match["demand"])
     return _requirement(match) if is_denied else None
 
@@ -191,7 +191,7 @@ def _must_not_and_if_so(match: Match) -> Part | None:
     f"{_DEMAND} COMMA|STOP|COLON+ {_SHORT_OUTCOME} {_IF_SO} STOP? $",
     {"Sales may not exceed 500. Reject them if they do.": "sales > 500"},
 )
-def _must_not_and_the_outcome_if_so(match: Match) -> Part | None:
+def _must_not_and_the_outcome_if_so(match: Match) -> SentencePart | None:
     return _must_not_and_if_so(match)
 
 
