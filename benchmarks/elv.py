@@ -31,7 +31,7 @@ SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-validation": ("elv-est.yaml", {"validation": None}),
     "elv-est": ("elv-est.yaml", {}),
     "data-programming": ("../data-programming-run.json", {}),
-    "no-explanations": ("elv-est.yaml", {"explanations.use": False}),
+    "no-explanations": ("elv-est.yaml", {"validation": None, "explanations.use": False}),
     "corrupted": ("elv-est.yaml", {"explanations.corrupt": 0.8, "self_training.rounds": 1}),
     "supervised": ("elv.yaml", {}),
 }

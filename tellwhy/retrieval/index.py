@@ -26,6 +26,7 @@ EXACT_UP_TO = 100_000
 MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
 
 _TARGET_RECALL = 0.98
+_ROUNDING = 1e-5  # between two ways of computing one cosine
 _PROBE_QUERIES = 256
 _QUERIES_PER_BATCH = 4096
 _GPU_SCRATCH_BYTES = 256 << 20  # FAISS would otherwise take 1.5 GiB from the model
@@ -114,11 +115,12 @@ def _approximate(vectors: Vectors) -> Any:
 
     queries = vectors[random.permutation(rows)[:_PROBE_QUERIES]]
     count = min(11, rows)  # a query finds itself first, which proves nothing
-    _, truth = faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
+    truth, _ = faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
     most = min(lists, MOST_NEIGHBOURS)
     while index.nprobe < most:
-        _, found = index.search(queries, count)
-        if (truth[:, 1:, None] == found[:, None]).any(-1).mean() >= _TARGET_RECALL:
+        found, _ = index.search(queries, count)
+        # By similarity and not by position, as any of several equal vectors is a right neighbour.
+        if (found[:, 1:] >= truth[:, -1:] - _ROUNDING).mean() >= _TARGET_RECALL:
             break
         index.nprobe = min(most, 2 * index.nprobe)
     return index

@@ -69,6 +69,13 @@ def test_a_large_index_turns_approximate_and_keeps_its_recall(tmp_path):
     assert (truth[:, :, None] == loaded.search(queries, 10)[1][:, None]).any(-1).mean() >= 0.95
 
 
+def test_repeated_vectors_do_not_make_an_approximate_index_search_every_list(tmp_path):
+    index = VectorIndex(16, exact_up_to=10_000)
+    index.add(np.tile(unit_vectors(400), (50, 1)))
+    index.save(tmp_path / "index")
+    assert faiss.read_index(str(tmp_path / "index")).nprobe == 1
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_faiss_on_a_gpu_finds_what_it_finds_on_a_cpu():
