@@ -69,11 +69,14 @@ def test_a_large_index_turns_approximate_and_keeps_its_recall(tmp_path):
     assert (truth[:, :, None] == loaded.search(queries, 10)[1][:, None]).any(-1).mean() >= 0.95
 
 
-def test_repeated_vectors_do_not_make_an_approximate_index_search_every_list(tmp_path):
+def test_ties_do_not_make_an_approximate_index_search_every_list(tmp_path):
+    bags_of_words = np.random.default_rng(0).multinomial(6, [1 / 16] * 16, 20_000).astype("float32")
+    faiss.normalize_L2(bags_of_words)
     index = VectorIndex(16, exact_up_to=10_000)
-    index.add(np.tile(unit_vectors(400), (50, 1)))
+    index.add(bags_of_words)
     index.save(tmp_path / "index")
-    assert faiss.read_index(str(tmp_path / "index")).nprobe == 1
+    stored = faiss.read_index(str(tmp_path / "index"))
+    assert stored.nprobe < stored.nlist / 4
 
 
 @pytest.mark.gpu
