@@ -76,9 +76,9 @@ def _models() -> str:
     from huggingface_hub import try_to_load_from_cache
 
     from tellwhy.config.common import DEFAULT_NLI_MODEL, SENTENCE_BERT
-    from tellwhy.config.elv import Generator, Predictor
+    from tellwhy.config.elv import GeneratorSettings, Predictor
 
-    names = (DEFAULT_NLI_MODEL, Predictor().nli_model, Generator().model, SENTENCE_BERT)
+    names = (DEFAULT_NLI_MODEL, Predictor().nli_model, GeneratorSettings().model, SENTENCE_BERT)
     missing = [
         n for n in names if not isinstance(try_to_load_from_cache(n, "model.safetensors"), str)
     ]

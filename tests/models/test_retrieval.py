@@ -1,8 +1,12 @@
+import hashlib
+import re
+
 import faiss
 import numpy as np
 import pytest
 import torch
 
+from tellwhy.models.text.passages import text_digests
 from tellwhy.retrieval.bank import Bank, Entry
 from tellwhy.retrieval.index import VectorIndex
 
@@ -93,3 +97,10 @@ def test_faiss_on_a_gpu_finds_what_it_finds_on_a_cpu():
 def test_falling_back_to_the_cpu_is_said(caplog):
     assert not VectorIndex(16, gpu=0).searches_on_gpu
     assert "searches on the CPU" in caplog.text
+
+
+def test_a_sentence_has_the_digest_that_stored_banks_hold():
+    every_character = "".join(f"A{chr(code)}b " for code in range(128))
+    for text in ("", "It's  GREAT_1!", "Caf\u00e9 Stra\u00dfe", every_character):
+        words = " ".join(re.findall(r"\w+", text.casefold()))
+        assert text_digests([text]) == [hashlib.sha256(words.encode()).hexdigest()[:16]]

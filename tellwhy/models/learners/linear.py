@@ -162,7 +162,6 @@ def _terms_in(rows: pa.Table) -> tuple[NDArray[np.integer], NDArray[np.int64]]:
     adjacent = owners[:-1] == owners[1:]
     terms = np.append(tokens, ((tokens[:-1] + 1 << _TOKEN_BITS) + tokens[1:])[adjacent])
     owners = np.append(owners, owners[1:][adjacent])
-    order = np.lexsort((terms, owners))
-    owners, terms = owners[order], terms[order]
-    is_new = (np.diff(owners, prepend=-1) != 0) | (np.diff(terms, prepend=-1) != 0)
-    return owners[is_new], terms[is_new]
+    # A sparse matrix sorts each row by itself, which is several times as fast as one long sort.
+    shape = len(rows), 1 << 2 * _TOKEN_BITS + 1
+    return csr_array((np.ones(len(terms), bool), (owners, terms)), shape).nonzero()

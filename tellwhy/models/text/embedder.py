@@ -93,9 +93,12 @@ class Embedder(FieldsOnly):
         most = self.most_windows
         room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
         encodings = self.tokenizer.encode_batch_fast([self.prompt + text[:room] for text in texts])
-        windows = [[first, *first.overflowing] for first in encodings]
-        counts = np.fromiter(map(len, windows), int)
-        ids = [window.ids for own in windows for window in own[:most]]
+        ids, counts = [], np.ones(len(texts), int)
+        for at, first in enumerate(encodings):
+            ids.append(first.ids)
+            if later := first.overflowing:
+                ids += [window.ids for window in later[: most - 1]]
+                counts[at] += len(later)
         vectors = cached_scores(self._fingerprint, ids, partial(self._embed, report))
         if self.axis is not None:
             vectors = unit(vectors - np.outer(vectors @ self.axis, self.axis)).astype(np.float32)

@@ -28,6 +28,7 @@ _ASTRAY = (
 _WORDS_A_TOKEN = 0.7
 _SENTENCE_END = re.compile(r"\s*\n\s*|(?<=[.!?])\s+")
 _WORD = re.compile(r"\w+")
+_ASCII_WORDS = re.sub(rb"\W", b" ", bytes(range(256)).lower())
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,13 @@ def words(text: str) -> list[str]:
 
 def text_digests(texts: Sequence[str]) -> list[str]:
     """Equal for texts with the same words, whatever their case and punctuation."""
-    return [hashlib.sha256(" ".join(words(text)).encode()).hexdigest()[:16] for text in texts]
+    return [hashlib.sha256(_words_as_bytes(text)).hexdigest()[:16] for text in texts]
+
+
+def _words_as_bytes(text: str) -> bytes:
+    if text.isascii():  # the same result, several times as fast
+        return b" ".join(text.encode().translate(_ASCII_WORDS).split())
+    return " ".join(words(text)).encode()
 
 
 def word_windows(text: Text, tokens: int) -> list[str]:
