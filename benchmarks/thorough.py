@@ -19,7 +19,7 @@ from benchmarks.common import kept, print_table, start
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER = ("emotion", "offensive")
-SETS = (*WITH_A_TEACHER, "trec")
+SETS = (*WITH_A_TEACHER, "trec", "clinc-work", "nlupp-banking")
 THOROUGH: dict[str, Any] = {
     "recipe": "thorough",
     "predictor.model": "distilbert/distilbert-base-uncased",

@@ -145,7 +145,8 @@ class TextFeatures(FieldsOnly):
             return [text[:_KEPT_CHARACTERS] for text in texts]
         texts = list(texts)
         for at in (at for at, text in enumerate(texts) if text in long):
-            spans = self._tokenizer.encode(texts[at], add_special_tokens=False).offsets
+            # Unlike `encode`, this lets a server's other threads run meanwhile.
+            [encoded] = self._tokenizer.encode_batch([texts[at]], add_special_tokens=False)
             around = both_ends(texts[at]) if anchors is None else anchors[at]
-            texts[at] = cut(texts[at], around, spans.copy, self.max_length)
+            texts[at] = cut(texts[at], around, encoded.offsets.copy, self.max_length)
         return texts

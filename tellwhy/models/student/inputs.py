@@ -40,7 +40,7 @@ class StudentInput:
 
         def fitted(text: str, anchors: list[Span]) -> str:
             def spans() -> list[Span]:
-                return tokenizer.encode(text, add_special_tokens=False).offsets
+                return tokenizer.encode_batch([text], add_special_tokens=False)[0].offsets
 
             return cut(text, anchors, spans, self.max_length)
 
