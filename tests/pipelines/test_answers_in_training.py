@@ -167,6 +167,24 @@ def test_thorough_fine_tunes_on_the_linear_models_labels(project, word_encoder):
     assert weights["encoder"] == weights["linear model"] == 0.5
 
 
+def test_thorough_keeps_the_linear_model_where_a_few_rows_cannot_teach_an_encoder(
+    project, word_encoder
+):
+    project.describe({"labels": {"a": None, "b": None, "c": None}})
+    names = dict(zip(TOLD, "abc", strict=True))
+    few, unseen = ([r | {"label": names[r["label"]]} for r in rows] for rows in (POOL[:24], UNSEEN))
+    keys = {
+        "method": "elv",
+        "pool": None,
+        "train": tickets.write(project.folder / "few.jsonl", few),
+    }
+    predictor = {"model": word_encoder, "training": {"head_learning_rate": 1e-9}}
+    model = project.train(
+        recipe="thorough", predictor=predictor, explanations={"use": False}, **keys
+    )
+    assert project.metrics()["kept_round"] == 1 and tickets.accuracy(model, unseen) > 0.9
+
+
 def test_thorough_streams_the_whole_pool_and_the_answers_within_its_budget(
     project, word_encoder, monkeypatch
 ):

@@ -34,7 +34,7 @@ class History:
             self._collapse(f"Round {done.number} gave every row the label '{label}'.")
             return
         changed = None
-        if self.rounds and len(before := self.choices_of(self.rounds[-1])) == len(choices):
+        if self.rounds and len(before := self.choices_of(self.rounds[-1])) == len(choices) > 0:
             changed = 1 - float(answers_of(self._task).same(before, choices).mean())
         self.rounds.append(done)
         self.records.append(

@@ -25,6 +25,7 @@ from tellwhy.models.text.language import ENGLISH
 from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
 from tellwhy.pipelines.elv.inputs import Inputs, pool_rows
+from tellwhy.pipelines.elv.recipe import starts_quick
 from tellwhy.pipelines.elv.training_rows import distinct
 from tellwhy.pipelines.labelling.opening import open_model
 
@@ -47,7 +48,8 @@ class FrozenModels:
 
     @property
     def retriever(self) -> str | None:
-        needs_one = self.is_linear or self.run.explanations.use or not len(self.inputs.labelled)
+        trains_linear = self.is_linear or starts_quick(self.run, self.inputs.plan.is_plain)
+        needs_one = trains_linear or self.run.explanations.use or not len(self.inputs.labelled)
         return self.run.retrieval.model if needs_one else None
 
     @property

@@ -78,9 +78,9 @@ def _with_thorough_defaults(run: ElvRun, plan: Plan) -> ElvRun:
 
 
 def starts_quick(run: ElvRun, is_plain: bool) -> bool:
-    """Whether linear rounds label the pool first, for one last round to fine-tune on."""
+    """Whether a linear model is trained first, to label any pool and to vote beside the encoder."""
     fine_tunes = run.predictor.form != "linear"
-    return run.recipe == "thorough" and run.method == "elv-est" and is_plain and fine_tunes
+    return run.recipe == "thorough" and is_plain and fine_tunes
 
 
 def as_quick(run: ElvRun) -> ElvRun:

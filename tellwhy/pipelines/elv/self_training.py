@@ -4,6 +4,7 @@ from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
 from tellwhy.pipelines.elv.finishing import finish
 from tellwhy.pipelines.elv.history import History
+from tellwhy.pipelines.elv.pool import Accepted
 from tellwhy.pipelines.elv.rounds import PreparedRun, Steps
 
 
@@ -29,7 +30,9 @@ def self_train(prepared: PreparedRun, worker: Worker) -> None:
     quick = None
     if first_rounds is not prepared and not history.has_collapsed:
         steps, quick, number = Steps(prepared, worker), history.kept, len(history.rounds)
-        accepted = steps.accept(number, by=quick, earlier=[])
+        accepted = Accepted([], [], {})
+        if prepared.pool:
+            accepted = steps.accept(number, by=quick, earlier=[])
         worker.say(f"Round {number} fine-tunes, with {accepted.num_rows:,} rows from the pool.")
         history.add(steps.train(number, accepted.parts, start=quick), accepted)
     finish(steps, history, quick)
