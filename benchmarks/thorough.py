@@ -7,7 +7,6 @@ defaults. `student` distils the thorough model of `emotion`, and needs a quiet m
 """
 
 import os
-import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +15,7 @@ from typing import Any
 import tellwhy
 from benchmarks.answers import taught
 from benchmarks.common import kept, print_table, start
+from benchmarks.speed.timing import timed
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER = ("emotion", "offensive")
@@ -27,10 +27,10 @@ THOROUGH: dict[str, Any] = {
 READING = THOROUGH | {"predictor.reads_explanations": True}
 PARTS = {
     "quick": {},
-    "fine-tuned": THOROUGH | {"predictor.reads_explanations": False},
+    "fine-tuned": THOROUGH,
     "reading explanations": READING,
     "with the generator": READING | {"generator.train": True},
-    "the default encoder": {"recipe": "thorough", "predictor.reads_explanations": False},
+    "the default encoder": {"recipe": "thorough"},
 }
 TRAINED_ROWS, SCORED_ROWS = 1000, 1500
 
@@ -58,16 +58,17 @@ def parts(data: Path, work: Path) -> None:
 
 def student(own: TextSet) -> None:
     beside_quick(own)
-    teacher, began = own.work / "thorough-0", time.monotonic()
+    teacher, pool = own.work / "thorough-0", own.folder / "pool.jsonl"
     with TemporaryDirectory() as scratch:
-        distilled = tellwhy.distill(teacher, own.folder / "pool.jsonl", Path(scratch, "student"))
-        print(f"Distilling took {(time.monotonic() - began) / 60:.1f} minutes.")
+        seconds, distilled = timed(
+            partial(tellwhy.distill, teacher, pool, Path(scratch, "student"))
+        )
+        print(f"Distilling took {seconds / 60:.1f} minutes.")
         rows = []
         for name, model in {"thorough": tellwhy.load(teacher), "Its student": distilled}.items():
-            labels, began = model.predict(own.texts), time.monotonic()
-            model.predict(own.texts)
-            rate = len(labels) / (time.monotonic() - began)
-            rows.append([name, f"{own.score(labels):.1f}", f"{rate:.0f}"])
+            model.predict(own.texts)  # loads the weights
+            seconds, labels = timed(partial(model.predict, own.texts))
+            rows.append([name, f"{own.score(labels):.1f}", f"{len(labels) / seconds:.0f}"])
     print_table(["", "Macro-F1", "Rows a second"], rows)
 
 

@@ -117,9 +117,8 @@ class TextFeatures(FieldsOnly):
                 if not self.tokenizer:
                     texts, focuses = whole, [item.focus for item in read]
                 windows = self.embedder.read(focuses if self.retrieve_by == "focus" else texts)
-                row_warnings[cut_warning(self.max_length)] += windows.was_cut.sum() * (
-                    not self.tokenizer
-                )
+                cut_short = windows.was_cut.sum() * (not self.tokenizer)
+                row_warnings[cut_warning(self.max_length)] += cut_short
             columns["vector"] = as_lists(windows.text_vectors)
             if self.reader.cleans or not self.tokenizer:  # for a linear learner
                 columns["tokens"] = windows.text_tokens()

@@ -108,11 +108,8 @@ class ElvModel(FieldsOnly):
     def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
         if not len(table):
             return no_rows(self.task, _REASONS if explain else {})
-        answers, steps, row_warnings = (
-            answers_of(self.task),
-            _Steps(report, 2 + explain),
-            Counter[str](),
-        )
+        answers, steps = answers_of(self.task), _Steps(report, 2 + explain)
+        row_warnings: Counter[str] = Counter()
         rows = self.features(table, row_warnings, steps.next())
         found = self.elv.retrieve(rows)
         logits = self.elv.logits(rows, found, steps.next())

@@ -54,9 +54,8 @@ class Models:
         self.trained: list[TrainingResults] = []  # the latest first
         for record in sorted(home.glob(f"training-*/{RECORD}"))[-2:]:
             with suppress(OSError, ValueError):  # a damaged cache only costs a training
-                if (results := TrainingResults(record.parents[1], pool)).record[
-                    "pool"
-                ] == self._rows:
+                results = TrainingResults(record.parents[1], pool)
+                if results.record["pool"] == self._rows:
                     self.trained.insert(0, results)
 
     @property

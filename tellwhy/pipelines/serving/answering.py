@@ -102,9 +102,8 @@ def _blame(served: Served, rows: Sequence[Row], error: Exception) -> BadRows:
     if len(rows) == 1:
         return BadRows(str(error), 0)
     for position, row in enumerate(rows):
-        if isinstance(
-            outcome := answer(served, [PredictRequest([row], explain=False)])[0], BadRows
-        ):
+        [outcome] = answer(served, [PredictRequest([row], explain=False)])
+        if isinstance(outcome, BadRows):
             return BadRows(str(outcome), position)
     return BadRows(str(error))
 
@@ -136,10 +135,8 @@ def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) ->
     for ask in asks:
         reply: Reply = {"results": results[start : start + len(ask.rows)]}
         row_warnings = about_cells and _cell_warnings(labeller, table.slice(start, len(ask.rows)))
-        if (
-            warnings := [text.replace("{}", f"{n:,}", 1) for text, n in row_warnings.items()]
-            + stale
-        ):
+        counted = [text.replace("{}", f"{n:,}", 1) for text, n in row_warnings.items()]
+        if warnings := counted + stale:
             reply["warnings"] = warnings
         replies.append(reply)
         start += len(ask.rows)
