@@ -21,11 +21,11 @@ from benchmarks.common import kept, print_table, start
 from benchmarks.elv import calibration_error
 from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
+from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.network import Elv, vectors_of
 from tellwhy.models.elv.saved import ElvModel
-from tellwhy.models.evidence.source import LINEAR_HEAD
+from tellwhy.models.text.evidence.source import LINEAR_HEAD
 from tellwhy.pipelines.elv.audit import correct
-from tellwhy.pipelines.labelling.opening import open_model
 
 SETS = ("clinc-work", "offensive", "emotion")
 SIZES, SEEDS = (10, 30, 100, 300), (0, 1, 2)

@@ -18,8 +18,8 @@ from tellwhy.data.datasets.quantifier_scale import CLUES_SCALE
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.splits import spread
-from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import OpenModel, open_model
+from tellwhy.loader.opening import OpenModel, open_model
+from tellwhy.pipelines.predict.evaluating import evaluate
 
 TEST_ROWS = 100  # of each task
 

@@ -17,15 +17,15 @@ from benchmarks.common import kept, minutes_to_train, print_table, start
 from benchmarks.intervals import over_rows
 from tellwhy.data.datasets.importers.elv import import_elv
 from tellwhy.data.io.reading import open_source
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.data.task.splits import spread
 from tellwhy.data.task.targets import true_labels
 from tellwhy.explanations.positions import made_true, marked, read_position
+from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.quotes import occurs, quoted
 from tellwhy.models.elv.saved import ElvModel
-from tellwhy.pipelines.labelling.opening import open_model
 
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-validation": ("elv-est.yaml", {"validation": None}),

@@ -32,8 +32,8 @@ from tellwhy.explanations.rules.votes import label_scores
 from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.explanations.when import parse_when
-from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import OpenModel, open_model
+from tellwhy.loader.opening import OpenModel, open_model
+from tellwhy.pipelines.predict.evaluating import evaluate
 
 REFERENCES = Path(__file__).with_name("exact_reading_references.txt")
 GROUPS = {"seen": "The 14 tasks", "development": "The six development tasks"}

@@ -28,13 +28,13 @@ from benchmarks.speed.overhead import training_beside_bare_loop
 from benchmarks.speed.timing import HEADER, Line, line
 from tellwhy.config.common import SENTENCE_BERT
 from tellwhy.data.io.reading import open_source
+from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.network import gpu_of
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import default_device, load_tokenizer, save_pretrained
 from tellwhy.models.text.embedder import unit
-from tellwhy.pipelines.labelling.opening import open_model
-from tellwhy.pipelines.labelling.predicting import predict_to
+from tellwhy.pipelines.predict.predicting import predict_to
 from tellwhy.retrieval.index import EXACT_UP_TO, VectorIndex
 from tests import tickets, tiny
 

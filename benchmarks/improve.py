@@ -15,13 +15,13 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import kept, print_table, start
+from tellwhy.apps.improve.proposals import labeller_for, propose
 from tellwhy.data.datasets.importers.clues import import_clues
 from tellwhy.data.io.reading import open_source
-from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.editing import task_of
+from tellwhy.data.task.label_space import Choices
 from tellwhy.data.task.targets import true_labels, without_target
-from tellwhy.pipelines.improving.proposals import labeller_for, propose
 
 DRAWS = 3
 Rows = tuple[pa.Table, Choices]

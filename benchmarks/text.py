@@ -20,8 +20,8 @@ from sklearn.multiclass import OneVsRestClassifier
 import tellwhy
 from benchmarks.common import kept, minutes_to_train, print_table, start
 from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.models.text.embedder import Embedder
 
 METRICS = {

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any
 from tellwhy.errors import TellwhyError
 
 if TYPE_CHECKING:
-    from tellwhy.pipelines.distill.training import distill
-    from tellwhy.pipelines.estimator.classifier import Classifier
-    from tellwhy.pipelines.model import Model, check, evaluate, load, predict
-    from tellwhy.pipelines.serving.deployment import deployment
-    from tellwhy.pipelines.training import train
-    from tellwhy.pipelines.tuning.searching import tune
+    from tellwhy.api.classifier import Classifier
+    from tellwhy.api.model import Model, check, evaluate, load, predict
+    from tellwhy.api.runs import distill, train, tune
+    from tellwhy.apps.serve.deployment import deployment
 
 __all__ = [
     "Classifier",
@@ -31,11 +29,9 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Classifier": "estimator.classifier",
-    "deployment": "serving.deployment",
-    "distill": "distill.training",
-    "train": "training",
-    "tune": "tuning.searching",
+    "Classifier": "api.classifier",
+    "deployment": "apps.serve.deployment",
+    **dict.fromkeys(("distill", "train", "tune"), "api.runs"),
 }
 
 
@@ -47,5 +43,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `tellwhy --help` need not."""
     if name not in __all__:
         raise AttributeError(f"module 'tellwhy' has no attribute '{name}'")
-    module = _MODULES.get(name, "model")
-    return getattr(import_module(f"tellwhy.pipelines.{module}"), name)
+    module = _MODULES.get(name, "api.model")
+    return getattr(import_module(f"tellwhy.{module}"), name)

@@ -151,7 +151,7 @@ def install():
 def outcome(action):
     """What it raised, whether it used the card, and the kinds of models and sources that it ran."""
     from tellwhy.engine.zero import Engine
-    from tellwhy.models.evidence.evidence import Evidence
+    from tellwhy.models.text.evidence.evidence import Evidence
 
     kinds, error = set(), None
 
@@ -180,12 +180,12 @@ def outcome(action):
 
 
 def actions(models):
-    from tellwhy.models.learners import targets
-    from tellwhy.pipelines import training
-    from tellwhy.pipelines.distill import training as distilling
-    from tellwhy.pipelines.labelling.containers import as_source
-    from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.predicting import predict_to
+    from tellwhy.data.io.containers import as_source
+    from tellwhy.loader.opening import open_model
+    from tellwhy.models.elv.learners import targets
+    from tellwhy.pipelines import running
+    from tellwhy.pipelines.distill import distilling
+    from tellwhy.pipelines.predict.predicting import predict_to
     from tests import tickets
     from tests.gpu_paths import PATHS, walk
 
@@ -200,7 +200,7 @@ def actions(models):
 
     def driver(folder):
         """What `train` and `distill` do before they start their workers."""
-        with patch.object(training, "run_job"), patch.object(distilling, "run_job"):
+        with patch.object(running, "run_job"), patch.object(distilling, "run_job"):
             for name in ("quexent, neural", "the thorough recipe", "student"):
                 PATHS[name](models, folder / "model")
 

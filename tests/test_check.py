@@ -8,10 +8,10 @@ import sys
 import pyarrow as pa
 import pytest
 
+from tellwhy.apps.check import checking
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.yaml_files import read_mapping, write_mapping
-from tellwhy.pipelines.labelling import checking
-from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.loader.opening import open_model
 from tests import tickets
 
 ROWS = """\

@@ -17,7 +17,7 @@ import tellwhy
 from tellwhy import TellwhyError
 from tellwhy.data.io.yaml_files import write_mapping
 from tellwhy.explanations import settling
-from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.loader.opening import open_model
 
 LABELS = ["approve", "review", "reject"]
 TASK = {

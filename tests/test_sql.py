@@ -17,10 +17,10 @@ import sqlglot
 from sqlglot import exp
 
 import tellwhy
+from tellwhy.apps.sql import sql_for
+from tellwhy.data.io.containers import as_source
 from tellwhy.explanations.sql.policy import DIALECTS
-from tellwhy.pipelines.labelling.containers import as_source
-from tellwhy.pipelines.labelling.exporting import sql_for
-from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.loader.opening import open_model
 
 POSTGRES = os.environ.get("TELLWHY_TEST_POSTGRES")
 POLICIES = int(os.environ.get("TELLWHY_TEST_POLICIES", 40))

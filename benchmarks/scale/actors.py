@@ -18,9 +18,9 @@ from tellwhy.data.io.reading import open_source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.engine.cluster import connect, environment
+from tellwhy.loader.opening import OpenModel
 from tellwhy.models.labeller import Labelled
-from tellwhy.pipelines.labelling.opening import OpenModel
-from tellwhy.pipelines.labelling.predicting import predict_to
+from tellwhy.pipelines.predict.predicting import predict_to
 from tests.cluster.harness import ROOT, s3_server, wait_for
 
 ROWS, ROWS_A_SECOND, LATENCY = 1_000_000, 2700, 0.025

@@ -82,7 +82,7 @@ def _time_calls(owner: type, name: str, spent: list[float]) -> None:
 
 
 if __name__ == "__main__":
-    from tellwhy.models.learners.encoder import EncoderLearner
+    from tellwhy.models.elv.learners.encoder import EncoderLearner
     from tellwhy.retrieval.encoder import SentenceEncoder
     from tellwhy.retrieval.index import VectorIndex
 

@@ -23,6 +23,7 @@ from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.splits import sample
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.loop import micro_batches
+from tellwhy.loader.opening import OpenModel
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.precision import VARIABLE, has_bf16, scoring
@@ -32,8 +33,7 @@ from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.tokens import Tokens
 from tellwhy.models.trainable import Trainable
-from tellwhy.pipelines.labelling.evaluating import evaluate
-from tellwhy.pipelines.labelling.opening import OpenModel
+from tellwhy.pipelines.predict.evaluating import evaluate
 from tellwhy.pipelines.quexent.curriculum import prepare
 
 ROWS_PER_TASK = 60

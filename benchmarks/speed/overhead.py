@@ -16,8 +16,8 @@ from benchmarks.speed.timing import Line, line
 from tellwhy.config.common import SENTENCE_BERT, Run, Training
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.inference import BatchFunction, results_of
 from tellwhy.engine.launch import launch
@@ -26,9 +26,9 @@ from tellwhy.engine.mapping import ROWS_PER_PIECE, map_pieces
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.sharding import Shards
 from tellwhy.engine.worker import Worker
-from tellwhy.models.learners.encoder import EncoderLearner
-from tellwhy.pipelines.labelling.opening import open_model
-from tellwhy.pipelines.labelling.predicting import LabelBatch
+from tellwhy.loader.opening import open_model
+from tellwhy.models.elv.learners.encoder import EncoderLearner
+from tellwhy.pipelines.predict.predicting import LabelBatch
 
 TRAINING = Training(batch_size=32, steps=22, frozen_layers=0)
 PARTS = 6

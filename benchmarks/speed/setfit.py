@@ -12,9 +12,9 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 
 from tellwhy.config.common import SENTENCE_BERT
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
-from tellwhy.pipelines.scores import score
+from tellwhy.data.task.label_space import answers_of
+from tellwhy.pipelines.predict.scores import score
 
 Rows = list[dict[str, Any]]
 Labeller = Callable[[Rows], np.ndarray]

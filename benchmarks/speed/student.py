@@ -12,10 +12,10 @@ from benchmarks.speed.setfit import train_setfit
 from benchmarks.speed.timing import Line, line, timed
 from tellwhy.data.datasets.importers.elv import import_elv
 from tellwhy.data.io.reading import open_source
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.engine.cluster import environment
-from tellwhy.pipelines.scores import score
+from tellwhy.pipelines.predict.scores import score
 
 # One short round, with a threshold high enough for a screen to matter.
 TEACHER: dict[str, Any] = {"self_training": {"threshold": 0.9, "rounds": 1, "cap": 300}}

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from tellwhy.pipelines.labelling.checking import CheckResult, RuleCheck
+from tellwhy.apps.check.checking import CheckResult, RuleCheck
 from tellwhy.terminal import plain, print_table
 
 _STYLES = {"exact": "green", "share": "green", "mixed": "yellow", "neural": "yellow", "none": "red"}

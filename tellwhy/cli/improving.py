@@ -10,8 +10,8 @@ from typer import Option
 from tellwhy.cli.options import Input, Open, reads_rows
 
 if TYPE_CHECKING:
+    from tellwhy.apps.improve.proposals import Proposal
     from tellwhy.data.task.definition import Explanation
-    from tellwhy.pipelines.improving.proposals import Proposal
 
 app = typer.Typer()
 
@@ -27,12 +27,12 @@ def improve(
     output: Annotated[Path, Option("--output", "-o", help="The task file to write.")],
 ) -> None:
     """Mend a task's rules from labelled rows, and write them as a new task."""
+    from tellwhy.apps.improve.proposals import propose
     from tellwhy.data.storage.staging import staged, writing_to
     from tellwhy.data.task.definition import load_task
     from tellwhy.data.task.editing import editable_text
     from tellwhy.data.task.targets import true_labels, with_target
     from tellwhy.errors import TellwhyError
-    from tellwhy.pipelines.improving.proposals import propose
     from tellwhy.terminal import plain
 
     if output.is_dir():

@@ -54,8 +54,8 @@ def predict(
     strict: Strict = False,
 ) -> None:
     """Label rows, from a task's explanations or with a trained model."""
-    from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.predicting import predict_to
+    from tellwhy.loader.opening import open_model
+    from tellwhy.pipelines.predict.predicting import predict_to
 
     count = predict_to(
         open_model(model, task, reading and reading.value, strict=strict),
@@ -82,8 +82,8 @@ def fit(
     strict: Strict = False,
 ) -> None:
     """Settle readings, cut-offs and today's date on rows, and save them. Needs no labels."""
+    from tellwhy.loader.opening import open_model
     from tellwhy.models.saved import require_room
-    from tellwhy.pipelines.labelling.opening import open_model
 
     opened = open_model(model, task, reading and reading.value, strict=strict)
     require_room(output)
@@ -106,15 +106,15 @@ def evaluate(
     strict: Strict = False,
 ) -> None:
     """Score predictions against the rows' own labels."""
-    from tellwhy.pipelines.labelling.evaluating import examine
-    from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.loader.opening import open_model
+    from tellwhy.pipelines.predict.evaluating import examine
     from tellwhy.terminal import print_scores
 
     opened = open_model(model, task, reading and reading.value, strict=strict)
     done = examine(opened, open_rows(rows), workers)
     if report:
-        from tellwhy.reports.evaluation import of_evaluation
-        from tellwhy.reports.page import write_page
+        from tellwhy.apps.reports.evaluation import of_evaluation
+        from tellwhy.apps.reports.page import write_page
 
         write_page(report, f"Evaluation on {rows}", of_evaluation(done))
     if as_json:
@@ -142,10 +142,10 @@ def check(
     strict: Strict = False,
 ) -> None:
     """Show how each explanation was read, and how it fares."""
+    from tellwhy.apps.check import checking
+    from tellwhy.apps.check.drafting import draft_conditions, teacher_in
     from tellwhy.cli.check_output import print_check
-    from tellwhy.pipelines.labelling import checking
-    from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.teaching.drafting import draft_conditions, teacher_in
+    from tellwhy.loader.opening import open_model
     from tellwhy.terminal import print_drafts
 
     drafter = teacher_in(teacher) if teacher else None
@@ -155,8 +155,8 @@ def check(
         result.write_task(write)
         logger.info("Wrote the readings to %s", write)
     if report:
-        from tellwhy.reports.page import write_page
-        from tellwhy.reports.readings import of_check
+        from tellwhy.apps.reports.page import write_page
+        from tellwhy.apps.reports.readings import of_check
 
         write_page(report, f"{task or model} on {rows}", of_check(result))
     if not as_json:
@@ -195,11 +195,12 @@ def suggest(
     ] = None,
 ) -> None:
     """List rows to explain, or with --run random rows to label, and read their file back."""
+    from tellwhy.apps.suggest import spreadsheet
+    from tellwhy.apps.suggest.choosing import at_random, most_unsure
     from tellwhy.config.loading import load_run
     from tellwhy.data.io.writing import check_output
-    from tellwhy.pipelines.labelling.opening import open_model
-    from tellwhy.pipelines.labelling.suggesting import at_random, most_unsure
-    from tellwhy.pipelines.teaching import runs, spreadsheet
+    from tellwhy.loader.opening import open_model
+    from tellwhy.pipelines.teach import runs
     from tellwhy.terminal import print_rows
 
     loaded = load_run(run) if run else None

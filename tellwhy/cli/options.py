@@ -21,7 +21,7 @@ class ReadingKind(StrEnum):
 
 def _checked_report(report: str | None) -> str | None:
     if report is not None:
-        from tellwhy.reports.page import check_destination
+        from tellwhy.apps.reports.page import check_destination
 
         check_destination(report)
     return report

@@ -18,7 +18,7 @@ def review(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8642,
 ) -> None:
     """Open a page to label rows, edit the task, retrain and see how good the model is."""
-    from tellwhy.pipelines.review.server import serve
+    from tellwhy.apps.review.server import serve
 
     serve(run, port, _announce)
 

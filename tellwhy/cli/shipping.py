@@ -38,9 +38,9 @@ def compare(
     workers: Workers = None,
 ) -> None:
     """Show which labels change between two tasks or models, why, and whether for the better."""
-    from tellwhy.pipelines.comparing import comparison
-    from tellwhy.reports.comparison import of_comparison
-    from tellwhy.reports.page import write_page
+    from tellwhy.apps.compare import comparison
+    from tellwhy.apps.reports.comparison import of_comparison
+    from tellwhy.apps.reports.page import write_page
     from tellwhy.terminal import print_table
 
     found = comparison.compare(open_rows(rows), old, new, task, workers)
@@ -73,8 +73,8 @@ def sql(
     ] = False,
 ) -> None:
     """Print the rules as one SQL expression that gives the label."""
-    from tellwhy.pipelines.labelling.exporting import sql_for
-    from tellwhy.pipelines.labelling.opening import open_model
+    from tellwhy.apps.sql import sql_for
+    from tellwhy.loader.opening import open_model
 
     opened = open_model(model, task, None, strict=strict)
     expression = sql_for(opened, open_rows(rows) if rows else None, dialect)
@@ -96,8 +96,8 @@ def serve(
     """Label rows over HTTP, with no Ray."""
     if not (task or model):
         raise TellwhyError("Say what to serve, with --model or --task.")
+    from tellwhy.apps.serve import standalone
     from tellwhy.config.serving import Serving
-    from tellwhy.pipelines.serving import standalone
 
     limits = {"max_bytes": max_bytes, "max_rows": max_rows, "max_queue": max_queue}
     standalone.serve(Serving(model=model, task=str(task) if task else None, **limits), host, port)

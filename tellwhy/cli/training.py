@@ -34,14 +34,14 @@ def train(
     open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
 ) -> None:
     """Train a model. Run it again to resume."""
+    from tellwhy.api import runs
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines import training
 
-    training.train(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
+    runs.train(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
     if report:
-        from tellwhy.reports.page import write_page
-        from tellwhy.reports.training import of_run
+        from tellwhy.apps.reports.page import write_page
+        from tellwhy.apps.reports.runs import of_run
 
         write_page(report, f"Training of {output}", of_run(Place.at(output)))
     print(f"The model is in {output}")
@@ -53,16 +53,16 @@ def tune(
     open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
 ) -> None:
     """Search a run's settings, as in: tune.trials=8. Run it again to resume."""
+    from tellwhy.api import runs
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines.tuning import searching
     from tellwhy.terminal import print_leaderboard
 
-    searching.tune(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
+    runs.tune(run, output, parse_overrides(settings or []) | open_rows.as_overrides())
     folder = Place.at(output)
     if report:
-        from tellwhy.reports.page import write_page
-        from tellwhy.reports.training import of_search
+        from tellwhy.apps.reports.page import write_page
+        from tellwhy.apps.reports.runs import of_search
 
         write_page(report, f"Search in {output}", of_search(folder))
     print_leaderboard((folder / "leaderboard.csv").read().decode())
@@ -80,11 +80,11 @@ def distill(
     task: TaskFile = None,
 ) -> None:
     """Train a fast student on a model's soft labels. Run it again to resume."""
+    from tellwhy.api import runs
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines.distill import training
 
-    training.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
+    runs.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
     metrics = (Place.at(output) / "run/metrics.json").read_json()
     agreement = f"It agrees with its teacher on {metrics['score']:.1%} of"
     if metrics.get("metric") == "micro-f1":

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_wine
 
+from tellwhy.api.model import Model
+from tellwhy.api.runs import train
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import load_task
-from tellwhy.pipelines.model import Model
-from tellwhy.pipelines.training import train
 from tellwhy.terminal import print_table
 
 _HERE = Path(__file__).parent

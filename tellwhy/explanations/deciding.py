@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
 from tellwhy.explanations.rulebook import SURELY_FAILS, Rulebook, holding, pulls
 
 _CELLS_AT_ONCE = 500_000  # of the float arrays, which then stay in the processor's cache

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.plain_text import has_markup
-from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, answers_of
 from tellwhy.explanations.format2 import Format2Reader
 from tellwhy.explanations.language.degrees import word_of_degree
 from tellwhy.explanations.neural import NeuralReader

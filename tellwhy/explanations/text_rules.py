@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answers import Floats, Mask
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.data.task.texts import input_columns, read_text, select_columns
 from tellwhy.explanations.positions import Position, marked, position_within
 from tellwhy.explanations.readings import Reading

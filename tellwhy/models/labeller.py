@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answers import Choices, Floats, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, Floats, answers_of
 from tellwhy.errors import TellwhyError
 
 Report = Callable[[int, int], None]  # how much of a batch is done, out of how much

@@ -24,7 +24,7 @@ MODEL_FORMAT = 4
 KINDS = {
     "rules": "tellwhy.models.quexent.saved:TableModel",
     "quexent": "tellwhy.models.quexent.saved:TableModel",
-    "text": "tellwhy.models.evidence.saved:FittedTask",
+    "text": "tellwhy.models.text.evidence.saved:FittedTask",
     "elv": "tellwhy.models.elv.saved:ElvModel",
     "elv-est": "tellwhy.models.elv.saved:ElvModel",
     "student": "tellwhy.models.student.saved:Student",

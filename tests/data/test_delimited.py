@@ -12,7 +12,7 @@ from tellwhy.data.io.formats import base
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.labelling.release01 import possible_hints
+from tellwhy.pipelines.predict.release01 import possible_hints
 
 HEADER = "id,name,score,label\n"
 BODY = '007,Zoë,1.50,None\n8,"Bob ""B"", Jr",,NA\n9,Åsa,3,yes\n'

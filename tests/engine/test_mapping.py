@@ -19,8 +19,8 @@ from tellwhy.engine import inference, mapping
 from tellwhy.engine.mapping import PieceResult, map_pieces, stream_parts
 from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.labelling import predicting
-from tellwhy.pipelines.labelling.opening import open_model
+from tellwhy.loader.opening import open_model
+from tellwhy.pipelines.predict import predicting
 
 HERE, ACTORS = Layout(1, 1, use_gpu=False, in_process=True), Layout(2, 1, use_gpu=False)
 TASK = {"labels": ["high", "low"], "explanations": ["If income is above 50, it is high."]}

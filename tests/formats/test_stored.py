@@ -6,7 +6,7 @@ import pytest
 
 import tellwhy
 from tellwhy.models.elv.network import ElvForm
-from tellwhy.models.evidence.combiner import Combiner
+from tellwhy.models.text.evidence.combiner import Combiner
 
 FIRST = Path(__file__).parent / "1"
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tellwhy.models.elv.generator import Generator
-from tellwhy.models.evidence.evidence import _KINDS
+from tellwhy.models.text.evidence.evidence import _KINDS
 from tellwhy.models.trainable import Trainable
 from tellwhy.retrieval.encoder import SentenceEncoder
 from tests.cluster.harness import ROOT
@@ -30,9 +30,9 @@ def test_a_path_keeps_to_the_card_and_labels_as_the_cpu_does(outcomes, name):
 
 @pytest.mark.long
 def test_the_paths_train_every_model_and_score_with_every_source(outcomes):
-    import tellwhy.pipelines.distill.training
-    import tellwhy.pipelines.elv.training
-    import tellwhy.pipelines.quexent.training  # noqa: F401
+    import tellwhy.pipelines.distill.distilling
+    import tellwhy.pipelines.elv.job
+    import tellwhy.pipelines.quexent.job  # noqa: F401
 
     def kinds_of(kind):
         below = [own for own in kind.__subclasses__() if own.__module__.startswith("tellwhy.")]

@@ -6,16 +6,16 @@ import pyarrow as pa
 import pytest
 import torch
 
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.data.task.texts import describe, read_text
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.learners.encoder import EncoderLearner, segments
 from tellwhy.models.elv.network import posterior
 from tellwhy.models.elv.priors import TrainingSummary, prior
 from tellwhy.models.elv.quotes import cues, occurs, quoted
-from tellwhy.models.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
-from tellwhy.models.learners.encoder import EncoderLearner, segments
+from tellwhy.models.text.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
 from tellwhy.models.text.passages import TextReader
 from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
 

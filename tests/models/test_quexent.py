@@ -8,8 +8,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.nli.lazy_encoder import LazyEncoder

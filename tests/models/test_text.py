@@ -10,13 +10,13 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 
 import tellwhy
+from tellwhy.apps.check.checking import check
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
-from tellwhy.models.evidence import label_model, saved
+from tellwhy.loader.opening import open_model
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.text.evidence import label_model, saved
 from tellwhy.models.text.plan import plan_for_labelling
-from tellwhy.pipelines.labelling.checking import check
-from tellwhy.pipelines.labelling.opening import open_model
 from tests import tickets, tiny
 from tests.tickets import TASK
 

@@ -12,11 +12,11 @@ from benchmarks.simulated_teacher import simulated_teacher
 from tellwhy.config import recipes
 from tellwhy.config.loading import load_run
 from tellwhy.data.task.answer_log import Answer, AnswerLog
-from tellwhy.models.learners.encoder import EncoderLearner
+from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.pipelines.elv import audit, training_rows
-from tellwhy.pipelines.elv.training import ElvJob
-from tellwhy.pipelines.tuning.space import own_settings, space_of
+from tellwhy.pipelines.elv.job import ElvJob
+from tellwhy.pipelines.tune.space import own_settings, space_of
 from tests import tickets
 
 POOL, UNSEEN = tickets.rows(120), tickets.rows(90, seed=1)

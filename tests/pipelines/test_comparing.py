@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import tellwhy
-from tellwhy.data.task.answers import answers_of
+from tellwhy.apps.compare.paired import METRICS, paired_scores, weighted_scores
 from tellwhy.data.task.definition import load_task
-from tellwhy.pipelines.comparing.paired import METRICS, paired_scores, weighted_scores
+from tellwhy.data.task.label_space import answers_of
 
 
 def rule(label, when, text=None):

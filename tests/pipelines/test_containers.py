@@ -12,10 +12,10 @@ import pyarrow as pa
 import pytest
 
 import tellwhy
+from tellwhy.apps.serve.app import create_app
+from tellwhy.apps.serve.served import Served
 from tellwhy.config.serving import Serving
 from tellwhy.explanations import settling
-from tellwhy.pipelines.serving.app import create_app
-from tellwhy.pipelines.serving.served import Served
 
 COLUMNS = {"amount": [5000, 10, 7000], "region": ["north", "north", "south"]}
 LABELS = ["review", "pay", "pay"]

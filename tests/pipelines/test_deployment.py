@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 import tellwhy
+from tellwhy.apps.serve.access import TOKEN_VARIABLE
 from tellwhy.engine.cluster import connect
-from tellwhy.pipelines.serving.access import TOKEN_VARIABLE
 from tests.cluster.harness import free_port
 
 MANIFEST = Path(__file__).parents[2] / "cluster/rayservice.yaml"

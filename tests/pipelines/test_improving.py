@@ -8,20 +8,20 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from tellwhy.data.task.answers import answers_of
+from tellwhy.apps.improve.changes import Sentence
+from tellwhy.apps.improve.cutoffs import roundest
+from tellwhy.apps.improve.policy import NEW
+from tellwhy.apps.improve.proposals import Proposal, labeller_for, propose
+from tellwhy.apps.improve.wording import Writer
 from tellwhy.data.task.definition import Explanation, load_task
 from tellwhy.data.task.editing import task_of
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rules.conditions import Compare, HasText, OneOf, all_of, negation
 from tellwhy.explanations.settling import read_rulebook
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.labeller import Labelled
-from tellwhy.pipelines.improving.changes import Sentence
-from tellwhy.pipelines.improving.cutoffs import roundest
-from tellwhy.pipelines.improving.policy import NEW
-from tellwhy.pipelines.improving.proposals import Proposal, labeller_for, propose
-from tellwhy.pipelines.improving.wording import Writer
 
 FAULTY = """\
 # Parcels, as agreed with the depot.

@@ -18,7 +18,7 @@ from tellwhy.pipelines.elv import pool, training_rows
 from tellwhy.pipelines.elv.assessing import to_keep
 from tellwhy.pipelines.elv.diagnosis import RuleAgreement, signs_of_failure
 from tellwhy.pipelines.elv.inputs import read_inputs
-from tellwhy.pipelines.training import job_for
+from tellwhy.pipelines.running import job_for
 from tests import tickets
 from tests.tiny import REVIEWS
 

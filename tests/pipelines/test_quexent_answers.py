@@ -8,8 +8,8 @@ from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.answer_log import Answer, AnswerLog, cells_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.pipelines.quexent.curriculum import prepare
-from tellwhy.pipelines.quexent.training import QuexentJob
-from tellwhy.pipelines.training import identity_of
+from tellwhy.pipelines.quexent.job import QuexentJob
+from tellwhy.pipelines.running import identity_of
 
 
 @pytest.fixture

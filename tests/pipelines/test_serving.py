@@ -15,10 +15,10 @@ import httpx2
 import pytest
 
 import tellwhy
+from tellwhy.apps.serve.access import TOKEN_VARIABLE
+from tellwhy.apps.serve.app import create_app
+from tellwhy.apps.serve.served import Served
 from tellwhy.config.serving import Serving
-from tellwhy.pipelines.serving.access import TOKEN_VARIABLE
-from tellwhy.pipelines.serving.app import create_app
-from tellwhy.pipelines.serving.served import Served
 
 STORED = Path(__file__).parents[1] / "formats/bd94995"
 ROW = {"income": 80, "debt": 10, "region": "south"}
@@ -174,7 +174,7 @@ def test_without_a_token_it_answers_only_to_this_machines_names(app):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1"])
 def test_another_host_is_refused_without_a_token(fitted, host, tellwhy_command, monkeypatch):
     monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
-    monkeypatch.delattr("tellwhy.pipelines.serving.standalone._bound")  # nothing can be bound
+    monkeypatch.delattr("tellwhy.apps.serve.standalone._bound")  # nothing can be bound
     code, _, errors = tellwhy_command("serve", "--model", fitted, "--host", host)
     assert code == 2 and TOKEN_VARIABLE in errors
 

@@ -9,8 +9,8 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.models.saved import MANIFEST
-from tellwhy.pipelines.tuning.space import as_written, own_settings, space_of
-from tellwhy.pipelines.tuning.trials import TrialRecords
+from tellwhy.pipelines.tune.space import as_written, own_settings, space_of
+from tellwhy.pipelines.tune.trials import TrialRecords
 from tellwhy.terminal import print_leaderboard
 from tests.cluster.harness import wait_for
 from tests.tiny import REVIEWS

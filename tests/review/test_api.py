@@ -8,11 +8,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 import tellwhy
+from tellwhy.apps.review import pool
+from tellwhy.apps.review.app import create_app
+from tellwhy.apps.review.review import Review
 from tellwhy.data.task.answer_log import Answer, row_key
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.review import pool
-from tellwhy.pipelines.review.app import create_app
-from tellwhy.pipelines.review.review import Review
 from tests import tickets
 from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of, write_run
 

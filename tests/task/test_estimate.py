@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit, softmax
 from scipy.stats import binomtest
 
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.estimate import describe, estimate, temperature
+from tellwhy.data.task.label_space import answers_of
 
 ONE = load_task({"labels": ["a", "b", "c"]})
 MANY = load_task({"labels": ["a", "b", "c"], "multi_label": True})

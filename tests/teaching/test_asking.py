@@ -16,9 +16,9 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answer_log import Answer, AnswerLog, row_key
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.drawing import draw
-from tellwhy.pipelines.teaching import teach
-from tellwhy.pipelines.teaching.asking import REQUESTS_AT_ONCE
-from tellwhy.pipelines.teaching.prompt import MOST_EXAMPLES
+from tellwhy.pipelines.teach import teach
+from tellwhy.pipelines.teach.asking import REQUESTS_AT_ONCE
+from tellwhy.pipelines.teach.prompt import MOST_EXAMPLES
 
 TASK = {
     "labels": {"plumber": "It is about water.", "electrician": "It is about power."},

@@ -14,7 +14,7 @@ from tellwhy import TellwhyError
 from tellwhy.config.loading import load_run
 from tellwhy.data.task.answer_log import AnswerLog
 from tellwhy.data.task.definition import load_task
-from tellwhy.pipelines.teaching import teach
+from tellwhy.pipelines.teach import teach
 from tests.cluster.harness import wait_for
 
 pytestmark = [

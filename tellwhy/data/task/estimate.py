@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv
 
-from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
 
 Estimate = dict[str, Any]  # as JSON
 Proportion = dict[str, float]  # value, low and high

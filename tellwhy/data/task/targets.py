@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
-from tellwhy.data.task.answers import Choices, answers_of, as_list
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, answers_of, as_list
 from tellwhy.errors import TellwhyError, suggest
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from rapidfuzz import fuzz, process
 
-from tellwhy.data.task.answers import Answers, Choices
+from tellwhy.data.task.label_space import Answers, Choices
 from tellwhy.explanations.rules.conditions import Condition, Vague, columns_of
 from tellwhy.explanations.rules.sides import Floats, Sides
 

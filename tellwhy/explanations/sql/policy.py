@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from tellwhy.data.task.answers import Floats
+from tellwhy.data.task.label_space import Floats
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves

@@ -14,7 +14,7 @@ from itertools import chain, groupby
 import numpy as np
 from sqlglot import exp
 
-from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.explanations.deciding import TIED, failures_decide
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import AllOf, Condition, exclusive

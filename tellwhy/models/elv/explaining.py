@@ -12,10 +12,10 @@ from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.models.arrays import Integers, as_matrix
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.network import WORDS, Elv
-from tellwhy.models.evidence.evidence import Evidence
-from tellwhy.models.evidence.reasons import Reason, reasons_for
-from tellwhy.models.evidence.source import SIMILARITY
 from tellwhy.models.labeller import Report
+from tellwhy.models.text.evidence.evidence import Evidence
+from tellwhy.models.text.evidence.reasons import Reason, reasons_for
+from tellwhy.models.text.evidence.source import SIMILARITY
 from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
 
 

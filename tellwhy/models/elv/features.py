@@ -18,13 +18,13 @@ from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import ASPECT, START, Span, Text, both_ends, cut, describe, read_text
 from tellwhy.models.arrays import as_lists
-from tellwhy.models.evidence.entailment import EntailedSample, against_neutral
-from tellwhy.models.evidence.evidence import Evidence
 from tellwhy.models.labeller import Report
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.text.evidence.entailment import EntailedSample, against_neutral
+from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning, text_digests
 
 _KEPT_CHARACTERS = 2000  # of a text that is read in windows, for its explanation

@@ -16,15 +16,21 @@ from scipy.special import log_softmax, softmax
 from tellwhy.data.io.yaml_files import Settings
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.data.task.texts import ASPECT
 from tellwhy.explanations.positions import made_true, marked
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.features import TextFeatures, describe_label, text_of
 from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.learners.encoder import EncoderLearner
+from tellwhy.models.elv.learners.learner import Learner
+from tellwhy.models.elv.learners.linear import LinearLearner
 from tellwhy.models.elv.quotes import cues
-from tellwhy.models.evidence.combiner import (
+from tellwhy.models.labeller import Report
+from tellwhy.models.precision import for_labelling
+from tellwhy.models.pretrained import loading
+from tellwhy.models.text.evidence.combiner import (
     CONTRADICTION,
     CUES,
     ENTAILMENT,
@@ -35,15 +41,9 @@ from tellwhy.models.evidence.combiner import (
     UNSEEN,
     Combiner,
 )
-from tellwhy.models.evidence.evidence import Evidence, read_arrays
-from tellwhy.models.evidence.head import LinearHead
-from tellwhy.models.evidence.source import LINEAR_HEAD, SIMILARITY, Scores
-from tellwhy.models.labeller import Report
-from tellwhy.models.learners.encoder import EncoderLearner
-from tellwhy.models.learners.learner import Learner
-from tellwhy.models.learners.linear import LinearLearner
-from tellwhy.models.precision import for_labelling
-from tellwhy.models.pretrained import loading
+from tellwhy.models.text.evidence.evidence import Evidence, read_arrays
+from tellwhy.models.text.evidence.head import LinearHead
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, SIMILARITY, Scores
 from tellwhy.models.text.statements import means_something
 from tellwhy.retrieval.bank import Bank, Entry, Retrieved
 

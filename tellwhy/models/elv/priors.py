@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhy.data.task.answers import Mask
 from tellwhy.data.task.definition import Task
-from tellwhy.models.evidence import entailment
-from tellwhy.models.evidence.combiner import (
+from tellwhy.data.task.label_space import Mask
+from tellwhy.models.text.evidence import entailment
+from tellwhy.models.text.evidence.combiner import (
     CONTRADICTION,
     ENTAILMENT,
     LEARNER,
@@ -16,10 +16,10 @@ from tellwhy.models.evidence.combiner import (
     UNSEEN,
     Combiner,
 )
-from tellwhy.models.evidence.evidence import Evidence
-from tellwhy.models.evidence.fitting import PRIOR_PULL
-from tellwhy.models.evidence.label_model import LEAST_ROWS, LabelModel
-from tellwhy.models.evidence.source import RULES, SIMILARITY, Scores
+from tellwhy.models.text.evidence.evidence import Evidence
+from tellwhy.models.text.evidence.fitting import PRIOR_PULL
+from tellwhy.models.text.evidence.label_model import LEAST_ROWS, LabelModel
+from tellwhy.models.text.evidence.source import RULES, SIMILARITY, Scores
 
 _ROWS_TO_OUTGROW_RULES = 50  # a label, of the user's own
 _LEAST_RULES_WEIGHT = 0.3

@@ -11,20 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.data.task.texts import require_columns
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.network import Elv, ElvForm
-from tellwhy.models.evidence.entailment import NLI_MAX_LENGTH
-from tellwhy.models.evidence.format3 import load_evidence
-from tellwhy.models.evidence.reasons import joined
 from tellwhy.models.fitting import Batches
 from tellwhy.models.labeller import Labelled, Report, no_rows, require_own_task
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import default_device
+from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
+from tellwhy.models.text.evidence.format3 import load_evidence
+from tellwhy.models.text.evidence.reasons import joined
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import hypotheses
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.data.task.texts import describe, described_columns, select_columns
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.models.labeller import Labelled, Report

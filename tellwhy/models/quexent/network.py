@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tellwhy.config.common import Training
 from tellwhy.config.quexent import Quantifiers
 from tellwhy.data.rows import Row
-from tellwhy.data.task.answers import Answers, Choices, answers_of
+from tellwhy.data.task.label_space import Answers, Choices, answers_of
 from tellwhy.models.nli.network import PairEncoder, distinct_pairs
 from tellwhy.models.quexent.quantifiers import QuantifierValues, ranking_loss
 from tellwhy.models.quexent.table_task import Learned, TableTask, gain_key, quantifier_key

@@ -10,8 +10,8 @@ from tellwhy.config.common import Run
 from tellwhy.config.quexent import Form
 from tellwhy.data.storage.hub import pinned
 from tellwhy.data.storage.places import Place, is_folder
-from tellwhy.data.task.answers import Choices
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import Choices
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations import settling
 from tellwhy.explanations.rulebook import Rulebook

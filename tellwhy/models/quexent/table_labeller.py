@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.explanations.deciding import TIE_WARNINGS, Decider, Tie, leading_labels
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.labeller import Labelled, Report

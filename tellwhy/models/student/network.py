@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.labeller import Report
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained

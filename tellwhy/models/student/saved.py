@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu

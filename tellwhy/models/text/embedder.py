@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.storage.places import Place, is_folder
-from tellwhy.data.task.answers import Floats, Mask
+from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
 from tellwhy.models.labeller import Report
 from tellwhy.models.pickling import FieldsOnly

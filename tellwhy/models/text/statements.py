@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhy.data.task.answers import Floats, Mask
 from tellwhy.data.task.definition import Label, Task
+from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.text_rules import TextRules
 

@@ -15,7 +15,7 @@ from tellwhy.config.recipes import with_defaults
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import has_mentions, input_columns, select_columns
@@ -28,14 +28,14 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
+from tellwhy.loader.opening import OpenModel
 from tellwhy.models.labeller import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.student.export import export_int8
 from tellwhy.models.student.inputs import StudentInput
 from tellwhy.models.student.network import StudentEncoder
 from tellwhy.models.student.saved import ONNX_FILE, TORCH_FOLDER, Student
-from tellwhy.pipelines.labelling.opening import OpenModel
-from tellwhy.pipelines.labelling.predicting import LabelBatch
+from tellwhy.pipelines.predict.predicting import LabelBatch
 
 if TYPE_CHECKING:
     from tellwhy.engine.events import ShouldContinue

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answers import Choices, Floats, Mask, answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.elv.priors import TrainingSummary, prior
-from tellwhy.models.evidence.combiner import Combiner, trust_in
-from tellwhy.models.evidence.reasons import applying
-from tellwhy.models.evidence.source import RULES, SIMILARITY, Scores
+from tellwhy.models.text.evidence.combiner import Combiner, trust_in
+from tellwhy.models.text.evidence.reasons import applying
+from tellwhy.models.text.evidence.source import RULES, SIMILARITY, Scores
 from tellwhy.pipelines.elv.inputs import choices_of
 
 

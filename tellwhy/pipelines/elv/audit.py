@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.estimate import estimate, temperature
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, vectors_of
-from tellwhy.models.evidence.combiner import Combiner, metric_weights
-from tellwhy.models.evidence.head import Examples, LinearHead, fit_head
-from tellwhy.models.evidence.source import LINEAR_HEAD, Scores
+from tellwhy.models.text.evidence.combiner import Combiner, metric_weights
+from tellwhy.models.text.evidence.head import Examples, LinearHead, fit_head
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, Scores
 from tellwhy.pipelines.elv.inputs import choices_of
 
 _FOLDS = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhy.data.task.answers import Floats
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Floats
 
 _LEAST_ROWS_TO_DISPUTE = 5
 _DISPUTED_BELOW = 0.5  # of the rows that an explanation applies to

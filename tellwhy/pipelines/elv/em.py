@@ -16,14 +16,14 @@ from torch import nn
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.rows import Row
-from tellwhy.data.task.answers import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, posterior
 from tellwhy.models.elv.quotes import occurs
-from tellwhy.models.evidence.fitting import SMOOTHING
-from tellwhy.models.evidence.source import RULES
+from tellwhy.models.text.evidence.fitting import SMOOTHING
+from tellwhy.models.text.evidence.source import RULES
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, joined, row_weights

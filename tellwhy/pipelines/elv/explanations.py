@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from tellwhy.config.elv import ElvRun
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Explanation, Task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.explanations import settling
 from tellwhy.explanations.positions import read_position
 from tellwhy.explanations.text_rules import TextRules, with_position_columns

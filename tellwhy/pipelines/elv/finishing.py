@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.data.task.answers import Floats, answers_of
 from tellwhy.data.task.estimate import describe
+from tellwhy.data.task.label_space import Floats, answers_of
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.evidence.fitting import without_teacher
-from tellwhy.models.evidence.label_model import agreement
-from tellwhy.models.evidence.source import RULES, Scores
+from tellwhy.models.text.evidence.fitting import without_teacher
+from tellwhy.models.text.evidence.label_model import agreement
+from tellwhy.models.text.evidence.source import RULES, Scores
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, signs_of_failure

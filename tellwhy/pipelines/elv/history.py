@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.engine.worker import Worker
 from tellwhy.pipelines.elv.assessing import to_keep
 from tellwhy.pipelines.elv.diagnosis import RuleAgreement

@@ -15,8 +15,8 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
-from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import Choices, answers_of
 from tellwhy.data.task.splits import digest, validation_mask
 from tellwhy.data.task.targets import true_labels, with_target, without_target
 from tellwhy.data.task.texts import select_columns

@@ -14,13 +14,13 @@ import pyarrow.parquet as pq
 
 from tellwhy.config.elv import SelfTraining
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import Answers, answers_of
+from tellwhy.data.task.label_space import Answers, answers_of
 from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
-from tellwhy.models.evidence.margins import margins
 from tellwhy.models.labeller import Report
+from tellwhy.models.text.evidence.margins import margins
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 

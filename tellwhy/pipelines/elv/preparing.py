@@ -14,20 +14,20 @@ from tellwhy.data.task.definition import Task
 from tellwhy.engine.mapping import PieceResult, Rows
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
+from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.features import TextFeatures
-from tellwhy.models.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
-from tellwhy.models.evidence.fitting import NLI_WORDS_TO_TRAIN, fit_evidence
-from tellwhy.models.evidence.format3 import load_evidence
 from tellwhy.models.labeller import require_same_labels
 from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
 from tellwhy.models.student.saved import Student
+from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
+from tellwhy.models.text.evidence.fitting import NLI_WORDS_TO_TRAIN, fit_evidence
+from tellwhy.models.text.evidence.format3 import load_evidence
 from tellwhy.models.text.language import ENGLISH
 from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
 from tellwhy.pipelines.elv.inputs import Inputs, pool_rows
 from tellwhy.pipelines.elv.recipe import starts_quick
 from tellwhy.pipelines.elv.training_rows import distinct
-from tellwhy.pipelines.labelling.opening import open_model
 
 
 @dataclass(frozen=True)

@@ -11,18 +11,18 @@ import torch
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.answers import answers_of
+from tellwhy.data.task.label_space import answers_of
 from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.learners.encoder import EncoderLearner
+from tellwhy.models.elv.learners.learner import Learner
+from tellwhy.models.elv.learners.linear import LinearLearner
 from tellwhy.models.elv.network import WORDS, Elv, ElvForm, entry_for, gpu_of
 from tellwhy.models.elv.priors import TrainingSummary
-from tellwhy.models.evidence.combiner import Combiner
-from tellwhy.models.learners.encoder import EncoderLearner
-from tellwhy.models.learners.learner import Learner
-from tellwhy.models.learners.linear import LinearLearner
+from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.pipelines.elv.assessing import Assessor
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.pipelines.elv.inputs import choices_of

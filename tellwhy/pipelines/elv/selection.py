@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.elv import SelfTraining
-from tellwhy.models.evidence.margins import ranks_by_label, surest
+from tellwhy.models.text.evidence.margins import ranks_by_label, surest
 from tellwhy.pipelines.elv.training_rows import distinct
 
 CANDIDATE = ["_number", "_group", "_certainty", "_hash"]

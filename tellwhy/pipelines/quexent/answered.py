@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import common_type, conform, find_column
 from tellwhy.data.task.answer_log import AnswerLog, cells_of, row_key
-from tellwhy.data.task.answers import answers_of
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import answers_of
 
 logger = logging.getLogger(__name__)
 

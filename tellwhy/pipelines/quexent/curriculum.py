@@ -15,8 +15,8 @@ from tellwhy.config.quexent import QuexentRun, Stage
 from tellwhy.data.datasets.synthetic import generate_tasks
 from tellwhy.data.io.locating import TABLE_ENDINGS
 from tellwhy.data.io.reading import Source, open_sources
-from tellwhy.data.task.answers import Choices, answers_of
 from tellwhy.data.task.definition import Task, load_task
+from tellwhy.data.task.label_space import Choices, answers_of
 from tellwhy.data.task.splits import digest, sample, validation_mask
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target, without_target
 from tellwhy.errors import TellwhyError

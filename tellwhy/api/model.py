@@ -1,0 +1,171 @@
+"""A model as Python programs use it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.apps.check import checking
+from tellwhy.data.io.containers import as_source, is_pandas, is_ray_dataset
+from tellwhy.data.task.definition import Label
+from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.targets import without_target
+from tellwhy.engine.inference import log_row_warnings, map_dataset, map_source
+from tellwhy.loader.opening import OpenModel, TaskLike, open_model
+from tellwhy.models.fitting import Batches
+from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
+from tellwhy.pipelines.predict import evaluating
+from tellwhy.pipelines.predict.predicting import LabelBatch
+
+_ROWS_AT_ONCE = 65536
+_PROBABILITIES_AT_ONCE = 4_000_000
+
+
+class Model:
+    """Made by `tellwhy.load` or `tellwhy.train`.
+
+    Rows may be a list of dicts or of texts, one dict, a pandas DataFrame, an Arrow table, a Ray
+    dataset or a path. pandas comes back as pandas with its index, and a Ray dataset as a Ray
+    dataset of the input's columns and all result columns.
+    """
+
+    def __init__(self, opened: OpenModel) -> None:
+        self._opened = opened
+
+    @property
+    def classes_(self) -> list[Label]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return list(self._opened.task.classes)
+
+    def fit(self, rows: Any) -> Self:
+        """Settles readings, cut-offs, scales and `today` on these rows, which need no labels.
+
+        From then on, a row's result depends on that row alone.
+        """
+        self._opened = self._opened.fitted(self._batches(rows))
+        return self
+
+    def save(self, folder: str | Path) -> None:
+        """Writes a fitted or trained model, for `tellwhy.load(folder)`."""
+        self._opened.save(folder)
+
+    def predict(self, rows: Any) -> Any:
+        """Each row's label, as a list; None where there is no evidence and no default.
+
+        With `multi_label`, each row has a list of labels.
+        """
+        if is_ray_dataset(rows):
+            return self._label_dataset(rows, explain=False)
+        choices = [part.choices for part in labelled(self._opened, rows, explain=False)]
+        labels = answers_of(self._opened.task).decode(np.concatenate(choices))
+        if is_pandas(rows):
+            import pandas
+
+            kind = object if None in labels else None
+            return pandas.Series(labels, index=rows.index, name="prediction", dtype=kind)
+        return labels
+
+    def predict_proba(self, rows: Any) -> Any:
+        """An array with a row for each row and a column for each of `classes_`."""
+        if is_ray_dataset(rows):
+            return self._label_dataset(rows, explain=False)
+        parts = [part.probabilities for part in labelled(self._opened, rows, explain=False)]
+        probabilities = np.concatenate(parts, dtype=np.float64).round(6)  # as in a file
+        if not self._opened.task.multi_label:
+            probabilities /= probabilities.sum(-1, keepdims=True)
+        if is_pandas(rows):
+            import pandas
+
+            return pandas.DataFrame(probabilities, index=rows.index, columns=self.classes_)
+        return probabilities
+
+    def explain(self, rows: Any) -> Any:
+        """A dict for each row, of the columns that `tellwhy predict --explain` adds."""
+        if is_ray_dataset(rows):
+            return self._label_dataset(rows, explain=True)
+        task, parts = self._opened.task, list(labelled(self._opened, rows, explain=True))
+        results = pa.concat_tables(pa.table(result_columns(task, part)) for part in parts)
+        if is_pandas(rows):
+            return results.to_pandas().set_axis(rows.index)
+        # As the task typed them, even where Arrow needed one type for all.
+        labels = answers_of(task).decode(np.concatenate([part.choices for part in parts]))
+        records = zip(results.to_pylist(), labels, strict=True)
+        return [{**record, "prediction": label} for record, label in records]
+
+    def evaluate(self, rows: Any) -> dict[str, Any]:
+        """What `tellwhy evaluate --json` prints, for rows that hold their true labels."""
+        return evaluating.evaluate(self._opened, as_source(rows, self._opened.task.text_column))
+
+    def _batches(self, rows: Any) -> Batches:
+        if is_ray_dataset(rows):
+            return lambda: rows.iter_batches(batch_size=_ROWS_AT_ONCE, batch_format="pyarrow")
+        return as_source(rows, self._opened.task.text_column).batches
+
+    def _label_dataset(self, dataset: Any, explain: bool) -> Any:
+        labeller = self._opened.labeller(self._batches(dataset))
+        function = LabelBatch(labeller, [self._opened.location], explain)
+        return map_dataset(function, dataset)
+
+
+def labelled(opened: OpenModel, rows: Any, explain: bool) -> Iterator[Labelled]:
+    """The results for each batch of the rows, in order."""
+    task = opened.task
+    source = as_source(rows, task.text_column)
+    labeller = opened.labeller(source.batches)
+    if labeller.passes_per_row:
+        function = LabelBatch(labeller, [opened.location], explain)
+        yield from (_read_back(labeller, results) for _, results in map_source(function, source))
+        return
+    # Exact rules need neither workers nor a progress bar.
+    row_warnings: Counter[str] = Counter()
+    for batch in source.batches(min(_ROWS_AT_ONCE, _PROBABILITIES_AT_ONCE // len(task.labels))):
+        part = labeller.label(without_target(batch, task), explain)
+        row_warnings.update(part.row_warnings)
+        yield part
+    log_row_warnings(row_warnings)
+
+
+def _read_back(labeller: Labeller, results: pa.Table) -> Labelled:
+    task = labeller.task
+    reasons = results.column_names[2 + len(task.labels) :]  # after the probabilities
+    return Labelled(
+        probabilities_in(task, results),
+        choices_in(task, results),
+        {name: results[name].combine_chunks() for name in reasons},
+    )
+
+
+def load(
+    model: str | Path | None = None,
+    task: TaskLike | None = None,
+    *,
+    reading: str | None = None,
+    strict: bool = False,
+) -> Model:
+    """A saved model's folder, or an NLI model to use untrained (by default, a small one).
+
+    `task` is a task file or a dict of its keys. `reading` is "exact" or "neural", and overrides
+    how a QuExEnt model reads explanations. With `strict`, an unread explanation is an error.
+    """
+    return Model(open_model(model, task, reading, strict=strict))
+
+
+def predict(rows: Any, task: TaskLike | None = None, model: str | Path | None = None) -> Any:
+    """Short for `load(model, task).predict(rows)`."""
+    return load(model, task).predict(rows)
+
+
+def evaluate(
+    rows: Any, task: TaskLike | None = None, model: str | Path | None = None
+) -> dict[str, Any]:
+    """Short for `load(model, task).evaluate(rows)`."""
+    return load(model, task).evaluate(rows)
+
+
+def check(rows: Any, task: TaskLike) -> dict[str, Any]:
+    """What `tellwhy check --json` prints: how each explanation was read, and how it fares."""
+    opened = open_model(None, task, None)
+    return checking.check(opened, as_source(rows, opened.task.text_column)).to_json()

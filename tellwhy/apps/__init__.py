@@ -1,0 +1,1 @@
+"""What people use around a model."""

@@ -1,0 +1,34 @@
+"""Choosing a cut-off that a person would have written."""
+
+import math
+
+import numpy as np
+
+from tellwhy.data.task.label_space import Floats
+
+
+def roundest(low: float, high: float, but: float | None = None) -> float:
+    """The number with the fewest digits from `low` to `high`, other than `but`.
+
+    Of several, it is the one nearest to the middle. A last digit of 5 counts as half a digit.
+    """
+    middle = (low + high) / 2
+    largest = math.ceil(math.log10(max(abs(low), abs(high))))
+    for power in range(largest + 1, largest - 16, -1):
+        for step in (10.0**power, 10.0**power / 2):
+            near = (round((middle // step + up) * step, 1 - power) + 0.0 for up in (0, 1))
+            if fitting := [value for value in near if low <= value <= high and value != but]:
+                return min(fitting, key=lambda value: abs(value - middle))
+    return middle
+
+
+def best_gap(values: Floats, gains: Floats) -> tuple[float, float] | None:
+    """The two neighbouring values between which to cut, where a row above the cut has its gain."""
+    counted = (gains != 0) & np.isfinite(values)
+    distinct, places = np.unique(values[counted], return_inverse=True)
+    if len(distinct) < 2:
+        return None
+    lost = np.bincount(places, gains[counted]).cumsum()[:-1]
+    best = np.flatnonzero(np.isclose(lost, lost.min()))
+    at = best[len(best) // 2]
+    return float(distinct[at]), float(distinct[at + 1])

@@ -1,0 +1,1 @@
+"""`tellwhy suggest`."""

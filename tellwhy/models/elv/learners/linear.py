@@ -1,0 +1,167 @@
+"""A linear predictor, on a text's frozen embedding and on its tokens, alone and in pairs."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from tellwhy.data.rows import Row
+from tellwhy.data.task.label_space import Answers, Floats
+from tellwhy.models.arrays import as_matrix
+from tellwhy.models.batching import to_device
+from tellwhy.models.elv.learners.learner import Learner
+from tellwhy.models.elv.learners.targets import targets_in
+from tellwhy.models.labeller import Report
+from tellwhy.models.pretrained import loading
+from tellwhy.models.trainable import Batch
+from tellwhy.retrieval.bank import Retrieved
+
+_FILE = "linear.safetensors"
+_FIXED = ("mean", "terms", "rarities")
+_MOST_TERMS = 50_000
+_LEAST_ROWS = 2  # a term that one row has could only learn that row
+_TOKEN_BITS = 24
+
+
+class LinearLearner(Learner):
+    """A logistic regression, whose examples have `vector`, `terms` and `values`."""
+
+    fine_tunes = False
+    own_row_weight = 5.0  # it may have a hundred pseudo-labels for each
+
+    def __init__(
+        self,
+        answers: Answers,
+        mean: Floats,
+        terms: NDArray[np.integer],
+        rarities: Floats,
+        penalty: float = 0,
+    ) -> None:
+        super().__init__()
+        self.answers, self.penalty = answers, penalty
+        self.mean, self.terms, self.rarities = mean, terms, rarities
+        labels = len(answers.task.classes)
+        self.dense = nn.Parameter(torch.zeros(len(mean), labels))
+        self.sparse = nn.Parameter(torch.zeros(max(1, len(terms)), labels))
+        self.bias = nn.Parameter(torch.zeros(labels))
+
+    @classmethod
+    def for_rows(cls, rows: pa.Table, answers: Answers, words: bool, penalty: float) -> Self:
+        """Makes an untrained model with these rows' terms, or without `words` with none."""
+        terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
+        kept = kept[counts[kept] >= _LEAST_ROWS]
+        rarities = 1 + np.log((1 + len(rows)) / (1 + counts[kept]))
+        mean = as_matrix(rows["vector"]).sum(0) / max(1, len(rows))
+        return cls(answers, mean, terms[kept], rarities, penalty)
+
+    @classmethod
+    def load(cls, folder: Path, answers: Answers) -> Self:
+        with loading(folder):
+            stored = load_file(folder / _FILE)
+            mean, terms, rarities = (stored.pop(name).numpy() for name in _FIXED)
+            model = cls(answers, mean, terms, rarities)
+            model.load_state_dict(stored)
+        return model
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        fixed = {name: torch.tensor(getattr(self, name)) for name in _FIXED}
+        save_file(self.state_dict() | fixed, folder / _FILE)
+
+    @property
+    def device(self) -> torch.device:
+        return self.bias.device
+
+    def freeze(self, layers: int | None) -> None:
+        """A linear model has no layers to freeze."""
+
+    def checkpoint_activations(self) -> None:
+        """A linear model has no activations to recompute."""
+
+    def _inputs(self, rows: pa.Table) -> tuple[Floats, csr_array]:
+        owners, terms = _terms_in(rows)
+        places = np.searchsorted(self.terms, terms)
+        known = np.append(self.terms, -1)[places] == terms
+        owners, places = owners[known], places[known]
+        values = self.rarities[places]
+        values = values / np.sqrt(np.bincount(owners, values**2))[owners]
+        shape = len(rows), len(self.sparse)
+        sparse = csr_array((values, (owners, places)), shape, np.float32)
+        return as_matrix(rows["vector"]) - self.mean, sparse
+
+    def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
+        vectors, sparse = self._inputs(rows)
+        terms, values = (np.split(a, sparse.indptr[1:-1]) for a in (sparse.indices, sparse.data))
+        each = zip(vectors, terms, values, strict=False)
+        return [dict(zip(("vector", "terms", "values"), row, strict=True)) for row in each]
+
+    def length(self, row: Mapping[str, Any]) -> int:
+        return 1
+
+    def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
+        given = rows or [{"vector": self.mean, "terms": np.zeros(0), "values": np.zeros(0)}]
+        inputs = self._tensors(
+            np.stack([row["vector"] for row in given]),
+            *(np.concatenate([row[key] for row in given]) for key in ("terms", "values")),
+            np.cumsum([0] + [len(row["terms"]) for row in given]),
+        )
+        targets = targets_in(rows, self.answers, self.device)
+        return Batch(targets.count, (inputs, targets))
+
+    def _tensors(self, *arrays: NDArray[np.number]) -> list[Tensor]:
+        kinds = torch.float32, torch.int64, torch.float32, torch.int64
+        tensors = [torch.tensor(a, dtype=kind) for a, kind in zip(arrays, kinds, strict=True)]
+        return to_device(tensors, self.device)
+
+    def loss(self, batch: Batch) -> Tensor:
+        inputs, targets = batch.content
+        logits = self(*inputs)
+        # A tag that no row has would drive its bias down without end.
+        penalised = [self.dense, self.sparse, *[self.bias] * self.answers.task.multi_label]
+        size = sum(weights.square().sum() for weights in penalised)
+        return targets.loss(logits) + batch.count * self.penalty * size
+
+    def forward(self, vectors: Tensor, terms: Tensor, values: Tensor, bounds: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):  # too small to gain by bf16
+            of_terms = nn.functional.embedding_bag(
+                terms,
+                self.sparse,
+                bounds,
+                mode="sum",
+                per_sample_weights=values,
+                include_last_offset=True,
+            )
+            return vectors @ self.dense + of_terms + self.bias
+
+    @torch.no_grad()
+    def logits(
+        self, rows: pa.Table, found: Retrieved, report: Report | None
+    ) -> NDArray[np.float32]:
+        vectors, sparse = self._inputs(rows)
+        inputs = self._tensors(vectors, sparse.indices, sparse.data, sparse.indptr)
+        return self(*inputs).cpu().numpy()
+
+
+def _terms_in(rows: pa.Table) -> tuple[NDArray[np.integer], NDArray[np.int64]]:
+    """Each row's distinct tokens and pairs of tokens, with the row that each is from.
+
+    The pairs include the start token, so that they show how a text begins.
+    """
+    column = rows["tokens"].combine_chunks()
+    owners = pc.list_parent_indices(column).to_numpy()
+    tokens = pc.list_flatten(column).to_numpy().astype(np.int64)
+    adjacent = owners[:-1] == owners[1:]
+    terms = np.append(tokens, ((tokens[:-1] + 1 << _TOKEN_BITS) + tokens[1:])[adjacent])
+    owners = np.append(owners, owners[1:][adjacent])
+    # A sparse matrix sorts each row by itself, which is several times as fast as one long sort.
+    shape = len(rows), 1 << 2 * _TOKEN_BITS + 1
+    return csr_array((np.ones(len(terms), bool), (owners, terms)), shape).nonzero()

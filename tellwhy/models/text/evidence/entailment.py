@@ -1,0 +1,207 @@
+"""What an NLI model makes of a text beside the labels' descriptions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Floats
+from tellwhy.data.task.texts import describe
+from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models.arrays import Integers
+from tellwhy.models.labeller import Report
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.text.evidence.source import NLI, SIMILARITY, TextBatch
+from tellwhy.models.text.passages import (
+    MOST_WINDOWS,
+    both_ends_of,
+    cut_warning,
+    text_digests,
+    word_windows,
+)
+from tellwhy.models.text.statements import (
+    described_labels,
+    hypotheses,
+    leftover_labels,
+    statement_weights,
+    statements_of,
+)
+
+NLI_MAX_LENGTH = 512  # texts come already cut, and the hypothesis must never be
+MOST_ENTAILED_LABELS = 10  # each costs a pass, and more are near synonyms that NLI confuses
+# Logits for a label's own entailment and contradiction, and for its rivals' contradiction.
+ENTAILED, CONTRADICTED, RIVALS_CONTRADICTED = 0.25, -0.125, 0.25
+
+_SPREAD = 2.0  # of its log-odds, until rows show it
+_MOST_CENTRING = 1.25  # logits; a label that is common must not be centred away
+
+
+@dataclass(frozen=True)
+class DescriptionEntailment:
+    """Reads every row beside every description, where embeddings cannot serve. It gives logits."""
+
+    name: ClassVar[str] = NLI
+    description: ClassVar[str] = "an NLI model, which reads it beside each description"
+
+    biases: Floats  # [labels]
+
+    def fitted(self, batch: TextBatch) -> Self:
+        task = batch.rules.task
+        return self if task.multi_label else replace(self, biases=centring(task, self.score(batch)))
+
+    def score(self, batch: TextBatch, from_zero: bool = False) -> Floats:
+        assert batch.nli
+        task, texts = batch.rules.task, batch.texts
+        premises = [word_windows(text, batch.window) for text in texts]
+        batch.row_warnings[cut_warning(batch.window)] += sum(
+            len(own) > MOST_WINDOWS for own in premises
+        )
+        owners = [row for row, own in enumerate(premises) for _ in own[:MOST_WINDOWS]]
+        evidence = against_neutral(
+            task,
+            batch.nli,
+            [premise for own in premises for premise in own[:MOST_WINDOWS]],
+            [texts[row].fields for row in owners],
+            batch.report,
+            from_zero,
+        )
+        firsts = np.searchsorted(owners, np.arange(len(texts)))
+        return np.maximum.reduceat(as_logits(task, evidence), firsts) + self.biases
+
+
+@dataclass(frozen=True)
+class StatementEntailment:
+    """Reads a plain text beside the descriptions and guidelines, in standard deviations."""
+
+    name: ClassVar[str] = NLI
+    description: ClassVar[str] = "an NLI model, which reads it beside those"
+
+    means: Floats  # [labels]
+    spread: Floats  # [1]
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(np.zeros(len(task.classes)), np.array([_SPREAD]))
+
+    def fitted(self, batch: TextBatch, most_words: float) -> tuple[Self, "EntailedSample"]:
+        """Standardised on the first rows, whose pairs have that many words, and their scores."""
+        sentences = list(_hypotheses(batch.rules)[0])
+        premises = [both_ends_of(text.text, batch.window) for text in batch.texts]
+        words = sum(len(sentence.split()) for sentence in sentences)
+        costs = np.cumsum([len(premise.split()) * len(sentences) + words for premise in premises])
+        batch = replace(batch, texts=batch.texts[: max(2, (costs <= most_words).sum())])
+        odds = self._log_odds(batch)
+        spread = np.array([max((odds - odds.mean(0)).std(), _SPREAD / 100)])
+        keys, first = np.unique(_keys(batch), return_index=True)
+        sample = EntailedSample(keys, ((odds - odds.mean(0)) / spread)[first])
+        return replace(self, means=odds.mean(0), spread=spread), sample
+
+    def score(self, batch: TextBatch) -> Floats:
+        return (self._log_odds(batch) - self.means) / self.spread
+
+    def _log_odds(self, batch: TextBatch) -> Floats:
+        """[rows, labels]: of entailment against contradiction, over each label's statements."""
+        assert batch.nli
+        sentences, weights = _hypotheses(batch.rules)
+        premises = (both_ends_of(text.text, batch.window) for text in batch.texts)
+        pairs = [(premise, sentence) for premise in premises for sentence in sentences]
+        scores = batch.nli.score(pairs, batch.report).reshape(-1, len(sentences), 4)
+        odds = (scores[..., 0] - scores[..., 2]) @ weights.T
+        return odds - odds.mean(-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class EntailedSample:
+    """The NLI model's scores of a sample, which teach. Other rows get their similarity instead."""
+
+    name: ClassVar[str] = NLI
+    description: ClassVar[str] = "what an NLI model teaches on a sample"
+
+    keys: Integers  # [rows], ascending: digests of the texts
+    scores: Floats  # [rows, labels]
+
+    def emptied(self) -> Self:
+        """Forgets the sample, so that rows are scored as they will be once training is over."""
+        return replace(self, keys=self.keys[:0], scores=self.scores[:0])
+
+    def score(self, batch: TextBatch) -> Floats:
+        keys, scores = _keys(batch), batch.scores[SIMILARITY].copy()
+        places = np.searchsorted(self.keys, keys)
+        known = np.append(self.keys, -1)[places] == keys
+        scores[known] = self.scores[places[known]]
+        return scores
+
+
+def can_entail_statements(rules: TextRules) -> bool:
+    """Its scores compare labels, so each needs a sentence. A leftover label has none."""
+    task = rules.task
+    if task.multi_label or len(task.classes) > MOST_ENTAILED_LABELS or leftover_labels(rules).any():
+        return False
+    return bool((_hypotheses(rules)[1] > 0).any(-1).all())
+
+
+def _hypotheses(rules: TextRules) -> tuple[list[str], Floats]:
+    """The descriptions and guidelines, and their weights in each label's mean: [labels, those]."""
+    statements = [s for s in statements_of(rules) if not (s.is_name or s.only_excludes)]
+    weights = statement_weights(statements, len(rules.task.classes))
+    return [s.text for s in statements], weights / np.abs(weights).sum(-1, keepdims=True).clip(1e-9)
+
+
+def _keys(batch: TextBatch) -> Integers:
+    return np.array([int(key[:15], 16) for key in text_digests([t.text for t in batch.texts])])
+
+
+def against_neutral(
+    task: Task,
+    nli: LazyEncoder,
+    texts: Sequence[str],
+    fields: Sequence[Mapping[str, str]],
+    report: Report | None = None,
+    from_zero: bool = True,
+) -> Floats:
+    """Every described label's entailment and contradiction: [rows, labels, 2].
+
+    A two-label model has no neutral score. Its own two are measured `from_zero`, for a caller that
+    fits their weights. Else "not entailed" counts as half neutral and half contradicted.
+    """
+    statements = hypotheses(task)
+    pairs = [
+        (text, describe(statement, cells))
+        for text, cells in zip(texts, fields, strict=True)
+        for statement in statements.values()
+    ]
+    scores = nli.score(pairs, report).reshape(len(texts), len(statements), 4)
+    is_two_label = scores[..., 1:2] < -1000
+    if from_zero:
+        neutral = np.where(is_two_label, 0, scores[..., 1:2])
+    else:
+        scores = scores - is_two_label * np.array([0, 0, np.log(2), 0], np.float32)
+        neutral = np.where(is_two_label, scores[..., 2:3], scores[..., 1:2])
+    evidence = np.zeros((len(texts), len(task.classes), 2), np.float32)
+    evidence[:, list(statements)] = scores[..., [0, 2]] - neutral
+    return evidence
+
+
+def rivalry(task: Task) -> Floats:
+    """[labels, labels]: how each label's contradiction speaks for each other described one."""
+    described = described_labels(task)
+    rivals = np.outer(described, described) & ~np.eye(len(described), dtype=bool)
+    return RIVALS_CONTRADICTED * rivals / max(1, described.sum() - 1) * (not task.multi_label)
+
+
+def as_logits(task: Task, evidence: Floats) -> Floats:
+    """Turns the scores of `against_neutral` into logits. A label with no description has 0."""
+    if task.multi_label:
+        return evidence[..., 0] - np.logaddexp(0, evidence[..., 1])  # the odds of entailment
+    return evidence @ [ENTAILED, CONTRADICTED] + evidence[..., 1] @ rivalry(task)
+
+
+def centring(task: Task, logits: Floats) -> Floats:
+    """[labels]: biases that bring the described labels' mean logits towards the others'."""
+    means, described = logits.mean(0), described_labels(task)
+    common = means[described].mean()
+    own = (means - common).clip(-_MOST_CENTRING, _MOST_CENTRING)
+    level = means[~described].mean() if not described.all() else 0.0
+    return np.where(described, level - common - own, 0)

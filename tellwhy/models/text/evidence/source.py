@@ -1,0 +1,50 @@
+"""What a source of evidence is, and what it is given."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+from tellwhy.data.task.label_space import Floats, Mask
+from tellwhy.data.task.texts import Text
+from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models.labeller import Report
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.text.embedder import Windows
+
+Scores = dict[str, Floats]  # by a source's name: [rows, labels]
+
+RULES, SIMILARITY, NLI, LINEAR_HEAD = "rules", "similarity", "nli", "linear head"
+
+
+@dataclass(frozen=True)
+class TextBatch:
+    """Some rows, read once for all sources. `scores` fills up as each source has its turn."""
+
+    rules: TextRules
+    texts: list[Text]
+    windows: Windows | None  # their embeddings, if there is an embedder
+    held: Mask  # [rows, rules]
+    window: int  # tokens
+    nli: LazyEncoder | None
+    row_warnings: Counter[str]
+    report: Report | None = None
+    scores: Scores = field(default_factory=dict)
+
+
+class EvidenceSource(Protocol):
+    """A dataclass whose fields are all arrays, which is how it is saved."""
+
+    name: ClassVar[str]
+    description: ClassVar[str]  # completes "It is scored by ..."
+
+    def score(self, batch: TextBatch) -> Floats:
+        """[rows, labels]: higher speaks for the label."""
+
+
+@dataclass(frozen=True)
+class RuleVotes:
+    name: ClassVar[str] = RULES
+    description: ClassVar[str] = "the rules that hold"
+
+    def score(self, batch: TextBatch) -> Floats:
+        return batch.rules.logits(batch.held)

@@ -1,0 +1,302 @@
+"""The driver's part of ELV and ELV-EST: check, have the rows prepared, launch, and save."""
+
+import json
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tellwhy.config.elv import ElvRun
+from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.label_space import answers_of
+from tellwhy.engine.cluster import environment
+from tellwhy.engine.events import ShouldContinue
+from tellwhy.engine.inference import log_row_warnings
+from tellwhy.engine.launch import launch
+from tellwhy.engine.mapping import (
+    InPrecision,
+    check_on_workers,
+    map_pieces,
+    read_on_worker,
+    rows_per_piece,
+)
+from tellwhy.engine.parts import Part
+from tellwhy.engine.planning import Layout
+from tellwhy.engine.run_folder import RunFolder
+from tellwhy.errors import TellwhyError
+from tellwhy.explanations.table.sampling import Batches
+from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models import score_cache
+from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.generator import Generator
+from tellwhy.models.elv.learners.encoder import EncoderLearner
+from tellwhy.models.elv.saved import save_features
+from tellwhy.models.saved import write_manifest
+from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.text.evidence.combiner import Combiner
+from tellwhy.models.text.evidence.fitting import sample_size, without_teacher
+from tellwhy.models.text.evidence.label_model import LEAST_ROWS
+from tellwhy.models.text.passages import TextReader
+from tellwhy.models.text.statements import name_unspoken, unspoken_labels
+from tellwhy.pipelines.elv.explanations import ablated_rows, rules_for
+from tellwhy.pipelines.elv.finishing import OUTCOME
+from tellwhy.pipelines.elv.inputs import OWN_COLUMNS, choices_of, pool_rows, read_inputs
+from tellwhy.pipelines.elv.preparing import (
+    FrozenModels,
+    Prepare,
+    PreparePool,
+    screen_for,
+)
+from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
+from tellwhy.pipelines.elv.rounds import PreparedRun
+from tellwhy.pipelines.elv.selection import share_to_read
+from tellwhy.pipelines.elv.self_training import self_train, train_first_round
+from tellwhy.pipelines.elv.training_rows import by_teacher
+
+logger = logging.getLogger(__name__)
+
+_READING_KEYS = (
+    *("task", "rows", "answered", "pool", "pool files"),
+    *("max_length", "nli_labels", "explanations", "seed"),
+)
+_CACHE = ".tellwhy-cache"
+_LEAST_PIECE = 512
+_SAMPLED_BATCHES = 16
+_POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
+
+
+class ElvJob:
+    """Making one checks the run's models and data. `started` is the folder's stored identity."""
+
+    def __init__(self, run: ElvRun, started: Mapping[str, Any], is_search: bool = False) -> None:
+        inputs = read_inputs(run)
+        self.run = run = with_recipe(run, inputs, started, is_search)
+        if run.hold_out and len(inputs.labelled) and not run.validation:
+            inputs = inputs.held_out(run.seed)
+        labelled = ablated_rows(inputs.labelled, inputs.plan.reader, run)
+        is_explained = inputs.is_explained and labelled["_explanation"].null_count < len(labelled)
+        self.inputs = replace(inputs, labelled=labelled, is_explained=is_explained)
+        # The driver is not to read a large pool, so that is known by its files. A resumed run
+        # goes on as it began.
+        self._knows_pool_by_rows = bool(
+            started.get("pool", inputs.is_pool_small or not inputs.pool)
+        )
+        self._frozen = FrozenModels(run, self.inputs)
+        self.screen = screen_for(run.self_training, inputs.task)
+        if inputs.is_pool_small or not inputs.pool:
+            self._rules  # noqa: B018
+        self._load_models()
+
+    def _load_models(self) -> None:
+        run, frozen = self.run, self._frozen
+        if not frozen.is_linear:
+            EncoderLearner(run.predictor.model, answers_of(self.inputs.task), paper=False)
+        if frozen.nli and (not frozen.embeddings or run.predictor.entailment):
+            frozen.nli.load()
+        if frozen.retriever:
+            Embedder(frozen.retriever).encoder  # noqa: B018
+        if self._generates:
+            Generator(run.generator.model)
+
+    @property
+    def _generates(self) -> bool:
+        asked = self.run.generator.train
+        wanted = self.inputs.is_explained if asked is None else asked
+        return wanted and not self.inputs.task.multi_label
+
+    def identity(self) -> dict[str, Any]:
+        inputs, by_rows = self.inputs, self._knows_pool_by_rows
+        return {
+            **self.run.model_dump(exclude={"explained", "train", "validation", "pool", "teacher"}),
+            "task": json.dumps(inputs.task.to_json()),
+            "rows": inputs.rows_digest(),
+            "answered": inputs.answered,
+            "pool": inputs.pool_digest() if by_rows else None,
+            "pool files": None if by_rows or not inputs.pool else inputs.pool.fingerprint(),
+        }
+
+    @property
+    def models(self) -> list[str]:
+        run, frozen = self.run, self._frozen
+        names = [
+            not frozen.is_linear and run.predictor.model,
+            frozen.nli and frozen.nli.name,
+            self._generates and run.generator.model,
+            frozen.retriever,
+            run.self_training.screen,
+        ]
+        return [name for name in names if isinstance(name, str)]
+
+    @cached_property
+    def _sample(self) -> pa.Table:
+        """The task is read against this sample of the pool, or else of the labelled rows."""
+        inputs, size = self.inputs, sample_size(self.inputs.task)
+        task, reader = inputs.task, inputs.plan.reader
+        if not inputs.pool:
+            return reader.distinct_sample([inputs.labelled.drop_columns(OWN_COLUMNS)], size)
+        reader.columns_in(inputs.pool.schema, inputs.pool.name)
+        if not len(sample := read_on_worker(partial(_pool_sample, reader, size), inputs.pool)):
+            raise TellwhyError(
+                f"The pool {inputs.pool.name} has no text in its column '{reader.text_columns[0]}'."
+            )
+        least = min(size, max(LEAST_ROWS, _POOL_ROWS_A_LABEL * len(task.classes)))
+        if len(sample) < least and not len(inputs.labelled):
+            raise TellwhyError(
+                f"The pool {inputs.pool.name} is too small to learn from: it has {len(sample)} "
+                f"texts that differ, and {len(task.classes)} labels need at least {least}. "
+                "Add rows, or label without training: tellwhy predict --task."
+            )
+        return sample
+
+    @cached_property
+    def _rules(self) -> TextRules:
+        inputs = self.inputs
+        rules = rules_for(inputs.plan.reader, self._sample, inputs.labelled, self.run)
+        with_rows, totals = None, answers_of(inputs.task).totals
+        if tables := [rows for rows in (inputs.labelled, inputs.audit) if len(rows)]:
+            with_rows = np.any([totals(choices_of(rows)) for rows in tables], axis=0)
+        if unspoken := unspoken_labels(rules, with_rows):
+            if len(unspoken) > 1 and with_rows is None:
+                raise TellwhyError(name_unspoken(unspoken))
+            logger.warning("%s", name_unspoken(unspoken))
+        return rules
+
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: ShouldContinue | None = None
+    ) -> None:
+        if self.inputs.pool:
+            check_on_workers(self.inputs.pool)
+        with self._caching(layout):
+            prepared = self._prepared(layout, folder)
+        if folder.shared:
+            with folder.step("round-0", self._without_self_training(folder)) as place:
+                prepared = replace(prepared, first_folder=place)
+                if not prepared.round(0).is_finished:
+                    first_round = partial(train_first_round, prepared)
+                    launch(first_round, {}, self.run, layout, folder, should_continue)
+        launch(partial(self_train, prepared), {}, self.run, layout, folder, should_continue)
+        outcome = (prepared.work / OUTCOME).read_json()
+        if outcome["failure"]:
+            for place in (folder.work, folder.path / "pseudo-labels"):
+                place.remove()
+            raise TellwhyError(
+                f"{outcome['failure']} There is nothing to learn from that, so no model is saved. "
+                "Check that the pool has rows of each label, and that the task tells them apart."
+            )
+        self._save(prepared.features, outcome, folder)
+
+    @contextmanager
+    def _caching(self, layout: Layout) -> Iterator[None]:
+        """On one machine, embeddings and NLI scores are cached beside the run file."""
+        caches = {}
+        if layout.in_process and self.run.answers and not os.environ.get(score_cache.VARIABLE):
+            with suppress(OSError):  # the run file may be in a folder that is read-only
+                (cache := Path(self.run.answers).with_name(_CACHE)).mkdir(exist_ok=True)
+                (cache / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
+                caches[score_cache.VARIABLE] = str(cache)
+        with environment(caches):
+            yield
+
+    def _without_self_training(self, folder: RunFolder) -> dict[str, Any]:
+        return {**folder.identity, "self_training": self._pool_reading}
+
+    @property
+    def _pool_reading(self) -> list[Any] | None:
+        """The settings that decide which rows of the pool are prepared; None if all are."""
+        pool = self.inputs.pool
+        share = share_to_read(self.run.self_training, pool.num_rows) if pool else 1
+        return [share, repr(self.screen)] if share < 1 or self.screen else None
+
+    def _prepared(self, layout: Layout, folder: RunFolder) -> PreparedRun:
+        """Embeds and scores every row once, and leaves the results in storage."""
+        run, inputs, rules = self.run, self.inputs, self._rules
+        layout, row_warnings = layout.sharing_gpus(run.actors_per_gpu), Counter[str]()
+        models = [
+            run.predictor.model_dump(exclude={"training"}),
+            run.retrieval.model,
+            run.retrieval.by,
+        ]
+        depends_on = [*map(folder.identity.get, _READING_KEYS), models, self._pool_reading]
+
+        def prepare(function: Prepare, source: Source, to: Place, name: str) -> list[Part]:
+            pieces = source.pieces(rows_per_piece(source.num_rows, _LEAST_PIECE))
+            parts = map_pieces(InPrecision(function, run.deepspeed.bf16), pieces, to, layout, name)
+            for part in parts:
+                row_warnings.update(part.summary)
+            return [part for part in parts if part.num_rows]
+
+        with folder.step("features", depends_on) as place:
+            read = InPrecision(self._frozen.features, run.deepspeed.bf16)
+            features: TextFeatures = read(rules, self._sample, place)
+            self._show_plan(features)
+
+            def labelled(rows: pa.Table, name: str, reader: TextFeatures) -> list[Part]:
+                if not len(rows):
+                    return []
+                source, title = Source.from_table(rows), f"reading the {name} rows"
+                to = place / ("own" if name == "labelled" else name)
+                return prepare(Prepare(reader, 0), source, to, title)
+
+            own, pool = labelled(inputs.labelled, "labelled", features), []
+            validation = labelled(inputs.validation, "validation", features.as_after_training())
+            audit = labelled(inputs.audit, "audit", features.as_after_training())
+            if inputs.pool:
+                share = share_to_read(run.self_training, inputs.pool.num_rows)
+                known = features.reader.hashes(inputs.labelled) if own else np.zeros(0)
+                known = known if inputs.plan.is_plain else known[:0]
+                function = PreparePool(features, len(inputs.labelled), share, self.screen, known)
+                pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
+                count = sum(part.num_rows for part in pool)
+                if share < 1:
+                    logger.info("self_training.cap needs only %s rows from the pool.", f"{count:,}")
+                if self.screen:
+                    logger.info("%d rows of the pool pass the screen.", count)
+        log_row_warnings(row_warnings)
+        if not (own or pool):
+            raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
+        parts = own, validation, audit, pool, inputs.pool.num_rows if inputs.pool else 0
+        work = folder.work
+        return PreparedRun(
+            run, features, inputs.is_explained, self._generates, *parts, work / "round-0", work
+        )
+
+    def _show_plan(self, features: TextFeatures) -> None:
+        sources = features.evidence.descriptions if features.evidence else []
+        sources += ["an NLI model, which reads it beside each description"] * bool(features.nli)
+        self.inputs.plan.show([*sources, "the trained model"], self._frozen.embeddings)
+        logger.info("%s", describe_recipe(self.run))
+
+    def _save(self, features: TextFeatures, outcome: dict[str, Any], folder: RunFolder) -> None:
+        content, metrics = outcome["content"], outcome["metrics"]
+        for part in ("predictor", "generator", "bank"):
+            (Place.at(outcome["folder"]) / part).copy_to(folder.model / part)
+        if features.evidence:
+            taught = Combiner(**content["calibration"])
+            evidence, combiner = without_teacher(features.evidence, taught)
+            features, content["calibration"] = (
+                replace(features, evidence=evidence),
+                asdict(combiner),
+            )
+        with folder.model.writing() as path:
+            content |= save_features(features, self.inputs.columns, path)
+        if by_teacher(self.inputs.validation).any():
+            metrics["scored_by"] = "teacher"
+        content["threshold"] = self.run.self_training.threshold
+        write_manifest(folder.model, self.run.method, content, metrics)
+
+
+def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:
+    """Samples distinct texts from the pool's first million rows or so."""
+    first = islice(batches(), _SAMPLED_BATCHES)
+    rows = (pool_rows(batch, reader, 0).drop_columns(["_id", "_row"]) for batch in first)
+    return reader.distinct_sample(rows, size)

@@ -1,1 +1,0 @@
-"""tellwhy as a scikit-learn estimator."""

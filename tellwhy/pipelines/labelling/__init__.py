@@ -1,1 +1,0 @@
-"""Using a model: predicting, scoring, checking and suggesting."""

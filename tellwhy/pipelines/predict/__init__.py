@@ -1,0 +1,1 @@
+"""Labelling and scoring rows with any model."""

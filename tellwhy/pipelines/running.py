@@ -1,0 +1,124 @@
+"""What training any method involves: check everything, claim the folder, start Ray, train."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tellwhy.config.common import Run
+from tellwhy.config.elv import ElvRun
+from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.storage.places import Place
+from tellwhy.engine.cluster import check_gpus
+from tellwhy.engine.launch import workers_for
+from tellwhy.engine.nodes import refuse_if_it_would_vanish
+from tellwhy.engine.planning import Layout
+from tellwhy.engine.run_folder import RunFolder, stored_identity
+from tellwhy.errors import WorkerError
+from tellwhy.machine import without_gpu
+from tellwhy.models.saved import MANIFEST, keep_edited_card, read_manifest
+from tellwhy.pipelines.teach import teach
+
+if TYPE_CHECKING:
+    from tellwhy.engine.events import ShouldContinue
+    from tellwhy.pipelines.elv.job import ElvJob
+    from tellwhy.pipelines.quexent.job import QuexentJob
+
+logger = logging.getLogger(__name__)
+
+# A run may be resumed with other values of these.
+NO_PART_OF_IDENTITY = (
+    *("workers", "gpus", "actors_per_gpu", "restarts", "deepspeed"),
+    *("tune", "read", "answers"),
+)
+
+
+class Job(Protocol):
+    @property
+    def models(self) -> list[str]:
+        """The folders or names that its workers will load."""
+
+    def identity(self) -> dict[str, Any]: ...
+
+    def train(
+        self, layout: Layout, folder: RunFolder, should_continue: "ShouldContinue | None" = None
+    ) -> None: ...
+
+
+def train(run: QuexentRun | ElvRun, output: str | Path) -> None:
+    """The one way to train, for the command, the page and the Python interface."""
+    check_start(run, output)
+    teach(run)
+    job = job_for(run, Place.at(output))
+    run_job(job, job.run, output)
+
+
+def check_start(run: Run, output: str | Path) -> None:
+    refuse_if_it_would_vanish(output)
+    check_gpus(run.gpus)
+
+
+def run_job(job: Job, run: Run, output: str | Path) -> None:
+    folder = RunFolder(Place.at(output), identity_of(job))
+    if folder.has_other_answers:
+        logger.info("The answers have changed, so %s is trained again.", output)
+        _retrain(job, run, folder)
+        return
+    folder.check()
+    if folder.is_finished:
+        logger.info("%s already holds this run, finished.", output)
+    else:
+        _train(job, run, folder)
+
+
+def _train(job: Job, run: Run, folder: RunFolder) -> None:
+    with failing_clearly(), folder.claim(), workers_for(run, folder, job.models) as layout:
+        job.train(layout, folder)
+
+
+def _retrain(job: Job, run: Run, folder: RunFolder) -> None:
+    """The old model stays whole until the new one has been trained, in a folder inside it."""
+    new = RunFolder(folder.model / ".retraining", folder.identity)
+    with failing_clearly(), folder.holding():
+        if new.has_other_answers:
+            new.model.remove()
+        if not new.is_finished:
+            _train(job, run, new)
+        keep_edited_card(folder.model, new.model)
+        old = read_manifest(folder.model).get("files", []) if folder.is_finished else []
+        for name in (MANIFEST, *old, "run/work", "run/pseudo-labels"):
+            (folder.model / name).remove()
+        # Until the new record is there, the same command comes back here.
+        new.model.copy_to(folder.model, last=(MANIFEST, "run/run.json"))
+        new.model.remove()
+
+
+def identity_of(job: Job) -> dict[str, Any]:
+    own = {key: value for key, value in job.identity().items() if key not in NO_PART_OF_IDENTITY}
+    return {"command": "train", **own}
+
+
+@contextmanager
+def failing_clearly() -> Iterator[None]:
+    """Turns a full disk, or storage that stops answering, into an error that says to resume."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkerError(
+            f"{error}\nMend that, and run the same command again to resume."
+        ) from None
+
+
+@without_gpu()  # the driver only checks the models, which its workers will run
+def job_for(
+    run: QuexentRun | ElvRun, folder: Place, is_search: bool = False
+) -> "QuexentJob | ElvJob":
+    """Imported late, so that a mistake in the run file is told before transformers has loaded."""
+    if isinstance(run, QuexentRun):
+        from tellwhy.pipelines.quexent.job import QuexentJob
+
+        return QuexentJob(run)
+    from tellwhy.pipelines.elv.job import ElvJob
+
+    return ElvJob(run, stored_identity(folder), is_search)
