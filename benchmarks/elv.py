@@ -18,7 +18,7 @@ from benchmarks.intervals import over_rows
 from tellwhy.data.datasets.importers.elv import import_elv
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.data.task.targets import true_labels
 from tellwhy.explanations.positions import made_true, marked, read_position
@@ -96,7 +96,7 @@ def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
 
 
 def metric(task: Task, truth: np.ndarray, choices: np.ndarray, rows: np.ndarray) -> float:
-    return answers_of(task).score(task.metric, truth[rows], choices[rows])
+    return label_space(task).score(task.metric, truth[rows], choices[rows])
 
 
 def main() -> None:

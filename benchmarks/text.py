@@ -21,7 +21,7 @@ import tellwhy
 from benchmarks.common import kept, minutes_to_train, print_table, start
 from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.models.text.embedder import Embedder
 
 METRICS = {
@@ -54,7 +54,7 @@ class TextSet:
 
     def __post_init__(self) -> None:
         self.task = load_task(self.folder / "task.yaml")
-        self.answers, self.test = answers_of(self.task), lines_of(self.folder / "test.jsonl")
+        self.answers, self.test = label_space(self.task), lines_of(self.folder / "test.jsonl")
         self.work.mkdir(parents=True, exist_ok=True)
 
     @property

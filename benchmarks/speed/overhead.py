@@ -17,7 +17,7 @@ from tellwhy.config.common import SENTENCE_BERT, Run, Training
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.inference import BatchFunction, results_of
 from tellwhy.engine.launch import launch
@@ -32,7 +32,7 @@ from tellwhy.pipelines.predict.predicting import LabelBatch
 
 TRAINING = Training(batch_size=32, steps=22, frozen_layers=0)
 PARTS = 6
-ANSWERS = answers_of(load_task({"labels": ["good", "bad"]}))
+ANSWERS = label_space(load_task({"labels": ["good", "bad"]}))
 
 
 class Clocked(EncoderLearner):

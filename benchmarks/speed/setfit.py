@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from tellwhy.config.common import SENTENCE_BERT
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.pipelines.predict.scores import score
 
 Rows = list[dict[str, Any]]
@@ -52,7 +52,7 @@ def _with_head(
 ) -> tuple[float, Labeller]:
     """The score and the model. Like ours, it gives the label that the seeds lack if unsure."""
     taught, truth = (
-        answers_of(task).encode([row["label"] for row in rows], "the rows")
+        label_space(task).encode([row["label"] for row in rows], "the rows")
         for rows in (seeds, validation)
     )
     head = LogisticRegression(class_weight="balanced").fit(encoder.encode(_texts(seeds)), taught)

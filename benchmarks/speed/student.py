@@ -13,7 +13,7 @@ from benchmarks.speed.timing import Line, line, timed
 from tellwhy.data.datasets.importers.elv import import_elv
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import environment
 from tellwhy.pipelines.predict.scores import score
 
@@ -41,7 +41,7 @@ def beside_others(data: Path, work: Path) -> list[Line]:
         open_source(folder / f"data/{name}.jsonl").table().to_pylist()
         for name in ("explained", "seeds", "validation", "test")
     )
-    truth = answers_of(task).encode([row["label"] for row in test], "the test rows")
+    truth = label_space(task).encode([row["label"] for row in test], "the test rows")
 
     def measure(label: Callable[[Any], Any], repeats: int = 1) -> tuple[float, float]:
         label(test[:8])  # loads the weights

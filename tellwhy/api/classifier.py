@@ -18,7 +18,7 @@ from tellwhy.api.model_folder import ModelFolder, run_for_texts, train_on
 from tellwhy.data.io.containers import as_source, is_pandas
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel, TaskLike, open_model
@@ -66,7 +66,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             opened = open_model(self._folder.path, None, self.reading)
         elif self.model is None or not opened.is_fitted:
             opened = opened.fitted(Source.from_table(rows).batches)
-            if answers_of(task).answered(truth).any():
+            if label_space(task).answered(truth).any():
                 opened = opened.weighed(rows, truth)
         self._opened, self._targets, self._prior = opened, targets, _prior(opened, rows, truth)
         self.classes_ = targets.classes
@@ -91,11 +91,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labelled rows."""
         choices = self._label(X)[1]
-        answers, truth = answers_of(self._targets.task), self._truth(self._targets, y, len(choices))
-        if not (known := answers.answered(truth)).any():
+        space, truth = label_space(self._targets.task), self._truth(self._targets, y, len(choices))
+        if not (known := space.answered(truth)).any():
             raise BadInput("y has no labels to score against.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(answers.same(truth, choices)[known], weights=weights))
+        return float(np.average(space.same(truth, choices)[known], weights=weights))
 
     def explain(self, X: Any) -> Any:
         """`Model.explain`: for each row, its prediction, probabilities and reason."""
@@ -106,15 +106,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _label(self, X: Any) -> tuple[Floats, Choices]:
         check_is_fitted(self)
         task = self._targets.task
-        answers = answers_of(task)
+        space = label_space(task)
         probabilities, choices = _decide(self._opened, self._rows(X, task, reset=False))
         if task.multi_label:
             return probabilities, choices
-        if (uncovered := ~answers.answered(choices)).any():
+        if (uncovered := ~space.answered(choices)).any():
             probabilities[uncovered] = self._prior
             choices = np.where(uncovered, self._prior.argmax(), choices)
         # So that the likeliest label is the predicted one, also for a default or a tie.
-        probabilities = probabilities + _TIE_BREAK * answers.members(choices)
+        probabilities = probabilities + _TIE_BREAK * space.members(choices)
         return probabilities / probabilities.sum(-1, keepdims=True), choices
 
     def _rows(self, X: Any, task: Task, reset: bool) -> pa.Table:
@@ -194,9 +194,9 @@ def _decide(opened: OpenModel, rows: pa.Table) -> tuple[Floats, Choices]:
 
 def _prior(opened: OpenModel, rows: pa.Table, truth: Choices) -> Floats:
     """The labels' shares in `y`; with no labels, in the predictions for some of the rows."""
-    answers = answers_of(opened.task)
-    if not (answers.answered(truth).any() or opened.task.multi_label):
+    space = label_space(opened.task)
+    if not (space.answered(truth).any() or opened.task.multi_label):
         is_costly = opened.labeller(lambda: [rows]).passes_per_row
         truth = _decide(opened, rows.take(spread(len(rows), 32 if is_costly else 10_000)))[1]
-    counts = answers.totals(truth) + 1
+    counts = space.totals(truth) + 1
     return counts / counts.sum()

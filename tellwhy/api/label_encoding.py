@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from tellwhy.data.io.containers import is_pandas
 from tellwhy.data.task.definition import Task, label_key
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
@@ -58,13 +58,13 @@ class LabelEncoding:
             own = dict(zip(self.classes.tolist(), labels, strict=True))
             cells = [own.get(cell, cell) for cell in _cells(self.task, y)]
         try:
-            return answers_of(self.task).encode(cells, "y")
+            return label_space(self.task).encode(cells, "y")
         except TellwhyError as error:
             raise BadInput(f"Unknown label type: {error}") from None
 
     def decode(self, choices: Choices) -> NDArray[Any]:
         """Labels; or, for a multi-label task, a column of 0 and 1 for each of `classes`."""
-        members = answers_of(self.task).members(choices)[:, self.positions]
+        members = label_space(self.task).members(choices)[:, self.positions]
         return members.astype(int) if self.task.multi_label else self.classes[members.argmax(-1)]
 
     def _lists(self, y: Any) -> list[Any]:

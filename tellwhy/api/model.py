@@ -11,7 +11,7 @@ import pyarrow as pa
 from tellwhy.apps.check import checking
 from tellwhy.data.io.containers import as_source, is_pandas, is_ray_dataset
 from tellwhy.data.task.definition import Label
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import log_row_warnings, map_dataset, map_source
 from tellwhy.loader.opening import OpenModel, TaskLike, open_model
@@ -60,7 +60,7 @@ class Model:
         if is_ray_dataset(rows):
             return self._label_dataset(rows, explain=False)
         choices = [part.choices for part in labelled(self._opened, rows, explain=False)]
-        labels = answers_of(self._opened.task).decode(np.concatenate(choices))
+        labels = label_space(self._opened.task).decode(np.concatenate(choices))
         if is_pandas(rows):
             import pandas
 
@@ -91,7 +91,7 @@ class Model:
         if is_pandas(rows):
             return results.to_pandas().set_axis(rows.index)
         # As the task typed them, even where Arrow needed one type for all.
-        labels = answers_of(task).decode(np.concatenate([part.choices for part in parts]))
+        labels = label_space(task).decode(np.concatenate([part.choices for part in parts]))
         records = zip(results.to_pylist(), labels, strict=True)
         return [{**record, "prediction": label} for record, label in records]
 

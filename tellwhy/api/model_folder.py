@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from tellwhy.api.label_encoding import BadInput
 from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.task.definition import Task, save_task
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.targets import without_target
 from tellwhy.loader.opening import OpenModel
 from tellwhy.models.saved import is_saved_model
@@ -39,13 +39,13 @@ class ModelFolder:
 
 def run_for_texts(opened: OpenModel, rows: pa.Table, truth: Choices) -> dict[str, Any] | None:
     """The run that learns from these labels, if the rows would be labelled by their meaning."""
-    task, answers = opened.task, answers_of(opened.task)
-    has_labels = np.count_nonzero(answers.totals(truth)) >= (1 if task.multi_label else 2)
+    task, space = opened.task, label_space(opened.task)
+    has_labels = np.count_nonzero(space.totals(truth)) >= (1 if task.multi_label else 2)
     if not has_labels or is_saved_model(opened.location):
         return None
     if not plan_for_labelling(task, lambda: [rows]):
         return None
-    method = "elv" if answers.answered(truth).all() else "elv-est"
+    method = "elv" if space.answered(truth).all() else "elv-est"
     given = {} if opened.location == DEFAULT_NLI_MODEL else {"nli_model": opened.location}
     return {"method": method, "predictor": given}
 
@@ -56,11 +56,11 @@ def train_on(task: Task, rows: pa.Table, truth: Choices, run: Mapping[str, Any])
 
     if stated := {"task", "train"} & set(run):
         raise BadInput(f"Leave '{min(stated)}' out of run: the classifier sets it.")
-    answers, rows = answers_of(task), without_target(rows, task)
-    known = answers.answered(truth)
+    space, rows = label_space(task), without_target(rows, task)
+    known = space.answered(truth)
     parts = {}
     if known.any():
-        parts["train"] = rows.append_column(task.target, answers.to_arrow(truth)).filter(known)
+        parts["train"] = rows.append_column(task.target, space.to_arrow(truth)).filter(known)
     if run.get("method") == "elv-est" and "pool" not in run:
         if known.all():
             raise BadInput("elv-est needs unlabelled rows. Mark some with -1, or use method elv.")

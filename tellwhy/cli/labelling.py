@@ -15,7 +15,7 @@ from tellwhy.cli.options import (
     ModelName,
     Open,
     ReadingChoice,
-    Report,
+    ReportFile,
     Store,
     TaskFile,
     Workers,
@@ -100,7 +100,7 @@ def evaluate(
     task: TaskFile = None,
     model: ModelName = None,
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
     reading: ReadingChoice = None,
     workers: Workers = None,
     strict: Strict = False,
@@ -131,7 +131,7 @@ def check(
     task: TaskFile = None,
     model: ModelName = None,
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
     write: Annotated[
         Path | None, Option(help="Write the task here with every reading stated, to correct.")
     ] = None,

@@ -42,7 +42,7 @@ ReadingChoice = Annotated[
 ]
 Workers = Annotated[int | None, Option(min=1, help="Label on this many Ray workers.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Report = Annotated[
+ReportFile = Annotated[
     str | None, Option(metavar="FILE.html", help="Write a report.", callback=_checked_report)
 ]
 

@@ -13,7 +13,7 @@ from tellwhy.cli.options import (
     Input,
     ModelName,
     Open,
-    Report,
+    ReportFile,
     TaskFile,
     Workers,
     reads_rows,
@@ -31,7 +31,7 @@ def compare(
     old: Annotated[str, Argument(metavar="OLD", help="A task file or a model.")],
     new: Annotated[str, Argument(metavar="NEW", help="Another.")],
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
     task: Annotated[
         Path | None, Option(help="The task for OLD and NEW, if they are models.")
     ] = None,

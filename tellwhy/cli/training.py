@@ -12,7 +12,7 @@ from tellwhy.cli.options import (
     Folder,
     Open,
     Overrides,
-    Report,
+    ReportFile,
     RunFile,
     Store,
     TaskFile,
@@ -31,7 +31,11 @@ class Benchmark(StrEnum):
 @app.command()
 @reads_rows
 def train(
-    open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
+    open_rows: Open,
+    run: RunFile,
+    output: Store,
+    settings: Overrides = None,
+    report: ReportFile = None,
 ) -> None:
     """Train a model. Run it again to resume."""
     from tellwhy.api import runs
@@ -50,7 +54,11 @@ def train(
 @app.command()
 @reads_rows
 def tune(
-    open_rows: Open, run: RunFile, output: Store, settings: Overrides = None, report: Report = None
+    open_rows: Open,
+    run: RunFile,
+    output: Store,
+    settings: Overrides = None,
+    report: ReportFile = None,
 ) -> None:
     """Search a run's settings, as in: tune.trials=8. Run it again to resume."""
     from tellwhy.api import runs

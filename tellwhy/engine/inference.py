@@ -24,7 +24,7 @@ from tellwhy.engine.mapping import MOST_ROWS_PER_PIECE, ROWS_PER_PIECE, Rows
 from tellwhy.engine.nodes import gpu_count, require_shared, worker_nodes
 from tellwhy.engine.planning import Cluster, Layout
 from tellwhy.machine import cores, may_use_gpu, without_gpu
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _ROW_WARNINGS = b"tellwhy.doubts"  # as unfinished jobs have it stored
 
 
 class BatchFunction(Protocol):
-    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table: ...
+    def __call__(self, table: pa.Table, report: OnProgress | None = None) -> pa.Table: ...
 
 
 class CostedFunction(BatchFunction, Protocol):

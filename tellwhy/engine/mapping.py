@@ -23,7 +23,7 @@ from tellwhy.engine.cluster import environment, is_running
 from tellwhy.engine.nodes import all_can, worker_nodes
 from tellwhy.engine.parts import Part
 from tellwhy.engine.planning import Layout
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.progress import bars
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Rows:
     table: pa.Table
     first_row: int  # how many rows the pieces before it have
     as_written: pa.Table  # the same rows, with each file's own way of writing dates and numbers
-    report: Report | None = None
+    report: OnProgress | None = None
 
 
 class Encoded(NamedTuple):

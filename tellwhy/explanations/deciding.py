@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.explanations.rulebook import SURELY_FAILS, Rulebook, holding, pulls
 
 _CELLS_AT_ONCE = 500_000  # of the float arrays, which then stay in the processor's cache
@@ -75,7 +75,7 @@ class Decider:
     def __init__(self, rulebook: Rulebook, strengths: Floats, weights: Floats) -> None:
         self._book = rulebook
         self._task = task = rulebook.task
-        self._answers = answers_of(task)
+        self._space = label_space(task)
         self._gains = rulebook.gains(strengths, weights)
         self._default = task.index_of(task.default)
         self._failures_decide = failures_decide(task)
@@ -129,7 +129,7 @@ class Decider:
         moved = pulls(truth, *self._gains)
         logits = self._book.sides.logits(moved)
         covered = self._covered(truth)
-        probabilities, choices = self._answers.choose(self._answers.probabilities(logits), covered)
+        probabilities, choices = self._space.choose(self._space.probabilities(logits), covered)
         ties = np.zeros(len(truth), np.int8)
         if not self._task.multi_label:
             leading = leading_labels(logits)
@@ -137,7 +137,7 @@ class Decider:
                 choices[tied], ties[tied] = self._broken(leading[tied], truth[tied], choices[tied])
         deciding = np.empty((len(truth), 0), np.int32)
         if explain and len(self._book.active):
-            deciding = self._deciding(moved, truth, self._answers.only(choices, covered))
+            deciding = self._deciding(moved, truth, self._space.only(choices, covered))
         return Decision(probabilities, choices, covered, ties, deciding)
 
     def _covered(self, truth: NDArray[Any]) -> Mask:
@@ -160,7 +160,7 @@ class Decider:
         if self._task.guess:
             choices, ties = leading.argmax(axis=1), np.full(len(truth), Tie.FIRST_LABEL)
         else:
-            choices = self._answers.only(choices, is_backed)
+            choices = self._space.only(choices, is_backed)
             ties = np.full(len(truth), Tie.LEFT_EMPTY)
         if self._default is not None:
             choices[leading[:, self._default]] = self._default
@@ -170,7 +170,7 @@ class Decider:
         return choices, ties
 
     def _deciding(self, moved: Floats, truth: NDArray[Any], choices: Choices) -> NDArray[np.int32]:
-        directions, given = self._book.directions, self._answers.members(choices)
+        directions, given = self._book.directions, self._space.members(choices)
         if self._task.multi_label:
             deciding = np.full(given.shape, _NO_RULE, np.int32)
             for label in np.flatnonzero(given.any(axis=0)):

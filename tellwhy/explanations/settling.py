@@ -15,7 +15,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.plain_text import has_markup
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.explanations.format2 import Format2Reader
 from tellwhy.explanations.language.degrees import word_of_degree
 from tellwhy.explanations.neural import NeuralReader
@@ -218,20 +218,20 @@ def weigh(rulebook: Rulebook, table: pa.Table, labels: Choices | None) -> Rulebo
     """
     if not rulebook.active or not len(table):
         return rulebook
-    answers = answers_of(rulebook.task)
+    space = label_space(rulebook.task)
     unknown = np.zeros((len(table), len(rulebook.clauses)), np.int8)
     truth = rulebook.truth(rulebook.exact_truth(table), unknown)
     book = copy.copy(rulebook)
     book.share_votes(truth)
-    if labels is not None and (known := answers.answered(labels)).any():
+    if labels is not None and (known := space.answered(labels)).any():
         moved = pulls(book.standing(truth[known]), *book.gains(book.strengths, book.weights))
-        gains = weighing.gains_by_accuracy(moved, book.directions, answers, labels[known])
+        gains = weighing.gains_by_accuracy(moved, book.directions, space, labels[known])
     elif book.task.weighing == "agreement":
         moved = pulls(book.standing(truth), *book.gains(book.strengths, book.weights))
         kin = np.eye(len(book.active), dtype=np.float32)
         for members, block in weighing.restatements(book.conditions, book.sides, truth):
             kin[np.ix_(members, members)] = block
-        gains = weighing.gains_by_agreement(moved, book.directions, answers, kin)
+        gains = weighing.gains_by_agreement(moved, book.directions, space, kin)
     else:
         return book
     book.weights = (book.shares * gains).astype(np.float32)

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, label_space
 from tellwhy.errors import TellwhyError
 
-Report = Callable[[int, int], None]  # how much of a batch is done, out of how much
+OnProgress = Callable[[int, int], None]  # how much of a batch is done, out of how much
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Labeller(Protocol):
     def passes_per_row(self) -> int:
         """Roughly how many encoder passes a row costs."""
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled: ...
+    def label(
+        self, table: pa.Table, explain: bool, report: OnProgress | None = None
+    ) -> Labelled: ...
 
 
 def require_same_labels(given: Task, own: Task, model: str) -> None:
@@ -62,13 +64,13 @@ def require_own_task(given: Task, own: Task, model: str) -> None:
 
 
 def no_rows(task: Task, reasons: Mapping[str, pa.DataType]) -> Labelled:
-    chosen = answers_of(task).choose(np.zeros((0, len(task.classes))), np.zeros(0, bool))
+    chosen = label_space(task).choose(np.zeros((0, len(task.classes))), np.zeros(0, bool))
     return Labelled(*chosen, {name: pa.array([], kind) for name, kind in reasons.items()})
 
 
 def choices_in(task: Task, results: pa.Table) -> Choices:
     """The predictions in `result_columns`."""
-    return answers_of(task).from_arrow(results["prediction"])
+    return label_space(task).from_arrow(results["prediction"])
 
 
 def probabilities_in(task: Task, results: pa.Table) -> Floats:
@@ -79,13 +81,13 @@ def probabilities_in(task: Task, results: pa.Table) -> Floats:
 def sure_enough(task: Task, labelled: Labelled, min_confidence: float) -> Labelled:
     """Leaves unanswered each row whose confidence, as it is written, is below the minimum."""
     kept = _written(task, labelled)[1] >= min_confidence
-    return replace(labelled, choices=answers_of(task).only(labelled.choices, kept))
+    return replace(labelled, choices=label_space(task).only(labelled.choices, kept))
 
 
 def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:
     probabilities, confidence = _written(task, labelled)
     return {
-        "prediction": answers_of(task).to_arrow(labelled.choices),
+        "prediction": label_space(task).to_arrow(labelled.choices),
         "confidence": pa.array(confidence),
         **{f"p_{label}": pa.array(probabilities[:, at]) for at, label in enumerate(task.classes)},
         **labelled.reasons,
@@ -94,4 +96,4 @@ def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:
 
 def _written(task: Task, labelled: Labelled) -> tuple[Floats, Floats]:
     probabilities = labelled.probabilities.astype(np.float64).round(6)
-    return probabilities, answers_of(task).confidence(probabilities).round(6)
+    return probabilities, label_space(task).confidence(probabilities).round(6)

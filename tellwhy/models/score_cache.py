@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 VARIABLE = "TELLWHY_CACHE"
 
 Item = TypeVar("Item")
-Scores = NDArray[np.float32]
+Outputs = NDArray[np.float32]
 
 
 def cached_scores(
-    fingerprint: Callable[[], str], items: Sequence[Item], score: Callable[[list[Item]], Scores]
-) -> Scores:
+    fingerprint: Callable[[], str], items: Sequence[Item], score: Callable[[list[Item]], Outputs]
+) -> Outputs:
     """`score` of the items. Where the environment names a cache, only new ones are computed."""
     if not (folder := os.environ.get(VARIABLE)):
         return score(list(items))

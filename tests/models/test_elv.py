@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.texts import describe, read_text
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
@@ -35,7 +35,7 @@ def test_posterior_survives_likelihoods_too_small_for_floats():
 
 
 def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
-    model = EncoderLearner(tiny_encoder, answers_of(TASK), paper=True)
+    model = EncoderLearner(tiny_encoder, label_space(TASK), paper=True)
     row = {"text": "the room was clean", "segments": ["the word clean", "a lift that is slow"]}
     vectors = [
         model.backbone(**model.tokenizer(row["text"], text, return_tensors="pt"))[0][0, 0]
@@ -47,7 +47,7 @@ def test_the_papers_predictor_is_an_mlp_over_the_mean_cls_vector(tiny_encoder):
 
 
 def test_the_default_predictor_starts_at_zero(tiny_encoder):
-    logits = EncoderLearner(tiny_encoder, answers_of(TASK), paper=False).score(
+    logits = EncoderLearner(tiny_encoder, label_space(TASK), paper=False).score(
         [{"text": "clean", "segments": [""]}]
     )
     assert not logits.any()
@@ -110,7 +110,7 @@ def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
     scores = scores_of(labels, random)
     start = prior(SUMMARY, only(scores, slice(0)))
     fitted = start.fitted(only(scores, slice(2000)), labels[:2000], TASK)
-    probabilities = answers_of(TASK).probabilities(fitted.logits(scores, TASK)[2000:])
+    probabilities = label_space(TASK).probabilities(fitted.logits(scores, TASK)[2000:])
     right = probabilities.argmax(-1) == labels[2000:]
     assert right[labels[2000:] == 1].mean() > 0.5
     assert probabilities.max(-1).mean() == pytest.approx(right.mean(), abs=0.03)

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.explanations.rules.votes import softmax
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
@@ -233,5 +233,5 @@ def test_training_lets_the_same_rule_win_as_labelling_does(encoder, tmp_path, se
         *exact.learned_values(Learned()),
     )
     logits = exact.combine(*(torch.tensor(part).float() for part in parts), torch).logits
-    trained, labelled = answers_of(task).probabilities(logits.numpy()), labeller.label(ROWS, False)
+    trained, labelled = label_space(task).probabilities(logits.numpy()), labeller.label(ROWS, False)
     np.testing.assert_allclose(labelled.probabilities[1:], trained[1:], atol=1e-5)

@@ -6,7 +6,7 @@ import pytest
 import tellwhy
 from tellwhy.apps.compare.paired import METRICS, paired_scores, weighted_scores
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 
 
 def rule(label, when, text=None):
@@ -142,7 +142,7 @@ def test_a_missing_version_is_named(tellwhy_command, loans):
 @pytest.mark.parametrize("keys", [{}, {"fallback": "c"}, {"multi_label": True}])
 def test_a_resample_is_scored_as_evaluate_would_score_its_rows(keys):
     answers, random = (
-        answers_of(load_task({"labels": list("abcd"), **keys})),
+        label_space(load_task({"labels": list("abcd"), **keys})),
         np.random.default_rng(0),
     )
     if answers.task.multi_label:
@@ -160,7 +160,7 @@ def test_a_resample_is_scored_as_evaluate_would_score_its_rows(keys):
 
 def test_the_interval_is_paired():
     """Ten rows in 1,000 are a clear gain, though each score alone is unsure by three points."""
-    answers, truth = answers_of(load_task({"labels": ["a", "b"]})), np.zeros(1000, int)
+    answers, truth = label_space(load_task({"labels": ["a", "b"]})), np.zeros(1000, int)
     old, new = ((np.arange(1000) >= right).astype(int) for right in (500, 510))
     low, high = paired_scores(answers, truth, old, new)["accuracy"]["interval"]
     assert 0 < low < 0.01 < high < 0.02

@@ -15,7 +15,7 @@ from tellwhy.apps.improve.proposals import Proposal, labeller_for, propose
 from tellwhy.apps.improve.wording import Writer
 from tellwhy.data.task.definition import Explanation, load_task
 from tellwhy.data.task.editing import task_of
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rules.conditions import Compare, HasText, OneOf, all_of, negation
@@ -50,7 +50,7 @@ def parcels(count, seed):
 
 def right(text, table, truth):
     task = task_of(text)
-    return answers_of(task).same(labeller_for(task, table).label(table, False).choices, truth)
+    return label_space(task).same(labeller_for(task, table).label(table, False).choices, truth)
 
 
 def applied(text, improvement):

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.estimate import describe, estimate, temperature
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 
 ONE = load_task({"labels": ["a", "b", "c"]})
 MANY = load_task({"labels": ["a", "b", "c"], "multi_label": True})
@@ -28,7 +28,7 @@ def audits(rows, size=100):
 
 
 def calibration_error(task, logits, truth):
-    answers = answers_of(task)
+    answers = label_space(task)
     probabilities = answers.probabilities(logits)
     confidence = answers.confidence(probabilities)
     gaps = confidence - answers.same(truth, answers.decide(probabilities))
@@ -51,7 +51,7 @@ def test_figures_are_those_counted_by_hand():
 @pytest.mark.parametrize("task", [ONE, MANY])
 def test_intervals_hold_the_truth(task):
     logits, truth = population(task)
-    probabilities = answers_of(task).probabilities(logits)
+    probabilities = label_space(task).probabilities(logits)
 
     def figures(rows):
         found = estimate(task, truth[rows], probabilities[rows])
@@ -67,7 +67,7 @@ def test_intervals_hold_the_truth(task):
 
 @pytest.mark.parametrize("task", [ONE, MANY])
 def test_a_threshold_reaches_its_precision_on_other_rows(task):
-    answers = answers_of(task)
+    answers = label_space(task)
     logits, truth = population(task, spread=5)
     probabilities = answers.probabilities(logits)
     right = answers.same(truth, answers.decide(probabilities))

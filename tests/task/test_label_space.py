@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.io.writing import open_output
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import validation_mask
 from tellwhy.data.task.targets import true_labels, with_target
 from tellwhy.errors import TellwhyError
@@ -17,7 +17,7 @@ LABELS = ["card", "fee, monthly", "pin"]
 
 
 def one(**keys):
-    return answers_of(load_task({"labels": LABELS, **keys}))
+    return label_space(load_task({"labels": LABELS, **keys}))
 
 
 def many(**keys):
@@ -58,12 +58,12 @@ ONE_HOT = {"labels": ["pin", "card", "fee"]}
 @pytest.mark.parametrize("cell", [[0, 1, 0], "[0.0, 1.0, 0.0]", {"card": True, "pin": False}])
 def test_a_one_hot_cell_is_in_the_tasks_order_or_names_its_labels(cell):
     for multi_label, read in ((False, "card"), (True, ["card"])):
-        answers = answers_of(load_task(ONE_HOT | {"multi_label": multi_label}))
+        answers = label_space(load_task(ONE_HOT | {"multi_label": multi_label}))
         assert answers.decode(answers.encode([cell], "")) == [read]
 
 
 def test_numbers_that_are_labels_are_not_one_hot():
-    answers = answers_of(load_task({"labels": [0, 1], "multi_label": True}))
+    answers = label_space(load_task({"labels": [0, 1], "multi_label": True}))
     assert answers.decode(answers.encode([[0, 1]], "")) == [[0, 1]]
 
 
@@ -72,7 +72,7 @@ def test_a_column_for_each_label_stands_for_the_target(tmp_path):
     task = load_task(ONE_HOT | {"multi_label": True})
     source = with_target(open_source(path), task)
     assert source.schema.names == ["text", "label"]
-    assert answers_of(task).decode(true_labels(source, task)) == [["pin", "card"], [], None]
+    assert label_space(task).decode(true_labels(source, task)) == [["pin", "card"], [], None]
     with pytest.raises(TellwhyError, match=r"row 1: .*'pin', 'card'.*multi_label"):
         with_target(open_source(path), load_task(ONE_HOT))
     path.write_text("text,fee,card,pin\na,0,1,0\nb,0,0.4,0\n")

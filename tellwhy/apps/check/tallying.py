@@ -12,7 +12,7 @@ from tellwhy.apps.check.outcomes import RuleResultsOf
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Mask, label_space
 from tellwhy.data.task.targets import label_reader, without_target
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import HasText, leaves
@@ -30,8 +30,8 @@ class NumberedRows(NamedTuple):
 
 def numbered(source: Source, task: Task, rows_at_once: int = _MOST_ROWS) -> Iterator[NumberedRows]:
     first = 0
-    answers, target = answers_of(task), find_column(source.schema, task.target)
-    unanswered = answers.encode([None], source.name)
+    space, target = label_space(task), find_column(source.schema, task.target)
+    unanswered = space.encode([None], source.name)
     read = label_reader(source, task, target) if target else None
     for batch in source.batches(min(rows_at_once, _MOST_ROWS)):
         truth = read(batch, first + 1) if read else unanswered.repeat(len(batch), axis=0)
@@ -50,7 +50,7 @@ class Tally:
         self, book: Rulebook, outcome_of: RuleResultsOf, batches: Iterable[NumberedRows]
     ) -> None:
         self._book = book
-        self._answers = answers_of(book.task)
+        self._space = label_space(book.task)
         _, one_of_each_side = np.unique(book.sides.ids, return_index=True)
         self._disagreeing = [book.sides.disagreeing(at) for at in one_of_each_side]
         self.rows = self.labelled = self.right = self.uncovered = self.undecided = self.tied = 0
@@ -70,12 +70,12 @@ class Tally:
             self._count_words(outcome.cells, outcome.holds)
             self._count_uncovered(batch, np.flatnonzero(~outcome.holds.any(axis=0)))
             self.row_warnings.update(outcome.row_warnings)
-            known = self._answers.answered(batch.truth)
+            known = self._space.answered(batch.truth)
             self.rows += len(known)
             self.undecided += int((~outcome.covered).sum())
             self.tied += outcome.tied
             self.labelled += int(known.sum())
-            self.right += int((known & self._answers.same(batch.truth, outcome.choices)).sum())
+            self.right += int((known & self._space.same(batch.truth, outcome.choices)).sum())
 
     def _count_rules(self, holds: Mask, stands: Mask, truth: Choices) -> None:
         """The masks are [rules, rows]."""
@@ -85,8 +85,8 @@ class Tally:
         for side, disagreeing in enumerate(self._disagreeing):
             own, opposed = sides.ids == side, np.bitwise_or.reduce(packed[disagreeing], axis=0)
             self._opposed[own] += np.bitwise_count(packed[own] & opposed).sum(axis=1)
-        if (known := self._answers.answered(truth)).any():
-            members = self._answers.members(truth)
+        if (known := self._space.answered(truth)).any():
+            members = self._space.members(truth)
             for at, own in enumerate(holds):
                 has_label = members[np.ix_(own & known, sides.named[at])].any(axis=1)
                 self._tested[at] += has_label.size

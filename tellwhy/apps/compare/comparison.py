@@ -11,7 +11,7 @@ from tellwhy.apps.compare.versions import Version, open_version
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import Answers, Choices, answers_of
+from tellwhy.data.task.label_space import Choices, LabelSpace, label_space
 from tellwhy.data.task.targets import true_labels
 
 
@@ -20,18 +20,18 @@ def compare(
 ) -> dict[str, Any]:
     """`old` and `new` are each a task file or a model. Their labels need not be the same."""
     first, second = (Version(open_version(name, task), source) for name in (old, new))
-    answers = answers_of(_shared_task(first.task, second.task, source))
-    truth = true_labels(source, answers.task) if _has_labels(source, answers.task) else None
-    before, after = first.choices(answers, workers), second.choices(answers, workers)
-    moves = find_moves(answers, before, after)
+    space = label_space(_shared_task(first.task, second.task, source))
+    truth = true_labels(source, space.task) if _has_labels(source, space.task) else None
+    before, after = first.choices(space, workers), second.choices(space, workers)
+    moves = find_moves(space, before, after)
     explain_moves(moves, first, second)
     return {
         "old": old,
         "new": new,
         "rows": source.num_rows,
         "changed": sum(len(move.positions) for move in moves),
-        "scores": None if truth is None else paired_scores(answers, truth, before, after),
-        "labels": _by_label(answers, before, after),
+        "scores": None if truth is None else paired_scores(space, truth, before, after),
+        "labels": _by_label(space, before, after),
         "explanations": _edits(first.statements, second.statements),
         "settings": _changed_settings(first.task, second.task),
         "moves": [move.to_json() for move in moves],
@@ -78,10 +78,10 @@ def _has_labels(source: Source, task: Task) -> bool:
     )
 
 
-def _by_label(answers: Answers, old: Choices, new: Choices) -> dict[str, dict[str, int]]:
-    kept, after, before = answers.counts(old, new)
+def _by_label(space: LabelSpace, old: Choices, new: Choices) -> dict[str, dict[str, int]]:
+    kept, after, before = space.counts(old, new)
     table = np.stack([before, after, after - kept, before - kept], -1).tolist()
     return {
         str(label): dict(zip(("old", "new", "gained", "lost"), counts, strict=True))
-        for label, counts in zip(answers.task.classes, table, strict=True)
+        for label, counts in zip(space.task.classes, table, strict=True)
     }

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tellwhy.apps.compare.versions import Version
 from tellwhy.data.io.columns import value_as_text
 from tellwhy.data.io.reading import Source
-from tellwhy.data.task.label_space import Answers, Choices
+from tellwhy.data.task.label_space import Choices, LabelSpace
 from tellwhy.data.task.splits import spread
 
 MOVES_SHOWN = 20
@@ -47,20 +47,20 @@ class Move:
         }
 
 
-def find_moves(answers: Answers, old: Choices, new: Choices) -> list[Move]:
+def find_moves(space: LabelSpace, old: Choices, new: Choices) -> list[Move]:
     """The largest first."""
-    moved = np.flatnonzero(~answers.same(old, new))
+    moved = np.flatnonzero(~space.same(old, new))
     if not len(moved):
         return []
     before, after = old[moved], new[moved]
-    if answers.task.multi_label:
-        had, has = answers.members(before), answers.members(after)
+    if space.task.multi_label:
+        had, has = space.members(before), space.members(after)
         before, after = (had & ~has).astype(old.dtype), (has & ~had).astype(new.dtype)
     pairs, kind, counts = np.unique(
         np.stack([before, after], 1), axis=0, return_inverse=True, return_counts=True
     )
     members = np.split(moved[np.argsort(kind, kind="stable")], counts.cumsum()[:-1])
-    moves = map(Move, answers.decode(pairs[:, 0]), answers.decode(pairs[:, 1]), members)
+    moves = map(Move, space.decode(pairs[:, 0]), space.decode(pairs[:, 1]), members)
     return sorted(moves, key=lambda move: -len(move.positions))
 
 

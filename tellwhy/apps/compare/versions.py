@@ -10,7 +10,7 @@ import pyarrow as pa
 from tellwhy.data.io.reading import Source
 from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Answers, Choices, answers_of
+from tellwhy.data.task.label_space import Choices, LabelSpace, label_space
 from tellwhy.engine.inference import map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel, open_model
@@ -49,17 +49,17 @@ class Version:
     def is_neural(self) -> bool:
         return bool(self._label.passes_per_row)
 
-    def choices(self, shared: Answers, workers: int | None) -> Choices:
+    def choices(self, shared: LabelSpace, workers: int | None) -> Choices:
         """Its answers for every row, in terms of the labels of both versions."""
         results = map_source(self._label, self.source, workers)
         own = np.concatenate([choices_in(self.task, result) for _, result in results])
         distinct, places = np.unique(own, axis=0, return_inverse=True)
-        return shared.encode(answers_of(self.task).decode(distinct), "the predictions")[places]
+        return shared.encode(label_space(self.task).decode(distinct), "the predictions")[places]
 
     def explained(self, rows: pa.Table) -> list[Row]:
         """Each row's prediction and explanation."""
         results = replace(self._label, explain=True)(rows)
-        predictions = answers_of(self.task).decode(choices_in(self.task, results))
+        predictions = label_space(self.task).decode(choices_in(self.task, results))
         pairs = zip(predictions, results["explanation"].to_pylist(), strict=True)
         return [{"prediction": label, "explanation": reason} for label, reason in pairs]
 

@@ -32,7 +32,7 @@ def is_beyond_chance(policy: Policy, features: Features) -> bool:
     others = (
         features.has_keyword,
         np.array([rows.holds(each) for each in policy.book.conditions]).reshape(-1, len(rows)),
-        rows.answers.members(policy.choices).T,
+        rows.space.members(policy.choices).T,
     )
     tests = np.concatenate(
         [

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.explanations.deciding import Decider
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook
@@ -28,8 +28,8 @@ class LabelledRows:
     ) -> None:
         self.given, self.table, self.truth, self.by_meaning = given, table, truth, by_meaning
         self.task = given.task
-        self.answers = answers_of(given.task)
-        self.members = self.answers.members(truth)  # [rows, labels]
+        self.space = label_space(given.task)
+        self.members = self.space.members(truth)  # [rows, labels]
         evaluator = Evaluator(table, given.profile, given.today)
         self.view = evaluator.view
         # A search meets the same conditions and the same lists of rules again and again.
@@ -60,7 +60,7 @@ class Policy:
             self.book.share_votes(self._truth({}).astype(np.float32))
         self._decider = Decider(self.book, self.book.strengths, self.book.weights)
         self.choices, self.score = self._outcome({})
-        self.right = rows.answers.same(self.choices, rows.truth)
+        self.right = rows.space.same(self.choices, rows.truth)
 
     @cached_property
     def standing(self) -> Mask:
@@ -86,17 +86,17 @@ class Policy:
         if rows.by_meaning is not None:
             return self._beside_meaning(rows.by_meaning, truth > 0)
         decision = self._decider.decide(truth)
-        right = rows.answers.same(decision.choices, rows.truth).astype(float)
+        right = rows.space.same(decision.choices, rows.truth).astype(float)
         if rows.task.combine == "first":
             return decision.choices, right
-        chances = rows.answers.soft_targets(decision.probabilities, decision.choices)
+        chances = rows.space.soft_targets(decision.probabilities, decision.choices)
         return decision.choices, (right - ((chances - rows.members) ** 2).sum(axis=1)) / 2
 
     def _beside_meaning(self, before: Labelled, held: Mask) -> tuple[Choices, Floats]:
         """A keyword adds its log-odds to what the text model found, which is not run again."""
-        answers, choices = self.rows.answers, before.choices.copy()
+        space, choices = self.rows.space, before.choices.copy()
         if (moved := held.any(axis=1)).any():
-            logits = answers.logits(before.probabilities[moved])
+            logits = space.logits(before.probabilities[moved])
             logits = logits + TextRules(self.book).logits(held[moved])
-            choices[moved] = answers.decide(answers.probabilities(logits))
-        return choices, answers.same(choices, self.rows.truth).astype(float)
+            choices[moved] = space.decide(space.probabilities(logits))
+        return choices, space.same(choices, self.rows.truth).astype(float)

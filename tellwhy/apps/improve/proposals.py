@@ -15,7 +15,7 @@ from tellwhy.apps.improve.search import FOLDS, search
 from tellwhy.apps.improve.wording import Writer
 from tellwhy.data.task import editing
 from tellwhy.data.task.definition import Explanation, Task
-from tellwhy.data.task.label_space import Choices, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Mask, label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
@@ -72,7 +72,7 @@ def propose(task: Task, table: pa.Table, truth: Choices) -> Improvement:
 
     Rows without a label only settle how the task is read, as they would in `predict`.
     """
-    labelled = np.flatnonzero(answers_of(task).answered(truth))
+    labelled = np.flatnonzero(label_space(task).answered(truth))
     if len(labelled) < LEAST_ROWS:
         return Improvement([], f"It takes at least {LEAST_ROWS} labelled rows.", len(labelled))
     used, table = labelled[spread(len(labelled), MOST_ROWS)], without_target(table, task)
@@ -152,7 +152,7 @@ def _counted_again(
     with reading_quietly():
         choices = labeller_for(task, table).label(rows.table, explain=False).choices
         book = read_rulebook(task.model_copy(update={"explanations": new}), rows.given.profile)
-    before, final, kept = rows.policy(()).right, rows.answers.same(choices, rows.truth), []
+    before, final, kept = rows.policy(()).right, rows.space.same(choices, rows.truth), []
     for proposal, condition in zip(proposals, book.conditions, strict=True):
         after = np.where(rows.holds(condition), final, before)
         fixes, breaks = _turned(before, after, used)

@@ -7,7 +7,7 @@ import numpy as np
 from tellwhy.apps.reports.charts import Panel, chart
 from tellwhy.apps.reports.page import Section, Shaded, percent
 from tellwhy.data.task.definition import Label
-from tellwhy.data.task.label_space import Answers, Choices, Floats, Mask
+from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, Mask
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.models.quexent.table_labeller import TableLabeller
@@ -22,7 +22,7 @@ _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def of_evaluation(done: Evaluation) -> Iterator[Section]:
-    scores, answers = done.summary(), done.answers
+    scores, space = done.summary(), done.space
     yield Section(
         "Scores",
         headline(scores),
@@ -32,15 +32,15 @@ def of_evaluation(done: Evaluation) -> Iterator[Section]:
             for label, of in scores["labels"].items()
         ],
     )
-    known, right = answers.answered(done.truth), answers.same(done.truth, done.choices)
-    answered = known & answers.answered(done.choices)
+    known, right = space.answered(done.truth), space.same(done.truth, done.choices)
+    answered = known & space.answered(done.choices)
     if done.probabilities is not None:
-        truth = answers.members(done.truth[known])
-        yield from _mix_ups(answers.task.classes, truth, answers.members(done.choices[known]))
+        truth = space.members(done.truth[known])
+        yield from _mix_ups(space.task.classes, truth, space.members(done.choices[known]))
         chances = done.probabilities[known].ravel()
         yield _calibration(chances, truth.ravel(), "a label's probability", "how often it applies")
     else:
-        yield _confusion(answers.task.classes, done.truth[known], done.choices[known])
+        yield _confusion(space.task.classes, done.truth[known], done.choices[known])
         if answered.any():
             yield _calibration(done.confidence[answered], right[answered], "confidence", "accuracy")
     if answered.any():
@@ -150,8 +150,8 @@ def _mistakes(done: Evaluation, wrong: np.ndarray) -> Iterator[Section]:
         rows=[
             [
                 at + 1,
-                _in_words(done.answers, done.truth, at),
-                _in_words(done.answers, done.choices, at),
+                _in_words(done.space, done.truth, at),
+                _in_words(done.space, done.choices, at),
                 percent(done.confidence[at]),
                 reason,
                 "; ".join(f"{name}: {cell}" for name, cell in row.items())[:_LONGEST_CELL],
@@ -161,6 +161,6 @@ def _mistakes(done: Evaluation, wrong: np.ndarray) -> Iterator[Section]:
     )
 
 
-def _in_words(answers: Answers, choices: Choices, row: int) -> str:
-    [answer] = answers.decode(choices[row : row + 1])
+def _in_words(space: LabelSpace, choices: Choices, row: int) -> str:
+    [answer] = space.decode(choices[row : row + 1])
     return ("; ".join(map(str, answer)) or "(none)") if isinstance(answer, list) else str(answer)

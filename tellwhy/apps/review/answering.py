@@ -12,7 +12,7 @@ from tellwhy.apps.review.conflicts import Conflict, stamp
 from tellwhy.apps.review.pool import table_of
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, cells_of
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.targets import without_target
 
 Names = tuple[str, ...]  # a row's labels as the page shows them
@@ -52,7 +52,7 @@ def usable(answers: dict[str, Answer], task: Task) -> dict[str, Answer]:
 def truth_of(answers: list[Answer], task: Task) -> Choices:
     given = [names_of(answer.label) for answer in answers]
     cells = given if task.multi_label else [name for (name,) in given]
-    return answers_of(task).encode(cells, "the answers")
+    return label_space(task).encode(cells, "the answers")
 
 
 def with_unanswered(
@@ -63,7 +63,7 @@ def with_unanswered(
     The sample shows what a few answers could not, such as which rules restate each other.
     """
     rows = table_of([*(answer.row for answer in answers), *cells_of(sample, task)], sample.schema)
-    unanswered = answers_of(task).encode([None] * len(sample), "the pool")
+    unanswered = label_space(task).encode([None] * len(sample), "the pool")
     return without_target(rows, task), np.concatenate([truth_of(answers, task), unanswered])
 
 

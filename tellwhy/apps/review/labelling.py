@@ -14,7 +14,7 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.io.writing import append_columns, open_output
 from tellwhy.data.task.answer_log import AnswerLog
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import open_model
@@ -36,7 +36,7 @@ def guess(model: Path, row: pa.Table) -> dict[str, Any]:
 
 def export(run_file: Path, task: Task, model: Path | None, output: Path, events: Path) -> None:
     """Writes each row of the pool with its answer, or else its prediction, and says which."""
-    run, kind = load_run(run_file), answers_of(task)
+    run, space = load_run(run_file), label_space(task)
     source = open_pool(run)
     answers = usable(AnswerLog(Path(str(run.answers))).current(), task)
     labeller = _labeller(model, source.schema.remove_metadata()) if model else None
@@ -46,14 +46,14 @@ def export(run_file: Path, task: Task, model: Path | None, output: Path, events:
         for batch in source.batches(_ROWS_AT_ONCE):
             event = {"name": "labelling", "done": written.num_rows, "total": source.num_rows}
             print(json.dumps(event), file=log)
-            choices, results = kind.encode([None] * len(batch), source.name), {}
+            choices, results = space.encode([None] * len(batch), source.name), {}
             if labeller:
                 labelled = labeller.label(without_target(batch, task), False)
                 choices, columns = labelled.choices.copy(), result_columns(task, labelled)
                 results = {name: columns[name] for name in ("prediction", "confidence")}
             given = {at: answers[k] for at, k in enumerate(keys_of(batch, task)) if k in answers}
-            by = np.where(kind.answered(choices), "prediction", np.array(None))
+            by = np.where(space.answered(choices), "prediction", np.array(None))
             choices[list(given)] = truth_of(list(given.values()), task)
             by[list(given)] = [answer.by for answer in given.values()]
-            own = {task.target: kind.to_arrow(choices), "labelled_by": pa.array(by, pa.string())}
+            own = {task.target: space.to_arrow(choices), "labelled_by": pa.array(by, pa.string())}
             written.write(append_columns(batch, own | results))

@@ -19,7 +19,7 @@ from tellwhy.apps.review.answering import answer_json, truth_of
 from tellwhy.apps.review.pool import ReviewPool, table_of
 from tellwhy.data.task.answer_log import Answer, Cells
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Mask, answers_of
+from tellwhy.data.task.label_space import Mask, label_space
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.readings import Reading, problems
 from tellwhy.explanations.rulebook import Rulebook, holding
@@ -180,7 +180,7 @@ def _holding(book: Rulebook, rows: pa.Table) -> Mask:
 def _faring(task: Task, answers: list[Answer], met: Mask, rule: Reading) -> Json:
     """How many answered rows the rule meets, how many bear it out, and some that do not."""
     tested = [answers[at] for at in np.flatnonzero(met)]
-    members = answers_of(task).members(truth_of(tested, task))
+    members = label_space(task).members(truth_of(tested, task))
     is_for = rule.negated == (rule.strength < 0.5)  # "rarely" speaks against its label
     is_right = members[:, list(rule.labels)].any(axis=1) == is_for
     against = [tested[at] for at in np.flatnonzero(~is_right)[:_EXAMPLES]]

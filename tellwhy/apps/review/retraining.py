@@ -21,7 +21,7 @@ from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
 from tellwhy.data.task.estimate import estimate
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import log_row_warnings
@@ -65,7 +65,7 @@ def retrain(run_file: Path, folder: Path) -> list[str]:
 def _weigh_rules(run: QuexentRun, folder: Path) -> None:
     source = open_pool(run)
     fitted = open_model(None, run.task, None).fitted(source.batches)
-    task, kind = fitted.task, answers_of(fitted.task)
+    task, kind = fitted.task, label_space(fitted.task)
     answers = list(usable(AnswerLog(Path(str(run.answers))).current(), task).values())
     sample = rows_at(source, spread(source.num_rows, SAMPLE_ROWS))
     rows, truth = with_unanswered(answers, sample, task)
@@ -90,7 +90,7 @@ def _cross_validated(
     fitted: OpenModel, answers: list[Answer], rows: pa.Table, truth: Choices
 ) -> dict[str, Any]:
     """Each answered row is predicted by rules that were weighed without it. They lead `rows`."""
-    task, kind, count = fitted.task, answers_of(fitted.task), len(answers)
+    task, kind, count = fitted.task, label_space(fitted.task), len(answers)
     probabilities, choices = np.zeros((count, len(task.classes))), truth[:count].copy()
     for fold in range(min(_FOLDS, count)):
         held = np.arange(fold, count, _FOLDS)

@@ -21,7 +21,7 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import is_uri
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 
 Json = dict[str, Any]
@@ -152,9 +152,9 @@ class Review:
         task = self.task_file.task
         if not task.multi_label and len(labels) != 1:
             raise TellwhyError("This task takes one label a row.")
-        kind = answers_of(task)
-        [label] = kind.decode(
-            kind.encode([labels if task.multi_label else labels[0]], "The answer")
+        space = label_space(task)
+        [label] = space.decode(
+            space.encode([labels if task.multi_label else labels[0]], "The answer")
         )
         if label is None:
             raise TellwhyError("The answer has no label.")

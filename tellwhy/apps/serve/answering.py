@@ -15,7 +15,7 @@ from tellwhy.data.io.columns import infer_type, to_array
 from tellwhy.data.io.formats.json_rows import find_problem
 from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.models.labeller import Labelled, Labeller
 from tellwhy.models.quexent.table_labeller import TableLabeller
@@ -145,12 +145,12 @@ def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) ->
 
 def _results(task: Task, labelled: Labelled) -> list[Row]:
     """`result_columns` as rows, without the way through Arrow, which is slow for a few."""
-    answers = answers_of(task)
+    space = label_space(task)
     probabilities = labelled.probabilities.astype(np.float64).round(6)
     names = ["prediction", "confidence", *(f"p_{label}" for label in task.classes)]
     columns = [
-        answers.decode(labelled.choices),
-        answers.confidence(probabilities).round(6).tolist(),
+        space.decode(labelled.choices),
+        space.confidence(probabilities).round(6).tolist(),
         *probabilities.T.tolist(),
         *(reasons.to_pylist() for reasons in labelled.reasons.values()),
     ]

@@ -16,7 +16,7 @@ from tellwhy.data.io.writing import append_columns
 from tellwhy.data.task.answer_log import cells_of, row_key
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.drawing import draw
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
@@ -63,7 +63,7 @@ def most_unsure(
     rows, positions = rows.filter(is_open), positions[is_open]
     _require_rows(len(rows), source)
     results = _results(opened, source, rows)
-    doubt = 1 - answers_of(opened.task).margin(probabilities_in(opened.task, results))
+    doubt = 1 - label_space(opened.task).margin(probabilities_in(opened.task, results))
     likeness = _likeness(without_target(rows, opened.task))
     covered = doubt < np.median(doubt)
     nearest = likeness[:, covered].max(axis=1, initial=0)

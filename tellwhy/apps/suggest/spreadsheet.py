@@ -18,7 +18,7 @@ from tellwhy.data.io.writing import Destination, append_columns, open_output
 from tellwhy.data.task.answer_log import Answer, cells_of, row_key
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.drawing import keyed_rows
-from tellwhy.data.task.label_space import answers_of, as_list
+from tellwhy.data.task.label_space import as_list, label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.teach.runs import answer_log_of, own_answers, task_of
 
@@ -66,9 +66,9 @@ def read_sheet(sheet: Source, pool: Source, task: Task) -> list[Answer]:
             f"{sheet.name} has no column '{task.target if keys else KEY}'. Fill in a file that "
             "`tellwhy suggest -o` wrote, and keep its columns."
         )
-    answers, why = answers_of(task), find_column(table.schema, EXPLANATION)
+    space, why = label_space(task), find_column(table.schema, EXPLANATION)
     cells = [_split(cell, task) for cell in table[target].to_pylist()]
-    labels = answers.decode(answers.encode(cells, sheet.name))
+    labels = space.decode(space.encode(cells, sheet.name))
     marks = [(mark or "").strip() for mark in as_text(table[keys[-1]]).to_pylist()]
     reasons = as_text(table[why]).to_pylist() if why else [None] * len(table)
     filled = [

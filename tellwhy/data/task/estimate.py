@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 
 Estimate = dict[str, Any]  # as JSON
 Proportion = dict[str, float]  # value, low and high
@@ -32,15 +32,15 @@ def estimate(
     `choices` are for a model that may leave a row unanswered, which then counts as wrong. Rows
     without a true answer are left out, and if that is all of them the result is None.
     """
-    answers = answers_of(task)
-    known = answers.answered(truth)
+    space = label_space(task)
+    known = space.answered(truth)
     if not (rows := int(known.sum())):
         return None
-    choices = answers.decide(probabilities) if choices is None else choices
+    choices = space.decide(probabilities) if choices is None else choices
     truth, choices = truth[known], choices[known]
-    right, given = answers.same(truth, choices), answers.answered(choices)
+    right, given = space.same(truth, choices), space.answered(choices)
     # Rounded as in the output, where --min-confidence is compared with it.
-    confidence = answers.confidence(probabilities[known].astype(np.float64).round(6)).round(6)
+    confidence = space.confidence(probabilities[known].astype(np.float64).round(6)).round(6)
     return {
         "rows": rows,
         "accuracy": _proportion(right.sum(), rows),
@@ -53,7 +53,7 @@ def estimate(
                 "share": _proportion(true, rows),
             }
             for label, found, predicted, true in zip(
-                task.classes, *answers.counts(truth, choices), strict=True
+                task.classes, *space.counts(truth, choices), strict=True
             )
         ],
         "thresholds": [
@@ -68,15 +68,15 @@ def temperature(task: Task, logits: Floats, truth: Choices) -> float:
 
     With several labels a row, right means that all are. Confidence is then never below 0.5.
     """
-    answers = answers_of(task)
-    known = answers.answered(truth)
+    space = label_space(task)
+    known = space.answered(truth)
     if not known.any():
         return 1.0
     logits = logits[known].astype(np.float64)
-    right = answers.same(truth[known], answers.decide(answers.probabilities(logits)))
+    right = space.same(truth[known], space.decide(space.probabilities(logits)))
 
     def confidence(log_scale: float) -> float:
-        return float(answers.confidence(answers.probabilities(np.exp(log_scale) * logits)).mean())
+        return float(space.confidence(space.probabilities(np.exp(log_scale) * logits)).mean())
 
     # The means are matched, as a likelihood would be ruled by the few rows that are sure and wrong.
     accuracy = (right.sum() + _PRIOR_ROWS * confidence(0)) / (len(right) + _PRIOR_ROWS)

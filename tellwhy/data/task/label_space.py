@@ -22,19 +22,19 @@ from tellwhy.errors import TellwhyError, suggest
 Array = Any  # a numpy array or a torch tensor
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
-# True or predicted answers, one for each row along the first axis. Only `Answers` looks inside.
+# True or predicted answers, one for each row along the first axis. Only `LabelSpace` looks inside.
 Choices = NDArray[np.integer]
 
 _UNANSWERED = -1
 _MARKS = {"1": True, "yes": True, "0": False, "no": False}  # in one-hot labels, by `label_key`
 
 
-def answers_of(task: Task) -> "Answers":
+def label_space(task: Task) -> "LabelSpace":
     return ManyLabels(task) if task.multi_label else OneLabel(task)
 
 
 @dataclass(frozen=True)
-class Answers(ABC):
+class LabelSpace(ABC):
     """How a task's answers are read, decided, learnt, scored and written."""
 
     task: Task
@@ -171,7 +171,7 @@ class Answers(ABC):
         return self.task.index_of(cell) is None and label_key(cell) in ("", "nan")
 
 
-class OneLabel(Answers):
+class OneLabel(LabelSpace):
     """Choices are [rows]: a label's position, or -1."""
 
     def encode(self, cells: Iterable[object], origin: str, first_row: int = 1) -> Choices:
@@ -242,7 +242,7 @@ class OneLabel(Answers):
         return -(targets * xp.where(targets > 0, logs, 0)).sum(-1)  # a logit may be -inf
 
 
-class ManyLabels(Answers):
+class ManyLabels(LabelSpace):
     """Choices are [rows, labels]: 1 or 0, and -1 throughout an unanswered row."""
 
     def encode(self, cells: Iterable[object], origin: str, first_row: int = 1) -> Choices:

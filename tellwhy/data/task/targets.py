@@ -9,7 +9,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, answers_of, as_list
+from tellwhy.data.task.label_space import Choices, as_list, label_space
 from tellwhy.errors import TellwhyError, suggest
 
 logger = logging.getLogger(__name__)
@@ -20,9 +20,9 @@ def with_target(source: Source, task: Task) -> Source:
     names = [find_column(source.schema, str(label)) for label in task.classes]
     if find_column(source.schema, task.target) or not all(names):
         return source
-    table, answers = source.table(), answers_of(task)
+    table, space = source.table(), label_space(task)
     rows = table.select(names).rename_columns(list(map(str, task.classes))).to_pylist()
-    labels = answers.to_arrow(answers.encode(rows, source.name))
+    labels = space.to_arrow(space.encode(rows, source.name))
     return Source.from_table(
         table.drop_columns(names).append_column(task.target, labels), source.name
     )
@@ -36,12 +36,12 @@ def true_labels(source: Source, task: Task) -> Choices:
             f"{source.name} has no column '{task.target}'. Name the label column with 'target:' "
             f"in the task. {suggest(task.target, source.schema.names)}"
         )
-    answers, parts, first_row = answers_of(task), [], 1
+    space, parts, first_row = label_space(task), [], 1
     read = label_reader(source, task, column)
     for batch in source.batches():
         parts.append(read(batch, first_row))
         first_row += len(batch)
-    if not any(answers.answered(part).any() for part in parts):
+    if not any(space.answered(part).any() for part in parts):
         raise TellwhyError(f"{source.name} has no labels in its column '{column}'.")
     return np.concatenate(parts)
 
@@ -51,7 +51,7 @@ def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table,
 
     In a column of labels joined by the task's separator, an empty cell is how none are written.
     """
-    answers, blanks = answers_of(task), _blanks_among_joined(source, task, column)
+    space, blanks = label_space(task), _blanks_among_joined(source, task, column)
     if blanks:
         logger.warning(
             "%d rows of %s have an empty '%s', which is read as no label applying. "
@@ -64,8 +64,8 @@ def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table,
     def read(batch: pa.Table, first_row: int) -> Choices:
         cells = batch[column].to_pylist()
         if blanks:
-            cells = [[] if answers.is_empty(cell) else cell for cell in cells]
-        return answers.encode(cells, source.name, first_row)
+            cells = [[] if space.is_empty(cell) else cell for cell in cells]
+        return space.encode(cells, source.name, first_row)
 
     return read
 
@@ -74,17 +74,17 @@ def _blanks_among_joined(source: Source, task: Task, column: str) -> int:
     """The number of empty cells; 0 if all are empty, or if the column has lists and so has []."""
     if not task.separator:
         return 0
-    answers, blanks = answers_of(task), 0
+    space, blanks = label_space(task), 0
     for batch in source.batches():
         cells = batch[column].to_pylist()
         if any(as_list(cell) is not None for cell in cells):
             return 0
-        blanks += sum(map(answers.is_empty, cells))
+        blanks += sum(map(space.is_empty, cells))
     return blanks if blanks < source.num_rows else 0
 
 
 def warn_of_unanswered(truth: Choices, task: Task, origin: str, outcome: str) -> None:
-    if count := int((~answers_of(task).answered(truth)).sum()):
+    if count := int((~label_space(task).answered(truth)).sum()):
         advice = " Write [] for a row to which no label applies." if task.multi_label else ""
         logger.warning("%d rows of %s have no label, and %s.%s", count, origin, outcome, advice)
 

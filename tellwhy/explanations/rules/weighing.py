@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from rapidfuzz import fuzz, process
 
-from tellwhy.data.task.label_space import Answers, Choices
+from tellwhy.data.task.label_space import Choices, LabelSpace
 from tellwhy.explanations.rules.conditions import Condition, Vague, columns_of
 from tellwhy.explanations.rules.sides import Floats, Sides
 
@@ -57,17 +57,17 @@ def _same_rows(votes: Floats) -> Floats:
     return np.clip(votes.T @ votes, 0, 1) ** 2
 
 
-def gains_by_agreement(pulls: Floats, directions: Floats, answers: Answers, kin: Floats) -> Floats:
+def gains_by_agreement(pulls: Floats, directions: Floats, space: LabelSpace, kin: Floats) -> Floats:
     """[E]: more for an explanation that the others bear out, as in Snorkel's label model.
 
     Each is judged by the labels that the rest give, leaving out its own restatements.
     """
     gains = np.ones(len(directions), np.float32)
-    even = answers.probabilities(np.zeros(directions.shape[1]))
+    even = space.probabilities(np.zeros(directions.shape[1]))
     for _ in range(_AGREEMENT_ROUNDS):
         updated = gains.copy()
         for at, own in enumerate(pulls.T):
-            others = answers.probabilities(pulls @ (directions.T * gains * (1 - kin[at])).T)
+            others = space.probabilities(pulls @ (directions.T * gains * (1 - kin[at])).T)
             lift = own @ ((others - even) @ directions[at])
             updated[at] = 1 + lift / (np.abs(own).sum() + _PRIOR_ROWS * np.abs(own).max() + 1e-6)
         gains = updated.clip(_LEAST_GAIN, _GREATEST_GAIN)
@@ -75,16 +75,16 @@ def gains_by_agreement(pulls: Floats, directions: Floats, answers: Answers, kin:
 
 
 def gains_by_accuracy(
-    pulls: Floats, directions: Floats, answers: Answers, labels: Choices
+    pulls: Floats, directions: Floats, space: LabelSpace, labels: Choices
 ) -> Floats:
     """[E]: the gains under which the labels are likeliest, held near 1 while rows are few."""
-    wanted = answers.members(labels)
+    wanted = space.members(labels)
     gains = np.ones(len(directions), np.float32)
     # A bound on the curvature along each gain, so that no step overshoots.
     size = np.abs(pulls)
     curvature = size.T @ size.sum(axis=1) + 1.0
     for _ in range(_FITTING_STEPS):
-        errors = wanted - answers.probabilities((pulls * gains) @ directions)
+        errors = wanted - space.probabilities((pulls * gains) @ directions)
         slope = (pulls * (errors @ directions.T)).sum(axis=0) - (gains - 1)
         gains = (gains + slope / curvature).clip(_LEAST_GAIN, _GREATEST_GAIN)
     return gains

@@ -14,7 +14,7 @@ from itertools import chain, groupby
 import numpy as np
 from sqlglot import exp
 
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.deciding import TIED, failures_decide
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import AllOf, Condition, exclusive
@@ -61,7 +61,7 @@ class Vote:
         self._book, self._sides, self._task = book, book.sides, book.task
         self._gains = gains
         self._dialect = dialect
-        self._labels = answers_of(book.task).names.to_pylist()
+        self._labels = label_space(book.task).names.to_pylist()
         self._default = book.task.index_of(book.task.default)
         self._standing = self._after_overruling(holds)
         self._failing = self._counted_failures(fails)

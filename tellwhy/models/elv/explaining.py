@@ -12,7 +12,7 @@ from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.models.arrays import Integers, as_matrix
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.network import WORDS, Elv
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import Reason, reasons_for
 from tellwhy.models.text.evidence.source import SIMILARITY
@@ -36,12 +36,12 @@ class Explainer:
     elv: Elv
 
     def written(
-        self, rows: pa.Table, labels: Integers, wanted: list[int], report: Report | None
+        self, rows: pa.Table, labels: Integers, wanted: list[int], report: OnProgress | None
     ) -> dict[int, str]:
         """The generator's explanations of the `wanted` rows, if there is one."""
         if not (self.elv.generates and wanted):
             return {}
-        texts = self.elv.write(
+        texts = self.elv.generate_explanations(
             rows.select(WORDS).take(wanted).to_pylist(), labels[wanted].tolist(), report
         )
         return dict(zip(wanted, texts, strict=True))
@@ -51,7 +51,7 @@ class Explainer:
         rows: pa.Table,
         labels: Integers,
         neighbours: list[list[Neighbour]],
-        report: Report | None,
+        report: OnProgress | None,
     ) -> list[str]:
         evidence = self.elv.evidence
         reasons = by_the_task(evidence, rows, labels)

@@ -18,7 +18,7 @@ from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import ASPECT, START, Span, Text, both_ends, cut, describe, read_text
 from tellwhy.models.arrays import as_lists
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
@@ -83,7 +83,7 @@ class TextFeatures(FieldsOnly):
         return tokenizer
 
     def __call__(
-        self, table: pa.Table, row_warnings: Counter[str], report: Report | None = None
+        self, table: pa.Table, row_warnings: Counter[str], report: OnProgress | None = None
     ) -> pa.Table:
         """Prepares one row or more. It keeps columns that begin with `_`, and counts warnings."""
         batch = self.evidence and self.evidence.read(table, None if self.nli else report)

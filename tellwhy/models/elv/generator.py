@@ -13,7 +13,7 @@ from transformers import AutoModelForSeq2SeqLM
 from tellwhy.models.batching import by_length
 from tellwhy.models.elv.grounding import Grounding
 from tellwhy.models.elv.quotes import QUOTED
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import load_pretrained, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer
@@ -62,7 +62,7 @@ class Generator(Trainable):
         rows: Sequence[Prompt],
         max_new_tokens: int,
         grounded: bool,
-        report: Report | None = None,
+        report: OnProgress | None = None,
         sample: bool = False,
     ) -> list[str]:
         """Greedy decoding, or a `sample` by torch's generator of random numbers.

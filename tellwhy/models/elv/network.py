@@ -17,7 +17,7 @@ from tellwhy.data.io.yaml_files import Settings
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.data.task.texts import ASPECT
 from tellwhy.explanations.positions import made_true, marked
 from tellwhy.models.arrays import as_matrix
@@ -27,7 +27,7 @@ from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.linear import LinearLearner
 from tellwhy.models.elv.quotes import cues
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import loading
 from tellwhy.models.text.evidence.combiner import (
@@ -43,7 +43,7 @@ from tellwhy.models.text.evidence.combiner import (
 )
 from tellwhy.models.text.evidence.evidence import Evidence, read_arrays
 from tellwhy.models.text.evidence.head import LinearHead
-from tellwhy.models.text.evidence.source import LINEAR_HEAD, SIMILARITY, Scores
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, SIMILARITY, SourceScores
 from tellwhy.models.text.statements import means_something
 from tellwhy.retrieval.bank import Bank, Entry, Retrieved
 
@@ -111,16 +111,16 @@ class Elv:
         cls, folder: Place, features: TextFeatures, content: dict[str, Any], device: torch.device
     ) -> "Elv":
         task, form = features.task, ElvForm(**content["form"])
-        combiner, answers = Combiner(**content["calibration"]), answers_of(task)
+        combiner, space = Combiner(**content["calibration"]), label_space(task)
         learner: Learner
         head = linear = None
         with (folder / "predictor").reading() as path:
             if form.linear:
-                learner = LinearLearner.load(path, answers).to(device)
+                learner = LinearLearner.load(path, space).to(device)
             else:
-                learner = EncoderLearner(path, answers, form.paper).to(device)
+                learner = EncoderLearner(path, space, form.paper).to(device)
             if LINEAR_MODEL in combiner.weights:
-                linear = LinearLearner.load(path, answers).to(device)
+                linear = LinearLearner.load(path, space).to(device)
         with loading(str(folder)), (folder / "bank").reading() as path:
             bank = Bank.load(path, gpu_of(device)) if form.neighbours else None
         if LINEAR_HEAD in combiner.weights:
@@ -166,11 +166,11 @@ class Elv:
         sentences = rows["sentence"].to_pylist()
         return self.bank.search(as_matrix(rows["vector"]), sentences, self.form.neighbours)
 
-    def write(
+    def generate_explanations(
         self,
         rows: Sequence[Row],
         labels: Sequence[int],
-        report: Report | None = None,
+        report: OnProgress | None = None,
         sample: bool = False,
     ) -> list[str]:
         """An explanation for each row. If grounded, what it says of where words stand is true."""
@@ -188,11 +188,15 @@ class Elv:
         """A row as the generator takes it."""
         return {"text": row["text"], "description": describe_label(self.task, row, label)}
 
-    def scores(self, rows: pa.Table, found: Retrieved, report: Report | None = None) -> Scores:
+    def scores(
+        self, rows: pa.Table, found: Retrieved, report: OnProgress | None = None
+    ) -> SourceScores:
         """Returns every source's scores for prepared rows."""
         seen = np.array(self.combiner.seen)
         names = LEARNER, LEARNER_LOG, UNSEEN, ENTAILMENT, CONTRADICTION, NEIGHBOURS, CUES
-        scores: Scores = dict(zip(names, np.zeros((len(names), len(rows), len(seen))), strict=True))
+        scores: SourceScores = dict(
+            zip(names, np.zeros((len(names), len(rows), len(seen))), strict=True)
+        )
         scores |= self.evidence.scores_in(rows) if self.evidence else {}
         if not len(rows):
             return scores
@@ -222,7 +226,7 @@ class Elv:
             scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
         return scores
 
-    def logits(self, rows: pa.Table, found: Retrieved, report: Report | None = None) -> Floats:
+    def logits(self, rows: pa.Table, found: Retrieved, report: OnProgress | None = None) -> Floats:
         """Returns the logits of p(y | x, E): [rows, labels]."""
         return self.combiner.logits(self.scores(rows, found, report), self.task)
 

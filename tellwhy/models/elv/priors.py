@@ -19,7 +19,7 @@ from tellwhy.models.text.evidence.combiner import (
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.fitting import PRIOR_PULL
 from tellwhy.models.text.evidence.label_model import LEAST_ROWS, LabelModel
-from tellwhy.models.text.evidence.source import RULES, SIMILARITY, Scores
+from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores
 
 _ROWS_TO_OUTGROW_RULES = 50  # a label, of the user's own
 _LEAST_RULES_WEIGHT = 0.3
@@ -68,7 +68,7 @@ class TrainingSummary:
         return _LEAST_RULES_WEIGHT + (1 - _LEAST_RULES_WEIGHT) * kept
 
 
-def prior(summary: TrainingSummary, scores: Scores) -> Combiner:
+def prior(summary: TrainingSummary, scores: SourceScores) -> Combiner:
     """Returns the default combiner. `scores` are of unlabelled rows, and may be empty."""
     evidence, count = summary.evidence, len(summary.task.classes)
     if summary.is_paper and summary.rows:
@@ -83,7 +83,7 @@ def prior(summary: TrainingSummary, scores: Scores) -> Combiner:
     return model.matched(_for_mentions(summary, scores), scores)
 
 
-def _for_plain_text(summary: TrainingSummary, model: LabelModel, scores: Scores) -> Combiner:
+def _for_plain_text(summary: TrainingSummary, model: LabelModel, scores: SourceScores) -> Combiner:
     combiner = model.combiner(summary.weight)
     # That a neighbour has a label says more where there are more labels.
     learnt = summary.learners | {UNSEEN: 1.0, NEIGHBOURS: float(np.log(len(summary.seen))) / 4}
@@ -100,7 +100,7 @@ def _for_tags(summary: TrainingSummary, model: LabelModel) -> Combiner:
     return Combiner(weights, [lift] * len(summary.seen), rules_decide=not summary.own_rows)
 
 
-def _for_mentions(summary: TrainingSummary, scores: Scores) -> Combiner:
+def _for_mentions(summary: TrainingSummary, scores: SourceScores) -> Combiner:
     """Weighs the sources for an aspect or entities, or for labels that have no description."""
     task, names = summary.task, summary.evidence.names if summary.evidence else []
     learnt = summary.learners | {NEIGHBOURS: 0.5 if summary.by_words else 1.5}
@@ -123,7 +123,7 @@ def _for_mentions(summary: TrainingSummary, scores: Scores) -> Combiner:
 
 
 def _with_entailment(
-    combiner: Combiner, summary: TrainingSummary, scores: Scores | None
+    combiner: Combiner, summary: TrainingSummary, scores: SourceScores | None
 ) -> Combiner:
     """Adds entailment and contradiction as sources, centred on any `scores`."""
     if not summary.entails:

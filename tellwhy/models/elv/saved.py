@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.texts import require_columns
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.network import Elv, ElvForm
 from tellwhy.models.fitting import Batches
-from tellwhy.models.labeller import Labelled, Report, no_rows, require_own_task
+from tellwhy.models.labeller import Labelled, OnProgress, no_rows, require_own_task
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import default_device
@@ -105,19 +105,19 @@ class ElvModel(FieldsOnly):
             break
         return self
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+    def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         if not len(table):
             return no_rows(self.task, _REASONS if explain else {})
-        answers, steps = answers_of(self.task), _Steps(report, 2 + explain)
+        space, steps = label_space(self.task), _Steps(report, 2 + explain)
         row_warnings: Counter[str] = Counter()
         rows = self.features(table, row_warnings, steps.next())
         found = self.elv.retrieve(rows)
         logits = self.elv.logits(rows, found, steps.next())
         has_text = pc.not_equal(rows["text"], "").to_numpy()
-        probabilities, choices = answers.choose(answers.probabilities(logits), has_text)
+        probabilities, choices = space.choose(space.probabilities(logits), has_text)
         if not explain:
             return Labelled(probabilities, choices, row_warnings=+row_warnings)
-        explained, labels = np.nonzero(answers.members(choices) & has_text[:, None])
+        explained, labels = np.nonzero(space.members(choices) & has_text[:, None])
         lists = found.lists()
         sentences = Explainer(self.elv).for_users(
             rows.take(explained), labels, [lists[row] for row in explained], steps.next()
@@ -131,10 +131,10 @@ class ElvModel(FieldsOnly):
 class _Steps:
     """Reports several steps as equal parts of one job."""
 
-    def __init__(self, report: Report | None, count: int) -> None:
+    def __init__(self, report: OnProgress | None, count: int) -> None:
         self._report, self._count, self._begun = report, count, 0
 
-    def next(self) -> Report:
+    def next(self) -> OnProgress:
         earlier = self._begun
         self._begun += 1
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tellwhy.data.storage.places import on_disk
 from tellwhy.data.task.definition import Task
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.score_cache import cached_scores
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class LazyEncoder:
                 )
             return self._loaded
 
-    def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
+    def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
         if not pairs:
             return np.zeros((0, 4), np.float32)
         from tellwhy.models.precision import for_labelling
@@ -90,7 +90,7 @@ class RememberingEncoder(LazyEncoder):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_known": {}}
 
-    def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
+    def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
         new = [pair for pair in pairs if pair not in self._known]
         scores = dict(zip(new, super().score(new, report), strict=True))
         if len(self._known) < _REMEMBERED_PAIRS:

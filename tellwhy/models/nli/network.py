@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.nli.lazy_encoder import Pair
 from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16
@@ -103,7 +103,7 @@ class PairEncoder(nn.Module):
         scores = [absent if index is None else logits[:, index] for index in self._outputs]
         return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
 
-    def score(self, pairs: Sequence[Pair], report: Report | None = None) -> NDArray[np.float32]:
+    def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
         """[pairs, 4]. Each distinct pair is encoded once."""
         if not pairs:
             return np.zeros((0, 4), np.float32)

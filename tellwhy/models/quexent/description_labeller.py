@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.texts import describe, described_columns, select_columns
 from tellwhy.explanations.rules.votes import softmax
-from tellwhy.models.labeller import Labelled, Report
+from tellwhy.models.labeller import Labelled, OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.quexent.table_task import features_as_text
 
@@ -30,7 +30,7 @@ class DescriptionLabeller:
     def passes_per_row(self) -> int:
         return sum(map(bool, self.task.labels.values()))
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+    def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         if column := find_column(table.schema, self.task.text_column):
             premises = [str(cell or "").strip() for cell in table[column].to_pylist()]
         else:
@@ -55,9 +55,9 @@ class DescriptionLabeller:
             entailed / (1 - entailed)
         )
         covered = np.array([bool(premise) for premise in premises])
-        answers = answers_of(self.task)
-        probabilities, choices = answers.choose(answers.probabilities(logits), covered)
-        given = answers.members(choices) & covered[:, None]
+        space = label_space(self.task)
+        probabilities, choices = space.choose(space.probabilities(logits), covered)
+        given = space.members(choices) & covered[:, None]
         reasons = [
             " | ".join(filter(None, compress(own, labels))) or None
             for own, labels in zip(statements, given, strict=True)

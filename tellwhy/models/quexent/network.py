@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tellwhy.config.common import Training
 from tellwhy.config.quexent import Quantifiers
 from tellwhy.data.rows import Row
-from tellwhy.data.task.label_space import Answers, Choices, answers_of
+from tellwhy.data.task.label_space import Choices, LabelSpace, label_space
 from tellwhy.models.nli.network import PairEncoder, distinct_pairs
 from tellwhy.models.quexent.quantifiers import QuantifierValues, ranking_loss
 from tellwhy.models.quexent.table_task import Learned, TableTask, gain_key, quantifier_key
@@ -90,9 +90,9 @@ class Quexent(Trainable):
         # Every parameter gets a gradient, if only zero: ZeRO needs that of every worker alike.
         total = 0 * (scores.sum() + values.sum() + gains.sum())
         for group, logits in self._logits(rows, scores[positions], values, gains):
-            answers, truth = self._truth(group)
-            targets = torch.from_numpy(answers.members(truth)).to(logits)
-            total = total + answers.loss(logits, targets, xp=torch)
+            space, truth = self._truth(group)
+            targets = torch.from_numpy(space.members(truth)).to(logits)
+            total = total + space.loss(logits, targets, xp=torch)
         if self.settings.values == "ordinal":  # eq. 4, once per row as the loop takes their mean
             ranking = ranking_loss(values, self.quantifiers.order)
             total = total + len(rows) * self.settings.ranking_weight * ranking
@@ -106,17 +106,17 @@ class Quexent(Trainable):
         parts = torch.from_numpy(scores).to(self.device), self.quantifiers(), self.log_gains.exp()
         outcomes: list[tuple[int, bool, float]] = []
         for group, on_device in self._logits(rows, *parts):
-            (answers, truth), logits = self._truth(group), on_device.cpu().numpy()
-            rights = answers.same(truth, answers.decide(answers.probabilities(logits))).tolist()
-            losses = answers.losses(logits, answers.members(truth)).tolist()
+            (space, truth), logits = self._truth(group), on_device.cpu().numpy()
+            rights = space.same(truth, space.decide(space.probabilities(logits))).tolist()
+            losses = space.losses(logits, space.members(truth)).tolist()
             outcomes += zip((row["task"] for row in group), rights, losses, strict=True)
         return outcomes
 
-    def _truth(self, rows: Sequence[Row]) -> tuple[Answers, Choices]:
+    def _truth(self, rows: Sequence[Row]) -> tuple[LabelSpace, Choices]:
         """The kind of answer and the true answers of rows that belong to one task."""
-        answers = answers_of(self.tasks[rows[0]["task"]].task)
-        return answers, np.array(
-            [row["labels" if answers.task.multi_label else "label"] for row in rows]
+        space = label_space(self.tasks[rows[0]["task"]].task)
+        return space, np.array(
+            [row["labels" if space.task.multi_label else "label"] for row in rows]
         )
 
     def _logits(

@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.explanations.deciding import TIE_WARNINGS, Decider, Tie, leading_labels
 from tellwhy.explanations.rulebook import Rulebook
-from tellwhy.models.labeller import Labelled, Report
+from tellwhy.models.labeller import Labelled, OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.quexent.table_task import Learned, TableTask, TaskScores, clause_truth
 
@@ -55,18 +55,18 @@ class TableLabeller:
         rulebook = self.rulebook
         return Decider(rulebook, strengths, rulebook.weights * gains)
 
-    def scores(self, table: pa.Table, report: Report | None = None) -> NDArray[np.float32]:
+    def scores(self, table: pa.Table, report: OnProgress | None = None) -> NDArray[np.float32]:
         """Returns the encoder's scores for each row's pairs: [rows, width, 4]."""
         read = self.table_task
         pairs = [pair for row in read.pairs(table) for pair in row] if read.width else []
         return self.encoder.score(pairs, report).reshape(table.num_rows, read.width, 4)
 
-    def verdict(self, table: pa.Table, report: Report | None = None) -> TaskScores:
+    def verdict(self, table: pa.Table, report: OnProgress | None = None) -> TaskScores:
         read = self.table_task
         exact = read.rulebook.exact_truth(table).astype(np.float32)
         return read.combine(exact, self.scores(table, report), *read.learned_values(self.learned))
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+    def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         read = self.table_task
         if not read.form.is_exact and (read.rulebook.active or not read.form.entails):
             return self._by_the_encoder(table, explain, report)
@@ -85,7 +85,7 @@ class TableLabeller:
             sum((Counter(part.row_warnings) for part in parts), Counter()),
         )
 
-    def _by_rules(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
+    def _by_rules(self, table: pa.Table, explain: bool, report: OnProgress | None) -> Labelled:
         rulebook = self.rulebook
         row_warnings: Counter[str] = Counter()
         neural = clause_truth(self.scores(table, report)) if rulebook.clauses else None
@@ -98,19 +98,21 @@ class TableLabeller:
             reasons["explanation"] = rulebook.reasons(table, rows, rules, truth[rows, rules] > 0)
         return Labelled(decision.probabilities, decision.choices, reasons, row_warnings)
 
-    def _by_the_encoder(self, table: pa.Table, explain: bool, report: Report | None) -> Labelled:
+    def _by_the_encoder(
+        self, table: pa.Table, explain: bool, report: OnProgress | None
+    ) -> Labelled:
         """Labels as the paper and its baselines do, for which every row has evidence."""
-        verdict, answers = self.verdict(table, report), answers_of(self.task)
+        verdict, space = self.verdict(table, report), label_space(self.task)
         covered = np.ones(len(table), bool)
         if verdict.pulls is not None and self.task.combine == "first":
             covered = verdict.pulls.any(axis=1)
-        probabilities, choices = answers.choose(answers.probabilities(verdict.logits), covered)
+        probabilities, choices = space.choose(space.probabilities(verdict.logits), covered)
         reasons, row_warnings = {}, {}
         if not self.task.multi_label:
             is_tied = covered & (leading_labels(verdict.logits).sum(axis=1) > 1)
             row_warnings[TIE_WARNINGS[Tie.FIRST_LABEL]] = int(is_tied.sum())
         if explain:
-            given = answers.members(choices) & covered[:, None]
+            given = space.members(choices) & covered[:, None]
             reasons["explanation"] = self._reasons(table, verdict, given)
         return Labelled(probabilities, choices, reasons, +Counter(row_warnings))
 

@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.models.batching import score_by_length, to_device
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.student.inputs import POOLS, Passage, StudentInput, whole_tokenizer
 from tellwhy.models.trainable import Batch, Trainable
@@ -31,7 +31,7 @@ class StudentEncoder(Trainable):
         self.backbone, self.tokenizer = load_pretrained(AutoModel, name)
         if getattr(self.backbone, "pooler", None) is not None:
             self.backbone.pooler = None  # unused, and ZeRO wants a gradient for every parameter
-        self.input, self.answers = given, answers_of(given.task)
+        self.input, self.space = given, label_space(given.task)
         self.words = whole_tokenizer(self.tokenizer.backend_tokenizer.to_str())
         self.takes_types = getattr(self.backbone.config, "type_vocab_size", 0) > 1
         width = POOLS[given.pooling] * self.backbone.config.hidden_size
@@ -60,7 +60,7 @@ class StudentEncoder(Trainable):
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         given = np.array([row["target"] for row in rows] or [[0.5] * self.head.out_features])
-        targets = self.answers.probabilities(self.answers.logits(given) / _TEMPERATURE)
+        targets = self.space.probabilities(self.space.logits(given) / _TEMPERATURE)
         inputs = self._encode(cast(Sequence[Passage], rows) or [_NO_ROW])
         softened = to_device(torch.from_numpy(targets).float(), self.device)
         return Batch(len(rows), (inputs, softened))
@@ -68,7 +68,7 @@ class StudentEncoder(Trainable):
     def loss(self, batch: Batch) -> Tensor:
         inputs, targets = batch.content
         weight = _TEMPERATURE**2 if batch.count else 0.0
-        return self.answers.loss(self(inputs).float() / _TEMPERATURE, targets, weight, torch)
+        return self.space.loss(self(inputs).float() / _TEMPERATURE, targets, weight, torch)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         """Logits: [rows, labels]."""
@@ -77,7 +77,7 @@ class StudentEncoder(Trainable):
         return self.head((inputs["sides"].to(states.dtype) @ states).flatten(1))
 
     def score(
-        self, passages: Sequence[Passage], report: Report | None = None
+        self, passages: Sequence[Passage], report: OnProgress | None = None
     ) -> NDArray[np.float32]:
         """Logits: [rows, labels]."""
         return score_by_length(

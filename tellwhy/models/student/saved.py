@@ -17,11 +17,11 @@ from tokenizers import Tokenizer
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu
-from tellwhy.models.labeller import Labelled, Report, require_own_task
+from tellwhy.models.labeller import Labelled, OnProgress, require_own_task
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 
 if TYPE_CHECKING:
@@ -96,19 +96,21 @@ class Student:
         require_columns(next(iter(batches())).schema, self.input.columns, "The input")
         return self
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+    def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         passages, shortened = self.input.passages(table, self._loaded[1])
         has_text = np.array([bool(passage["text"]) for passage in passages])
-        answers = answers_of(self.task)
-        probabilities = answers.probabilities(self.logits(passages, report))
+        space = label_space(self.task)
+        probabilities = space.probabilities(self.logits(passages, report))
         if explain:
             logger.warning("A distilled model gives no reasons. Ask its teacher for those.")
         reasons = {"explanation": pa.nulls(len(passages), pa.string())} if explain else {}
         was_cut = f"{{}} texts were cut to {self.input.max_length} tokens."
         row_warnings = {was_cut: shortened} if shortened else {}
-        return Labelled(*answers.choose(probabilities, has_text), reasons, row_warnings)
+        return Labelled(*space.choose(probabilities, has_text), reasons, row_warnings)
 
-    def logits(self, passages: list[Passage], report: Report | None = None) -> NDArray[np.float32]:
+    def logits(
+        self, passages: list[Passage], report: OnProgress | None = None
+    ) -> NDArray[np.float32]:
         if self._on_gpu:
             return self._on_gpu.score(passages, report)
         self._loaded  # noqa: B018 - before the threads, each of which would load it

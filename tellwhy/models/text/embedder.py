@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.score_cache import cached_scores
 
@@ -88,7 +88,7 @@ class Embedder(FieldsOnly):
         is_varied = np.ptp(vectors, axis=0).max() > 1e-3
         return replace(prompted, axis=unit(vectors.mean(0)) * is_varied)
 
-    def read(self, texts: Sequence[str], report: Report | None = None) -> Windows:
+    def read(self, texts: Sequence[str], report: OnProgress | None = None) -> Windows:
         """Embeds one text or more, each in as many windows as it needs."""
         most = self.most_windows
         room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
@@ -106,7 +106,7 @@ class Embedder(FieldsOnly):
         was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
         return Windows(vectors, tokens, _bounds(lengths), _bounds(counts.clip(max=most)), was_cut)
 
-    def _embed(self, report: Report | None, ids: list[list[int]]) -> NDArray[np.float32]:
+    def _embed(self, report: OnProgress | None, ids: list[list[int]]) -> NDArray[np.float32]:
         from tellwhy.models.batching import score_by_length
         from tellwhy.models.tokens import Tokens
 

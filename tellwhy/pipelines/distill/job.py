@@ -15,7 +15,7 @@ from tellwhy.config.recipes import with_defaults
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import has_mentions, input_columns, select_columns
@@ -55,7 +55,7 @@ class DistillJob:
         """`started` is the identity of the run that the folder holds, whose choices stand."""
         if pool.num_rows < _FEWEST_ROWS:
             raise TellwhyError(f"{pool.name} has {pool.num_rows} rows. Give hundreds or more.")
-        self.teacher, self.answers, task = teacher, answers_of(teacher.task), teacher.task
+        self.teacher, self.space, task = teacher, label_space(teacher.task), teacher.task
         self.labeller = teacher.labeller(pool.batches)
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
         columns, is_text = self._columns(pool.schema)
@@ -94,8 +94,8 @@ class DistillJob:
     ) -> None:
         labelled, examples = self._labelled(self.rows, "the pool", layout, folder.work)
         targets = np.array(examples["target"].to_pylist()).reshape(-1, len(self.input.task.classes))
-        choices = self.answers.decide(targets)
-        if (count := self.answers.members(choices).any(-1).sum()) < _FEWEST_ROWS:
+        choices = self.space.decide(targets)
+        if (count := self.space.members(choices).any(-1).sum()) < _FEWEST_ROWS:
             raise TellwhyError(
                 f"The teacher labels only {count} rows of the pool. Check that "
                 "`tellwhy predict` labels them."
@@ -111,16 +111,16 @@ class DistillJob:
             training_rows.append(varied)
         tables = {"train": (pa.concat_tables(training_rows), self.run.training.batch_size)}
         # Among many labels nearly every one is absent from a row: the student need not learn that.
-        usual = np.median(self.answers.logits(targets), 0) if self.input.task.multi_label else None
+        usual = np.median(self.space.logits(targets), 0) if self.input.task.multi_label else None
         train = partial(_train_student, self.run, self.input, usual)
         launch(train, tables, self.run, layout, folder)
 
         student = Student(folder.model, self.input)
         logits = replace(student, cpu_only=True).logits(examples.take(held).to_pylist())
-        own = self.answers.decide(self.answers.probabilities(logits))
+        own = self.space.decide(self.space.probabilities(logits))
         metric = "micro-f1" if self.input.task.multi_label else "accuracy"
         metrics = {
-            "score": self.answers.score(metric, choices[held], own),
+            "score": self.space.score(metric, choices[held], own),
             "metric": metric,
             "held_out_rows": len(held),
         }
@@ -144,11 +144,11 @@ class DistillJob:
             results += [part.read() for part in parts]
         labelled = pa.concat_tables(results)
         choices = choices_in(task, labelled)
-        targets = self.answers.soft_targets(probabilities_in(task, labelled), choices)
+        targets = self.space.soft_targets(probabilities_in(task, labelled), choices)
         passages, _ = self.input.passages(rows, self.tokenizer)
         examples = pa.Table.from_pylist(passages, _PASSAGE)
         examples = examples.append_column("target", pa.array(targets.tolist()))
-        answered = self.answers.answered(choices)
+        answered = self.space.answered(choices)
         return rows.filter(answered), examples.filter(answered)
 
 

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.elv.priors import TrainingSummary, prior
 from tellwhy.models.text.evidence.combiner import Combiner, trust_in
 from tellwhy.models.text.evidence.reasons import applying
-from tellwhy.models.text.evidence.source import RULES, SIMILARITY, Scores
+from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores
 from tellwhy.pipelines.elv.inputs import choices_of
 
 
@@ -31,7 +31,7 @@ class Assessor:
         """Fits the combiner. Returns the validation `score`, and the labels for the `pool`."""
 
         def compute() -> dict[str, Any]:
-            task, answers, score = elv.task, answers_of(elv.task), None
+            task, space, score = elv.task, label_space(elv.task), None
             validation = scores_of(self.worker, elv, self.validation)
             sample = scores_of(self.worker, elv, self.sample)
             combiner = prior(self.summary, sample if len(self.sample) else validation)
@@ -40,8 +40,8 @@ class Assessor:
                 truth = choices_of(self.validation)
                 if self.calibrates and not task.multi_label:
                     combiner = combiner.fitted(validation, truth, task)
-                choices = answers.decide(answers.probabilities(combiner.logits(validation, task)))
-                score = answers.score(task.metric, truth, choices)
+                choices = space.decide(space.probabilities(combiner.logits(validation, task)))
+                score = space.score(task.metric, truth, choices)
             pool = self._on_the_pool(elv, combiner, sample)
             return {"calibration": asdict(combiner), "score": score, "pool": pool}
 
@@ -53,12 +53,12 @@ class Assessor:
     def to_keep(self, scores: Sequence[float | None]) -> int:
         return to_keep(scores, len(self.validation), self.summary.task)
 
-    def _on_the_pool(self, elv: Elv, combiner: Combiner, scores: Scores) -> dict[str, Any]:
+    def _on_the_pool(self, elv: Elv, combiner: Combiner, scores: SourceScores) -> dict[str, Any]:
         """The sample's `choices`, and for each rule the counts of a `RuleAgreement`."""
-        task, answers, evidence = elv.task, answers_of(elv.task), elv.evidence
+        task, space, evidence = elv.task, label_space(elv.task), elv.evidence
 
         def decided(logits: Floats) -> Choices:
-            return answers.decide(answers.probabilities(logits))
+            return space.decide(space.probabilities(logits))
 
         choices = decided(combiner.logits(scores, task)).tolist()
         if evidence is None or not len(self.sample):
@@ -69,7 +69,7 @@ class Assessor:
             applies = applying(evidence, applies, vectors, scores[SIMILARITY])
 
         def agreeing(logits: Floats) -> Mask:
-            members = answers.members(decided(logits))
+            members = space.members(decided(logits))
             if not task.multi_label:
                 return applies & (members @ sides.favoured.T)
             return applies & ((members @ (sides.directions != 0).T) == sides.is_for)
@@ -80,7 +80,7 @@ class Assessor:
         return {"choices": choices, "rules": np.sum([applies, by_model, by_meaning], 1).T.tolist()}
 
 
-def scores_of(worker: Worker, elv: Elv, rows: pa.Table) -> Scores:
+def scores_of(worker: Worker, elv: Elv, rows: pa.Table) -> SourceScores:
     """Every worker has the same rows, and scores its share of them."""
     own = rows[slice(*(len(rows) * (worker.rank + end) // worker.count for end in (0, 1)))]
     parts = worker.gather([elv.scores(own, elv.retrieve(own))])

@@ -11,28 +11,28 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.estimate import estimate, temperature
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.network import WORDS, Elv, entry_for, vectors_of
 from tellwhy.models.text.evidence.combiner import Combiner, metric_weights
 from tellwhy.models.text.evidence.head import Examples, LinearHead, fit_head
-from tellwhy.models.text.evidence.source import LINEAR_HEAD, Scores
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, SourceScores
 from tellwhy.pipelines.elv.inputs import choices_of
 
 _FOLDS = 5
 _HEAD_PENALTY, _SCALE_PENALTY = 0.8, 1.5
 
 
-def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
+def correct(elv: Elv, audit: pa.Table, scores: SourceScores) -> dict[str, Any]:
     """Fits the model to the prepared audit rows, and returns the metrics that they give."""
-    task, answers, truth = elv.task, answers_of(elv.task), choices_of(audit)
-    targets = answers.members(truth).astype(float)
+    task, space, truth = elv.task, label_space(elv.task), choices_of(audit)
+    targets = space.members(truth).astype(float)
     examples = Examples(vectors_of(audit), scores, targets, np.ones(len(audit)))
     penalty = _HEAD_PENALTY / len(task.classes)  # among many labels, each has few rows to show it
 
     def fitted(rows: np.ndarray) -> tuple[LinearHead, Combiner]:
         some = replace(examples[rows], weights=metric_weights(truth[rows], task))
-        return fit_head(answers, elv.combiner, some, penalty, _SCALE_PENALTY)
+        return fit_head(space, elv.combiner, some, penalty, _SCALE_PENALTY)
 
     held_out: Floats = elv.combiner.logits(scores, task)
     folds = np.arange(len(audit)) % _FOLDS
@@ -44,11 +44,11 @@ def correct(elv: Elv, audit: pa.Table, scores: Scores) -> dict[str, Any]:
     elv.head, combiner = fitted(folds >= 0)
     elv.combiner = replace(combiner, scale=scale)
     _bank_explanations(elv, audit.filter(audit["_explanation"].is_valid()))
-    probabilities = answers.probabilities(scale * held_out)
-    labels = answers.decode(choices := answers.decide(probabilities))
+    probabilities = space.probabilities(scale * held_out)
+    labels = space.decode(choices := space.decide(probabilities))
     return {
         "estimate": estimate(task, truth, probabilities),
-        "audit_score": answers.score(task.metric, truth, choices),
+        "audit_score": space.score(task.metric, truth, choices),
         "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
     }
 

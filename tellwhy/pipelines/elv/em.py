@@ -16,7 +16,7 @@ from torch import nn
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.rows import Row
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.engine.loop import fit
 from tellwhy.engine.sharding import SHARD, Stream, split_among
 from tellwhy.engine.worker import Worker
@@ -192,7 +192,7 @@ class Em:
     def _targets(self, rows: pa.Table) -> tuple[Floats, Floats, Floats]:
         """Returns each row's target, its weight, and the logits that the predictor adds to."""
         task, is_own = self.elv.task, rows["_round"].to_numpy() == 0
-        members = answers_of(task).members(choices_of(rows))
+        members = label_space(task).members(choices_of(rows))
         targets, weights = members.astype(float), row_weights(rows, self.elv.learner.own_row_weight)
         offsets: Floats = np.zeros(targets.shape)
         if self.elv.form.paper:
@@ -207,12 +207,12 @@ class Em:
         if self.run.self_training.soft and not is_own.all():
             targets[~is_own] = rows["_probabilities"].filter(~is_own).to_pylist()
             if self._guards_against_noise:  # as in COSINE, an unsure pseudo-label counts for less
-                weights = weights * np.where(is_own, 1, answers_of(task).confidence(targets))
+                weights = weights * np.where(is_own, 1, label_space(task).confidence(targets))
         return targets, weights, offsets
 
     @cached_property
     def _label_weights(self) -> Floats:
-        members = answers_of(self.elv.task).members(choices_of(self.labelled.rows))
+        members = label_space(self.elv.task).members(choices_of(self.labelled.rows))
         return self.labelled.weights(self.elv.learner.own_row_weight) @ members
 
     def _generated(self, name: str, rows: Sequence[Row]) -> list[str]:
@@ -223,7 +223,7 @@ class Em:
         report = partial(self.worker.progress, f"{name}, writing explanations")
         torch.manual_seed(self.worker.seed_for(name, *(row["_number"] for row in lacking[:1])))
         labels = [row["_label"] for row in lacking]
-        fresh = iter(self.elv.write(lacking, labels, report, sample=True))
+        fresh = iter(self.elv.generate_explanations(lacking, labels, report, sample=True))
         return [
             next(fresh) if new else r["_explanation"] for r, new in zip(rows, lacks, strict=True)
         ]
@@ -242,7 +242,7 @@ class Em:
 
     def _known_explanations(self, most: int | None, name: str = "") -> list[Row]:
         rows = self._some(name, self._known, most).select(_FOR_WRITING).to_pylist()
-        return [self._to_generate(row, _as_a_rows_own(row)) for row in rows]
+        return [self._to_generate(row, explanation_from_cues(row)) for row in rows]
 
     def _to_generate(self, row: Row, explanation: str) -> Row:
         prompt = self.elv.prompt(row, row["_label"])
@@ -268,7 +268,7 @@ class Em:
         return [row for row in dealt if row[SHARD] % self.worker.count == self.worker.rank]
 
 
-def _as_a_rows_own(row: Row) -> str:
+def explanation_from_cues(row: Row) -> str:
     """A rule quotes words that the row lacks, so the generator learns only those that met it."""
     if not row["_cues"]:
         return row["_explanation"]

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.task.definition import Explanation, Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.explanations import settling
 from tellwhy.explanations.positions import read_position
 from tellwhy.explanations.text_rules import TextRules, with_position_columns
@@ -63,7 +63,7 @@ def with_columns(rows: pa.Table, names: list[str]) -> pa.Table:
 def _of_rows(task: Task, labelled: pa.Table) -> list[Explanation]:
     if not len(labelled):
         return []
-    labels = answers_of(task).decode(choices_of(labelled))
+    labels = label_space(task).decode(choices_of(labelled))
     found: dict[str, Explanation] = {}
     for text, label in zip(labelled["_explanation"].to_pylist(), labels, strict=True):
         if text and label != [] and read_position(text):

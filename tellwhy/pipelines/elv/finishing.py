@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tellwhy.data.task.estimate import describe
-from tellwhy.data.task.label_space import Floats, answers_of
+from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.text.evidence.fitting import without_teacher
+from tellwhy.models.text.evidence.fitting import drop_nli_source
 from tellwhy.models.text.evidence.label_model import agreement
-from tellwhy.models.text.evidence.source import RULES, Scores
+from tellwhy.models.text.evidence.source import RULES, SourceScores
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
 from tellwhy.pipelines.elv.diagnosis import describe_shares, signs_of_failure
@@ -65,21 +65,21 @@ def _has_human_validation(steps: Steps) -> bool:
 
 def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     """Labels the pool's sample, and tells of the labels' shares."""
-    worker, prepared, answers = steps.worker, steps.prepared, answers_of(elv.task)
+    worker, prepared, space = steps.worker, steps.prepared, label_space(elv.task)
     scores = scores_of(worker, elv, steps.sample)
-    combiner = without_teacher(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
-    probabilities = answers.probabilities(combiner.logits(scores, elv.task))
-    choices = answers.decide(probabilities)
+    combiner = drop_nli_source(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
+    probabilities = space.probabilities(combiner.logits(scores, elv.task))
+    choices = space.decide(probabilities)
     results = {
         "_row": steps.sample["_number"].to_numpy() - sum(part.num_rows for part in prepared.own),
-        "prediction": answers.to_arrow(choices),
-        "confidence": answers.confidence(probabilities),
+        "prediction": space.to_arrow(choices),
+        "confidence": space.confidence(probabilities),
     }
     if worker.is_first:
         with worker.folder.path.writing() as path:
             pq.write_table(pa.table(results), path / "pool-predictions.parquet")
-    shares, at_first = answers.members(choices).mean(0), history.choices_of(history.rounds[0])
-    first = answers.members(at_first).mean(0) if len(at_first) else shares
+    shares, at_first = space.members(choices).mean(0), history.choices_of(history.rounds[0])
+    first = space.members(at_first).mean(0) if len(at_first) else shares
     worker.say(describe_shares(elv.task, shares, first))
     is_checked = bool(prepared.audit or prepared.validation or prepared.own)
     for warning in _warnings(elv, scores, shares, first, is_checked):
@@ -92,7 +92,7 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
 
 
 def _warnings(
-    elv: Elv, scores: Scores, shares: Floats, first: Floats, is_checked: bool
+    elv: Elv, scores: SourceScores, shares: Floats, first: Floats, is_checked: bool
 ) -> Iterator[str]:
     task, evidence = elv.task, elv.evidence
     if (unused := np.flatnonzero(shares == 0)).size and not task.multi_label:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.worker import Worker
 from tellwhy.pipelines.elv.assessing import to_keep
 from tellwhy.pipelines.elv.diagnosis import RuleAgreement
@@ -35,7 +35,7 @@ class History:
             return
         changed = None
         if self.rounds and len(before := self.choices_of(self.rounds[-1])) == len(choices) > 0:
-            changed = 1 - float(answers_of(self._task).same(before, choices).mean())
+            changed = 1 - float(label_space(self._task).same(before, choices).mean())
         self.rounds.append(done)
         self.records.append(
             {
@@ -48,7 +48,7 @@ class History:
             }
         )
 
-    def ask_the_search(self) -> None:
+    def report_to_tuner(self) -> None:
         if (score := self.rounds[self._kept].result["score"]) is not None:
             self.worker.reach(f"round {self.rounds[-1].number}", score)
 

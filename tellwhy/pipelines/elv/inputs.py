@@ -16,7 +16,7 @@ from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, validation_mask
 from tellwhy.data.task.targets import true_labels, with_target, without_target
 from tellwhy.data.task.texts import select_columns
@@ -153,7 +153,7 @@ def _with_answers(inputs: Inputs, answers: list[Answer], origin: str) -> Inputs:
     labels = [each.label if task.multi_label else np.ravel([each.label])[0] for each in usable]
     own = (
         pa.array([each.key for each in usable], pa.string()),
-        label_column(answers_of(task).encode(labels, origin)),
+        label_column(label_space(task).encode(labels, origin)),
         pa.array([each.explanation.strip() or None for each in usable], pa.string()),
         pa.array([each.by != PERSON for each in usable], pa.bool_()),
     )
@@ -245,7 +245,7 @@ def _labelled(source: Source, reader: TextReader) -> pa.Table:
         .append_column("_explanation", pa.array(explanations, pa.string()))
         .append_column("_by_teacher", pa.nulls(len(table), pa.bool_()))
     )
-    usable = rows.filter(pc.and_(_has_text(rows, reader), answers_of(task).answered(labels)))
+    usable = rows.filter(pc.and_(_has_text(rows, reader), label_space(task).answered(labels)))
     if skipped := rows.num_rows - usable.num_rows:
         logger.warning(
             "%d rows of %s lack a text or a label, and are left out.", skipped, source.name
@@ -255,7 +255,7 @@ def _labelled(source: Source, reader: TextReader) -> pa.Table:
 
 def _require_labels(inputs: Inputs, names: str) -> None:
     task = inputs.task
-    present = np.flatnonzero(answers_of(task).totals(choices_of(inputs.labelled)))
+    present = np.flatnonzero(label_space(task).totals(choices_of(inputs.labelled)))
     if len(present) < (1 if task.multi_label else 2):
         found = f"only rows of '{task.classes[present[0]]}'" if len(present) else "no usable rows"
         raise TellwhyError(f"There are {found} in {names}. Add rows of at least two labels.")

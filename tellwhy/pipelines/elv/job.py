@@ -18,7 +18,7 @@ import pyarrow as pa
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.inference import log_row_warnings
@@ -44,7 +44,7 @@ from tellwhy.models.elv.saved import save_features
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
-from tellwhy.models.text.evidence.fitting import sample_size, without_teacher
+from tellwhy.models.text.evidence.fitting import drop_nli_source, sample_size
 from tellwhy.models.text.evidence.label_model import LEAST_ROWS
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import name_unspoken, unspoken_labels
@@ -100,7 +100,7 @@ class ElvJob:
     def _load_models(self) -> None:
         run, frozen = self.run, self._frozen
         if not frozen.is_linear:
-            EncoderLearner(run.predictor.model, answers_of(self.inputs.task), paper=False)
+            EncoderLearner(run.predictor.model, label_space(self.inputs.task), paper=False)
         if frozen.nli and (not frozen.embeddings or run.predictor.entailment):
             frozen.nli.load()
         if frozen.retriever:
@@ -162,7 +162,7 @@ class ElvJob:
     def _rules(self) -> TextRules:
         inputs = self.inputs
         rules = rules_for(inputs.plan.reader, self._sample, inputs.labelled, self.run)
-        with_rows, totals = None, answers_of(inputs.task).totals
+        with_rows, totals = None, label_space(inputs.task).totals
         if tables := [rows for rows in (inputs.labelled, inputs.audit) if len(rows)]:
             with_rows = np.any([totals(choices_of(rows)) for rows in tables], axis=0)
         if unspoken := unspoken_labels(rules, with_rows):
@@ -282,7 +282,7 @@ class ElvJob:
             (Place.at(outcome["folder"]) / part).copy_to(folder.model / part)
         if features.evidence:
             taught = Combiner(**content["calibration"])
-            evidence, combiner = without_teacher(features.evidence, taught)
+            evidence, combiner = drop_nli_source(features.evidence, taught)
             features, content["calibration"] = (
                 replace(features, evidence=evidence),
                 asdict(combiner),

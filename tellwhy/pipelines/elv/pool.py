@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 
 from tellwhy.config.elv import SelfTraining
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import Answers, answers_of
+from tellwhy.data.task.label_space import LabelSpace, label_space
 from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.text.evidence.margins import margins
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
@@ -56,10 +56,10 @@ class Pool:
         self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
     ) -> dict[str, Any]:
         """Writes the rows that join to `folder`, and sums them up. The `earlier` rows have left."""
-        worker, answers = self.worker, answers_of(explainer.elv.task)
+        worker, space = self.worker, label_space(explainer.elv.task)
         chosen, total = self._chosen(self._scored(explainer, number, earlier), number)
         every = 1 if self.settings.share is None else -(-total // _MOST_GENERATED)
-        written, by_label, by_rule = [], np.zeros(len(answers.task.classes), int), Counter[int]()
+        written, by_label, by_rule = [], np.zeros(len(space.task.classes), int), Counter[int]()
         bar = f"round {number}, explaining the new rows"
         own = pc.unique(chosen["_part"]).to_pylist() if chosen else []
         for done, at in enumerate(own):
@@ -67,7 +67,7 @@ class Pool:
             rows = rows.take(pc.index_in(scores["_number"], rows["_number"]))
             report = partial(self._report, bar, done, len(own))
             rows, rules = _explained(explainer, rows, scores, number, every, report)
-            by_label += answers.totals(choices_of(rows))
+            by_label += space.totals(choices_of(rows))
             by_rule.update(rules)
             name = self.parts[at].place.name
             written.append((name, write_part(rows, folder / name).num_rows))
@@ -98,7 +98,7 @@ class Pool:
         self, explainer: Explainer, number: int, earlier: Sequence[Part]
     ) -> Iterator[pa.Table]:
         """This worker's candidates, with their `_part` and `_logits`."""
-        elv, answers = explainer.elv, answers_of(explainer.elv.task)
+        elv, space = explainer.elv, label_space(explainer.elv.task)
         own = range(self.worker.rank, len(self.parts), self.worker.count)
         for done, at in enumerate(own):
             rows = self.parts[at].read()
@@ -108,7 +108,7 @@ class Pool:
                 rows = rows.filter(pc.invert(pc.is_in(rows["_number"], taken.read()["_number"])))
             logits = elv.logits(rows, elv.retrieve(rows))
             groups = logits.argmax(-1)
-            confidence = answers.confidence(answers.probabilities(logits))
+            confidence = space.confidence(space.probabilities(logits))
             by_margin = self.settings.share is not None and not elv.task.multi_label
             certainty = margins(logits) if by_margin else confidence
             passes = (confidence > self.settings.threshold) & (certainty > 0)  # 0 is a tie
@@ -121,17 +121,22 @@ class Pool:
 
 
 def _explained(
-    explainer: Explainer, rows: pa.Table, scores: pa.Table, number: int, every: int, report: Report
+    explainer: Explainer,
+    rows: pa.Table,
+    scores: pa.Table,
+    number: int,
+    every: int,
+    report: OnProgress,
 ) -> tuple[pa.Table, list[int]]:
     """The rows with their labels and explanations, and the rules that labelled them.
 
     Of the rows that no rule explains, the generator explains one in `every`.
     """
-    answers, groups = answers_of(explainer.elv.task), scores["_group"].to_numpy()
-    probabilities = answers.probabilities(as_matrix(scores["_logits"]))
-    choices = answers.decide(probabilities)
+    space, groups = label_space(explainer.elv.task), scores["_group"].to_numpy()
+    probabilities = space.probabilities(as_matrix(scores["_logits"]))
+    choices = space.decide(probabilities)
     reasons = by_the_task(explainer.elv.evidence, rows, groups)
-    has_label = answers.members(choices).sum(-1) > 0
+    has_label = space.members(choices).sum(-1) > 0
     numbers = rows["_number"].to_pylist()
     wanted = [at for at, r in enumerate(reasons) if not r.is_exact and numbers[at] % every == 0]
     written = {
@@ -139,7 +144,7 @@ def _explained(
     }
     columns = {
         "_label": label_column(choices),
-        "_confidence": pa.array(answers.confidence(probabilities)),
+        "_confidence": pa.array(space.confidence(probabilities)),
         "_probabilities": pa.array(list(probabilities), pa.list_(pa.float64())),
         "_round": pa.array(np.full(len(rows), number)),
         "_explanation": pa.array(
@@ -157,12 +162,12 @@ def _explained(
     return rows, [r.rule for r in compress(reasons, has_label) if r.rule is not None]
 
 
-def write_pseudo_labels(accepted: Accepted, answers: Answers, number: int, folder: Place) -> None:
+def write_pseudo_labels(accepted: Accepted, space: LabelSpace, number: int, folder: Place) -> None:
     def columns(rows: pa.Table) -> pa.Table:
         own = {
             name: rows[f"_{name}"] for name in ("id", "round", "label", "confidence", "explanation")
         }
-        return pa.table(own | {"label": answers.to_arrow(choices_of(rows))})
+        return pa.table(own | {"label": space.to_arrow(choices_of(rows))})
 
     tables = (columns(part.read()) for part in accepted.parts)
     first = next(tables)

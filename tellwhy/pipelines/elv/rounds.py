@@ -11,7 +11,7 @@ import torch
 
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_matrix
@@ -91,8 +91,8 @@ class Steps:
             pool = Pool(worker, self.prepared.pool, settings, share)
             content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
-                kept, answers = worker.folder.path / "pseudo-labels", answers_of(self.task)
-                worker.on_first(lambda: write_pseudo_labels(accepted, answers, number, kept))
+                kept, space = worker.folder.path / "pseudo-labels", label_space(self.task)
+                worker.on_first(lambda: write_pseudo_labels(accepted, space, number, kept))
             return content
 
         return Accepted.from_json(worker.once(f"round {number}, accepted rows", compute), folder)
@@ -148,7 +148,7 @@ class Steps:
             learner = LinearLearner if form == "linear" else EncoderLearner
             weight = labelled.weights(learner.own_row_weight).mean() * labelled.num_rows
             if not task.multi_label:
-                seen = answers_of(task).totals(choices_of(labelled.rows)) > 0
+                seen = label_space(task).totals(choices_of(labelled.rows)) > 0
         own = sum(part.num_rows for part in self.prepared.own)
         entails = self.prepared.features.nli is not None
         counts = own, labelled.num_rows, weight, int(by_teacher(labelled.rows).sum())
@@ -191,14 +191,14 @@ class Steps:
     def _learner(
         self, form: ElvForm, labelled: TrainingRows, summary: TrainingSummary, earlier: Elv | None
     ) -> Learner:
-        run, answers = self.run, answers_of(self.task)
+        run, space = self.run, label_space(self.task)
         if form.linear:
             words = summary.by_words if run.linear.words is None else run.linear.words
             penalty = run.linear.penalty / max(1, summary.weight)
-            return LinearLearner.for_rows(self._typical(labelled), answers, words, penalty)
+            return LinearLearner.for_rows(self._typical(labelled), space, words, penalty)
         if earlier and earlier.learner.fine_tunes:
             return earlier.learner
-        return EncoderLearner(run.predictor.model, answers, form.paper)
+        return EncoderLearner(run.predictor.model, space, form.paper)
 
     def _typical(self, labelled: TrainingRows) -> pa.Table:
         """Returns rows to count words in. The accepted ones would make keywords seem common."""
@@ -211,7 +211,7 @@ class Steps:
         rows = labelled.rows
         if self.prepared.is_explained or not self.prepared.own or not self.run.explanations.use:
             return labelled
-        own, members = rows.filter(labelled.is_own), answers_of(self.task).members
+        own, members = rows.filter(labelled.is_own), label_space(self.task).members
         given = members(choices_of(own))
         reasons = by_the_task(self.evidence, own, given.argmax(-1))
         told = own["_explanation"].to_pylist()

@@ -16,7 +16,7 @@ def self_train(prepared: PreparedRun, worker: Worker) -> None:
     history.add(model)
     pseudo_labelled: list[Part] = []
     for number in range(1, settings.rounds + 1) if prepared.pool else ():
-        history.ask_the_search()
+        history.report_to_tuner()
         if settings.relabel:
             pseudo_labelled = []
         accepted = steps.accept(number, by=model, earlier=pseudo_labelled)

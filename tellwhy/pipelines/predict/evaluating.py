@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tellwhy.data.io.reading import Source
-from tellwhy.data.task.label_space import Answers, Choices, Floats, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, label_space
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target
 from tellwhy.engine.inference import map_source
 from tellwhy.loader.opening import OpenModel
@@ -27,8 +27,8 @@ class Evaluation:
     probabilities: Floats | None  # kept only where each label is a decision of its own
 
     @property
-    def answers(self) -> Answers:
-        return answers_of(self.labeller.task)
+    def space(self) -> LabelSpace:
+        return label_space(self.labeller.task)
 
     def summary(self) -> dict[str, Any]:
         return summary(self.labeller.task, self.truth, self.choices)

@@ -35,7 +35,7 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.parts import Part
 from tellwhy.explanations.settling import counts_from_today
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import Labeller, Report, result_columns, sure_enough
+from tellwhy.models.labeller import Labeller, OnProgress, result_columns, sure_enough
 from tellwhy.pipelines.predict.unfinished import kept_until_done
 from tellwhy.pipelines.predict.work_folder import WorkFolder
 
@@ -63,7 +63,7 @@ class LabelBatch:
     def can_use_gpu(self) -> bool:
         return bool(self.passes_per_row) and not getattr(self.labeller, "cpu_only", False)
 
-    def __call__(self, table: pa.Table, report: Report | None = None) -> pa.Table:
+    def __call__(self, table: pa.Table, report: OnProgress | None = None) -> pa.Table:
         task = self.labeller.task
         labelled = self.labeller.label(without_target(table, task), self.explain, report)
         if self.min_confidence:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import common_type, conform, find_column
 from tellwhy.data.task.answer_log import AnswerLog, cells_of, row_key
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def answered_rows(path: str | None, task: Task, features: pa.Schema) -> pa.Table
         columns[field.name] = pa.array(cells, pa.string())
         with suppress(pa.ArrowException):  # rules read numbers, dates and lists from text too
             columns[field.name] = columns[field.name].cast(field.type)
-    columns[task.target] = pa.array(answers_of(task).encode(labels, str(path)).tolist())
+    columns[task.target] = pa.array(label_space(task).encode(labels, str(path)).tolist())
     return pa.table(columns, metadata=features.metadata)
 
 

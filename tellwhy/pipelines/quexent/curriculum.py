@@ -16,7 +16,7 @@ from tellwhy.data.datasets.synthetic import generate_tasks
 from tellwhy.data.io.locating import TABLE_ENDINGS
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import Choices, answers_of
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, sample, validation_mask
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target, without_target
 from tellwhy.errors import TellwhyError
@@ -181,7 +181,7 @@ def _labelled_splits(found: _TaskRows, seed: int) -> tuple[pa.Table, pa.Table]:
         warn_of_unanswered(labels, found.task, source.name, "are left out")
         rows = without_target(source.table(), found.task)
         rows = rows.append_column(found.task.target, pa.array(labels.tolist()))
-        return rows.filter(answers_of(found.task).answered(labels))
+        return rows.filter(label_space(found.task).answered(labels))
 
     if found.train is None:  # the answers are few, so none of them is held out
         assert found.pool is not None

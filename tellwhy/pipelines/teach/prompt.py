@@ -10,7 +10,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import as_text, column_key
 from tellwhy.data.task.answer_log import Answer, Cells
 from tellwhy.data.task.definition import Explanation, Label, Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.texts import ASPECT, ENTITIES, START, input_columns, is_about_mentions
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.table.nesting import column_at
@@ -73,9 +73,9 @@ class Prompt:
 
     def label_in(self, given: object) -> Label | list[Label] | None:
         """The label or labels as the task spells them. None if any is not the task's."""
-        answers = answers_of(self._task)
+        space = label_space(self._task)
         try:
-            return answers.decode(answers.encode([given], "the reply"))[0]
+            return space.decode(space.encode([given], "the reply"))[0]
         except TellwhyError:
             return None
 

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from tellwhy.data.rows import Row
-from tellwhy.data.task.label_space import Answers
+from tellwhy.data.task.label_space import LabelSpace
 from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.targets import targets_in
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer, score_texts
 from tellwhy.models.trainable import Batch
@@ -49,16 +49,16 @@ class EncoderLearner(Learner):
     fine_tunes = True
     own_row_weight = 1.0
 
-    def __init__(self, name: str | Path, answers: Answers, paper: bool) -> None:
+    def __init__(self, name: str | Path, space: LabelSpace, paper: bool) -> None:
         super().__init__()
         self.backbone, self.tokenizer = load_pretrained(AutoModel, name)
         if getattr(self.backbone, "pooler", None) is not None:
             self.backbone.pooler = None  # unused, and ZeRO wants a gradient for every parameter
-        self.answers, self.paper = answers, paper
+        self.space, self.paper = space, paper
         # Texts come cut to max_length, so this limit seldom acts.
         longest = min(_LONGEST_PAIR, self.tokenizer.model_max_length)
         self.tokenize = BatchTokenizer(self.tokenizer, longest, sides=True)
-        width, labels = self.backbone.config.hidden_size, len(answers.task.classes)
+        width, labels = self.backbone.config.hidden_size, len(space.task.classes)
         self.head: nn.Module
         if paper:
             self.head = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, labels))
@@ -84,7 +84,7 @@ class EncoderLearner(Learner):
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         encoded = self._encode(rows or [{"text": "none", "segments": [""]}])
-        targets = targets_in(rows, self.answers, self.device)
+        targets = targets_in(rows, self.space, self.device)
         return Batch(targets.count, (encoded, targets))
 
     def loss(self, batch: Batch) -> Tensor:
@@ -103,7 +103,7 @@ class EncoderLearner(Learner):
         return self.head(interactions)
 
     def logits(
-        self, rows: pa.Table, found: Retrieved, report: Report | None
+        self, rows: pa.Table, found: Retrieved, report: OnProgress | None
     ) -> NDArray[np.float32]:
         """Returns the logits of prepared rows: [rows, labels]."""
         if self.paper:
@@ -112,7 +112,7 @@ class EncoderLearner(Learner):
         texts = rows["text"].to_pylist()
         return score_texts(self.tokenize, texts, beside, self, self.device, report).numpy()
 
-    def score(self, rows: Sequence[Row], report: Report | None = None) -> NDArray[np.float32]:
+    def score(self, rows: Sequence[Row], report: OnProgress | None = None) -> NDArray[np.float32]:
         """The logits of examples: [rows, labels]."""
         return score_by_length(
             [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows],

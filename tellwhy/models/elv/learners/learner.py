@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.rows import Row
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.trainable import Trainable
 from tellwhy.retrieval.bank import Retrieved
 
@@ -28,7 +28,7 @@ class Learner(Trainable):
 
     @abstractmethod
     def logits(
-        self, rows: pa.Table, found: Retrieved, report: Report | None
+        self, rows: pa.Table, found: Retrieved, report: OnProgress | None
     ) -> NDArray[np.float32]:
         """[rows, labels]"""
 

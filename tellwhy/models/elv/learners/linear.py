@@ -14,12 +14,12 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from tellwhy.data.rows import Row
-from tellwhy.data.task.label_space import Answers, Floats
+from tellwhy.data.task.label_space import Floats, LabelSpace
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.batching import to_device
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.targets import targets_in
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.pretrained import loading
 from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Retrieved
@@ -39,36 +39,36 @@ class LinearLearner(Learner):
 
     def __init__(
         self,
-        answers: Answers,
+        space: LabelSpace,
         mean: Floats,
         terms: NDArray[np.integer],
         rarities: Floats,
         penalty: float = 0,
     ) -> None:
         super().__init__()
-        self.answers, self.penalty = answers, penalty
+        self.space, self.penalty = space, penalty
         self.mean, self.terms, self.rarities = mean, terms, rarities
-        labels = len(answers.task.classes)
+        labels = len(space.task.classes)
         self.dense = nn.Parameter(torch.zeros(len(mean), labels))
         self.sparse = nn.Parameter(torch.zeros(max(1, len(terms)), labels))
         self.bias = nn.Parameter(torch.zeros(labels))
 
     @classmethod
-    def for_rows(cls, rows: pa.Table, answers: Answers, words: bool, penalty: float) -> Self:
+    def for_rows(cls, rows: pa.Table, space: LabelSpace, words: bool, penalty: float) -> Self:
         """Makes an untrained model with these rows' terms, or without `words` with none."""
         terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
         kept = kept[counts[kept] >= _LEAST_ROWS]
         rarities = 1 + np.log((1 + len(rows)) / (1 + counts[kept]))
         mean = as_matrix(rows["vector"]).sum(0) / max(1, len(rows))
-        return cls(answers, mean, terms[kept], rarities, penalty)
+        return cls(space, mean, terms[kept], rarities, penalty)
 
     @classmethod
-    def load(cls, folder: Path, answers: Answers) -> Self:
+    def load(cls, folder: Path, space: LabelSpace) -> Self:
         with loading(folder):
             stored = load_file(folder / _FILE)
             mean, terms, rarities = (stored.pop(name).numpy() for name in _FIXED)
-            model = cls(answers, mean, terms, rarities)
+            model = cls(space, mean, terms, rarities)
             model.load_state_dict(stored)
         return model
 
@@ -114,7 +114,7 @@ class LinearLearner(Learner):
             *(np.concatenate([row[key] for row in given]) for key in ("terms", "values")),
             np.cumsum([0] + [len(row["terms"]) for row in given]),
         )
-        targets = targets_in(rows, self.answers, self.device)
+        targets = targets_in(rows, self.space, self.device)
         return Batch(targets.count, (inputs, targets))
 
     def _tensors(self, *arrays: NDArray[np.number]) -> list[Tensor]:
@@ -126,7 +126,7 @@ class LinearLearner(Learner):
         inputs, targets = batch.content
         logits = self(*inputs)
         # A tag that no row has would drive its bias down without end.
-        penalised = [self.dense, self.sparse, *[self.bias] * self.answers.task.multi_label]
+        penalised = [self.dense, self.sparse, *[self.bias] * self.space.task.multi_label]
         size = sum(weights.square().sum() for weights in penalised)
         return targets.loss(logits) + batch.count * self.penalty * size
 
@@ -144,7 +144,7 @@ class LinearLearner(Learner):
 
     @torch.no_grad()
     def logits(
-        self, rows: pa.Table, found: Retrieved, report: Report | None
+        self, rows: pa.Table, found: Retrieved, report: OnProgress | None
     ) -> NDArray[np.float32]:
         vectors, sparse = self._inputs(rows)
         inputs = self._tensors(vectors, sparse.indices, sparse.data, sparse.indptr)

@@ -8,31 +8,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tellwhy.data.task.label_space import Answers
+from tellwhy.data.task.label_space import LabelSpace
 from tellwhy.models.batching import to_device
 
 
 @dataclass(frozen=True)
 class Targets:
-    answers: Answers
+    space: LabelSpace
     count: float  # the sum of the weights
     values: Tensor  # [rows, labels]
     weights: Tensor  # [rows]
     offsets: Tensor  # [rows, labels]: logits that other evidence gives, for it to add to
 
     def loss(self, logits: Tensor) -> Tensor:
-        return self.answers.loss(logits.float() + self.offsets, self.values, self.weights, torch)
+        return self.space.loss(logits.float() + self.offsets, self.values, self.weights, torch)
 
 
 def targets_in(
-    rows: Sequence[Mapping[str, Any]], answers: Answers, device: torch.device
+    rows: Sequence[Mapping[str, Any]], space: LabelSpace, device: torch.device
 ) -> Targets:
     """Collects the rows' targets. With no rows it makes one of weight 0."""
-    nothing = np.zeros(len(answers.task.classes))
+    nothing = np.zeros(len(space.task.classes))
     given = rows or [{"target": nothing, "weight": 0.0, "offset": nothing}]
     targets, weights, offsets = (
         torch.from_numpy(np.array([row[key] for row in given], np.float32))
         for key in ("target", "weight", "offset")
     )
     count = weights.double().sum().item()
-    return Targets(answers, count, *to_device((targets, weights, offsets), device))
+    return Targets(space, count, *to_device((targets, weights, offsets), device))

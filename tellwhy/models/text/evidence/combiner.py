@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Floats
 from tellwhy.models.arrays import Integers
-from tellwhy.models.text.evidence.source import RULES, Scores
+from tellwhy.models.text.evidence.source import RULES, SourceScores
 
 # What a trained model adds to the task's sources. The names are stored with its weights.
 LEARNER, LEARNER_LOG = "encoder", "encoder log-probability"
@@ -35,10 +35,10 @@ class Combiner:
     # [labels * 2, labels], for an aspect: "not good" speaks for "bad" more than for "neutral".
     mixing: list[list[float]] = field(default_factory=list)
     seen: list[bool] = field(default_factory=list)  # the labels that the learner has had rows of
-    rules_decide: bool = False  # whether the other sources' say against a rule is limited
+    rules_decide: bool = False  # clamp the scores, so that rules win
     scale: float = 1.0  # on the logits, so that confidence is the chance of being right
 
-    def logits(self, scores: Scores, task: Task) -> Floats:
+    def logits(self, scores: SourceScores, task: Task) -> Floats:
         """[rows, labels]"""
         parts = {name: self.weights.get(name, 0.0) * own for name, own in scores.items()}
         votes = parts.pop(RULES, 0.0)
@@ -58,7 +58,7 @@ class Combiner:
         weights[into] = weights.get(into, 0.0) + weights.pop(name, 0.0)
         return replace(self, weights=weights)
 
-    def fitted(self, scores: Scores, labels: Integers, task: Task) -> Self:
+    def fitted(self, scores: SourceScores, labels: Integers, task: Task) -> Self:
         """Moves the weights towards what fits these validation rows, further the more there are."""
         fallback = task.index_of(task.fallback)
         if fallback is not None and fallback not in labels:
@@ -127,7 +127,7 @@ def metric_weights(labels: Integers, task: Task) -> Floats:
     return weights[labels] / weights[labels].mean()
 
 
-def _entailment(scores: Scores) -> Floats:
+def _entailment(scores: SourceScores) -> Floats:
     """Every label's entailment and contradiction: [rows, labels * 2]."""
     pairs = np.stack([scores[ENTAILMENT], scores[CONTRADICTION]], -1)
     return pairs.reshape(len(pairs), 2 * pairs.shape[1])

@@ -11,7 +11,7 @@ from tellwhy.data.task.label_space import Floats
 from tellwhy.data.task.texts import describe
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import Integers
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.evidence.source import NLI, SIMILARITY, TextBatch
 from tellwhy.models.text.passages import (
@@ -158,7 +158,7 @@ def against_neutral(
     nli: LazyEncoder,
     texts: Sequence[str],
     fields: Sequence[Mapping[str, str]],
-    report: Report | None = None,
+    report: OnProgress | None = None,
     from_zero: bool = True,
 ) -> Floats:
     """Every described label's entailment and contradiction: [rows, labels, 2].

@@ -18,7 +18,7 @@ from tellwhy.data.task.label_space import Mask
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import as_lists, as_matrix
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.quexent.table_task import clause_pairs, clause_truth
@@ -30,7 +30,7 @@ from tellwhy.models.text.evidence.entailment import (
 )
 from tellwhy.models.text.evidence.head import LinearHead
 from tellwhy.models.text.evidence.similarity import Similarity
-from tellwhy.models.text.evidence.source import EvidenceSource, RuleVotes, Scores, TextBatch
+from tellwhy.models.text.evidence.source import EvidenceSource, RuleVotes, SourceScores, TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning
 from tellwhy.models.text.statements import LabelStatement, hypotheses, statements_of
 
@@ -152,7 +152,7 @@ class Evidence(FieldsOnly):
     def without_source(self, name: str) -> Self:
         return replace(self, sources=[source for source in self.sources if source.name != name])
 
-    def read(self, table: pa.Table, report: Report | None = None) -> TextBatch:
+    def read(self, table: pa.Table, report: OnProgress | None = None) -> TextBatch:
         """Cleans and embeds one row or more, and finds the rules that hold."""
         row_warnings: Counter[str] = Counter()
         texts, windows = self.reader.read(table, row_warnings), None
@@ -165,7 +165,7 @@ class Evidence(FieldsOnly):
             self.rules, texts, windows, held, self.window, self.nli, row_warnings, report
         )
 
-    def score(self, batch: TextBatch) -> Scores:
+    def score(self, batch: TextBatch) -> SourceScores:
         for source in self.sources:
             batch.scores[source.name] = source.score(batch)
         return batch.scores
@@ -177,7 +177,7 @@ class Evidence(FieldsOnly):
         held = pa.ListArray.from_arrays(offsets, batch.held.nonzero()[1])
         return {"evidence": as_lists(scores), "held": held}
 
-    def scores_in(self, rows: pa.Table) -> Scores:
+    def scores_in(self, rows: pa.Table) -> SourceScores:
         shape = len(rows), len(self.task.classes), len(self.names)
         scores = as_matrix(rows["evidence"]).reshape(shape) if len(rows) else np.zeros(shape)
         return dict(zip(self.names, np.moveaxis(scores.astype(np.float64), -1, 0), strict=True))

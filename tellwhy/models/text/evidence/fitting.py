@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import answers_of
+from tellwhy.data.task.label_space import label_space
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Embedder
@@ -20,7 +20,7 @@ from tellwhy.models.text.evidence.head import Examples, fit_head
 from tellwhy.models.text.evidence.label_model import LEAST_ROWS, LabelModel
 from tellwhy.models.text.evidence.margins import margins, surest
 from tellwhy.models.text.evidence.similarity import Similarity
-from tellwhy.models.text.evidence.source import NLI, SIMILARITY, Scores, TextBatch
+from tellwhy.models.text.evidence.source import NLI, SIMILARITY, SourceScores, TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader
 from tellwhy.models.text.statements import statements_of
 
@@ -84,7 +84,7 @@ def fit_evidence(
     return evidence, batch
 
 
-def without_teacher(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, Combiner]:
+def drop_nli_source(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, Combiner]:
     """Once the NLI model has taught, similarity stands in for it on every row."""
     if not any(isinstance(source, EntailedSample) for source in evidence.sources):
         return evidence, combiner
@@ -93,8 +93,8 @@ def without_teacher(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, C
 
 def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence, Combiner]:
     """Weighs the sources with no training run. A linear head learns from the surest rows."""
-    task, answers = evidence.task, answers_of(evidence.task)
-    no_rows: Scores = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
+    task, space = evidence.task, label_space(evidence.task)
+    no_rows: SourceScores = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
 
     scores = evidence.score(batch) if batch else no_rows
     model = LabelModel.fit(evidence, scores)
@@ -104,10 +104,10 @@ def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence,
     logits = combiner.logits(scores, task)
     labels = logits.argmax(-1)
     sure = surest(labels, margins(logits), _HEAD_SHARE)
-    targets = (1 - SMOOTHING) * answers.members(labels[sure]) + SMOOTHING / len(task.classes)
+    targets = (1 - SMOOTHING) * space.members(labels[sure]) + SMOOTHING / len(task.classes)
     weights = np.bincount(labels[sure])[labels[sure]] ** -0.5
     examples = Examples(batch.windows.text_vectors[sure], {}, targets, weights / weights.mean())
-    head, combiner = fit_head(answers, model.combiner(sure.sum()), examples, _HEAD_PENALTY, 0)
-    evidence, combiner = without_teacher(evidence.with_source(head), combiner)
+    head, combiner = fit_head(space, model.combiner(sure.sum()), examples, _HEAD_PENALTY, 0)
+    evidence, combiner = drop_nli_source(evidence.with_source(head), combiner)
     batch.scores.clear()
     return evidence, model.matched(combiner, evidence.score(batch), PRIOR_PULL)

@@ -20,7 +20,7 @@ from tellwhy.models.text.evidence.combiner import giving_way_to_rules
 from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.evidence import Evidence, read_arrays
 from tellwhy.models.text.evidence.similarity import Similarity, presence
-from tellwhy.models.text.evidence.source import RULES, SIMILARITY, Scores, TextBatch
+from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores, TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader
 from tellwhy.models.text.statements import hypotheses, name_of
 from tellwhy.models.upgrades import reader_of
@@ -78,7 +78,7 @@ class Format3Evidence(Evidence):
         labels = _SHORTLIST - 1 if self.arrays else len(hypotheses(self.task))
         return len(self.nli_clauses) + labels * bool(self.nli and self.content["entails"])
 
-    def score(self, batch: TextBatch) -> Scores:
+    def score(self, batch: TextBatch) -> SourceScores:
         votes, entails = self.rules.logits(batch.held), self.nli and self.content["entails"]
         similarity, entailed = np.zeros((2, *votes.shape))
         if (read := batch.windows) and (arrays := self.arrays):

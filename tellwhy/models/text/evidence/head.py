@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from scipy.optimize import minimize
 
-from tellwhy.data.task.label_space import Answers, Floats
+from tellwhy.data.task.label_space import Floats, LabelSpace
 from tellwhy.models.text.evidence.combiner import Combiner
-from tellwhy.models.text.evidence.source import LINEAR_HEAD, Scores, TextBatch
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, SourceScores, TextBatch
 
 _BIAS_PENALTY = 0.5
 _OPTIONS = {"maxiter": 60}
@@ -29,7 +29,7 @@ class LinearHead:
 @dataclass(frozen=True)
 class Examples:
     vectors: Floats  # [rows, width]
-    scores: Scores
+    scores: SourceScores
     targets: Floats  # [rows, labels]
     weights: Floats  # [rows]
 
@@ -39,7 +39,7 @@ class Examples:
 
 
 def fit_head(
-    answers: Answers, start: Combiner, examples: Examples, penalty: float, scale_penalty: float
+    space: LabelSpace, start: Combiner, examples: Examples, penalty: float, scale_penalty: float
 ) -> tuple[LinearHead, Combiner]:
     """Logistic regression on top of `start`, whose biases and sources' weights may move too.
 
@@ -49,7 +49,7 @@ def fit_head(
     parts = np.zeros((*examples.targets.shape, len(names)))
     for at, name in enumerate(names):
         parts[..., at] = start.weights[name] * examples.scores[name]
-    offsets = start.logits(examples.scores, answers.task) if names else 0.0
+    offsets = start.logits(examples.scores, space.task) if names else 0.0
     mean = examples.vectors.mean(0)
     inputs = np.column_stack([examples.vectors - mean, np.ones(len(examples.vectors))])
     labels, weights = examples.targets.shape[1], examples.weights[:, None]
@@ -60,9 +60,9 @@ def fit_head(
     def objective(values: Floats) -> tuple[float, Floats]:
         changes, matrix = values[: len(names)], values[len(names) :].reshape(-1, labels)
         logits = offsets + parts @ changes + inputs @ matrix
-        errors = (answers.probabilities(logits) - examples.targets) * weights
+        errors = (space.probabilities(logits) - examples.targets) * weights
         slopes = np.append(np.einsum("rl,rls->s", errors, parts), inputs.T @ errors)
-        loss = answers.loss(logits, examples.targets, examples.weights) + penalties @ values**2
+        loss = space.loss(logits, examples.targets, examples.weights) + penalties @ values**2
         return float(loss), slopes + 2 * penalties * values
 
     values = minimize(

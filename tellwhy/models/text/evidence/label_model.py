@@ -17,7 +17,7 @@ from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.evidence import Evidence
-from tellwhy.models.text.evidence.source import NLI, RULES, SIMILARITY, Scores
+from tellwhy.models.text.evidence.source import NLI, RULES, SIMILARITY, SourceScores
 
 LEAST_ROWS = 20  # fewer say too little of other rows, and nothing is taken from them
 
@@ -40,7 +40,7 @@ class LabelModel:
     stated: dict[int, float]  # the shares that the task gives
 
     @classmethod
-    def fit(cls, evidence: Evidence, scores: Scores) -> Self:
+    def fit(cls, evidence: Evidence, scores: SourceScores) -> Self:
         """Fits the weights and the prior to the scores of distinct unlabelled rows."""
         task, names = evidence.task, [name for name in evidence.names if name != RULES]
         stated = stated_shares(task, evidence.rules.rulebook.readings)
@@ -64,7 +64,7 @@ class LabelModel:
         weights = {name: kept * weight for name, weight in self.weights.items()}
         return Combiner(weights | {RULES: 1.0}, [0.0] * len(task.classes), rules_decide=True)
 
-    def matched(self, combiner: Combiner, scores: Scores, strength: float = 1) -> Combiner:
+    def matched(self, combiner: Combiner, scores: SourceScores, strength: float = 1) -> Combiner:
         """Adds biases that give these rows the stated shares, or move them towards the prior."""
         task, stated = self.evidence.task, list(self.stated)
         logits = combiner.logits(scores, task)
@@ -98,7 +98,7 @@ class LabelModel:
         return stated + rest
 
 
-def agreement(scores: Scores) -> float | None:
+def agreement(scores: SourceScores) -> float | None:
     """The mean of Cohen's kappa between each two sources, on the rows where both have a say."""
     kappas = []
     for first, second in combinations([n for n in (RULES, SIMILARITY, NLI) if n in scores], 2):

@@ -11,12 +11,12 @@ from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.storage.hub import split_revision
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.definition import Task, load_task
-from tellwhy.data.task.label_space import Choices, Floats, Mask, answers_of
+from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.data.task.targets import without_target
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.fitting import Batches
-from tellwhy.models.labeller import Labelled, Report, no_rows
+from tellwhy.models.labeller import Labelled, OnProgress, no_rows
 from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.text import plan as planning
@@ -130,26 +130,26 @@ class FittedTask:
             )
         return self
 
-    def label(self, table: pa.Table, explain: bool, report: Report | None = None) -> Labelled:
+    def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         if not len(table):
             return no_rows(self.task, {"explanation": pa.string()} if explain else {})
         batch = self.evidence.read(table, report)
         probabilities, choices, covered = self.decide(batch)
         reasons = {}
         if explain:
-            given = answers_of(self.task).members(choices) & covered[:, None]
+            given = label_space(self.task).members(choices) & covered[:, None]
             reasons["explanation"] = self._reasons(table, batch, given)
         return Labelled(probabilities, choices, reasons, +batch.row_warnings)
 
     def decide(self, batch: TextBatch) -> tuple[Floats, Choices, Mask]:
         """Each row's probabilities and labels, and whether it has any evidence."""
-        answers, scores = answers_of(self.task), self.evidence.score(batch)
+        space, scores = label_space(self.task), self.evidence.score(batch)
         has_text = np.array([bool(text.text) for text in batch.texts])
         has_meaning = has_text & self.evidence.goes_by_meaning
         by_rules = self.evidence.rules.logits(batch.held)
         logits = np.where(has_meaning[:, None], self.combiner.logits(scores, self.task), by_rules)
         covered = has_meaning | batch.held.any(-1)
-        return *answers.choose(answers.probabilities(logits), covered), covered
+        return *space.choose(space.probabilities(logits), covered), covered
 
     def _reasons(self, table: pa.Table, batch: TextBatch, given: Mask) -> pa.Array:
         rows, labels = given.nonzero()

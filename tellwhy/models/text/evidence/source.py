@@ -7,11 +7,11 @@ from typing import ClassVar, Protocol
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.data.task.texts import Text
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.labeller import Report
+from tellwhy.models.labeller import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Windows
 
-Scores = dict[str, Floats]  # by a source's name: [rows, labels]
+SourceScores = dict[str, Floats]  # by a source's name: [rows, labels]
 
 RULES, SIMILARITY, NLI, LINEAR_HEAD = "rules", "similarity", "nli", "linear head"
 
@@ -27,8 +27,8 @@ class TextBatch:
     window: int  # tokens
     nli: LazyEncoder | None
     row_warnings: Counter[str]
-    report: Report | None = None
-    scores: Scores = field(default_factory=dict)
+    report: OnProgress | None = None
+    scores: SourceScores = field(default_factory=dict)
 
 
 class EvidenceSource(Protocol):
