@@ -23,7 +23,7 @@ from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
 from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.network import Elv, vectors_of
-from tellwhy.models.elv.saved import ElvModel
+from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.text.evidence.source import LINEAR_HEAD
 from tellwhy.pipelines.elv.audit import correct
 
@@ -35,12 +35,12 @@ TEACHER_ROWS, TEACHER_ACCURACY = 1000, 0.85
 
 class Audits:
     def __init__(self, text_set: TextSet) -> None:
-        model = open_model(text_set.model("trained"), None, None).core
-        assert isinstance(model, ElvModel)
-        self.set, self.elv, answers = text_set, model.elv, text_set.answers
+        model = open_model(text_set.model("trained"), None, None).model.trained
+        assert isinstance(model, TrainedElv)
+        self.set, self.elv, space = text_set, model.elv, text_set.space
         texts = [row["text"] for row in text_set.labelled] + text_set.texts
         rows = model.features(pa.table({"text": texts}), Counter())
-        self.truth = answers.encode([r["label"] for r in text_set.labelled + text_set.test], "")
+        self.truth = space.encode([r["label"] for r in text_set.labelled + text_set.test], "")
         self.scores, self.vectors = self.elv.scores(rows, self.elv.retrieve(rows)), vectors_of(rows)
         own = {"_id": range(len(rows)), "_label": self.truth, "_explanation": pa.nulls(len(rows))}
         self.rows = pa.table(own | {"vector": rows["vector"]})
@@ -56,10 +56,10 @@ class Audits:
         assert elv.head
         scores = self.scores | {LINEAR_HEAD: self.vectors @ elv.head.weights}
         logits = elv.combiner.logits(scores, elv.task)
-        return self.set.answers.probabilities(logits), metrics["estimate"]
+        return self.set.space.probabilities(logits), metrics["estimate"]
 
     def on_the_test_rows(self, probabilities: np.ndarray) -> float:
-        return self.set.score(self.set.answers.decode(probabilities[self.pool_size :].argmax(-1)))
+        return self.set.score(self.set.space.decode(probabilities[self.pool_size :].argmax(-1)))
 
     def curve(self) -> dict[str, list[float]]:
         draws = [[self.drawn(size, seed) for seed in SEEDS] for size in SIZES]
@@ -76,9 +76,7 @@ class Audits:
             right = np.delete((probabilities.argmax(-1) == self.truth)[: self.pool_size], drawn)
             held.append(estimate["accuracy"]["low"] <= right.mean() <= estimate["accuracy"]["high"])
             errors.append(calibration_error(probabilities[test], self.truth[test]))
-        before = self.set.answers.probabilities(
-            self.elv.combiner.logits(self.scores, self.elv.task)
-        )
+        before = self.set.space.probabilities(self.elv.combiner.logits(self.scores, self.elv.task))
         first = calibration_error(before[test], self.truth[test])
         return [100 * float(value) for value in (np.mean(held), first, np.mean(errors))]
 

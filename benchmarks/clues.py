@@ -33,10 +33,10 @@ def test_rows(task_folder: Path, most: int | None = None) -> pa.Table:
 
 
 def score_tasks(model: Path | None, tasks: Path, most: int | None) -> dict[str, dict[str, Any]]:
-    core = open_model(model, None, "neural").core  # loaded once for all tasks
+    fitter = open_model(model, None, "neural").fitter  # loaded once for all tasks
     return {
         folder.name: evaluate(
-            OpenModel(core, load_task(folder / "task.yaml")),
+            OpenModel(fitter, load_task(folder / "task.yaml")),
             Source.from_table(test_rows(folder, most)),
         )
         for folder in sorted(tasks.iterdir())

@@ -25,7 +25,7 @@ from tellwhy.explanations.positions import made_true, marked, read_position
 from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.quotes import occurs, quoted
-from tellwhy.models.elv.saved import ElvModel
+from tellwhy.models.text.model import TextModel
 
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-validation": ("elv-est.yaml", {"validation": None}),
@@ -60,14 +60,14 @@ def write_data_programming(folder: Path) -> None:
 
 
 def measure(folder: Path, rows: pa.Table) -> dict[str, Any]:
-    model = open_model(folder, None, None).core
-    assert isinstance(model, ElvModel)
+    model = open_model(folder, None, None).model
+    assert isinstance(model, TextModel)
     probabilities = model.label(rows, explain=False).probabilities
     result = {"probabilities": probabilities.tolist()}
-    if not (elv := model.elv).generates:
+    if not (elv := model.trained.elv).generates:
         return result
     chosen = spread(rows.num_rows, EXPLAINED_ROWS)
-    some = model.features(rows.take(chosen), Counter()).to_pylist()
+    some = model.trained.features(rows.take(chosen), Counter()).to_pylist()
     prompts = list(map(elv.prompt, some, probabilities[chosen].argmax(-1)))
     raw = elv.generator.write(prompts, elv.form.max_new_tokens, elv.form.grounded)
     texts = [marked(text_of(row, model.task)) for row in some]

@@ -28,11 +28,11 @@ from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import Condition, is_exact
 from tellwhy.explanations.rules.evaluation import Evaluator
-from tellwhy.explanations.rules.votes import label_scores
 from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import TableProfile, profile_table
 from tellwhy.explanations.when import parse_when
 from tellwhy.loader.opening import OpenModel, open_model
+from tellwhy.models.quexent.equations import label_scores, pull
 from tellwhy.pipelines.predict.evaluating import evaluate
 
 REFERENCES = Path(__file__).with_name("exact_reading_references.txt")
@@ -43,10 +43,10 @@ Scores = dict[str, dict[str, Any]]
 
 
 def score_tasks(tasks: Path, most: int | None, reading: str) -> Scores:
-    core = open_model(None, None, reading).core
+    fitter = open_model(None, None, reading).fitter
     return {
         folder.name: evaluate(
-            OpenModel(core, load_task(folder / "task.yaml")),
+            OpenModel(fitter, load_task(folder / "task.yaml")),
             Source.from_table(test_rows(folder, most)),
         )
         for folder in sorted(tasks.iterdir())
@@ -194,7 +194,9 @@ def exact_accuracy(rulebook: Rulebook, table: pa.Table, labels: NDArray[np.integ
     """Clauses for the NLI model count as unknown, as they do while weights are fitted."""
     unknown = np.zeros((len(table), len(rulebook.clauses)), np.float32)
     evidence = rulebook.evidence(rulebook.exact_truth(table).astype(np.float32), unknown)
-    scores = label_scores(*evidence, rulebook.strengths, rulebook.directions, rulebook.weights)
+    scores = label_scores(
+        pull(*evidence, rulebook.strengths, rulebook.weights), rulebook.directions
+    )
     return float(np.mean(scores.argmax(axis=1) == labels))
 
 

@@ -15,7 +15,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import kept, print_table, start
-from tellwhy.apps.improve.proposals import labeller_for, propose
+from tellwhy.apps.improve.proposals import model_for, propose
 from tellwhy.data.datasets.importers.clues import import_clues
 from tellwhy.data.io.reading import open_source
 from tellwhy.data.task.definition import Task, load_task
@@ -77,7 +77,7 @@ def compared(task: Task, train: Rows, test: Rows) -> list[float]:
     for proposal in proposals:
         text = proposal.apply(text)
     given, improved = (
-        labeller_for(each, train[0]).label(test[0], explain=False).choices
+        model_for(each, train[0]).label(test[0], explain=False).choices
         for each in (task, task_of(text))
     )
     encoder = DictVectorizer(sparse=False)

@@ -54,7 +54,7 @@ class TextSet:
 
     def __post_init__(self) -> None:
         self.task = load_task(self.folder / "task.yaml")
-        self.answers, self.test = label_space(self.task), lines_of(self.folder / "test.jsonl")
+        self.space, self.test = label_space(self.task), lines_of(self.folder / "test.jsonl")
         self.work.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -63,9 +63,9 @@ class TextSet:
 
     def score(self, labels: list[Any]) -> float:
         truth, given = (
-            self.answers.encode(own, "") for own in ([r["label"] for r in self.test], labels)
+            self.space.encode(own, "") for own in ([r["label"] for r in self.test], labels)
         )
-        return 100 * self.answers.score(METRICS[self.folder.name], truth, given)
+        return 100 * self.space.score(METRICS[self.folder.name], truth, given)
 
     @cached_property
     def labelled(self) -> list[dict[str, Any]]:
@@ -119,13 +119,13 @@ class TextSet:
         return self.score([[label] for label in best] if self.task.multi_label else best)
 
     def linear_head(self, rows: list[dict[str, Any]]) -> float:
-        truth = self.answers.encode([row["label"] for row in rows], "")
+        truth = self.space.encode([row["label"] for row in rows], "")
         if not self.task.multi_label and len(set(truth)) == 1:
             return self.score([rows[0]["label"]] * len(self.texts))
         head = LogisticRegression(C=100, max_iter=1000, class_weight="balanced")
         head = OneVsRestClassifier(head) if self.task.multi_label else head
         head.fit(self.embedded([row["text"] for row in rows]), truth)
-        return self.score(self.answers.decode(head.predict(self.embedded(self.texts))))
+        return self.score(self.space.decode(head.predict(self.embedded(self.texts))))
 
     def ham_called_spam(self, name: str, task: dict[str, Any]) -> float:
         """After training on a pool in which spam is rare."""

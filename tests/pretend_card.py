@@ -136,7 +136,7 @@ def install():
 
     from tellwhy.engine import worker
     from tellwhy.models import precision, pretrained
-    from tellwhy.models.student import saved
+    from tellwhy.models.student import model as saved
 
     accelerator = get_accelerator()
     accelerator.device_name = accelerator.current_device_name = lambda *_: str(CARD)

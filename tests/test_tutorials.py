@@ -15,8 +15,8 @@ import pytest
 import tellwhy
 from tellwhy.data.storage.places import Place
 from tellwhy.models.saved import read_manifest
+from tellwhy.models.student.model import Student
 from tellwhy.models.student.network import StudentEncoder
-from tellwhy.models.student.saved import Student
 from tellwhy.pipelines.elv.preparing import Screen
 from tests.tiny import REVIEWS
 

@@ -8,7 +8,7 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.engine.cluster import connect, environment
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import Labelled
+from tellwhy.models.model import Labelled
 from tellwhy.pipelines.predict.predicting import predict_to
 from tests.cluster.harness import ROOT, s3_server, wait_for
 
@@ -31,10 +31,7 @@ class Sleeper:
     task: Task
     arrivals: Path
     actors: int
-    passes_per_row, cpu_only, columns = 1, True, ("note",)
-
-    def labeller(self, task: Task, batches: Any) -> Self:
-        return self
+    passes_per_row, cpu_only, columns, rulebook = 1, True, ("note",), None
 
     def label(self, table: pa.Table, explain: bool, report: Any = None) -> Labelled:
         if not (own := self.arrivals / str(os.getpid())).exists():
@@ -63,7 +60,8 @@ def sixteen_beside_two(folder: Path, source: Path) -> list[list[str]]:
 
 def _seconds(folder: Path, actors: int) -> tuple[float, float]:
     (arrivals := folder / f"arrivals-{actors}").mkdir()
-    opened = OpenModel(Sleeper(load_task({"labels": ["dax", "wug"]}), arrivals, actors), None)
+    task = load_task({"labels": ["dax", "wug"]})
+    opened = OpenModel(None, task, Sleeper(task, arrivals, actors))
     start = time.time()
     rows = predict_to(
         opened, open_source("s3://bucket/pool"), f"s3://bucket/{actors}", workers=actors

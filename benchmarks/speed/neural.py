@@ -4,7 +4,6 @@ Both sides take the same model and precision, which is bf16 if the hardware has 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +27,8 @@ from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.precision import VARIABLE, has_bf16, scoring
 from tellwhy.models.pretrained import default_device
+from tellwhy.models.quexent.model import QuexentWeights
 from tellwhy.models.quexent.network import Quexent
-from tellwhy.models.quexent.saved import TableModel
 from tellwhy.models.quexent.table_task import Learned
 from tellwhy.models.tokens import Tokens
 from tellwhy.models.trainable import Trainable
@@ -70,7 +69,7 @@ def labelling(data: Path, work: Path) -> list[Line]:
         encoder = LazyEncoder(
             DEFAULT_NLI_MODEL, 128, _loaded=kind(DEFAULT_NLI_MODEL, 128).to(device)
         )
-        model = replace(TableModel.untrained(DEFAULT_NLI_MODEL), form=form, encoder=encoder)
+        model = QuexentWeights(form, encoder)
         seconds, scores = timed(lambda: [evaluate(OpenModel(model, t), rows) for t, rows in tasks])
         return rows / seconds, float(np.mean([score["accuracy"] for score in scores]))
 

@@ -82,7 +82,7 @@ def of_ray_data(data: Path, work: Path) -> list[Line]:
     pool = open_source(folder / "data/pool.jsonl")
     part = pool.table().slice(0, ROWS_PER_PIECE)
     function = Stamped(
-        LabelBatch(open_model(folder / "student", None, None).labeller(pool.batches), [])
+        LabelBatch(open_model(folder / "student", None, None).model_for(pool.batches), [])
     )
     before = [function(part) for _ in range(PARTS // 2 + 1)]
     with tempfile.TemporaryDirectory() as scratch, connect() as cluster:

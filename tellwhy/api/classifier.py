@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if run := self.run or run_for_texts(opened, rows, truth):
             self._folder = train_on(task, rows, truth, run)
             opened = open_model(self._folder.path, None, self.reading)
-        elif self.model is None or not opened.is_fitted:
+        elif self.model is None or not opened.model:
             opened = opened.fitted(Source.from_table(rows).batches)
             if label_space(task).answered(truth).any():
                 opened = opened.weighed(rows, truth)
@@ -196,7 +196,7 @@ def _prior(opened: OpenModel, rows: pa.Table, truth: Choices) -> Floats:
     """The labels' shares in `y`; with no labels, in the predictions for some of the rows."""
     space = label_space(opened.task)
     if not (space.answered(truth).any() or opened.task.multi_label):
-        is_costly = opened.labeller(lambda: [rows]).passes_per_row
+        is_costly = opened.model_for(lambda: [rows]).passes_per_row
         truth = _decide(opened, rows.take(spread(len(rows), 32 if is_costly else 10_000)))[1]
     counts = space.totals(truth) + 1
     return counts / counts.sum()

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from tellwhy.apps.check import checking
 from tellwhy.data.io.containers import as_source, is_pandas, is_ray_dataset
-from tellwhy.data.task.definition import Label
+from tellwhy.data.task.definition import Label, Task
 from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import log_row_warnings, map_dataset, map_source
+from tellwhy.explanations.table.sampling import Batches
 from tellwhy.loader.opening import OpenModel, TaskLike, open_model
-from tellwhy.models.fitting import Batches
-from tellwhy.models.labeller import Labelled, Labeller, choices_in, probabilities_in, result_columns
+from tellwhy.models.model import Labelled
+from tellwhy.models.results import choices_in, probabilities_in, result_columns
 from tellwhy.pipelines.predict import evaluating
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
@@ -105,8 +106,8 @@ class Model:
         return as_source(rows, self._opened.task.text_column).batches
 
     def _label_dataset(self, dataset: Any, explain: bool) -> Any:
-        labeller = self._opened.labeller(self._batches(dataset))
-        function = LabelBatch(labeller, [self._opened.location], explain)
+        model = self._opened.model_for(self._batches(dataset))
+        function = LabelBatch(model, [self._opened.location], explain)
         return map_dataset(function, dataset)
 
 
@@ -114,22 +115,21 @@ def labelled(opened: OpenModel, rows: Any, explain: bool) -> Iterator[Labelled]:
     """The results for each batch of the rows, in order."""
     task = opened.task
     source = as_source(rows, task.text_column)
-    labeller = opened.labeller(source.batches)
-    if labeller.passes_per_row:
-        function = LabelBatch(labeller, [opened.location], explain)
-        yield from (_read_back(labeller, results) for _, results in map_source(function, source))
+    model = opened.model_for(source.batches)
+    if model.passes_per_row:
+        function = LabelBatch(model, [opened.location], explain)
+        yield from (_read_back(task, results) for _, results in map_source(function, source))
         return
     # Exact rules need neither workers nor a progress bar.
     row_warnings: Counter[str] = Counter()
     for batch in source.batches(min(_ROWS_AT_ONCE, _PROBABILITIES_AT_ONCE // len(task.labels))):
-        part = labeller.label(without_target(batch, task), explain)
+        part = model.label(without_target(batch, task), explain)
         row_warnings.update(part.row_warnings)
         yield part
     log_row_warnings(row_warnings)
 
 
-def _read_back(labeller: Labeller, results: pa.Table) -> Labelled:
-    task = labeller.task
+def _read_back(task: Task, results: pa.Table) -> Labelled:
     reasons = results.column_names[2 + len(task.labels) :]  # after the probabilities
     return Labelled(
         probabilities_in(task, results),

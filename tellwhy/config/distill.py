@@ -1,17 +1,11 @@
 """The settings of `tellwhy distill`."""
 
-from typing import ClassVar, Literal
-
 from pydantic import NonNegativeInt, PositiveInt
 
 from tellwhy.config.common import SENTENCE_BERT, ModelName, Run, Trained, Training
 
-# Which means of the tokens' vectors a student's head gets. `sides` is that of model format 1.
-Pooling = Literal["anchors", "sides"]
-
 
 class DistillRun(Run, Trained):
-    pooling: ClassVar[Pooling] = "anchors"
     model: ModelName = SENTENCE_BERT
     rows: PositiveInt = 200_000
     variants: NonNegativeInt = 4000

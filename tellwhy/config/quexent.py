@@ -69,6 +69,7 @@ class Stage(Settings):
 
 class QuexentRun(Run, Form, Answered):
     method: Literal["quexent"]
+    recipe: Literal["quick", "thorough"] = "thorough"
     model: ModelName = DEFAULT_NLI_MODEL
     quantifiers: Quantifiers = Quantifiers()
     training: Training = Training()
@@ -89,6 +90,8 @@ class QuexentRun(Run, Form, Answered):
             )
         if self.pool and not self.task:
             raise ValueError("'pool' holds rows of the run's own task. Give 'task' too.")
+        if self.recipe == "quick" and self.stages:
+            raise ValueError("the 'quick' recipe only weighs one task's rules. Leave out 'stages'.")
         if not (self.task or self.stages):
             raise ValueError("there is nothing to train on. Give 'task' and 'train', or 'stages'.")
         return self

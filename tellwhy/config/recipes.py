@@ -1,6 +1,6 @@
 """Recipes: named sets of defaults for ELV and ELV-EST. A key that the run sets always wins."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -82,9 +82,27 @@ PAPER: Defaults = {
 def with_defaults(settings: Some, defaults: Defaults) -> Some:
     """The keys that were set stay, and so do those that an earlier call filled in."""
     changes = {}
-    for key, value in defaults.items():
+    for key in defaults.keys() & type(settings).model_fields.keys():
+        value = defaults[key]
         if isinstance(value, Mapping):
             changes[key] = with_defaults(getattr(settings, key), value)
         elif key not in settings.model_fields_set:
             changes[key] = value
     return settings.model_copy(update=changes)
+
+
+def left_open(settings: Defaults, given: Defaults) -> dict[str, Any]:
+    """The part of nested `settings` that `given` does not state."""
+    found = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and isinstance(own := given.get(key, {}), Mapping):
+            found[key] = left_open(value, own)
+        elif key not in given:
+            found[key] = value
+    return {key: value for key, value in found.items() if value != {}}
+
+
+def dotted_keys(settings: Defaults, prefix: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        is_nested = isinstance(value, Mapping)
+        yield from dotted_keys(value, f"{prefix}{key}.") if is_nested else [f"{prefix}{key}"]

@@ -24,7 +24,7 @@ from tellwhy.engine.mapping import MOST_ROWS_PER_PIECE, ROWS_PER_PIECE, Rows
 from tellwhy.engine.nodes import gpu_count, require_shared, worker_nodes
 from tellwhy.engine.planning import Cluster, Layout
 from tellwhy.machine import cores, may_use_gpu, without_gpu
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 
 logger = logging.getLogger(__name__)
 

@@ -23,7 +23,7 @@ from tellwhy.engine.cluster import environment, is_running
 from tellwhy.engine.nodes import all_can, worker_nodes
 from tellwhy.engine.parts import Part
 from tellwhy.engine.planning import Layout
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.progress import bars
 
 logger = logging.getLogger(__name__)

@@ -2,18 +2,28 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.locks import Held, hold
 from tellwhy.errors import TellwhyError
 from tellwhy.models.saved import MANIFEST
 
-RUN_FORMAT = 2
+logger = logging.getLogger(__name__)
+
+# Raise it with a release that changes a default, or what a run keeps in order to resume.
+RUN_FORMAT = 3
 _RECORD = "run/run.json"
+
+
+class _Record(NamedTuple):
+    format: int
+    identity: dict[str, Any]
+    defaults: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,8 @@ class RunFolder:
     model: Place
     identity: dict[str, Any]  # every setting and data digest that the weights depend on
     shared: Place | None = None  # where the trials of a search keep the work that they share
+    defaults: dict[str, Any] = field(default_factory=dict)  # what was chosen for its open settings
+    open_keys: frozenset[str] = frozenset()  # the dotted keys that the user did not set
 
     @property
     def path(self) -> Place:
@@ -36,12 +48,16 @@ class RunFolder:
         return (self.model / MANIFEST).exists()
 
     @property
+    def is_of_earlier_release(self) -> bool:
+        return (stored := _record_in(self.model)) is not None and stored.format < RUN_FORMAT
+
+    @property
     def has_other_answers(self) -> bool:
         """Whether it holds this very run, but for the answers that it learnt from."""
-        stored, wanted = stored_identity(self.model), json.loads(json.dumps(self.identity))
-        if not stored or stored.pop("answered", None) == wanted.get("answered"):
+        if (stored := _record_in(self.model)) is None or stored.format > RUN_FORMAT:
             return False
-        return not any(_differences(stored, wanted))
+        identity = {"answered": None} | stored.identity
+        return self._differences(stored._replace(identity=identity)) == ["answered"]
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run."""
@@ -55,14 +71,18 @@ class RunFolder:
                 if any(not name.startswith("run/.") for name in self.model.sizes()):
                     raise TellwhyError(f"{self.model} is not empty, and holds no run. {mend}")
                 return
-            version, identity = _read_record(self.model)
+            stored = _read_record(self.model)
         except OSError as error:
             raise TellwhyError(f"Cannot use {self.model}: {error.strerror or error}.") from None
         except (ValueError, KeyError, TypeError):
             raise TellwhyError(f"{record} is damaged. {mend}") from None
-        if version > RUN_FORMAT:
+        if stored.format > RUN_FORMAT:
             raise TellwhyError(f"{self.model} was started by a later tellwhy. Upgrade tellwhy.")
-        if changed := list(_differences(identity, json.loads(json.dumps(self.identity)))):
+        if self.is_of_earlier_release and not (
+            self.is_finished or (self.model / "trials").exists()
+        ):
+            return  # it holds nothing to keep
+        if changed := self._differences(stored):
             raise TellwhyError(
                 f"{self.model} holds another run, which differs in: {', '.join(changed[:5])}. "
                 + mend
@@ -88,8 +108,8 @@ class RunFolder:
                 existed, is_new = self.model.exists(), not (self.model / _RECORD).exists()
                 stack.enter_context(self.holding())
                 self.check()
-                record = {"format": RUN_FORMAT, "identity": self.identity}
-                (self.model / _RECORD).write_json(record)
+                if is_new or self.is_of_earlier_release:
+                    self._begin()
             except OSError as error:
                 raise TellwhyError(
                     f"Cannot write to {self.model}: {error.strerror or error}."
@@ -106,6 +126,22 @@ class RunFolder:
             if self.is_finished:
                 self.work.remove()
 
+    def _begin(self) -> None:
+        if self.work.exists():
+            logger.warning(
+                "An earlier release left unfinished work in %s. That starts afresh.", self.model
+            )
+            for name in ("work", "pseudo-labels", "events.jsonl"):
+                (self.path / name).remove()
+        record = _Record(RUN_FORMAT, self.identity, self.defaults)
+        (self.model / _RECORD).write_json(record._asdict())
+
+    def _differences(self, stored: _Record) -> list[str]:
+        """An earlier release had defaults of its own, so only what the user set is compared."""
+        passed_over = self.open_keys if stored.format < RUN_FORMAT else ()
+        keys = _differences(stored.identity, json.loads(json.dumps(self.identity)))
+        return [key for key in keys if key not in passed_over]
+
     @contextmanager
     def step(self, name: str, depends_on: object) -> Iterator[Place]:
         """A step's folder. Trials that agree on `depends_on` get the same one, each in turn."""
@@ -117,16 +153,21 @@ class RunFolder:
             yield place
 
 
-def stored_identity(model: Place) -> dict[str, Any]:
-    """The identity of the run in that folder. Empty if there is none, or it cannot resume."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return _read_record(model)[1]
-    return {}
+def stored_defaults(model: Place) -> dict[str, Any]:
+    """What the run in that folder chose for its open settings as it began, which then stands."""
+    stored = _record_in(model)
+    return stored.defaults if stored and stored.format == RUN_FORMAT else {}
 
 
-def _read_record(model: Place) -> tuple[int, dict[str, Any]]:
+def _record_in(model: Place) -> _Record | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):  # `check` tells of a damaged one
+        return _read_record(model)
+    return None
+
+
+def _read_record(model: Place) -> _Record:
     stored = (model / _RECORD).read_json()
-    return int(stored["format"]), dict(stored["identity"])
+    return _Record(int(stored["format"]), dict(stored["identity"]), stored.get("defaults", {}))
 
 
 def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[str]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Array
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rules import reasons, storing, weighing
 from tellwhy.explanations.rules.conditions import (
@@ -30,7 +31,6 @@ from tellwhy.explanations.rules.evaluation import Evaluator
 from tellwhy.explanations.rules.implication import narrower
 from tellwhy.explanations.rules.precedence import Precedence, exceptions_among
 from tellwhy.explanations.rules.sides import Floats, Sides
-from tellwhy.explanations.rules.votes import Array
 from tellwhy.explanations.table.profile import TableProfile
 
 HOLDING = 2.0  # the score of a condition that holds: a lone "usually" then gives 0.77

@@ -1,135 +1,112 @@
-"""From what a user names, a model and a task, to something that can label."""
+"""A model and a task as a user names them, ready to label rows or to be fitted on them."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pyarrow as pa
 
-from tellwhy.config.common import DEFAULT_NLI_MODEL
+from tellwhy.config.common import DEFAULT_NLI_MODEL, Run
 from tellwhy.data.storage.hub import TOKEN_ADVICE, is_hub_name, locate, split_revision
 from tellwhy.data.storage.places import Place, is_folder, is_uri
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices
+from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations import settling
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.settling import named
-from tellwhy.models.fitting import Batches, Core, Fittable
-from tellwhy.models.labeller import Labeller
-from tellwhy.models.quexent.saved import TableModel
-from tellwhy.models.saved import MANIFEST, is_saved_model, open_saved, replacing
-from tellwhy.models.text.plan import NEEDS_FITTING, is_described, plan_for_labelling
+from tellwhy.explanations.table.sampling import Batches
+from tellwhy.loader.kinds import open_saved, untrained
+from tellwhy.models.model import Fitter, Model
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.rules.model import RuleModel
+from tellwhy.models.saved import MANIFEST, is_saved_model, replacing
 
-if TYPE_CHECKING:
-    from tellwhy.models.text.evidence.saved import FittedTask
+logger = logging.getLogger(__name__)
 
 TaskLike = str | Path | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class OpenModel:
-    core: Core
-    given_task: Task | None
+    fitter: Fitter | None  # none for a model that training has tied to its task
+    known_task: Task | None
+    model: Model | None = None  # once it is fitted for the task
     location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
+    reading: str | None = None
     strict: bool = False  # whether an unread explanation is an error
 
     @property
     def task(self) -> Task:
-        task = self.given_task or self.core.task
-        if task is None:
+        if self.known_task is None:
             raise TellwhyError(
                 "There is no task to label by. Give a task file with --task, "
                 "or in Python with tellwhy.load(model, task=...)."
             )
-        return task
+        return self.known_task
 
     def fingerprint(self) -> str:
         """Differs between any two that could label a row differently."""
         stamp = Place.at(self.location).stamp() if is_folder(self.location) else self.location
-        return repr([stamp, self.task.to_json(), getattr(self.core, "form", None)])
-
-    @cached_property
-    def is_fitted(self) -> bool:
-        """Whether a row's result depends on that row alone."""
-        return not isinstance(self.core, Fittable) or self.core.is_fitted_for(self.task)
+        return repr([stamp, self.task.to_json(), self.reading])
 
     def needs_fitting(self) -> str | None:
         """Why the task cannot be read without other rows, if that is so."""
-        if self._may_go_by_meaning and is_described(self.task):
-            return NEEDS_FITTING
-        return self.core.needs_fitting(self.task) if isinstance(self.core, Fittable) else None
-
-    @property
-    def _may_go_by_meaning(self) -> bool:
-        core = self.core
-        is_untrained = isinstance(core, TableModel) and core.form.is_exact and not core.is_trained
-        return is_untrained and not self.is_fitted
-
-    def text_task(self, batches: Batches) -> "FittedTask | None":
-        """The fitted task, if the rows are texts and it says what its labels mean."""
-        from tellwhy.models.text.evidence.saved import FittedTask
-
-        if isinstance(core := self.core, FittedTask):
-            return core if self.is_fitted else core.fitted(self.task, batches)
-        return self._by_meaning(batches)
-
-    def _by_meaning(self, batches: Batches) -> "FittedTask | None":
-        if not (self._may_go_by_meaning and (plan := plan_for_labelling(self.task, batches))):
-            return None
-        from tellwhy.models.text.evidence.saved import FittedTask
-
-        assert isinstance(self.core, TableModel)
-        return FittedTask.fit(self.task, plan, batches, self.core.encoder.name)
+        return self.fitter.needs_rows(self.task) if self.fitter and not self.model else None
 
     def fitted(self, batches: Batches) -> Self:
-        if not isinstance(self.core, Fittable):
-            self.labeller(batches)  # refuses rows that lack its columns
+        if self.fitter is None:
+            self.model_for(batches)  # refuses rows that lack its columns
             return self
-        core = self._by_meaning(batches) or self.core.fitted(self.task, batches)
-        if rulebook := getattr(core, "rulebook", None):
-            self.refuse_unread(rulebook.unread)
-        return replace(self, core=core)
+        model = self._fit(batches)
+        if model.rulebook:
+            settling.warn_of_unreadable_cells(model.rulebook)
+        return replace(self, model=model)
 
     def weighed(self, rows: pa.Table, truth: Choices) -> Self:
         """Fitted rules, weighed by how right each is on these rows. Other models stay the same."""
-        if not isinstance(self.core, TableModel):
+        if not isinstance(self.model, RuleModel):
             return self
-        return replace(self, core=self.core.weighed(rows, truth))
+        return replace(self, model=self.model.weighed(rows, truth))
 
     def save(self, folder: str | Path) -> None:
-        if not self.is_fitted:
+        if self.model is None:
             raise TellwhyError("The model is not fitted yet. Call fit(rows) before save.")
         with replacing(Place.at(folder)) as new:
-            if isinstance(self.core, Fittable):
-                self.core.save(new)
-            else:
-                Place.at(self.location).copy_to(new)
+            self.model.save(new)
 
-    def labeller(self, batches: Batches) -> Labeller:
-        """Only a model that is not fitted takes anything from the rows."""
-        if self.is_fitted and self._is_fittable:
-            return self._fitted_labeller
-        return self._new_labeller(batches)
+    def model_for(self, batches: Batches) -> Model:
+        """The model for a job on these rows. If there is none yet, it is fitted on them."""
+        if self.model is None:
+            model = self._fit(batches)
+            for sentence in model.taken_from_rows:
+                logger.warning("%s To keep that for other rows, use `tellwhy fit`.", sentence)
+            return model
+        if self.fitter is None and (first := next(iter(batches()), None)) is not None:
+            require_columns(first.schema, self.model.columns, "The input")
+        return self._announced
+
+    def _fit(self, batches: Batches) -> Model:
+        assert self.fitter
+        model = self.fitter.fit(self.task, batches)
+        self.refuse_unread(model.rulebook.unread if model.rulebook else [])
+        return model
 
     @cached_property
-    def _is_fittable(self) -> bool:
-        return isinstance(self.core, Fittable)
-
-    @cached_property
-    def _fitted_labeller(self) -> Labeller:
-        return self._new_labeller(tuple)
-
-    def _new_labeller(self, batches: Batches) -> Labeller:
-        labeller: Labeller
-        if of_text := self._by_meaning(batches):
-            labeller = of_text.for_these_rows()
-        else:
-            labeller = self.core.labeller(self.task, batches)
-        if rulebook := getattr(labeller, "rulebook", None):
+    def _announced(self) -> Model:
+        """The fitted model. On its first use, the user is told what fitting left open."""
+        assert self.model
+        if rulebook := self.model.rulebook:
+            for rule in rulebook.unread:
+                logger.warning("%s was left unread, in whole or in part.", named(rule))
+            if warning := settling.stale_date(rulebook):
+                logger.warning("%s", warning)
             self.refuse_unread(rulebook.unread)
-        return labeller
+        return self.model
 
     def refuse_unread(self, unread: Sequence[Reading]) -> None:
         if self.strict and unread:
@@ -146,23 +123,45 @@ def open_model(
     if reading not in (None, "exact", "neural"):
         raise TellwhyError(f"reading is 'exact' or 'neural', not '{reading}'.")
     given = None if task is None else load_task(task)
-    core: Core
     location = _locate(model)
     if model is not None and is_saved_model(location):
-        core = open_saved(Place.at(location))
-    elif model is not None and given is None:
+        own, fitted, fitter = open_saved(Place.at(location), reading)
+        if given and own and fitter is None:
+            _require_own_task(given, own, location)
+        elif given and not (own and given.to_json() == own.to_json()):
+            fitted = None
+        return OpenModel(fitter, given or own, fitted, location, reading, strict)
+    if model is not None and given is None:
         raise TellwhyError(
             f"{model} is not a folder that `tellwhy train` or `tellwhy fit` wrote. Check the path; "
             "to use an NLI model untrained, give a task as well."
             + (f" {TOKEN_ADVICE}" if _may_be_on_hub(str(model)) else "")
         )
-    else:
-        core = TableModel.untrained(location, given)
-        if model is not None:
-            core.encoder.load()  # a wrong name must not pass because no clause needed the model
-    if reading and isinstance(core, TableModel):
-        core = core.reading(reading)
-    return OpenModel(core, given, location, strict)
+    encoder = LazyEncoder(location, Run().max_length).for_task(given)
+    if model is not None:
+        encoder.load()  # a wrong name must not pass because no clause needed the model
+    return OpenModel(untrained(encoder, reading), given, None, location, reading, strict)
+
+
+def require_same_labels(given: Task, own: Task, model: str) -> None:
+    keys = ("classes", "text", "target", "multi_label")
+    if any(getattr(given, key) != getattr(own, key) for key in keys):
+        raise TellwhyError(
+            f"{model} was trained for another task, with the labels "
+            f"{', '.join(map(str, own.classes))}. Leave out --task to use its own."
+        )
+
+
+def _require_own_task(given: Task, own: Task, model: str) -> None:
+    """Refuses a changed task, which a model that learnt its own in training would ignore."""
+    require_same_labels(given, own, model)
+    learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback", "shares")
+    if changed := [key for key in learnt if getattr(given, key) != getattr(own, key)]:
+        what = " and ".join(changed).replace("labels", "descriptions")
+        raise TellwhyError(
+            f"The task differs in its {what} from the one that {model} was trained on, and the "
+            "model would take no notice. Train again with it, or leave out --task."
+        )
 
 
 def _locate(model: str | Path | None) -> str:

@@ -1,4 +1,4 @@
-"""Arrays as columns of a table."""
+"""Small helpers for arrays, and arrays as columns of a table."""
 
 from typing import Any
 
@@ -7,7 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tellwhy.data.task.label_space import Array
+
 Integers = NDArray[np.integer]
+
+
+def softmax(scores: Array, xp: Any = np) -> Array:
+    """Over the last axis, of a numpy array or, with `xp=torch`, of a tensor."""
+    raised = xp.exp(scores - xp.amax(scores, -1)[..., None])
+    return raised / raised.sum(-1)[..., None]
 
 
 def as_lists(values: NDArray[Any]) -> pa.Array:

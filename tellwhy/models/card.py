@@ -38,7 +38,7 @@ def write_card(folder: Place, manifest: dict[str, Any], metrics: dict[str, Any])
 
 
 def edited_card(folder: Place, manifest: dict[str, Any]) -> bytes | None:
-    """The folder's card, unless its digest shows it unchanged. Before format 4 it had none."""
+    """The folder's card, unless its digest shows it unchanged."""
     if not (folder / CARD).is_file():
         return None
     card = (folder / CARD).read()
@@ -53,7 +53,7 @@ def _base_models(folder: Place, manifest: dict[str, Any]) -> list[str]:
     if method == "text":
         names = [manifest["embeddings"], manifest["nli_model"]]
     elif "predictor" in run:
-        form = manifest["form"]
+        form = manifest["trained"]["form"]
         names = [run["retrieval" if form["linear"] else "predictor"]["model"]]
         names += [run["generator"]["model"]] if form["neighbours"] and form["generates"] else []
     return [split_revision(name)[0] for name in names if name and is_hub_name(name)]

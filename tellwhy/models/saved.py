@@ -4,37 +4,26 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
+from tellwhy.data.io.guarding import note_input
 from tellwhy.data.storage.hub import pinned
-from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.errors import TellwhyError
 from tellwhy.models.card import CARD, edited_card, write_card
-from tellwhy.models.contents import list_files, missing_files
-from tellwhy.models.fitting import Core
-from tellwhy.models.upgrades import upgraded
 
 logger = logging.getLogger(__name__)
 
 MANIFEST = "tellwhy.json"
-MODEL_FORMAT = 4
-# By a manifest's `method`, the class whose `from_manifest` opens it. Some of them import torch.
-KINDS = {
-    "rules": "tellwhy.models.quexent.saved:TableModel",
-    "quexent": "tellwhy.models.quexent.saved:TableModel",
-    "text": "tellwhy.models.text.evidence.saved:FittedTask",
-    "elv": "tellwhy.models.elv.saved:ElvModel",
-    "elv-est": "tellwhy.models.elv.saved:ElvModel",
-    "student": "tellwhy.models.student.saved:Student",
-}
+MODEL_FORMAT = 5
+
 # The manifest's keys that may name a model on the Hub, whose repository can change.
 _NAMED_MODELS = ("nli_model", "embeddings")
 
 
 def write_manifest(
-    folder: Place, method: str, content: dict[str, Any], metrics: dict[str, Any] | None
+    folder: Place, method: str, content: dict[str, Any], metrics: dict[str, Any] | None = None
 ) -> None:
     """Call it once the model's other files are in `folder`, as it lists them."""
     if metrics is not None:
@@ -87,12 +76,12 @@ def _holds_only_a_model(folder: Place) -> bool:
     return _visible_files(folder) <= own
 
 
-def open_saved(folder: Place) -> Core:
-    manifest = read_manifest(folder)
-    try:
-        return resolve_name(KINDS[manifest["method"]]).from_manifest(folder, upgraded(manifest))
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
-        raise TellwhyError(f"{folder / MANIFEST} is damaged. Restore it, or train again.") from None
+def copied_or_named(name: str, to: Place) -> str | None:
+    """A model that has a folder is copied, and one from the Hub is only named."""
+    if not is_folder(name):
+        return name
+    Place.at(name).copy_to(to)
+    return None
 
 
 def is_saved_model(location: str | Path) -> bool:
@@ -114,7 +103,6 @@ def read_manifest(folder: Place) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = path.read_json()
         is_later = manifest["format"] > MODEL_FORMAT
-        missing = [] if is_later else missing_files(folder, manifest)
     except (OSError, ValueError, KeyError, TypeError):
         raise TellwhyError(f"{path} is damaged. Restore it, or train again.") from None
     if is_later:
@@ -122,9 +110,28 @@ def read_manifest(folder: Place) -> dict[str, Any]:
             f"{folder} has model format {manifest['format']}, and this tellwhy reads up to "
             f"{MODEL_FORMAT}. Upgrade tellwhy."
         )
-    if missing:
+    return manifest
+
+
+def require_files(folder: Place, names: list[str]) -> None:
+    """Model libraries put defaults in place of some missing files, and then predict otherwise."""
+    for name in names:
+        note_input(folder / name)
+    present = folder.sizes()
+    # A listing does not follow every kind of link, so the file itself has the last word.
+    if missing := [name for name in names if name not in present and not (folder / name).exists()]:
         raise TellwhyError(
             f"{folder} is damaged: it lacks {', '.join(missing[:5])}. "
             "Copy the whole folder again, or train again."
         )
-    return manifest
+
+
+def list_files(folder: Place) -> list[str]:
+    """Lists the files for the manifest: the ONNX graph, and all subfolders but `run/`."""
+    return sorted(
+        name
+        for name in folder.sizes()
+        if ("/" in name or name.endswith(".onnx"))
+        and not name.startswith(("run/", "."))
+        and "/." not in name
+    )

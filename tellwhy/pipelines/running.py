@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tellwhy.config.common import Run
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
+from tellwhy.config.recipes import dotted_keys, left_open, with_defaults
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.launch import workers_for
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.run_folder import RunFolder, stored_identity
+from tellwhy.engine.run_folder import RunFolder, stored_defaults
 from tellwhy.errors import WorkerError
 from tellwhy.machine import without_gpu
 from tellwhy.models.saved import MANIFEST, keep_edited_card, read_manifest
+from tellwhy.pipelines.quexent.weighing import WeighingJob
 from tellwhy.pipelines.teach import teach
 
 if TYPE_CHECKING:
@@ -36,8 +39,12 @@ NO_PART_OF_IDENTITY = (
 
 class Job(Protocol):
     @property
+    def run(self) -> Run:
+        """Its settings, with those that the user left open filled in."""
+
+    @property
     def models(self) -> list[str]:
-        """The folders or names that its workers will load."""
+        """The folders or names that its workers will load. With none, it needs no workers."""
 
     def identity(self) -> dict[str, Any]: ...
 
@@ -50,8 +57,7 @@ def train(run: QuexentRun | ElvRun, output: str | Path) -> None:
     """The one way to train, for the command, the page and the Python interface."""
     check_start(run, output)
     teach(run)
-    job = job_for(run, Place.at(output))
-    run_job(job, job.run, output)
+    run_job(job_for(run, Place.at(output)), run, output)
 
 
 def check_start(run: Run, output: str | Path) -> None:
@@ -59,32 +65,48 @@ def check_start(run: Run, output: str | Path) -> None:
     check_gpus(run.gpus)
 
 
-def run_job(job: Job, run: Run, output: str | Path) -> None:
-    folder = RunFolder(Place.at(output), identity_of(job))
+def run_job(job: Job, given: Run, output: str | Path) -> None:
+    folder = folder_for(job, given, Place.at(output))
     if folder.has_other_answers:
         logger.info("The answers have changed, so %s is trained again.", output)
-        _retrain(job, run, folder)
+        _retrain(job, folder)
         return
     folder.check()
-    if folder.is_finished:
-        logger.info("%s already holds this run, finished.", output)
+    if not folder.is_finished:
+        _train(job, folder)
+    elif folder.is_of_earlier_release:
+        logger.info(
+            "%s already holds this run, which an earlier release finished with its own defaults. "
+            "To train with today's, choose another folder.",
+            output,
+        )
     else:
-        _train(job, run, folder)
+        logger.info("%s already holds this run, finished.", output)
 
 
-def _train(job: Job, run: Run, folder: RunFolder) -> None:
-    with failing_clearly(), folder.claim(), workers_for(run, folder, job.models) as layout:
+def folder_for(job: Job, given: Run, place: Place) -> RunFolder:
+    """`given` is the run as the user stated it."""
+    stated = given.model_dump(mode="json", exclude_unset=True)
+    chosen = left_open(job.run.model_dump(mode="json", exclude_unset=True), stated)
+    open_keys = frozenset(dotted_keys(left_open(job.run.model_dump(), stated)))
+    return RunFolder(place, identity_of(job), defaults=chosen, open_keys=open_keys)
+
+
+def _train(job: Job, folder: RunFolder) -> None:
+    here = nullcontext(Layout(1, 1, use_gpu=False, in_process=True))
+    workers = workers_for(job.run, folder, job.models) if job.models else here
+    with failing_clearly(), folder.claim(), workers as layout:
         job.train(layout, folder)
 
 
-def _retrain(job: Job, run: Run, folder: RunFolder) -> None:
+def _retrain(job: Job, folder: RunFolder) -> None:
     """The old model stays whole until the new one has been trained, in a folder inside it."""
-    new = RunFolder(folder.model / ".retraining", folder.identity)
+    new = replace(folder, model=folder.model / ".retraining")
     with failing_clearly(), folder.holding():
         if new.has_other_answers:
             new.model.remove()
         if not new.is_finished:
-            _train(job, run, new)
+            _train(job, new)
         keep_edited_card(folder.model, new.model)
         old = read_manifest(folder.model).get("files", []) if folder.is_finished else []
         for name in (MANIFEST, *old, "run/work", "run/pseudo-labels"):
@@ -113,12 +135,14 @@ def failing_clearly() -> Iterator[None]:
 @without_gpu()  # the driver only checks the models, which its workers will run
 def job_for(
     run: QuexentRun | ElvRun, folder: Place, is_search: bool = False
-) -> "QuexentJob | ElvJob":
+) -> "WeighingJob | QuexentJob | ElvJob":
     """Imported late, so that a mistake in the run file is told before transformers has loaded."""
-    if isinstance(run, QuexentRun):
-        from tellwhy.pipelines.quexent.job import QuexentJob
+    if isinstance(run, ElvRun):
+        from tellwhy.pipelines.elv.job import ElvJob
 
-        return QuexentJob(run)
-    from tellwhy.pipelines.elv.job import ElvJob
+        return ElvJob(with_defaults(run, stored_defaults(folder)), is_search)
+    if run.recipe == "quick":
+        return WeighingJob(run)
+    from tellwhy.pipelines.quexent.job import QuexentJob
 
-    return ElvJob(run, stored_identity(folder), is_search)
+    return QuexentJob(run)

@@ -8,7 +8,8 @@ import tellwhy
 from tellwhy.data.task.definition import load_task
 from tellwhy.explanations.settling import read_rulebook, weigh
 from tellwhy.explanations.table.profile import profile_table
-from tellwhy.models.quexent.saved import TableModel
+from tellwhy.loader.kinds import Untrained
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 
 RICH = "Approve if income is above 50."
 INDEBTED = "Decline if debt is above 60."
@@ -98,10 +99,10 @@ def test_a_row_is_labelled_alike_in_any_batch(weighing):
     # Sorted, so that no batch is like the whole.
     table = pa.Table.from_pylist(ROWS).sort_by("income")
     shards = [table.slice(start, 37) for start in range(0, len(table), 37)]
-    untrained = TableModel.untrained("never loaded")
-    whole = untrained.labeller(task, lambda: [table]).label(table, explain=True)
-    labeller = untrained.labeller(task, lambda: shards)
-    parts = [labeller.label(shard, explain=True) for shard in shards]
+    untrained = Untrained(LazyEncoder("never loaded", 128))
+    whole = untrained.fit(task, lambda: [table]).label(table, explain=True)
+    model = untrained.fit(task, lambda: shards)
+    parts = [model.label(shard, explain=True) for shard in shards]
     by_shard = np.concatenate([part.probabilities for part in parts])
     np.testing.assert_allclose(by_shard, whole.probabilities, atol=1e-6)
     reasons = [reason for part in parts for reason in part.reasons["explanation"].to_pylist()]

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
+import tellwhy
 from tellwhy.data.storage.places import Place
 from tellwhy.errors import TellwhyError
-from tellwhy.models.contents import list_files
-from tellwhy.models.saved import read_manifest, write_manifest
+from tellwhy.loader.kinds import manifest_of
+from tellwhy.models.saved import list_files, write_manifest
 
 RELEASED = Path(__file__).parents[1] / "formats" / "bd94995"
 
@@ -16,15 +17,16 @@ RELEASED = Path(__file__).parents[1] / "formats" / "bd94995"
 def test_a_model_with_any_file_missing_is_refused(tmp_path, method, saved_again):
     copy = shutil.copytree(RELEASED / method, tmp_path / "model")
     folder = Place.at(copy)
-    manifest = read_manifest(folder)
+    labels = tellwhy.load(copy).classes_
     if saved_again:
+        manifest = manifest_of(folder)
         del manifest["format"]
-        write_manifest(folder, manifest.pop("method"), manifest, None)
+        write_manifest(folder, manifest.pop("method"), manifest)
     for name in list_files(folder):
         aside = (copy / name).rename(tmp_path / "aside")
         with pytest.raises(TellwhyError, match=f"lacks {name}"):
-            read_manifest(folder)
+            tellwhy.load(copy)
         aside.rename(copy / name)
     (copy / "README.md").unlink(missing_ok=True)
     shutil.rmtree(copy / "run", ignore_errors=True)
-    assert read_manifest(folder)["task"] == manifest["task"]
+    assert tellwhy.load(copy).classes_ == labels

@@ -12,11 +12,11 @@ from tellwhy.data.task.texts import describe, read_text
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner, segments
-from tellwhy.models.elv.network import posterior
 from tellwhy.models.elv.priors import TrainingSummary, prior
 from tellwhy.models.elv.quotes import cues, occurs, quoted
 from tellwhy.models.text.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
 from tellwhy.models.text.passages import TextReader
+from tellwhy.pipelines.elv.em import posterior
 from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
 
 TASK = load_task({"labels": {"bad": "The {aspect} is bad.", "neutral": None, "good": "Good."}})

@@ -10,13 +10,13 @@ from tellwhy import TellwhyError
 from tellwhy.config.quexent import Form, Quantifiers
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.label_space import label_space
-from tellwhy.explanations.rules.votes import softmax
 from tellwhy.explanations.table.profile import profile_table
+from tellwhy.models.arrays import softmax
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
+from tellwhy.models.quexent.equations import ranking_loss
+from tellwhy.models.quexent.model import QuexentWeights
 from tellwhy.models.quexent.network import Quexent
-from tellwhy.models.quexent.quantifiers import ranking_loss
-from tellwhy.models.quexent.table_labeller import TableLabeller
 from tellwhy.models.quexent.table_task import Learned, TableTask
 from tests import tiny
 
@@ -32,6 +32,10 @@ PAIRS = [("income is 10.", "income above 50"), ("region is north. debt is 3. inc
 def read(sentences=SENTENCES, labels=("dax", "wug", "fem"), **form):
     task = load_task({"labels": list(labels), "quantifiers": "clues", "explanations": sentences})
     return TableTask.read(task, profile_table([ROWS], task), Form(reading="neural", **form))
+
+
+def model_of(task, encoder):
+    return QuexentWeights(task.form, encoder).model_of(task.task, task.rulebook)
 
 
 def probabilities_of(task, scores):
@@ -76,7 +80,7 @@ def test_exent_ignores_quantifiers_and_splits_the_other_labels_score():
 
 def test_ranking_loss_by_hand_and_its_direction():
     values = torch.tensor([0.2, 0.6, 0.5], requires_grad=True)
-    loss = ranking_loss(values, torch.tensor([0.95, 0.7, 0.7]))
+    loss = ranking_loss(values, torch.tensor([0.95, 0.7, 0.7]), torch)
     assert loss.item() == pytest.approx(math.log1p(math.e**0.4) + math.log1p(math.e**0.3) + 0.01)
     loss.backward()
     assert values.grad[0] < 0 < values.grad[1]
@@ -102,7 +106,7 @@ def test_explanation_order_changes_nothing_and_training_agrees_with_labelling(en
     encoder.save(tmp_path)
     lazy = LazyEncoder(str(tmp_path), 128)
     forward, backward = (
-        TableLabeller(read(sentences), Learned(), lazy).label(ROWS, explain=True)
+        model_of(read(sentences), lazy).label(ROWS, explain=True)
         for sentences in (SENTENCES, SENTENCES[::-1])
     )
     np.testing.assert_allclose(forward.probabilities, backward.probabilities, atol=1e-5)
@@ -226,12 +230,12 @@ def test_training_lets_the_same_rule_win_as_labelling_does(encoder, tmp_path, se
     task = load_task({"labels": ["dax", "wug", "fem"], "explanations": rules, **settings})
     exact = TableTask.read(task, profile_table([ROWS], task), Form())
     encoder.save(tmp_path)
-    labeller = TableLabeller(exact, Learned(), LazyEncoder(str(tmp_path), 128))
+    model = model_of(exact, lazy := LazyEncoder(str(tmp_path), 128))
     parts = (
         exact.rulebook.exact_truth(ROWS),
-        labeller.scores(ROWS),
+        lazy.score([pair for row in exact.pairs(ROWS) for pair in row]).reshape(len(ROWS), -1, 4),
         *exact.learned_values(Learned()),
     )
     logits = exact.combine(*(torch.tensor(part).float() for part in parts), torch).logits
-    trained, labelled = label_space(task).probabilities(logits.numpy()), labeller.label(ROWS, False)
+    trained, labelled = label_space(task).probabilities(logits.numpy()), model.label(ROWS, False)
     np.testing.assert_allclose(labelled.probabilities[1:], trained[1:], atol=1e-5)

@@ -15,7 +15,8 @@ from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
 from tellwhy.loader.opening import open_model
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.text.evidence import label_model, saved
+from tellwhy.models.text import fitter
+from tellwhy.models.text.evidence import label_model
 from tellwhy.models.text.plan import plan_for_labelling
 from tests import tickets, tiny
 from tests.tickets import TASK
@@ -140,7 +141,7 @@ def test_the_nli_model_reads_a_few_rows_itself_and_teaches_on_many(load, pairs):
 
 
 def test_the_nli_model_teaches_on_a_bounded_number_of_words(load, pairs, monkeypatch):
-    monkeypatch.setattr(saved, "NLI_WORDS_TO_FIT", 1200)
+    monkeypatch.setattr(fitter, "NLI_WORDS_TO_FIT", 1200)
     load().fit([{"text": row["text"]} for row in tickets.rows(600)])
     assert 0 < sum(len(f"{text} {told}".split()) for text, told in pairs) <= 1200
 
@@ -158,7 +159,7 @@ def test_a_source_that_the_rules_do_not_bear_out_counts_for_less(load):
 
     def weight(labels):
         model = load(labels=labels, explanations=rules).fit(ROWS)
-        return model._opened.core.combiner.weights["similarity"]
+        return model._opened.model.combiner.weights["similarity"]
 
     told = TASK["labels"]
     swapped = told | {"billing": told["delivery"], "delivery": told["billing"]}

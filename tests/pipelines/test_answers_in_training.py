@@ -11,11 +11,12 @@ import tellwhy
 from benchmarks.simulated_teacher import simulated_teacher
 from tellwhy.config import recipes
 from tellwhy.config.loading import load_run
+from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answer_log import Answer, AnswerLog
 from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.pipelines.elv import audit, training_rows
-from tellwhy.pipelines.elv.job import ElvJob
+from tellwhy.pipelines.running import folder_for, job_for
 from tellwhy.pipelines.tune.space import own_settings, space_of
 from tests import tickets
 
@@ -206,7 +207,11 @@ def test_thorough_is_the_default_with_a_gpu_unless_the_run_began_without(
 ):
     def recipe(keys, started=None):
         run = load_run(project.file, {"predictor.model": word_encoder, **keys})
-        return ElvJob(run, started or {}).run
+        job = job_for(run, folder := Place.at(started or project.folder / "new"))
+        if started and not started.exists():
+            with folder_for(job, run, folder).claim():
+                pass
+        return job.run
 
     caplog.set_level("INFO", "tellwhy")
     on_gpu, on_cpu = recipe({"gpus": 1}), recipe({"gpus": 0})
@@ -214,8 +219,9 @@ def test_thorough_is_the_default_with_a_gpu_unless_the_run_began_without(
     assert caplog.text.count("Training has a GPU, so the recipe is 'thorough'") == 1
     assert recipe({"gpus": 1, "recipe": "quick"}).recipe == "quick"
     assert recipe({"gpus": 1, "predictor.form": "linear"}).recipe == "quick"
-    assert recipe({"gpus": 1}, on_cpu.model_dump()).recipe == "quick"
-    assert recipe({"gpus": 0}, on_gpu.model_dump()).recipe == "thorough"
+    for gpus, began_with in enumerate(["quick", "thorough"]):
+        recipe({"gpus": gpus}, started := project.folder / began_with)
+        assert recipe({"gpus": 1 - gpus}, started).recipe == began_with
     assert set(own_settings(on_gpu, space_of(on_gpu))) == {
         "predictor.training.learning_rate",
         "predictor.training.head_learning_rate",

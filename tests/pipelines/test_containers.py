@@ -135,10 +135,12 @@ def test_the_server_refuses_the_rows_that_a_file_may_not_have(tmp_path):
 
 def test_a_long_text_is_labelled_off_the_event_loop(tmp_path, monkeypatch):
     post = served(tmp_path, task('text contains "leak"'), [{"text": "a leak"}])
-    threads, labeller = [], Served.labeller
+    threads, labeller = [], Served.model_for
     monkeypatch.setattr("time.process_time", lambda: 0)  # so that earlier rows seem to take no time
     monkeypatch.setattr(
-        Served, "labeller", lambda *given: threads.append(threading.get_ident()) or labeller(*given)
+        Served,
+        "model_for",
+        lambda *given: threads.append(threading.get_ident()) or labeller(*given),
     )
     for text in ("short", "short", "long " * 20_000):
         post([{"text": text}])

@@ -1,7 +1,5 @@
 import itertools
 import json
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +8,11 @@ import pytest
 import tellwhy
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.variants import variants
+from tellwhy.migrations.format1_student import PairInput
 from tellwhy.models.student.inputs import StudentInput, whole_tokenizer
 from tellwhy.models.student.network import StudentEncoder
 from tests import tickets, tiny
-from tests.formats.release import RELEASE
+from tests.formats.release import FIRST
 
 TASK = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
 ROWS = [
@@ -32,8 +31,8 @@ def test_a_variant_keeps_its_aspect_and_is_cropped_or_spliced():
     assert 0.2 < len(spliced) / len(made) < 0.6
 
 
-def inputs_for(row, pooling):
-    given = StudentInput(load_task(TASK), ["text", "aspect"], True, 128, pooling)
+def inputs_for(row, kind=StudentInput):
+    given = kind(load_task(TASK), ["text", "aspect"], True, 128)
     words = whole_tokenizer(tiny.tokenizer().backend_tokenizer.to_str())
     [passage], _ = given.passages(pa.Table.from_pylist([row]), words)
     [inputs] = given.graph_inputs([passage], words)
@@ -42,38 +41,32 @@ def inputs_for(row, pooling):
 
 
 def test_a_student_marks_the_aspect_where_it_stands_and_weighs_near_words_most():
-    tokens, types, (whole, marked, near) = inputs_for(ROWS[0], "anchors")
+    tokens, types, (whole, marked, near) = inputs_for(ROWS[0])
     assert list(tokens).count("bed") == 1
     assert list(tokens[types == 1]) == list(tokens[marked > 0]) == ["bed"]
     assert tokens[near.argmax()] == "bed" and near[-2] < whole[-2]
 
 
-@pytest.mark.parametrize(("aspect", "pooling"), [("bed", "sides"), ("breakfast", "anchors")])
-def test_the_aspect_follows_the_text_in_format_one_or_if_the_text_lacks_it(aspect, pooling):
-    tokens, _, sides = inputs_for(ROWS[0] | {"aspect": aspect}, pooling)
+@pytest.mark.parametrize(("aspect", "kind"), [("bed", PairInput), ("breakfast", StudentInput)])
+def test_the_aspect_follows_the_text_in_format_one_or_if_the_text_lacks_it(aspect, kind):
+    tokens, _, sides = inputs_for(ROWS[0] | {"aspect": aspect}, kind)
     assert list(tokens[-3:]) == ["[SEP]", aspect, "[SEP]"]
     assert list(tokens[sides[1] > 0]) == [aspect]
 
 
-@pytest.mark.parametrize(("started", "pooling"), [(None, "anchors"), ("1", "sides")])
-def test_descriptions_teach_a_new_student_and_one_begun_in_format_one(
-    tiny_nli, tiny_encoder, tmp_path, started, pooling
-):
+def test_descriptions_teach_a_student(tiny_nli, tiny_encoder, tmp_path):
     folder = tmp_path / "student"
-    if started:  # less the model's path and the digests, which differ between machines
-        shutil.copytree(Path(__file__).parents[1] / "formats/1/unfinished-student", folder)
     pool = [{"Id": n, "Text": row["text"], "Aspect": row["aspect"]} for n, row in enumerate(ROWS)]
     student = tellwhy.distill(tiny_nli, pool * 15, folder, {"model": tiny_encoder}, task=TASK)
-    assert json.loads((folder / "tellwhy.json").read_text())["pooling"] == pooling
     teacher = tellwhy.load(tiny_nli, task=TASK)
     np.testing.assert_allclose(student.predict_proba(pool), teacher.predict_proba(pool), atol=0.2)
 
 
 def test_a_padded_batch_gets_the_logits_of_its_rows_alone():
     """The first is how a GPU labels, and the second how the CPU does."""
-    stored = tellwhy.load(RELEASE / "student")._opened.core
+    stored = tellwhy.load(FIRST / "student")._opened.model
     rows = [*ROWS, {"text": "Soft.", "aspect": "mattress"}, {"text": "Soft.", "aspect": None}]
-    network = StudentEncoder(RELEASE / "student/predictor", stored.input)
+    network = StudentEncoder(FIRST / "student/predictor", stored.input)
     passages, _ = stored.input.passages(pa.Table.from_pylist(rows), network.words)
     together = network.score(passages)
     alone = np.concatenate([network.score([passage]) for passage in passages])

@@ -78,7 +78,7 @@ def test_pseudo_labels_are_kept_and_the_kept_round_is_the_model(trained):
 def test_what_a_generated_explanation_says_of_places_is_true(trained, monkeypatch):
     model, row = tellwhy.load(trained), {"text": "The bed was lumpy.", "aspect": "bed"}
     said = ['The word "lumpy" directly precedes T']
-    monkeypatch.setattr(model._opened.core.elv.generator, "write", lambda *_, **__: said)
+    monkeypatch.setattr(model._opened.model.trained.elv.generator, "write", lambda *_, **__: said)
     [result] = model.explain([row])
     assert result["explanation"] == 'The word "lumpy" occurs after "bed"'
     assert not any(re.search(r"\bT\b", text) for text in result["retrieved"])
@@ -127,7 +127,7 @@ def test_the_e_step_moves_the_generator_towards_explanations_that_predict_the_la
 
     monkeypatch.setattr(em.Em, "_known_explanations", only_drawn)
     monkeypatch.setattr(em.Em, "from_posterior", recording)
-    generator = tellwhy.train(run, tmp_path / "model", changes)._opened.core.elv.generator
+    generator = tellwhy.train(run, tmp_path / "model", changes)._opened.model.trained.elv.generator
 
     def loss(swap):
         is_good = [("good" in row["description"]) != swap for row in taught]

@@ -11,7 +11,7 @@ import pytest
 from tellwhy.apps.improve.changes import Sentence
 from tellwhy.apps.improve.cutoffs import roundest
 from tellwhy.apps.improve.policy import NEW
-from tellwhy.apps.improve.proposals import Proposal, labeller_for, propose
+from tellwhy.apps.improve.proposals import Proposal, model_for, propose
 from tellwhy.apps.improve.wording import Writer
 from tellwhy.data.task.definition import Explanation, load_task
 from tellwhy.data.task.editing import task_of
@@ -21,7 +21,7 @@ from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rules.conditions import Compare, HasText, OneOf, all_of, negation
 from tellwhy.explanations.settling import read_rulebook
 from tellwhy.explanations.table.profile import profile_table
-from tellwhy.models.labeller import Labelled
+from tellwhy.models.model import Labelled
 
 FAULTY = """\
 # Parcels, as agreed with the depot.
@@ -50,7 +50,7 @@ def parcels(count, seed):
 
 def right(text, table, truth):
     task = task_of(text)
-    return label_space(task).same(labeller_for(task, table).label(table, False).choices, truth)
+    return label_space(task).same(model_for(task, table).label(table, False).choices, truth)
 
 
 def applied(text, improvement):
@@ -137,7 +137,7 @@ def test_beside_a_text_model_only_keywords_are_tried_and_it_runs_twice(monkeypat
     def told(task):
         return [explanation.text for explanation in task.explanations]
 
-    monkeypatch.setattr(f"{propose.__module__}.labeller_for", model_that_knows_refunds)
+    monkeypatch.setattr(f"{propose.__module__}.model_for", model_that_knows_refunds)
     task = load_task({"labels": {"post": "About delivery.", "billing": "About money."}})
     [proposal] = propose(task, table, truth).proposals
     invoices = [at for at, text in enumerate(table["text"].to_pylist()) if "invoice" in text]

@@ -115,7 +115,7 @@ def test_the_nli_model_teaches_and_is_then_left_behind(run_for, tiny_nli, tmp_pa
     def trained_with(name, **keys):
         run = run_for(predictor={"nli_model": tiny_nli, **keys}, self_training={"rounds": 1})
         model = tellwhy.train(run, tmp_path / name)
-        return model._opened.core.passes_per_row, (tmp_path / name / "nli").exists()
+        return model._opened.model.passes_per_row, (tmp_path / name / "nli").exists()
 
     assert trained_with("default") == (1, False)
     assert trained_with("asked", entailment=True) == (4, True)

@@ -44,13 +44,13 @@ def app(fitted):
 @pytest.fixture
 def batches(monkeypatch):
     """The number of rows in each call of the model."""
-    sizes, labeller = [], Served.labeller
+    sizes, labeller = [], Served.model_for
 
     def counted(self, table):
         sizes.append(len(table))
         return labeller(self, table)
 
-    monkeypatch.setattr(Served, "labeller", counted)
+    monkeypatch.setattr(Served, "model_for", counted)
     return sizes
 
 
@@ -137,8 +137,8 @@ def test_past_a_limit_it_answers_413(app, batches):
 
 def test_a_full_queue_gets_429_while_the_model_is_still_busy(fitted, monkeypatch):
     app, released = create_app(Serving(model=fitted, max_queue=2), None), threading.Event()
-    labeller = Served.labeller
-    monkeypatch.setattr(Served, "labeller", lambda *given: released.wait(30) and labeller(*given))
+    labeller = Served.model_for
+    monkeypatch.setattr(Served, "model_for", lambda *given: released.wait(30) and labeller(*given))
 
     async def crowd():
         client = client_of(app)

@@ -10,7 +10,8 @@ from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import validation_mask
 from tellwhy.data.task.targets import true_labels, with_target
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Labelled, choices_in, result_columns, sure_enough
+from tellwhy.models.model import Labelled
+from tellwhy.models.results import choices_in, result_columns, sure_enough
 from tellwhy.pipelines.predict.scores import summary
 
 LABELS = ["card", "fee, monthly", "pin"]

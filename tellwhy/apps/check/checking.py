@@ -7,7 +7,6 @@ from typing import Any
 
 from tellwhy.apps.check.outcomes import by_exact_rules, by_meaning, by_rules
 from tellwhy.apps.check.tallying import Tally, numbered, only
-from tellwhy.config.quexent import Form
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.data.task.definition import Explanation, Label, Task, save_task
@@ -26,10 +25,11 @@ from tellwhy.explanations.rules.printing import as_when, in_words
 from tellwhy.explanations.settling import TOO_FEW_ROWS, fit_rulebook
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.quexent.saved import TableModel
-from tellwhy.models.quexent.table_labeller import TableLabeller
-from tellwhy.models.quexent.table_task import Learned, TableTask
-from tellwhy.models.text.evidence.saved import FittedTask
+from tellwhy.models.model import Model
+from tellwhy.models.quexent.model import QuexentWeights
+from tellwhy.models.rules.model import RuleModel
+from tellwhy.models.text.evidence.evidence import Evidence
+from tellwhy.models.text.model import TextModel
 
 MOST_PASSES = 2000  # through an encoder, that a check waits for
 LEAST_NEURAL_ROWS = 50
@@ -143,18 +143,26 @@ class CheckResult:
 
 
 def check(opened: OpenModel, source: Source) -> CheckResult:
-    if fitted := opened.text_task(source.batches):
-        rulebook, (whole, examined) = fitted.rulebook, _text_tallies(fitted, source)
+    model = _as_written(opened, source)
+    evidence = None
+    if isinstance(model, TextModel) and (evidence := model.evidence):
+        rulebook, (whole, examined) = (
+            evidence.rules.rulebook,
+            _text_tallies(model, evidence, source),
+        )
+    elif isinstance(model, RuleModel):
+        rulebook, (whole, examined) = model.rulebook, _tallies(model, source)
     else:
-        labeller = _labeller(opened, source)
-        rulebook, (whole, examined) = labeller.rulebook, _tallies(labeller, source)
+        raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
     log_row_warnings(examined.row_warnings)
     positions = iter(range(len(rulebook.active)))
     rules = []
     # A fitted model has forgotten the columns that its rules do not read.
     profile = cache(lambda: profile_table(source.batches, rulebook.task))
     for at, rule in (each for reading in rulebook.readings for each in enumerate(reading.rules)):
-        tally = whole if _method(rule) == "exact" and not (fitted and rule.remainder) else examined
+        tally = (
+            whole if _method(rule) == "exact" and not (evidence and rule.remainder) else examined
+        )
         figures = tally.figures(next(positions)) if rule.is_active else {}
         choices = choices_for(rule, at, rulebook.task, profile()) if rule.entries else []
         rules.append(RuleCheck(**_described(rule, rulebook), choices=choices, **figures))
@@ -170,49 +178,47 @@ def check(opened: OpenModel, source: Source) -> CheckResult:
         examined.tied,
         examined.labelled,
         examined.right / examined.labelled if examined.labelled else None,
-        goes_by_meaning=bool(fitted and fitted.evidence.goes_by_meaning),
+        goes_by_meaning=bool(evidence and evidence.goes_by_meaning),
     )
 
 
-def _text_tallies(fitted: FittedTask, source: Source) -> tuple[Tally, Tally]:
+def _text_tallies(model: TextModel, evidence: Evidence, source: Source) -> tuple[Tally, Tally]:
     """The exact rules are tried on all rows, and the models on a sample."""
-    book, rows = fitted.rulebook, partial(numbered, source, fitted.task)
-    most = _most_rows(fitted.passes_per_row) if fitted.passes_per_row else source.num_rows
-    sample = Tally(book, partial(by_meaning, fitted), only(spread(source.num_rows, most), rows()))
+    book, rows = evidence.rules.rulebook, partial(numbered, source, model.task)
+    most = _most_rows(model.passes_per_row) if model.passes_per_row else source.num_rows
+    chosen = only(spread(source.num_rows, most), rows())
+    sample = Tally(book, partial(by_meaning, model, evidence), chosen)
     if source.num_rows <= most:
         return sample, sample
-    return Tally(book, partial(by_exact_rules, fitted), rows()), sample
+    return Tally(book, partial(by_exact_rules, evidence), rows()), sample
 
 
 def _most_rows(passes_per_row: int) -> int:
     return max(MOST_PASSES // max(passes_per_row, 1), LEAST_NEURAL_ROWS)
 
 
-def _tallies(labeller: TableLabeller, source: Source) -> tuple[Tally, Tally]:
+def _tallies(model: RuleModel, source: Source) -> tuple[Tally, Tally]:
     """Returns the tallies of all rows, and of the sample that the NLI model is run on."""
-    book = labeller.rulebook
-    rows = partial(numbered, source, labeller.task, labeller.rows_at_once)
-    with_nli = partial(by_rules, labeller, uses_nli=True)
+    book = model.rulebook
+    rows = partial(numbered, source, model.task, model.rows_at_once)
+    with_nli = partial(by_rules, model, uses_nli=True)
     most = _most_rows(len(book.clauses))
     if not book.clauses or source.num_rows <= most:
         whole = Tally(book, with_nli, rows())
         return whole, whole
-    whole = Tally(book, partial(by_rules, labeller, uses_nli=False), rows())
+    whole = Tally(book, partial(by_rules, model, uses_nli=False), rows())
     return whole, Tally(book, with_nli, only(spread(source.num_rows, most), rows()))
 
 
-def _labeller(opened: OpenModel, source: Source) -> TableLabeller:
+def _as_written(opened: OpenModel, source: Source) -> Model:
     """Of a trained model only the NLI encoder is used: readings and strengths are the task's."""
-    model, task = opened.core, opened.task
-    if not (isinstance(model, TableModel) and model.form.entails):
+    fitter, task = opened.fitter, opened.task
+    if fitter is None or (isinstance(fitter, QuexentWeights) and not fitter.form.entails):
         raise TellwhyError("This model does not read a task's explanations. Leave out --model.")
-    if not task.explanations:
-        raise TellwhyError("The task has no explanations. Add some under 'explanations:'.")
-    if model.rulebook and model.form.is_exact and not model.is_trained and opened.is_fitted:
-        rulebook = model.rulebook
-    else:
-        rulebook = fit_rulebook(task, source.batches, nli=model.nli)
-    return TableLabeller(TableTask(Form(), rulebook), Learned(), model.encoder.for_task(task))
+    if isinstance(fitter, QuexentWeights) and task.explanations:
+        rulebook = fit_rulebook(task, source.batches, nli=fitter.nli)
+        return RuleModel(rulebook, fitter.encoder.for_task(task))
+    return opened.model or fitter.fit(task, source.batches)
 
 
 def _method(rule: Reading) -> str:

@@ -14,7 +14,7 @@ from tellwhy.data.task.label_space import Choices, LabelSpace, label_space
 from tellwhy.engine.inference import map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel, open_model
-from tellwhy.models.labeller import choices_in
+from tellwhy.models.results import choices_in
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 _TASK_ENDINGS = (".yaml", ".yml", ".json")
@@ -27,7 +27,7 @@ def open_version(name: str, task: Path | None) -> OpenModel:
     if path.is_file() or (path.suffix in _TASK_ENDINGS and not path.is_dir()):
         return open_model(None, path, None)
     opened = open_model(name, task, None)
-    if opened.given_task is None and opened.core.task is None:
+    if opened.known_task is None:
         raise TellwhyError(f"{name} has no task of its own. Give one with --task.")
     return opened
 
@@ -43,7 +43,7 @@ class Version:
 
     @cached_property
     def _label(self) -> LabelBatch:
-        return LabelBatch(self.opened.labeller(self.source.batches), [self.opened.location])
+        return LabelBatch(self.opened.model_for(self.source.batches), [self.opened.location])
 
     @property
     def is_neural(self) -> bool:

@@ -14,7 +14,7 @@ from tellwhy.explanations.rules.conditions import Condition
 from tellwhy.explanations.rules.evaluation import Evaluator, Truth
 from tellwhy.explanations.settling import weigh
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.labeller import Labelled
+from tellwhy.models.model import Labelled
 
 Rules = tuple[Reading, ...]  # active rules, in the order of the task
 NEW = -1  # the index of a rule that no sentence of the task states

@@ -22,8 +22,8 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.settling import read_rulebook, reading_quietly
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.loader.opening import open_model
-from tellwhy.models.labeller import Labeller
-from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.model import Model
+from tellwhy.models.rules.model import RuleModel
 
 logger = logging.getLogger(__name__)
 
@@ -94,19 +94,19 @@ def propose(task: Task, table: pa.Table, truth: Choices) -> Improvement:
     return replace(unchanged, proposals=proposals, held_out_accuracy=held_out)
 
 
-def labeller_for(task: Task, table: pa.Table) -> Labeller:
+def model_for(task: Task, table: pa.Table) -> Model:
     """What `predict --task` would label these rows with."""
-    return open_model(None, task.to_json(), None).labeller(lambda: [table])
+    return open_model(None, task.to_json(), None).model_for(lambda: [table])
 
 
 def _read(task: Task, table: pa.Table, used: Choices, truth: Choices) -> tuple[LabelledRows, Rules]:
     """The labelled rows, and the rules that may be changed: for described texts, none."""
     is_blank = not task.explanations and not any(task.labels.values())
-    labeller = None if is_blank else labeller_for(task, table)
+    model = None if is_blank else model_for(task, table)
     with reading_quietly():
         book = read_rulebook(task, profile_table([table], task))
-    if labeller is not None and not isinstance(labeller, TableLabeller):
-        by_meaning = labeller.label(table.take(used), explain=False)
+    if model is not None and not isinstance(model, RuleModel):
+        by_meaning = model.label(table.take(used), explain=False)
         return LabelledRows(book, table.take(used), truth, by_meaning), ()
     if book.clauses:
         logger.warning(
@@ -150,7 +150,7 @@ def _counted_again(
     new = [told for proposal in proposals for told in proposal.new]
     task = rows.task.model_copy(update={"explanations": [*rows.task.explanations, *new]})
     with reading_quietly():
-        choices = labeller_for(task, table).label(rows.table, explain=False).choices
+        choices = model_for(task, table).label(rows.table, explain=False).choices
         book = read_rulebook(task.model_copy(update={"explanations": new}), rows.given.profile)
     before, final, kept = rows.policy(()).right, rows.space.same(choices, rows.truth), []
     for proposal, condition in zip(proposals, book.conditions, strict=True):

@@ -10,7 +10,8 @@ from tellwhy.data.task.definition import Label
 from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, Mask
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
-from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.quexent.model import NeuralModel
+from tellwhy.models.rules.model import RuleModel
 from tellwhy.pipelines.predict.evaluating import Evaluation
 from tellwhy.terminal import headline
 
@@ -45,8 +46,8 @@ def of_evaluation(done: Evaluation) -> Iterator[Section]:
             yield _calibration(done.confidence[answered], right[answered], "confidence", "accuracy")
     if answered.any():
         yield _precision_by_coverage(done.confidence[answered], right[answered], scores["rows"])
-    if isinstance(done.labeller, TableLabeller):
-        yield from _attention(done, done.labeller)
+    if isinstance(done.model, RuleModel | NeuralModel) and done.model.rulebook.active:
+        yield from _attention(done, done.model)
     yield from _mistakes(done, np.flatnonzero(answered & ~right))
 
 
@@ -113,21 +114,20 @@ def _precision_by_coverage(confidence: Floats, right: Mask, rows: int) -> Sectio
     )
 
 
-def _attention(done: Evaluation, labeller: TableLabeller) -> Iterator[Section]:
-    read = labeller.table_task
-    if not (read.form.entails and read.rulebook.active):
-        return
+def _attention(done: Evaluation, model: RuleModel | NeuralModel) -> Iterator[Section]:
     rows = rows_at(done.source, spread(done.source.num_rows, _ATTENDED_ROWS))
-    verdict = labeller.verdict(without_target(rows, labeller.task))
-    weights = np.broadcast_to(verdict.weights, verdict.pulls.shape)
-    shares = [part.sum(0) / max(part.sum(), 1e-9) for part in (weights, np.abs(verdict.pulls))]
+    weights, pulls = model.attention(without_target(rows, model.task))
+    if pulls is None:  # the baselines do not read explanations one by one
+        return
+    parts = np.broadcast_to(weights, pulls.shape), np.abs(pulls)
+    shares = [part.sum(0) / max(part.sum(), 1e-9) for part in parts]
     yield Section(
         "Attention by explanation",
         f"Over {len(rows)} rows: each one's share of the weight, and of the evidence that it gave.",
         header=["Explanation", "Weight", "Evidence"],
         rows=[
             [reading.text, *(Shaded(percent(s[at]), s[at] / max(s.max(), 1e-9)) for s in shares)]
-            for at, reading in enumerate(read.rulebook.active)
+            for at, reading in enumerate(model.rulebook.active)
         ],
     )
 
@@ -135,10 +135,10 @@ def _attention(done: Evaluation, labeller: TableLabeller) -> Iterator[Section]:
 def _mistakes(done: Evaluation, wrong: np.ndarray) -> Iterator[Section]:
     if not len(wrong):
         return
-    task = done.labeller.task
+    task = done.model.task
     worst = np.sort(wrong[np.argsort(-done.confidence[wrong], kind="stable")[:_MISTAKES]])
     rows = without_target(rows_at(done.source, worst), task)
-    reasons = done.labeller.label(rows, explain=True).reasons["explanation"].to_pylist()
+    reasons = done.model.label(rows, explain=True).reasons["explanation"].to_pylist()
     listed = sorted(
         zip(worst, rows.to_pylist(), reasons, strict=True),
         key=lambda item: -done.confidence[item[0]],

@@ -29,7 +29,7 @@ def of_rounds(
         "Evidence",
         "The weight of each kind in the model's scores.",
         header=["Kind", "Weight"],
-        rows=[[kind, f"{w:.2f}"] for kind, w in manifest["calibration"]["weights"].items()],
+        rows=[[kind, f"{w:.2f}"] for kind, w in manifest["combiner"]["weights"].items()],
     )
 
 

@@ -11,14 +11,14 @@ from tellwhy.apps.reports.page import Section, Shaded, percent
 from tellwhy.apps.reports.rounds import of_rounds
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.estimate import describe
-from tellwhy.models.saved import read_manifest
+from tellwhy.loader.kinds import manifest_of
 from tellwhy.pipelines.tune.trials import AGREEMENT, Trial, is_scored_by_teacher, trials_in
 
 _LOG_SCALE_FROM = 20  # times the smallest value
 
 
 def of_run(folder: Place) -> Iterator[Section]:
-    manifest, metrics = read_manifest(folder), (folder / "run/metrics.json").read_json()
+    manifest, metrics = manifest_of(folder), (folder / "run/metrics.json").read_json()
     if metrics["score"] is not None:
         what = AGREEMENT if metrics.get("scored_by") == "teacher" else "validation score"
         yield Section("Result", f"The {what} is {percent(metrics['score'])}.")

@@ -1,6 +1,6 @@
 """The rows that the page offers, each once, in the random order of their keys."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import cached_property
 
 import numpy as np
@@ -17,9 +17,8 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
+from tellwhy.pipelines.quexent.weighing import MAX_ROWS, SAMPLE_ROWS
 
-MAX_ROWS = 250_000  # of a larger pool, this many evenly spaced rows are held
-SAMPLE_ROWS = 2000
 _ROWS_AT_ONCE = 8192
 
 Places = NDArray[np.integer]
@@ -34,12 +33,6 @@ def open_pool(run: ElvRun | QuexentRun) -> Source:
 def keys_of(table: pa.Table, task: Task) -> list[str]:
     parts = (table.slice(start, _ROWS_AT_ONCE) for start in range(0, len(table), _ROWS_AT_ONCE))
     return [row_key(cells) for part in parts for cells in cells_of(part, task)]
-
-
-def table_of(rows: Iterable[Cells], like: pa.Schema) -> pa.Table:
-    """Rows as answers hold them, under a pool's columns and with its way to write numbers."""
-    schema = pa.schema([(name, pa.string()) for name in like.names], like.metadata)
-    return pa.Table.from_pylist(list(rows), schema)
 
 
 class ReviewPool:

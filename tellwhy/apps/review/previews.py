@@ -15,9 +15,10 @@ import numpy as np
 import pyarrow as pa
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from tellwhy.apps.review.answering import answer_json, truth_of
-from tellwhy.apps.review.pool import ReviewPool, table_of
+from tellwhy.apps.review.answering import answer_json
+from tellwhy.apps.review.pool import ReviewPool
 from tellwhy.data.task.answer_log import Answer, Cells
+from tellwhy.data.task.answered import table_of, truth_of
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Mask, label_space
 from tellwhy.explanations.language.words import stem

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from tellwhy.apps.improve.proposals import Improvement, Proposal, propose
-from tellwhy.apps.review.answering import answer_json, with_unanswered
+from tellwhy.apps.review.answering import answer_json
 from tellwhy.apps.review.conflicts import Conflict
 from tellwhy.apps.review.models import Models
 from tellwhy.apps.review.pool import ReviewPool
 from tellwhy.apps.review.task_file import TaskFile
 from tellwhy.data.task.answer_log import Answer
+from tellwhy.data.task.answered import with_unanswered
 from tellwhy.data.task.definition import Task
 
 _EXAMPLES = 3

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from tellwhy.apps.review.answering import names_of
 from tellwhy.apps.review.pool import ReviewPool
 from tellwhy.apps.review.retraining import METRICS, PREDICTIONS
+from tellwhy.data.task.answered import names_of
 
 RECORD = "run/review.json"  # what it was trained on; written last
 

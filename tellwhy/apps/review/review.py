@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from tellwhy.apps.review.answering import Names, StandingAnswers, names_of, version_of
+from tellwhy.apps.review.answering import StandingAnswers, version_of
 from tellwhy.apps.review.models import Models
 from tellwhy.apps.review.pool import Places, ReviewPool, open_pool
 from tellwhy.apps.review.previews import Previews
@@ -21,6 +21,7 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import is_uri
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells
+from tellwhy.data.task.answered import Names, names_of
 from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 

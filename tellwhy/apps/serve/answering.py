@@ -17,8 +17,8 @@ from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import Labelled, Labeller
-from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.model import Labelled, Model
+from tellwhy.models.rules.model import RuleModel
 
 _MOST_CELLS = 2_000_000  # rows whose keys all differ would fill a table far larger than their body
 _PLAIN_TYPES = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
@@ -124,17 +124,17 @@ def _table(rows: Sequence[Row], names: Names) -> tuple[pa.Table, bool]:
 
 def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) -> list[Reply]:
     """`table` holds the rows of `asks`, in their order."""
-    labeller = served.labeller(table)
-    labelled = labeller.label(table, asks[0].explain)
+    model = served.model_for(table)
+    labelled = model.label(table, asks[0].explain)
     results = _results(served.task, labelled)
-    about_cells = _cell_warnings(labeller, table) if labelled.row_warnings else {}
+    about_cells = _cell_warnings(model, table) if labelled.row_warnings else {}
     served.log_once(text for text in labelled.row_warnings if text not in about_cells)
-    stale = served.stale_date(labeller)
+    stale = served.stale_date(model)
     served.log_once(stale)
     replies, start = [], 0
     for ask in asks:
         reply: Reply = {"results": results[start : start + len(ask.rows)]}
-        row_warnings = about_cells and _cell_warnings(labeller, table.slice(start, len(ask.rows)))
+        row_warnings = about_cells and _cell_warnings(model, table.slice(start, len(ask.rows)))
         counted = [text.replace("{}", f"{n:,}", 1) for text, n in row_warnings.items()]
         if warnings := counted + stale:
             reply["warnings"] = warnings
@@ -158,9 +158,9 @@ def _results(task: Task, labelled: Labelled) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _cell_warnings(labeller: Labeller, table: pa.Table) -> Counter[str]:
+def _cell_warnings(model: Model, table: pa.Table) -> Counter[str]:
     """Warnings that the sender can mend, such as a word in a column of numbers."""
     row_warnings: Counter[str] = Counter()
-    if isinstance(labeller, TableLabeller):
-        labeller.rulebook.exact_truth(table, row_warnings)
+    if isinstance(model, RuleModel):
+        model.rulebook.exact_truth(table, row_warnings)
     return +row_warnings

@@ -9,11 +9,9 @@ import pyarrow as pa
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.settling import named, stale_date, taken_from_rows
+from tellwhy.explanations.settling import named, stale_date
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.fitting import Fittable
-from tellwhy.models.labeller import Labeller
-from tellwhy.models.quexent.table_labeller import TableLabeller
+from tellwhy.models.model import Model
 from tellwhy.models.text.plan import NEEDS_FITTING, plan_for_labelling
 
 logger = logging.getLogger(__name__)
@@ -28,9 +26,10 @@ class Served:
         self.task = opened.task
         if reason := opened.needs_fitting():
             raise _unfitted(reason)
-        if not (opened.is_fitted or self.task.explanations):  # it goes by the labels' names
+        if not (opened.model or self.task.explanations):  # it goes by the labels' names
             raise _unfitted(NEEDS_FITTING)
-        self._opened, self._columns = opened, _columns_read(opened)
+        # Until it is fitted, only a request's rows can tell which columns it reads.
+        self._opened, self._columns = opened, opened.model.columns if opened.model else []
         self._keys = frozenset(map(column_key, self._columns))
         self._reads = lru_cache(_NAMES_REMEMBERED)(self._is_read)
         self._logged: set[str] = set()
@@ -38,9 +37,9 @@ class Served:
             name: "some text" if name == self.task.text_column else ""
             for name in self._columns or [self.task.text_column]
         }
-        if opened.is_fitted:
+        if opened.model:
             table = pa.Table.from_pylist([self.example])
-            self.labeller(table).label(table, False)  # loads the weights
+            self.model_for(table).label(table, False)  # loads the weights
         else:
             logger.warning(
                 "The task is not fitted, so it is read again on each request's rows. That is slow, "
@@ -50,7 +49,7 @@ class Served:
 
     @property
     def can_batch(self) -> bool:
-        return self._opened.is_fitted
+        return self._opened.model is not None
 
     def read_of(self, row: Row) -> list[str]:
         """The row's columns that the model reads; if that is not known, all but the target."""
@@ -69,23 +68,21 @@ class Served:
         listed = ", ".join(f"'{name}'" for name in self._columns[:30])
         return f"it has none of the columns that the model reads{': ' * bool(listed)}{listed}."
 
-    def labeller(self, table: pa.Table) -> Labeller:
-        if self._opened.is_fitted:
-            return self._opened.labeller(lambda: [table])
+    def model_for(self, table: pa.Table) -> Model:
+        if self._opened.model:
+            return self._opened.model_for(lambda: [table])
         if plan_for_labelling(self.task, lambda: [table]):
             raise _unfitted(NEEDS_FITTING)
-        labeller = self._opened.labeller(lambda: [table])
-        if isinstance(labeller, TableLabeller) and (unread := labeller.rulebook.unread):
+        model = self._opened.model_for(lambda: [table])
+        if model.rulebook and (unread := model.rulebook.unread):
             raise _unfitted(f"{named(unread[0])} cannot be read on this request's rows alone.")
-        if isinstance(labeller, TableLabeller):
-            for sentence in taken_from_rows(labeller.rulebook):
-                raise _unfitted(sentence)
-        return labeller
+        for sentence in model.taken_from_rows:
+            raise _unfitted(sentence)
+        return model
 
-    def stale_date(self, labeller: Labeller) -> list[str]:
+    def stale_date(self, model: Model) -> list[str]:
         """A server outlives the day on which it started, so each request asks again."""
-        rulebook = getattr(labeller, "rulebook", None)
-        return [warning] if rulebook and (warning := stale_date(rulebook)) else []
+        return [warning] if model.rulebook and (warning := stale_date(model.rulebook)) else []
 
     def log_once(self, row_warnings: Iterable[str]) -> None:
         for text in row_warnings:
@@ -96,10 +93,3 @@ class Served:
 
 def _unfitted(reason: str) -> TellwhyError:
     return TellwhyError(f"{reason} {_HOW_TO_FIT}")
-
-
-def _columns_read(opened: OpenModel) -> list[str]:
-    """Returns the columns that the model reads, or none where only the rows can tell."""
-    if not isinstance(opened.core, Fittable):
-        return getattr(opened.core, "columns", [])
-    return getattr(opened.labeller(tuple), "columns", []) if opened.is_fitted else []

@@ -22,7 +22,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import probabilities_in
+from tellwhy.models.results import probabilities_in
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 _CANDIDATES = 2000
@@ -82,7 +82,7 @@ def _require_rows(count: int, source: Source) -> None:
 
 
 def _results(opened: OpenModel, source: Source, rows: pa.Table) -> pa.Table:
-    function = LabelBatch(opened.labeller(source.batches), [opened.location])
+    function = LabelBatch(opened.model_for(source.batches), [opened.location])
     return pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
 
 

@@ -87,7 +87,7 @@ class LabelSpace(ABC):
 
     @abstractmethod
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
-        """What a labeller teaches: its probabilities, or its answer where it had no evidence."""
+        """What a model teaches: its probabilities, or its answer where it had no evidence."""
 
     @abstractmethod
     def losses(self, logits: Array, targets: Array, xp: Any = np) -> Array:

@@ -12,7 +12,7 @@ from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.models.arrays import Integers, as_matrix
 from tellwhy.models.elv.features import text_of
 from tellwhy.models.elv.network import WORDS, Elv
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import Reason, reasons_for
 from tellwhy.models.text.evidence.source import SIMILARITY
@@ -50,11 +50,12 @@ class Explainer:
         self,
         rows: pa.Table,
         labels: Integers,
+        reasons: list[Reason],
         neighbours: list[list[Neighbour]],
         report: OnProgress | None,
     ) -> list[str]:
+        """The task's own reason where it is exact or bears the label out, and else the model's."""
         evidence = self.elv.evidence
-        reasons = by_the_task(evidence, rows, labels)
         wanted = [at for at, reason in enumerate(reasons) if not reason.is_exact]
         written = self.written(rows, labels, wanted, report)
         by_meaning = np.zeros(len(rows), bool)

@@ -18,13 +18,14 @@ from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import ASPECT, START, Span, Text, both_ends, cut, describe, read_text
 from tellwhy.models.arrays import as_lists
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.entailment import EntailedSample, against_neutral
 from tellwhy.models.text.evidence.evidence import Evidence
+from tellwhy.models.text.evidence.source import TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning, text_digests
 
 _KEPT_CHARACTERS = 2000  # of a text that is read in windows, for its explanation
@@ -86,7 +87,19 @@ class TextFeatures(FieldsOnly):
         self, table: pa.Table, row_warnings: Counter[str], report: OnProgress | None = None
     ) -> pa.Table:
         """Prepares one row or more. It keeps columns that begin with `_`, and counts warnings."""
-        batch = self.evidence and self.evidence.read(table, None if self.nli else report)
+        batch = self.evidence.read(table, None if self.nli else report) if self.evidence else None
+        prepared = self.prepare(table, batch, row_warnings, report)
+        row_warnings.update(batch.row_warnings if batch else {})
+        return prepared
+
+    def prepare(
+        self,
+        table: pa.Table,
+        batch: TextBatch | None,
+        row_warnings: Counter[str],
+        report: OnProgress | None,
+    ) -> pa.Table:
+        """The same, for rows that the evidence has read as `batch`."""
         read = batch.texts if batch else self.reader.read(table, row_warnings)
         whole = [item.text for item in read]
         long = self._too_long(
@@ -124,7 +137,6 @@ class TextFeatures(FieldsOnly):
                 columns["tokens"] = windows.text_tokens()
         if self.evidence and batch:
             columns |= self.evidence.as_columns(batch)
-            row_warnings.update(batch.row_warnings)
         kept = {name: table[name] for name in table.column_names if name.startswith("_")}
         return pa.table(columns | kept)
 

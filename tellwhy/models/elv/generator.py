@@ -13,7 +13,7 @@ from transformers import AutoModelForSeq2SeqLM
 from tellwhy.models.batching import by_length
 from tellwhy.models.elv.grounding import Grounding
 from tellwhy.models.elv.quotes import QUOTED
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.precision import scoring
 from tellwhy.models.pretrained import load_pretrained, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer

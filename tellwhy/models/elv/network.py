@@ -27,7 +27,7 @@ from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.linear import LinearLearner
 from tellwhy.models.elv.quotes import cues
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.precision import for_labelling
 from tellwhy.models.pretrained import loading
 from tellwhy.models.text.evidence.combiner import (
@@ -67,11 +67,6 @@ class ElvForm(Settings):
     reads_explanations: bool = True  # if its learner is fine-tuned
 
 
-def posterior(log_likelihoods: Floats, similarities: Floats, temperature: float) -> Floats:
-    """Eq. 3 over one row's candidates: p(e | x, y) is proportional to p(y | x, e) p(e | x)."""
-    return softmax(log_likelihoods + log_softmax(similarities / temperature))
-
-
 def entry_for(row: Row, explanation: str, label: int | Sequence[int]) -> Entry:
     """`label` is a row's entry in `Choices`. The row may have `_round` and `_cues`."""
     labels = None if isinstance(label, int | np.integer) else np.flatnonzero(label).tolist()
@@ -108,10 +103,14 @@ class Elv:
 
     @classmethod
     def load(
-        cls, folder: Place, features: TextFeatures, content: dict[str, Any], device: torch.device
+        cls,
+        folder: Place,
+        features: TextFeatures,
+        form: ElvForm,
+        combiner: Combiner,
+        device: torch.device,
     ) -> "Elv":
-        task, form = features.task, ElvForm(**content["form"])
-        combiner, space = Combiner(**content["calibration"]), label_space(task)
+        task, space = features.task, label_space(features.task)
         learner: Learner
         head = linear = None
         with (folder / "predictor").reading() as path:
@@ -139,7 +138,7 @@ class Elv:
             self.bank.save(folder / "bank")
         if self.generates:
             self.generator.save(folder / "generator")
-        return {"form": self.form.model_dump(), "calibration": asdict(self.combiner)}
+        return {"form": self.form.model_dump(), "combiner": asdict(self.combiner)}
 
     @property
     def generates(self) -> bool:

@@ -8,11 +8,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellwhy.data.storage.places import on_disk
+from tellwhy.data.storage.hub import pinned
+from tellwhy.data.storage.places import Place, on_disk
 from tellwhy.data.task.definition import Task
-from tellwhy.models.labeller import OnProgress
+from tellwhy.explanations.rulebook import Clause
+from tellwhy.models.model import OnProgress
+from tellwhy.models.nli.premises import clause_pairs, clause_truth
+from tellwhy.models.saved import copied_or_named
 from tellwhy.models.score_cache import cached_scores
 
 if TYPE_CHECKING:
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Pair = tuple[str, str]
+ENCODER_FOLDER = "encoder"
 
 _LOADING = threading.Lock()
 _REMEMBERED_PAIRS = 10_000
@@ -37,6 +43,24 @@ class LazyEncoder:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_loaded": None, "_labelling": None}
+
+    @classmethod
+    def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
+        name = manifest["nli_model"] or str(folder / ENCODER_FOLDER)
+        return cls(name, manifest["max_length"], manifest["nli_labels"])
+
+    def to_manifest(self) -> dict[str, Any]:
+        return {
+            "nli_model": self.name,
+            "max_length": self.max_length,
+            "nli_labels": self.nli_labels,
+        }
+
+    def save(self, folder: Place, is_needed: bool) -> dict[str, Any]:
+        """Copies a model that has a folder, and returns the manifest's keys for it."""
+        name = copied_or_named(self.name, folder / ENCODER_FOLDER)
+        # Fitting does not load the model, so it may not be cached. Exact rules need no Hub.
+        return self.to_manifest() | {"nli_model": name and pinned(name, ask_hub=is_needed)}
 
     def for_task(self, task: Task | None) -> Self:
         """This encoder with the task's `max_length` and `nli_labels`, where it states them."""
@@ -79,6 +103,13 @@ class LazyEncoder:
                 encoder.max_length,
             )
         return scores
+
+    def judge(
+        self, table: pa.Table, clauses: Sequence[Clause], report: OnProgress | None = None
+    ) -> NDArray[np.float32]:
+        """[rows, clauses]: how true each clause is of each row, from -1 to 1."""
+        pairs = [pair for row in clause_pairs(table, clauses) for pair in row]
+        return clause_truth(self.score(pairs, report)).reshape(len(table), len(clauses))
 
 
 @dataclass

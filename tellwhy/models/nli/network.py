@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from tellwhy.errors import TellwhyError
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import Pair
 from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16

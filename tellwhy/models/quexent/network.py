@@ -13,7 +13,8 @@ from tellwhy.config.quexent import Quantifiers
 from tellwhy.data.rows import Row
 from tellwhy.data.task.label_space import Choices, LabelSpace, label_space
 from tellwhy.models.nli.network import PairEncoder, distinct_pairs
-from tellwhy.models.quexent.quantifiers import QuantifierValues, ranking_loss
+from tellwhy.models.quexent.equations import ranking_loss, total_loss
+from tellwhy.models.quexent.quantifiers import QuantifierValues
 from tellwhy.models.quexent.table_task import Learned, TableTask, gain_key, quantifier_key
 from tellwhy.models.trainable import Batch, Trainable
 
@@ -93,9 +94,9 @@ class Quexent(Trainable):
             space, truth = self._truth(group)
             targets = torch.from_numpy(space.members(truth)).to(logits)
             total = total + space.loss(logits, targets, xp=torch)
-        if self.settings.values == "ordinal":  # eq. 4, once per row as the loop takes their mean
-            ranking = ranking_loss(values, self.quantifiers.order)
-            total = total + len(rows) * self.settings.ranking_weight * ranking
+        if self.settings.values == "ordinal":  # once for each row, as the loop takes their mean
+            ranking = ranking_loss(values, self.quantifiers.order, torch)
+            total = total_loss(total, ranking, len(rows) * self.settings.ranking_weight)
         return total
 
     @torch.no_grad()

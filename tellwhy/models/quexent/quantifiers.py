@@ -1,21 +1,9 @@
-"""Quantifier values as parameters, and the loss that keeps them in order."""
+"""Quantifier values as parameters."""
 
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
-
-
-def ranking_loss(values: Tensor, order: Tensor) -> Tensor:
-    """Eq. 3, over each pair of quantifiers once. Both arguments are [quantifiers].
-
-    The paper prints the first case with its sign reversed, which would rank them backwards.
-    """
-    gaps = values[:, None] - values[None, :]
-    stronger = order[:, None] > order[None, :]
-    equal = (order[:, None] == order[None, :]).triu(1)
-    return (softplus(-gaps) * stronger).sum() + (gaps.square() * equal).sum()
 
 
 class QuantifierValues(nn.Module):

@@ -3,7 +3,7 @@
 Imports no torch. The maths takes numpy arrays to label and torch tensors to train, through `xp`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,13 @@ import pyarrow as pa
 
 from tellwhy.config.quexent import Form
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Array
 from tellwhy.explanations.readings import Reading
-from tellwhy.explanations.rulebook import Clause, Rulebook
-from tellwhy.explanations.rules.votes import Array, label_scores, pull, softmax
+from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.settling import NliScope, read_rulebook
-from tellwhy.explanations.table.nesting import with_nested_keys
 from tellwhy.explanations.table.profile import TableProfile
+from tellwhy.models.nli.premises import clause_pairs, clause_truth, features_as_text
+from tellwhy.models.quexent.equations import attention, exent_scores, label_scores, pull
 
 
 @dataclass(frozen=True)
@@ -36,42 +37,6 @@ def quantifier_key(reading: Reading) -> str | None:
 def gain_key(reading: Reading) -> str:
     """Names a rule's learned weight. One sentence may hold a rule for each of several labels."""
     return f"{'not ' * reading.negated}{list(reading.labels)}: {reading.text}"
-
-
-def features_as_text(table: pa.Table, columns: Sequence[str], paper: bool) -> list[str]:
-    template, separator = ("{} | {}", " [SEP] ") if paper else ("{} is {}.", " ")
-    table = with_nested_keys(table)
-    present = [name for name in columns if name in table.column_names]
-    return [
-        separator.join(
-            template.format(name, _as_text(value))
-            for name, value in row.items()
-            if value is not None and value == value and value != ""  # NaN differs from itself
-        )
-        for row in (table.select(present).to_pylist() if present else [{}] * table.num_rows)
-    ]
-
-
-def _as_text(value: object) -> str:
-    """The same words whether a cell came from a typed file or from CSV."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    text = str(value).strip()
-    return text.removesuffix(".0") if text[:-2].lstrip("-").isdigit() else text
-
-
-def clause_pairs(table: pa.Table, clauses: Sequence[Clause]) -> list[list[tuple[str, str]]]:
-    """For each clause, each row's mentioned cells beside the clause's condition."""
-    return [
-        [(cells, clause.text) for cells in features_as_text(table, clause.columns, paper=False)]
-        for clause in clauses
-    ]
-
-
-def clause_truth(scores: Array, xp: Any = np) -> Array:
-    """P(entailment) - P(contradiction), from a pair encoder's [..., 4] scores."""
-    probabilities = softmax(scores[..., :3], xp)
-    return probabilities[..., 0] - probabilities[..., 2]
 
 
 @dataclass(frozen=True)
@@ -122,8 +87,7 @@ class TableTask:
         """Returns the `width` pairs of premise and hypothesis for each row."""
         paper = self.form.pairs == "paper"
         if self.reads_named_columns:
-            by_clause = clause_pairs(table, self.rulebook.clauses)
-            return [[pairs[row] for pairs in by_clause] for row in range(table.num_rows)]
+            return clause_pairs(table, self.rulebook.clauses)
         premises = features_as_text(table, self.columns, paper)
         if self.form.entails:
             hypotheses = [clause.sentence for clause in self.rulebook.clauses]
@@ -157,24 +121,20 @@ class TableTask:
             weights = constant(self.rulebook.weights) * gains
         else:
             entail, contradict = scores[..., 0], scores[..., 2]
-            weights = softmax(scores[..., 3] * self.form.attends, xp)  # all equal: the mean
+            weights = attention(scores[..., 3] * self.form.attends, xp)
             if self.task.combine == "first":
                 weights = weights * (self.rulebook.standing(clause_truth(scores, xp), xp) > 0)
         if self.form.variant == "exent":
-            strengths = xp.ones_like(strengths)
-            shares = constant(self._exent_shares())
-            logits = (weights * entail) @ (shares * (directions > 0))
-            logits = logits + (weights * contradict) @ (shares * (directions < 0))
+            pulls = pull(entail, contradict, xp.ones_like(strengths), weights)
+            logits = exent_scores(entail, contradict, weights, directions, constant(self._named()))
         else:
-            logits = label_scores(entail, contradict, strengths, directions, weights)
-        return TaskScores(
-            logits, entail, contradict, pull(entail, contradict, strengths, weights), weights
-        )
+            pulls = pull(entail, contradict, strengths, weights)
+            logits = label_scores(pulls, directions)
+        return TaskScores(logits, entail, contradict, pulls, weights)
 
-    def _exent_shares(self) -> Array:
-        """ExEnt splits the score of the labels that an explanation does not name between them."""
-        named = np.zeros(self.rulebook.directions.shape, dtype=bool)
+    def _named(self) -> Array:
+        """[explanations, labels]: 1 for the labels that each one names."""
+        named = np.zeros(self.rulebook.directions.shape)
         for row, reading in zip(named, self.rulebook.active, strict=True):
-            row[list(reading.labels)] = True
-        others = np.maximum((~named).sum(-1, keepdims=True), 1)
-        return np.where(named, 1, 1 / others)
+            row[list(reading.labels)] = 1
+        return named

@@ -10,12 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from tellwhy.config.distill import Pooling
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import Span, both_ends, cut, read_text, select_columns
-from tellwhy.models.quexent.table_task import features_as_text
-
-POOLS: dict[Pooling, int] = {"anchors": 3, "sides": 2}
+from tellwhy.models.nli.premises import features_as_text
 
 _LONGEST_PAIR = 512
 _REACH = 3.0  # tokens from the anchors, over which a token's weight falls to 1/e
@@ -33,7 +30,8 @@ class StudentInput:
     columns: list[str]
     is_text: bool  # else the row's cells are put into words
     max_length: int
-    pooling: Pooling
+
+    pools = 3  # means of the tokens: of the text, of its anchors, and of the words near those
 
     def passages(self, table: pa.Table, tokenizer: Tokenizer) -> tuple[list[Passage], int]:
         """Each row as a passage, and the number of texts that had to be cut."""
@@ -61,19 +59,18 @@ class StudentInput:
             passages.append(Passage(text=text, subject=subject, span=span))
         return passages, shortened
 
+    def sequences(self, passage: Passage) -> str | tuple[str, str]:
+        """The subject follows the text only where it cannot be marked within it."""
+        is_whole = passage["span"] or not passage["subject"]
+        return passage["text"] if is_whole else (passage["text"], passage["subject"])
+
     def padded(
         self, passages: Sequence[Passage], tokenizer: Tokenizer, padding: int = 0
     ) -> dict[str, NDArray[Any]]:
         """Ids, types and mask, [rows, tokens], and each mean's weights, [rows, pools, tokens]."""
-        by_anchors = self.pooling == "anchors"
-        spans = np.array([(by_anchors and p["span"]) or [0, 0] for p in passages])
+        spans = np.array([p["span"] or [0, 0] for p in passages])
         has_span = spans[:, 1:] > 0
-        texts = [
-            p["text"]
-            if by_anchors and (p["span"] or not p["subject"])
-            else (p["text"], p["subject"])
-            for p in passages
-        ]
+        texts = list(map(self.sequences, passages))
         with_offsets = has_span.any()
         encodings = (tokenizer.encode_batch if with_offsets else tokenizer.encode_batch_fast)(texts)
         lengths = np.array([len(encoding) for encoding in encodings])
@@ -94,7 +91,7 @@ class StudentInput:
             in_span = (offsets[..., 1] > spans[:, :1]) & (offsets[..., 0] < spans[:, 1:])
             marked = np.where(has_span, in_text & in_span, marked)
             types = np.where(has_span, marked, types)
-        members = [in_text, marked, *([in_text * _nearness(marked)] if by_anchors else [])]
+        members = [in_text, marked, in_text * _nearness(marked)]
         weights = np.stack(members, 1).astype(np.float32)
         return {
             "input_ids": ids.astype(np.int64),

@@ -13,9 +13,9 @@ from transformers import AutoModel
 
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.models.batching import score_by_length, to_device
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
-from tellwhy.models.student.inputs import POOLS, Passage, StudentInput, whole_tokenizer
+from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 from tellwhy.models.trainable import Batch, Trainable
 
 _HEAD_FILE = "head.safetensors"
@@ -34,7 +34,7 @@ class StudentEncoder(Trainable):
         self.input, self.space = given, label_space(given.task)
         self.words = whole_tokenizer(self.tokenizer.backend_tokenizer.to_str())
         self.takes_types = getattr(self.backbone.config, "type_vocab_size", 0) > 1
-        width = POOLS[given.pooling] * self.backbone.config.hidden_size
+        width = given.pools * self.backbone.config.hidden_size
         self.head = nn.Linear(width, len(given.task.classes))
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)

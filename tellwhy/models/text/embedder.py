@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.score_cache import cached_scores
 

@@ -1,7 +1,6 @@
 """Distilling: the teacher labels the pool and variants of it, and the student learns from that."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -29,12 +28,12 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import choices_in, probabilities_in
+from tellwhy.models.results import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
 from tellwhy.models.student.export import export_int8
 from tellwhy.models.student.inputs import StudentInput
+from tellwhy.models.student.model import ONNX_FILE, TORCH_FOLDER, Student
 from tellwhy.models.student.network import StudentEncoder
-from tellwhy.models.student.saved import ONNX_FILE, TORCH_FOLDER, Student
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 if TYPE_CHECKING:
@@ -49,28 +48,24 @@ _PASSAGE = pa.schema({"text": pa.string(), "subject": pa.string(), "span": pa.li
 
 
 class DistillJob:
-    def __init__(
-        self, run: DistillRun, teacher: OpenModel, pool: Source, started: Mapping[str, Any]
-    ) -> None:
-        """`started` is the identity of the run that the folder holds, whose choices stand."""
+    def __init__(self, run: DistillRun, teacher: OpenModel, pool: Source) -> None:
         if pool.num_rows < _FEWEST_ROWS:
             raise TellwhyError(f"{pool.name} has {pool.num_rows} rows. Give hundreds or more.")
         self.teacher, self.space, task = teacher, label_space(teacher.task), teacher.task
-        self.labeller = teacher.labeller(pool.batches)
+        self.model = teacher.model_for(pool.batches)
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
         columns, is_text = self._columns(pool.schema)
-        self.input = StudentInput(task, columns, is_text, run.max_length, run.pooling)
+        self.input = StudentInput(task, columns, is_text, run.max_length)
         self.tokenizer = StudentEncoder(run.model, self.input).words
         is_plain = is_text and len(columns) == 1 and not has_mentions(self.rows, task)
         epochs = _EPOCHS_OF_PLAIN_TEXT if is_plain else run.training.epochs
-        epochs = started.get("training", {}).get("epochs", epochs)
         self.run = with_defaults(run, {"training": {"epochs": epochs}})
 
     def _columns(self, schema: pa.Schema) -> tuple[list[str], bool]:
         """The columns that the student is given, and whether they are a text and its anchors."""
         task, everything = self.teacher.task, self.rows.column_names
         of_text = input_columns(task, schema) if find_column(schema, task.text_column) else []
-        read = self.labeller.columns
+        read = self.model.columns
         if of_text and all(find_column(of_text, name) for name in read):
             return of_text, True
         return [name for name in read if find_column(schema, name)] or everything, False
@@ -83,7 +78,6 @@ class DistillJob:
         inputs = select_columns(self.rows, self.input.columns)
         return {
             **self.run.model_dump(),
-            "pooling": self.run.pooling,
             "columns": self.input.columns,
             "teacher": json.dumps(self.teacher.fingerprint()),
             "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
@@ -126,23 +120,16 @@ class DistillJob:
         }
         write_manifest(folder.model, "student", student.to_manifest(), metrics)
 
-    def _earlier_results(self, folder: Place) -> list[pa.Table]:
-        """The teacher's results for the first rows, if the folder has them but not as parts."""
-        return []
-
     def _labelled(
         self, rows: pa.Table, name: str, layout: Layout, work: Place
     ) -> tuple[pa.Table, pa.Table]:
         """The rows that the teacher gives an answer, and the student's example for each."""
         task = self.input.task
-        results = self._earlier_results(work / "taught")
-        if rest := rows.slice(sum(map(len, results))):
-            teacher = partial(results_of, LabelBatch(self.labeller, self.models))
-            pieces = Source.from_table(rest).pieces(ROWS_PER_PIECE)
-            function = InPrecision(teacher, self.run.deepspeed.bf16)
-            parts = map_pieces(function, pieces, work / "taught", layout, f"labelling {name}")
-            results += [part.read() for part in parts]
-        labelled = pa.concat_tables(results)
+        teacher = partial(results_of, LabelBatch(self.model, self.models))
+        pieces = Source.from_table(rows).pieces(ROWS_PER_PIECE)
+        function = InPrecision(teacher, self.run.deepspeed.bf16)
+        parts = map_pieces(function, pieces, work / "taught", layout, f"labelling {name}")
+        labelled = pa.concat_tables(part.read() for part in parts)
         choices = choices_in(task, labelled)
         targets = self.space.soft_targets(probabilities_in(task, labelled), choices)
         passages, _ = self.input.passages(rows, self.tokenizer)

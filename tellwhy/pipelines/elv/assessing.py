@@ -1,12 +1,15 @@
 """Fitting a model's combiner, and telling how it does, with validation rows or without."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from torch import nn
 
+from tellwhy.config.elv import ElvRun
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.engine.worker import Worker
@@ -17,6 +20,7 @@ from tellwhy.models.text.evidence.combiner import Combiner, trust_in
 from tellwhy.models.text.evidence.reasons import applying
 from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores
 from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.training_rows import by_teacher
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,11 @@ class Assessor:
                 choices = space.decide(space.probabilities(combiner.logits(validation, task)))
                 score = space.score(task.metric, truth, choices)
             pool = self._on_the_pool(elv, combiner, sample)
-            return {"calibration": asdict(combiner), "score": score, "pool": pool}
+            return {"combiner": asdict(combiner), "score": score, "pool": pool}
 
         elv.combiner = replace(elv.combiner, seen=self.summary.seen.tolist())
         result = self.worker.once(f"{name}, assessed", compute)
-        elv.combiner = Combiner(**result.pop("calibration"))
+        elv.combiner = Combiner(**result.pop("combiner"))
         return result
 
     def to_keep(self, scores: Sequence[float | None]) -> int:
@@ -78,6 +82,40 @@ class Assessor:
         by_model = agreeing(combiner.logits(scores | {RULES: 0 * scores[RULES]}, task))
         by_meaning = agreeing(scores[SIMILARITY]) if evidence.similarity else by_model
         return {"choices": choices, "rules": np.sum([applies, by_model, by_meaning], 1).T.tolist()}
+
+
+class BestIteration:
+    """Assesses each iteration of EM, and keeps the weights of the best."""
+
+    def __init__(self, assessor: Assessor, run: ElvRun, elv: Elv, with_generator: bool) -> None:
+        self._assessor, self._run, self._elv = assessor, run, elv
+        self._parts: list[nn.Module] = [elv.learner, *([elv.generator] if with_generator else [])]
+        self._scores: list[float | None] = []
+
+    def is_worth_going_on(self, name: str) -> bool:
+        assessor, elv = self._assessor, self._elv
+        assessed = assessor.assess(name, elv)
+        self._scores.append(score := assessed["score"])
+        if score is not None:
+            measure = f"validation {elv.task.metric}"
+            if by_teacher(assessor.validation).any():
+                measure = "agreement with the teacher"
+            assessor.worker.say(f"{name}: {measure} {score:.1%}.")
+            if self._run.method == "elv":  # ELV-EST's milestones are its rounds
+                assessor.worker.reach(name, score)
+        since_best = len(self._scores) - 1 - assessor.to_keep(self._scores)
+        if since_best == 0:
+            states = [copy.deepcopy(part.state_dict()) for part in self._parts]
+            self._best = assessed, elv.combiner, states
+        return since_best != self._run.em.patience
+
+    def restore(self) -> dict[str, Any]:
+        """Puts the best weights back. Returns their assessment, and every iteration's score."""
+        assessed, self._elv.combiner, states = self._best
+        for part, state in zip(self._parts, states, strict=True):
+            part.load_state_dict(state)
+        history = [{"iteration": at, "score": score} for at, score in enumerate(self._scores, 1)]
+        return {"iterations": history, **assessed}
 
 
 def scores_of(worker: Worker, elv: Elv, rows: pa.Table) -> SourceScores:

@@ -15,6 +15,7 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
+from tellwhy.data.task.answered import truth_of, usable
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, validation_mask
@@ -111,7 +112,7 @@ def read_inputs(run: ElvRun) -> Inputs:
                 "in for some rows, or give the file as 'train'."
             )
     if run.answers and (answers := AnswerLog(Path(run.answers)).current()):
-        inputs = _with_answers(inputs, list(answers.values()), run.answers)
+        inputs = _with_answers(inputs, answers, run.answers)
     if run.validation:
         inputs = replace(inputs, validation=_labelled(opened[run.validation], reader))
         if not len(inputs.validation):
@@ -137,25 +138,21 @@ def _head(batches: Batches) -> pa.Table:
     return first.take(np.arange(min(len(first), _PLANNED_ROWS)))
 
 
-def _with_answers(inputs: Inputs, answers: list[Answer], origin: str) -> Inputs:
+def _with_answers(inputs: Inputs, answers: dict[str, Answer], origin: str) -> Inputs:
     """An answer that no longer fits the task stays in its file, and is not used."""
     task, reader = inputs.task, inputs.plan.reader
 
-    def fits(answer: Answer) -> bool:
-        labels = answer.label if isinstance(answer.label, list) else [answer.label]
-        is_known = all(task.index_of(label) is not None for label in labels)
-        return is_known and (task.multi_label or len(labels) == 1)
-
-    usable = list(filter(fits, answers))
-    names = dict.fromkeys(name for answer in usable for name in answer.row)
+    fitting = list(usable(answers, task).values())
+    names = dict.fromkeys(name for answer in fitting for name in answer.row)
     names |= {name: None for name in inputs.columns if not find_column(names, name)}
-    cells = {name: pa.array([each.row.get(name) for each in usable], pa.string()) for name in names}
-    labels = [each.label if task.multi_label else np.ravel([each.label])[0] for each in usable]
+    cells = {
+        name: pa.array([each.row.get(name) for each in fitting], pa.string()) for name in names
+    }
     own = (
-        pa.array([each.key for each in usable], pa.string()),
-        label_column(label_space(task).encode(labels, origin)),
-        pa.array([each.explanation.strip() or None for each in usable], pa.string()),
-        pa.array([each.by != PERSON for each in usable], pa.bool_()),
+        pa.array([each.key for each in fitting], pa.string()),
+        label_column(truth_of(fitting, task)),
+        pa.array([each.explanation.strip() or None for each in fitting], pa.string()),
+        pa.array([each.by != PERSON for each in fitting], pa.bool_()),
     )
     rows = _inputs(pa.table(cells), reader)
     for name, column in zip(OWN_COLUMNS, own, strict=True):
@@ -167,7 +164,7 @@ def _with_answers(inputs: Inputs, answers: list[Answer], origin: str) -> Inputs:
             skipped,
             origin,
         )
-    is_audit = np.array([each.random and each.by == PERSON for each in usable], bool)
+    is_audit = np.array([each.random and each.by == PERSON for each in fitting], bool)
     tables = [inputs.labelled] * bool(len(inputs.labelled)) + [rows.filter(has_text & ~is_audit)]
     return replace(
         inputs,

@@ -4,9 +4,9 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -40,12 +40,13 @@ from tellwhy.models import score_cache
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner
-from tellwhy.models.elv.saved import save_features
-from tellwhy.models.saved import write_manifest
+from tellwhy.models.elv.network import ElvForm
+from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.fitting import drop_nli_source, sample_size
 from tellwhy.models.text.evidence.label_model import LEAST_ROWS
+from tellwhy.models.text.model import TextModel
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import name_unspoken, unspoken_labels
 from tellwhy.pipelines.elv.explanations import ablated_rows, rules_for
@@ -76,21 +77,16 @@ _POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
 
 
 class ElvJob:
-    """Making one checks the run's models and data. `started` is the folder's stored identity."""
+    """Making one checks the run's models and data."""
 
-    def __init__(self, run: ElvRun, started: Mapping[str, Any], is_search: bool = False) -> None:
+    def __init__(self, run: ElvRun, is_search: bool = False) -> None:
         inputs = read_inputs(run)
-        self.run = run = with_recipe(run, inputs, started, is_search)
+        self.run = run = with_recipe(run, inputs, is_search)
         if run.hold_out and len(inputs.labelled) and not run.validation:
             inputs = inputs.held_out(run.seed)
         labelled = ablated_rows(inputs.labelled, inputs.plan.reader, run)
         is_explained = inputs.is_explained and labelled["_explanation"].null_count < len(labelled)
         self.inputs = replace(inputs, labelled=labelled, is_explained=is_explained)
-        # The driver is not to read a large pool, so that is known by its files. A resumed run
-        # goes on as it began.
-        self._knows_pool_by_rows = bool(
-            started.get("pool", inputs.is_pool_small or not inputs.pool)
-        )
         self._frozen = FrozenModels(run, self.inputs)
         self.screen = screen_for(run.self_training, inputs.task)
         if inputs.is_pool_small or not inputs.pool:
@@ -115,7 +111,9 @@ class ElvJob:
         return wanted and not self.inputs.task.multi_label
 
     def identity(self) -> dict[str, Any]:
-        inputs, by_rows = self.inputs, self._knows_pool_by_rows
+        inputs = self.inputs
+        # The driver is not to read a large pool, so that is known by its files.
+        by_rows = inputs.is_pool_small or not inputs.pool
         return {
             **self.run.model_dump(exclude={"explained", "train", "validation", "pool", "teacher"}),
             "task": json.dumps(inputs.task.to_json()),
@@ -278,21 +276,15 @@ class ElvJob:
 
     def _save(self, features: TextFeatures, outcome: dict[str, Any], folder: RunFolder) -> None:
         content, metrics = outcome["content"], outcome["metrics"]
-        for part in ("predictor", "generator", "bank"):
-            (Place.at(outcome["folder"]) / part).copy_to(folder.model / part)
+        form, combiner = ElvForm(**content["form"]), Combiner(**content["combiner"])
         if features.evidence:
-            taught = Combiner(**content["calibration"])
-            evidence, combiner = drop_nli_source(features.evidence, taught)
-            features, content["calibration"] = (
-                replace(features, evidence=evidence),
-                asdict(combiner),
-            )
-        with folder.model.writing() as path:
-            content |= save_features(features, self.inputs.columns, path)
+            evidence, combiner = drop_nli_source(features.evidence, combiner)
+            features = replace(features, evidence=evidence)
         if by_teacher(self.inputs.validation).any():
             metrics["scored_by"] = "teacher"
-        content["threshold"] = self.run.self_training.threshold
-        write_manifest(folder.model, self.run.method, content, metrics)
+        trained = TrainedElv(self.run.method, Place.at(outcome["folder"]), form, combiner, features)
+        model = TextModel(features.task, self.inputs.columns, features.evidence, combiner, trained)
+        model.save(folder.model, metrics)
 
 
 def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:

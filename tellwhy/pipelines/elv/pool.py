@@ -19,7 +19,7 @@ from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.text.evidence.margins import margins
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap

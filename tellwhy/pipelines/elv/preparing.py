@@ -14,14 +14,13 @@ from tellwhy.data.task.definition import Task
 from tellwhy.engine.mapping import PieceResult, Rows
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.loader.opening import open_model
+from tellwhy.loader.opening import open_model, require_same_labels
 from tellwhy.models.elv.features import TextFeatures
-from tellwhy.models.labeller import require_same_labels
 from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
-from tellwhy.models.student.saved import Student
+from tellwhy.models.student.model import Student
 from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
+from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.fitting import NLI_WORDS_TO_TRAIN, fit_evidence
-from tellwhy.models.text.evidence.format3 import load_evidence
 from tellwhy.models.text.language import ENGLISH
 from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
@@ -86,7 +85,7 @@ class FrozenModels:
                     reader, rules, sample, run.max_length, *models, on_every_row
                 )
                 record.write_json(fitted.save(kept))
-            evidence = load_evidence(kept, record.read_json(), self.embeddings or "", self.nli)
+            evidence = Evidence.load(kept, record.read_json(), self.embeddings or "", self.nli)
         return TextFeatures(
             reader=replace(evidence.reader, task=reader.task) if evidence else reader,
             max_length=run.max_length,
@@ -113,7 +112,7 @@ class Screen:
 def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
     if not settings.screen:
         return None
-    student = open_model(settings.screen, None, None).core
+    student = open_model(settings.screen, None, None).model
     if not isinstance(student, Student):
         raise TellwhyError(
             f"self_training.screen: {settings.screen} is not from `tellwhy distill`."

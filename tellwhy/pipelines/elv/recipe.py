@@ -1,8 +1,6 @@
 """Filling in the settings that a run leaves open, from its recipe, its task and its rows."""
 
 import logging
-from collections.abc import Mapping
-from typing import Any
 
 from tellwhy.config import recipes
 from tellwhy.config.elv import ElvRun, Predictor
@@ -18,24 +16,16 @@ logger = logging.getLogger(__name__)
 _ROWS_TO_SPARE = 1000  # from which a fifth is enough to calibrate on, and is not missed
 
 
-def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_search: bool) -> ElvRun:
-    """`started` is the identity of the run that the folder holds, whose choices stand."""
+def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
     task, has_rows = inputs.task, bool(len(inputs.labelled))
     if "recipe" not in run.model_fields_set:
-        recipe = started.get("recipe", "quick") if started else _default_recipe(run)
-        run = run.model_copy(update={"recipe": recipe})
+        run = run.model_copy(update={"recipe": _default_recipe(run)})
     if run.recipe == "paper":
         run = with_defaults(run, recipes.PAPER)
     if run.recipe == "thorough":
         run = _with_thorough_defaults(run, inputs.plan)
     form = "linear" if inputs.plan.is_plain and not _fine_tunes(run, is_search) else "stacked"
     chosen = {"predictor": {"form": form}, "retrieval": {"model": inputs.plan.embeddings}}
-    if started:  # by what was the rule when it began
-        chosen = {
-            "predictor": {"form": started["predictor"]["form"]},
-            "retrieval": {"model": task.embeddings or started["retrieval"]["model"]},
-            "self_training": {"rounds": started["self_training"]["rounds"]},
-        }
     own = {key: value for key in ("max_length", "nli_labels") if (value := getattr(task, key))}
     run = with_defaults(run, chosen | own)
     if run.predictor.form == "linear":
@@ -45,9 +35,7 @@ def with_recipe(run: ElvRun, inputs: Inputs, started: Mapping[str, Any], is_sear
         run = with_defaults(run, recipes.BY_SHARE_OF_TAGS if task.multi_label else recipes.BY_SHARE)
     if run.hold_out is None:
         spares = has_rows if is_search else inputs.rows_from_files >= _ROWS_TO_SPARE
-        # Until the key existed, rows were always held out.
-        holds_out = started.get("hold_out", True) if started else spares
-        run = run.model_copy(update={"hold_out": holds_out and not run.validation})
+        run = run.model_copy(update={"hold_out": spares and not run.validation})
     if is_search and not (run.validation or (run.hold_out and has_rows)):
         raise TellwhyError(
             "A search needs labelled rows to score its trials. Give 'validation', or a 'teacher'."

@@ -29,6 +29,7 @@ from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
 from tellwhy.pipelines.elv.recipe import as_quick, starts_quick
 from tellwhy.pipelines.elv.selection import share_to_read
+from tellwhy.pipelines.elv.sharded import Sharded
 from tellwhy.pipelines.elv.training_rows import TrainingRows, by_teacher, sample_of
 from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
@@ -110,7 +111,7 @@ class Steps:
         summary = replace(summary, keeps_linear=elv.linear is not None)
         assessor = Assessor(worker, summary, self._validation, self.sample, run.predictor.calibrate)
         if labelled.num_rows:
-            em = Em(worker, run, elv, labelled, assessor)
+            em = Em(run, elv, labelled, assessor, Sharded(worker, run.seed))
             if elv.generates and not had_generator:
                 em.initialise(prefix)
             result = em.iterate(prefix, (run.self_training if number else run.em).iterations)
@@ -129,7 +130,8 @@ class Steps:
     def model_of(self, of: Round) -> Elv:
         if self._held is None or self._held[0] != of.number:
             content = of.result["content"]
-            elv = Elv.load(of.folder, self.prepared.features, content, self.worker.device)
+            form, combiner = ElvForm(**content["form"]), Combiner(**content["combiner"])
+            elv = Elv.load(of.folder, self.prepared.features, form, combiner, self.worker.device)
             self._held = of.number, elv
         return self._held[1]
 

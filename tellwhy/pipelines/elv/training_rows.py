@@ -58,6 +58,22 @@ class TrainingRows:
     def is_explained(self) -> np.ndarray:
         return pc.not_equal(self.rows["_explanation"], "").fill_null(False).to_numpy()
 
+    @property
+    def known(self) -> pa.Table:
+        """The rows that the user explained; if there are none, those that the task did."""
+        return self.rows.filter(self._is_known)
+
+    @property
+    def latent(self) -> pa.Table:
+        """The other rows, whose explanations are for EM to find."""
+        return self.rows.filter(~self._is_known)
+
+    @property
+    def _is_known(self) -> np.ndarray:
+        if (explained := self.is_own & self.is_explained).any():
+            return explained
+        return self.is_explained & ~self.rows["_is_generated"].fill_null(False).to_numpy()
+
 
 def row_weights(rows: pa.Table, own_row_weight: float) -> np.ndarray:
     """A teacher's label counts as a pseudo-label does, as it too may be wrong."""

@@ -10,7 +10,8 @@ from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, label_spa
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target
 from tellwhy.engine.inference import map_source
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import Labeller, choices_in, probabilities_in
+from tellwhy.models.model import Model
+from tellwhy.models.results import choices_in, probabilities_in
 from tellwhy.pipelines.predict.predicting import LabelBatch
 from tellwhy.pipelines.predict.scores import summary
 
@@ -19,7 +20,7 @@ from tellwhy.pipelines.predict.scores import summary
 class Evaluation:
     """The arrays have an entry for each of the source's rows."""
 
-    labeller: Labeller
+    model: Model
     source: Source
     truth: Choices
     choices: Choices
@@ -28,10 +29,10 @@ class Evaluation:
 
     @property
     def space(self) -> LabelSpace:
-        return label_space(self.labeller.task)
+        return label_space(self.model.task)
 
     def summary(self) -> dict[str, Any]:
-        return summary(self.labeller.task, self.truth, self.choices)
+        return summary(self.model.task, self.truth, self.choices)
 
 
 def evaluate(opened: OpenModel, source: Source, workers: int | None = None) -> dict[str, Any]:
@@ -42,16 +43,16 @@ def examine(opened: OpenModel, source: Source, workers: int | None = None) -> Ev
     task = opened.task
     source = with_target(source, task)
     truth = true_labels(source, task)
-    labeller = opened.labeller(source.batches)
+    model = opened.model_for(source.batches)
     choices, confidence, probabilities = [], [], []
-    for _, result in map_source(LabelBatch(labeller, [opened.location]), source, workers):
+    for _, result in map_source(LabelBatch(model, [opened.location]), source, workers):
         choices.append(choices_in(task, result))
         confidence.append(result["confidence"].to_numpy())
         if task.multi_label:
             probabilities.append(probabilities_in(task, result).astype(np.float32))
     warn_of_unanswered(truth, task, source.name, "are not scored")
     return Evaluation(
-        labeller,
+        model,
         source,
         truth,
         np.concatenate(choices),

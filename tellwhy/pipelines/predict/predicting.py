@@ -35,9 +35,9 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.parts import Part
 from tellwhy.explanations.settling import counts_from_today
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.labeller import Labeller, OnProgress, result_columns, sure_enough
+from tellwhy.models.model import Model, OnProgress
+from tellwhy.models.results import result_columns, sure_enough
 from tellwhy.pipelines.predict.unfinished import kept_until_done
-from tellwhy.pipelines.predict.work_folder import WorkFolder
 
 logger = logging.getLogger(__name__)
 
@@ -46,26 +46,26 @@ logger = logging.getLogger(__name__)
 class LabelBatch:
     """Labels a batch of rows, and returns the result columns."""
 
-    labeller: Labeller
+    model: Model
     models: list[str]
     explain: bool = False
     min_confidence: float = 0.0
 
     @property
     def passes_per_row(self) -> int:
-        return self.labeller.passes_per_row
+        return self.model.passes_per_row
 
     @property
     def values_per_row(self) -> int:
-        return len(self.labeller.task.labels)
+        return len(self.model.task.labels)
 
     @property
     def can_use_gpu(self) -> bool:
-        return bool(self.passes_per_row) and not getattr(self.labeller, "cpu_only", False)
+        return bool(self.passes_per_row) and not self.model.cpu_only
 
     def __call__(self, table: pa.Table, report: OnProgress | None = None) -> pa.Table:
-        task = self.labeller.task
-        labelled = self.labeller.label(without_target(table, task), self.explain, report)
+        task = self.model.task
+        labelled = self.model.label(without_target(table, task), self.explain, report)
         if self.min_confidence:
             labelled = sure_enough(task, labelled, self.min_confidence)
         return with_row_warnings(pa.table(result_columns(task, labelled)), labelled.row_warnings)
@@ -76,19 +76,17 @@ class _LabelPiece:
     """Labels one piece, and returns the output's rows with a summary of them."""
 
     label: LabelBatch
-    work: WorkFolder | None
+    is_encoded: bool  # for a part that is kept until the job is done
     destination: Destination
 
     def __call__(self, rows: Rows) -> PieceResult:
-        results = self.work.results(rows) if self.work else None
-        if results is None:
-            results = self.label(rows.table, rows.report)
+        results = self.label(rows.table, rows.report)
         summary = {
             "unlabelled": results["prediction"].null_count,
             "doubts": row_warnings_in(results),
         }
         table = joined(rows.as_written, results)
-        if self.work is None:
+        if not self.is_encoded:
             return PieceResult(table, summary)
         return PieceResult(
             Encoded(self.destination.encode(table, rows.first_row), len(table)), summary
@@ -111,19 +109,19 @@ def predict_to(
     check_gpus(gpus)
     destination = check_output(output, inputs=source, escape_formulas=escape_formulas)
     with planning(source, workers, gpus) as planner, ExitStack() as stack:
-        labeller = _labeller(opened, source, on_workers=planner.cluster is not None)
-        label = LabelBatch(labeller, [opened.location], explain, min_confidence)
+        model = _model_for(opened, source, on_workers=planner.cluster is not None)
+        label = LabelBatch(model, [opened.location], explain, min_confidence)
         is_long = label.passes_per_row and source.num_rows > ROWS_PER_PIECE
         work = None
         if is_long or planner.needs_actors(label):
-            settings = [opened.fingerprint(), explain, min_confidence, *_day_used_by(labeller)]
+            settings = [opened.fingerprint(), explain, min_confidence, *_day_used_by(model)]
             work = stack.enter_context(kept_until_done(destination, source, settings))
-        layout = planner.layout_for(label, work.folder if work else None)
-        pieces = (work and work.pieces(source)) or planner.pieces_for(label, layout)
-        function = _LabelPiece(label, work, destination)
+        layout = planner.layout_for(label, work)
+        pieces = planner.pieces_for(label, layout)
+        function = _LabelPiece(label, work is not None, destination)
         with writing_to(output):
             if work:
-                parts = stream_parts(function, pieces, work.parts, layout, "labelling")
+                parts = stream_parts(function, pieces, work / "parts", layout, "labelling")
                 summaries = _write_parts(parts, source, destination)
             else:
                 results = stream_results(function, pieces, layout, "labelling")
@@ -132,18 +130,18 @@ def predict_to(
     return source.num_rows
 
 
-def _labeller(opened: OpenModel, source: Source, on_workers: bool) -> Labeller:
+def _model_for(opened: OpenModel, source: Source, on_workers: bool) -> Model:
     """Fitted once for the job, so that every actor reads the explanations alike."""
     if not on_workers:
-        return opened.labeller(source.batches)
-    if opened.is_fitted:
-        return opened.labeller(lambda: [source.schema.empty_table()])
-    return read_on_worker(opened.labeller, source)
+        return opened.model_for(source.batches)
+    if opened.model:
+        return opened.model_for(lambda: [source.schema.empty_table()])
+    return read_on_worker(opened.model_for, source)
 
 
-def _day_used_by(labeller: Labeller) -> list[date]:
+def _day_used_by(model: Model) -> list[date]:
     """A job that is resumed on another day must not count from two."""
-    rulebook = getattr(labeller, "rulebook", None)
+    rulebook = model.rulebook
     return [rulebook.today] if rulebook and counts_from_today(rulebook) else []
 
 

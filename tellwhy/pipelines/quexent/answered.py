@@ -8,16 +8,16 @@ import pyarrow as pa
 
 from tellwhy.data.io.columns import common_type, conform, find_column
 from tellwhy.data.task.answer_log import AnswerLog, cells_of, row_key
+from tellwhy.data.task.answered import truth_of, usable
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import label_space
 
 logger = logging.getLogger(__name__)
 
 
 def answered_rows(path: str | None, task: Task, features: pa.Schema) -> pa.Table | None:
     """The current answers, with these columns and then the encoded answer. None if it has none."""
-    given = list(AnswerLog(Path(path)).current().values()) if path else []
-    fitting = [(a.row, cell) for a in given if (cell := _as_cell(a.label, task)) is not None]
+    given = AnswerLog(Path(path)).current() if path else {}
+    fitting = list(usable(given, task).values())
     if skipped := len(given) - len(fitting):
         logger.warning(
             "%d answers in %s have a label that the task no longer has, and are left out.",
@@ -26,25 +26,15 @@ def answered_rows(path: str | None, task: Task, features: pa.Schema) -> pa.Table
         )
     if not fitting:
         return None
-    rows, labels = zip(*fitting, strict=True)
+    rows = [answer.row for answer in fitting]
     columns = {}
     for field in features:
         cells = [row.get(find_column(row, field.name) or "") for row in rows]
         columns[field.name] = pa.array(cells, pa.string())
         with suppress(pa.ArrowException):  # rules read numbers, dates and lists from text too
             columns[field.name] = columns[field.name].cast(field.type)
-    columns[task.target] = pa.array(label_space(task).encode(labels, str(path)).tolist())
+    columns[task.target] = pa.array(truth_of(fitting, task).tolist())
     return pa.table(columns, metadata=features.metadata)
-
-
-def _as_cell(label: object, task: Task) -> object:
-    """The answer as a cell of the task's target column, or None if it does not fit the task."""
-    labels = label if isinstance(label, list) else [label]
-    if any(task.index_of(each) is None for each in labels):
-        return None
-    if task.multi_label:
-        return labels
-    return labels[0] if len(labels) == 1 else None
 
 
 def with_answers(train: pa.Table, answered: pa.Table, task: Task) -> pa.Table:

@@ -21,12 +21,13 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
-from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.loader.kinds import open_saved
+from tellwhy.models.nli.lazy_encoder import ENCODER_FOLDER, LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
+from tellwhy.models.quexent.model import QuexentWeights
 from tellwhy.models.quexent.network import Quexent
-from tellwhy.models.quexent.saved import ENCODER_FOLDER, TableModel
 from tellwhy.models.quexent.table_task import Learned
-from tellwhy.models.saved import is_saved_model, read_manifest, write_manifest
+from tellwhy.models.saved import is_saved_model, write_manifest
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
 
 _LOCATIONS = {"task", "train", "validation", "tasks", "pool"}
@@ -68,11 +69,10 @@ class QuexentJob:
 def _starting_point(run: QuexentRun) -> tuple[LazyEncoder, Learned]:
     if not is_saved_model(run.model):
         return LazyEncoder(run.model, run.max_length, run.nli_labels), Learned()
-    manifest = read_manifest(Place.at(run.model))
-    if manifest["method"] != "quexent":
+    earlier = open_saved(Place.at(run.model)).fitter
+    if not isinstance(earlier, QuexentWeights):
         raise TellwhyError(f"{run.model} is not a QuExEnt model, so this run cannot start from it.")
-    earlier = TableModel.from_manifest(Place.at(run.model), manifest)
-    nli_labels = run.nli_labels or manifest.get("nli_labels")
+    nli_labels = run.nli_labels or earlier.encoder.nli_labels
     return LazyEncoder(earlier.encoder.name, run.max_length, nli_labels), earlier.learned
 
 
@@ -139,10 +139,9 @@ def _save(
 ) -> None:
     last = history[-1]["accuracy"]
     score = fmean(last.values()) if last else None
-    manifest = TableModel(run.form, base, model.learned(), *(curriculum.own or ())).to_manifest()
-    if curriculum.own and not model.encodes:  # exact rules neither use the encoder nor change it
-        manifest["nli_model"] = base.name
-    else:
+    manifest = QuexentWeights(run.form, base, model.learned()).to_manifest(*curriculum.own or ())
+    if model.encodes or not curriculum.own:  # exact rules neither use the encoder nor change it
+        manifest["nli_model"] = None
         with (folder.model / ENCODER_FOLDER).writing() as path:
             model.encoder.save(path)
     write_manifest(folder.model, "quexent", manifest, {"score": score, "stages": history})

@@ -11,26 +11,28 @@ from tellwhy.data.io.yaml_files import write_mapping
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import connect, logs_to
 from tellwhy.engine.nodes import as_submitted, require_shared
-from tellwhy.engine.run_folder import RunFolder
-from tellwhy.errors import WorkerError
-from tellwhy.pipelines.running import check_start, failing_clearly, identity_of, job_for
+from tellwhy.errors import TellwhyError, WorkerError
+from tellwhy.pipelines.running import check_start, failing_clearly, folder_for, job_for
 from tellwhy.pipelines.teach import teach
 from tellwhy.pipelines.tune.space import as_written, own_settings, space_of
 
 logger = logging.getLogger(__name__)
 
 
-def tune(checked: QuexentRun | ElvRun, output: str | Path) -> None:
-    space_of(checked)  # a mistake in it is told before any model loads
-    check_start(checked, output)
-    teach(checked)  # once, so that every trial learns from the same answers
-    job = job_for(checked, Place.at(output), is_search=True)
+def tune(given: QuexentRun | ElvRun, output: str | Path) -> None:
+    if isinstance(given, QuexentRun) and given.recipe == "quick":
+        raise TellwhyError("QuExEnt's 'quick' recipe has no settings to search. Leave it out.")
+    space_of(given)  # a mistake in it is told before any model loads
+    check_start(given, output)
+    teach(given)  # once, so that every trial learns from the same answers
+    job = job_for(given, Place.at(output), is_search=True)
     checked, space = job.run, space_of(job.run)
     from tellwhy.engine.search import search
     from tellwhy.pipelines.tune.trials import TrialRecords
 
-    identity = {**identity_of(job), "command": "tune", "tune.space": repr(sorted(space.items()))}
-    folder = RunFolder(Place.at(output), identity)
+    folder = folder_for(job, given, Place.at(output))
+    own_keys = {"command": "tune", "tune.space": repr(sorted(space.items()))}
+    folder = replace(folder, identity=folder.identity | own_keys)
     folder.check()
     records = TrialRecords(folder, as_written(checked))
     with failing_clearly(), folder.claim():

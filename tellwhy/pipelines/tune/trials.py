@@ -7,7 +7,7 @@ it depends on no pickle of Ray's, and a trial that was cut off resumes as any ru
 import csv
 import io
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from tellwhy.config.loading import load_run
@@ -18,7 +18,7 @@ from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, last_line
 from tellwhy.models.saved import MANIFEST
-from tellwhy.pipelines.running import identity_of, job_for
+from tellwhy.pipelines.running import folder_for, job_for
 
 logger = logging.getLogger(__name__)
 
@@ -96,9 +96,12 @@ class TrialRecords:
         return trial.score
 
     def _train(self, trial: Trial, should_continue: ShouldContinue) -> float:
-        job = job_for(load_run(self.base, trial.settings), self._folder(trial.number))
-        folder = RunFolder(self._folder(trial.number), identity_of(job), self.search.work)
+        run, place = load_run(self.base, trial.settings), self._folder(trial.number)
+        job = job_for(run, place)
+        folder = replace(folder_for(job, run, place), shared=self.search.work)
         if not folder.is_finished:
+            if folder.is_of_earlier_release:  # it starts afresh
+                trial.milestones.clear()
             with folder.claim(), connect(), logs_to(folder.path / "ray.log"):
                 job.train(self.layout, folder, should_continue)
         metrics = (folder.path / "metrics.json").read_json()

@@ -17,7 +17,7 @@ from tellwhy.data.task.label_space import LabelSpace
 from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.targets import targets_in
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
 from tellwhy.models.tokens import BatchTokenizer, score_texts
 from tellwhy.models.trainable import Batch

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellwhy.data.rows import Row
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.trainable import Trainable
 from tellwhy.retrieval.bank import Retrieved
 

@@ -19,7 +19,7 @@ from tellwhy.models.arrays import as_matrix
 from tellwhy.models.batching import to_device
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.targets import targets_in
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.pretrained import loading
 from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Retrieved

@@ -11,7 +11,7 @@ from tellwhy.data.task.label_space import Floats
 from tellwhy.data.task.texts import describe
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import Integers
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.evidence.source import NLI, SIMILARITY, TextBatch
 from tellwhy.models.text.passages import (
@@ -51,7 +51,14 @@ class DescriptionEntailment:
         task = batch.rules.task
         return self if task.multi_label else replace(self, biases=centring(task, self.score(batch)))
 
-    def score(self, batch: TextBatch, from_zero: bool = False) -> Floats:
+    def nli_passes(self, rules: TextRules) -> int:
+        return len(hypotheses(rules.task))
+
+    def score(self, batch: TextBatch) -> Floats:
+        return self.logits(batch, from_zero=False)
+
+    def logits(self, batch: TextBatch, from_zero: bool) -> Floats:
+        """`from_zero` is as for `against_neutral`."""
         assert batch.nli
         task, texts = batch.rules.task, batch.texts
         premises = [word_windows(text, batch.window) for text in texts]
@@ -98,6 +105,9 @@ class StatementEntailment:
         sample = EntailedSample(keys, ((odds - odds.mean(0)) / spread)[first])
         return replace(self, means=odds.mean(0), spread=spread), sample
 
+    def nli_passes(self, rules: TextRules) -> int:
+        return sum(not each.is_name for each in statements_of(rules))
+
     def score(self, batch: TextBatch) -> Floats:
         return (self._log_odds(batch) - self.means) / self.spread
 
@@ -125,6 +135,9 @@ class EntailedSample:
     def emptied(self) -> Self:
         """Forgets the sample, so that rows are scored as they will be once training is over."""
         return replace(self, keys=self.keys[:0], scores=self.scores[:0])
+
+    def nli_passes(self, rules: TextRules) -> int:
+        return 0
 
     def score(self, batch: TextBatch) -> Floats:
         keys, scores = _keys(batch), batch.scores[SIMILARITY].copy()

@@ -18,10 +18,9 @@ from tellwhy.data.task.label_space import Mask
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import as_lists, as_matrix
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
-from tellwhy.models.quexent.table_task import clause_pairs, clause_truth
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.entailment import (
     DescriptionEntailment,
@@ -32,7 +31,7 @@ from tellwhy.models.text.evidence.head import LinearHead
 from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import EvidenceSource, RuleVotes, SourceScores, TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning
-from tellwhy.models.text.statements import LabelStatement, hypotheses, statements_of
+from tellwhy.models.text.statements import LabelStatement, statements_of
 
 _ARRAYS = "evidence/sources.safetensors"
 # By the name that each is stored under.
@@ -59,7 +58,12 @@ class Evidence(FieldsOnly):
     def load(
         cls, folder: Place, content: dict[str, Any], embeddings: str, nli: LazyEncoder | None
     ) -> Self:
-        rules, arrays = TextRules.from_json(content["rules"]), read_arrays(folder / _ARRAYS)
+        rules = TextRules.from_json(content["rules"])
+        arrays = (
+            read_arrays(folder / _ARRAYS)
+            if len(content["sources"]) > 1 or content["embeds"]
+            else {}
+        )
         embedder = None
         if content["embeds"]:
             axis, prompt = arrays["axis"], content["prompt"]
@@ -139,10 +143,7 @@ class Evidence(FieldsOnly):
     @property
     def nli_passes(self) -> int:
         """How many pairs the NLI model reads for each row."""
-        kinds = set(map(type, self.sources))
-        described = len(hypotheses(self.task)) * (DescriptionEntailment in kinds)
-        stated = sum(not each.is_name for each in self.statements) * (StatementEntailment in kinds)
-        return len(self.nli_clauses) + described + stated
+        return len(self.nli_clauses) + sum(source.nli_passes(self.rules) for source in self.sources)
 
     def with_source(self, source: EvidenceSource) -> Self:
         """Adds a source, in place of any that has the same name."""
@@ -192,10 +193,9 @@ class Evidence(FieldsOnly):
     def _held(self, table: pa.Table, row_warnings: Counter[str]) -> Mask:
         clauses = self.rules.rulebook.clauses
         neural = np.zeros((len(table), len(clauses)), np.float32)
-        if self.nli and self.nli_clauses:
-            pairs = clause_pairs(table, [clauses[at] for at in self.nli_clauses])
-            truths = [clause_truth(self.nli.score(own)) for own in pairs]
-            neural[:, self.nli_clauses] = np.transpose(truths)
+        for at in self.nli_clauses:
+            assert self.nli
+            neural[:, [at]] = self.nli.judge(table, [clauses[at]])
         return self.rules.held(table, neural, row_warnings)
 
 

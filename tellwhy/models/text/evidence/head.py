@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from tellwhy.data.task.label_space import Floats, LabelSpace
+from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, SourceScores, TextBatch
 
@@ -20,6 +21,9 @@ class LinearHead:
     description: ClassVar[str] = "a linear head that learns from the surest of these rows"
 
     weights: Floats  # [width, labels]
+
+    def nli_passes(self, rules: TextRules) -> int:
+        return 0
 
     def score(self, batch: TextBatch) -> Floats:
         assert batch.windows

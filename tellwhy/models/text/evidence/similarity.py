@@ -90,6 +90,9 @@ class Similarity:
         """[L]: what standardising took off each label's score."""
         return (self.means - self.means.mean()) / self.spread
 
+    def nli_passes(self, rules: TextRules) -> int:
+        return 0
+
     def score(self, batch: TextBatch) -> Floats:
         assert batch.windows
         cosines = self._cosines(batch.windows, batch.rules.task.multi_label)

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.data.task.texts import Text
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.labeller import OnProgress
+from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Windows
 
@@ -37,6 +37,9 @@ class EvidenceSource(Protocol):
     name: ClassVar[str]
     description: ClassVar[str]  # completes "It is scored by ..."
 
+    def nli_passes(self, rules: TextRules) -> int:
+        """How many pairs it has the NLI model read for each row."""
+
     def score(self, batch: TextBatch) -> Floats:
         """[rows, labels]: higher speaks for the label."""
 
@@ -45,6 +48,9 @@ class EvidenceSource(Protocol):
 class RuleVotes:
     name: ClassVar[str] = RULES
     description: ClassVar[str] = "the rules that hold"
+
+    def nli_passes(self, rules: TextRules) -> int:
+        return 0
 
     def score(self, batch: TextBatch) -> Floats:
         return batch.rules.logits(batch.held)

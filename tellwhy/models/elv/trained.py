@@ -1,0 +1,106 @@
+"""The part of a text model that ELV trained, as it is saved and as it labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tellwhy.data.storage.places import Place
+from tellwhy.models.arrays import Integers
+from tellwhy.models.elv.explaining import Explainer, retrieved_column
+from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.network import Elv, ElvForm
+from tellwhy.models.pickling import FieldsOnly
+from tellwhy.models.pretrained import default_device
+from tellwhy.models.text.evidence.combiner import Combiner
+from tellwhy.models.text.evidence.reasons import Reason, joined
+from tellwhy.models.text.evidence.source import TextBatch
+from tellwhy.models.text.model import (
+    EMBEDDINGS_FOLDER,
+    NLI_FOLDER,
+    Scored,
+    Steps,
+    TextModel,
+    frozen_models,
+)
+from tellwhy.models.text.passages import TextReader
+from tellwhy.models.text.statements import hypotheses
+
+
+@dataclass(frozen=True)
+class TrainedElv(FieldsOnly):
+    method: str
+    folder: Place  # that holds the predictor, the generator and the bank
+    form: ElvForm
+    combiner: Combiner
+    features: TextFeatures
+
+    @classmethod
+    def from_manifest(cls, folder: Place, manifest: dict[str, Any], model: TextModel) -> Self:
+        stored, (embeddings, nli) = manifest["trained"], frozen_models(folder, manifest)
+        form = ElvForm(**stored["form"])
+        features = TextFeatures(
+            reader=TextReader(model.task, **stored["reader"]),
+            max_length=stored["max_length"],
+            tokenizer=None if form.linear else str(folder / "predictor"),
+            retriever=embeddings if stored["embeds"] else None,
+            retrieve_by=stored["retrieve_by"],
+            nli=nli if stored["entailment"] else None,
+            evidence=model.evidence,
+        )
+        return cls(manifest["method"], folder, form, model.combiner, features)
+
+    def save(self, folder: Place) -> dict[str, Any]:
+        features, evidence = self.features, self.features.evidence
+        for part in ("predictor", "generator", "bank"):
+            (self.folder / part).copy_to(folder / part)
+        with folder.writing() as path:
+            if nli := evidence.nli if evidence and evidence.nli_passes else features.nli:
+                nli.load().save(path / NLI_FOLDER)
+            if features.retriever:
+                features.embedder.encoder.save(path / EMBEDDINGS_FOLDER)
+        return {
+            "form": self.form.model_dump(),
+            "reader": features.reader.to_json(),
+            "max_length": features.max_length,
+            "retrieve_by": features.retrieve_by,
+            "entailment": features.nli is not None,
+            "embeds": features.retriever is not None,
+        }
+
+    @cached_property
+    def elv(self) -> Elv:
+        parts = self.features, self.form, self.combiner, default_device()
+        return Elv.load(self.folder, *parts).for_labelling()
+
+    @property
+    def passes_per_row(self) -> int:
+        form, features = self.form, self.features
+        own = 0 if form.linear else max(1, form.neighbours * form.paper)
+        entailed = len(hypotheses(features.task)) if features.nli else 0
+        is_embedded = features.evidence and features.evidence.embedder
+        return own + entailed + bool(features.retriever and not is_embedded)
+
+    @property
+    def reason_columns(self) -> dict[str, pa.DataType]:
+        return {"explanation": pa.string(), "retrieved": pa.list_(pa.string())}
+
+    def score(
+        self, table: pa.Table, batch: TextBatch | None, row_warnings: Counter[str], steps: Steps
+    ) -> Scored:
+        prepared = self.features.prepare(table, batch, row_warnings, steps.next())
+        found = self.elv.retrieve(prepared)
+
+        def explain(rows: Integers, labels: Integers, reasons: list[Reason]) -> dict[str, pa.Array]:
+            lists = found.lists()
+            sentences = Explainer(self.elv).for_users(
+                prepared.take(rows), labels, reasons, [lists[row] for row in rows], steps.next()
+            )
+            explanations = joined(rows, sentences, len(prepared))
+            return {"explanation": explanations, "retrieved": retrieved_column(found)}
+
+        has_text = pc.not_equal(prepared["text"], "").to_numpy()
+        return Scored(self.elv.scores(prepared, found, steps.next()), has_text, explain)

@@ -1,0 +1,1 @@
+"""Labelling a table by rules."""
