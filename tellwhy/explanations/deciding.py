@@ -151,7 +151,7 @@ class Decider:
 
     def _broken(self, leading: Mask, truth: NDArray[Any], choices: Choices) -> tuple[Any, Any]:
         """The answers for tied rows, and how each was settled."""
-        if self._book.is_plain_vote or (self._task.guess and self._default is None):
+        if self._task.guess and self._default is None:
             return leading.argmax(axis=1), Tie.FIRST_LABEL
         sides = self._book.sides
         own_label = sides.favoured.argmax(axis=1)

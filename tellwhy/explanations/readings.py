@@ -76,7 +76,7 @@ def read_explanations(reader: "Reader") -> list[Reading]:
     ]
     for at, reading in enumerate(readings):
         if any(rule.remainder for rule in reading.rules):
-            rest = reader.the_rest(covering)
+            rest = reader.the_rest
             first, *more = (replace(r, condition=rest) if r.remainder else r for r in reading.rules)
             readings[at] = reading = replace(first, further=tuple(more))
         elif reading.condition and covering and at in reader.about_others:
@@ -132,19 +132,22 @@ class Reader:
     Without it the NLI model gets every clause that is not read exactly, as a trained one may.
     """
 
-    sentence_reader = SentenceReader
+    # The condition of `Everything else is held`. It gives way to any rule that holds.
+    the_rest: Condition | None = AllOf(())
 
     def __init__(self, task: Task, profile: TableProfile, *, only_prose: bool) -> None:
         self.task = task
         self._only_prose = only_prose
         self._scale = scale_for(task)
-        self._sentences = self.sentence_reader.for_task(task, define(task, profile))
+        self._sentences = SentenceReader(task, define(task, profile))
         self._lexicon = self._sentences.lexicon
         self._profile = self._lexicon.profile
         self.about_others: set[int] = set()  # the explanations like `All other vans are held`
 
     def read(self, index: int, explanation: Explanation) -> Reading:
-        text, is_plain = explanation.text, self._may_be_split(explanation)
+        text = explanation.text
+        # What the user states is about one rule, so such a sentence is never split.
+        is_plain = explanation == Explanation(text=text)
         drafts = self._sentences.read(text, as_one_rule=not is_plain)
         if explanation.when is None:
             if shares := self._shares(index, explanation, drafts):
@@ -153,18 +156,6 @@ class Reader:
             drafts = [guideline] if guideline else drafts
         if drafts[0].statement.otherwise and is_plain:
             self.about_others.add(index)
-        return self._reading(index, explanation, drafts)
-
-    def the_rest(self, covering: list[Condition]) -> Condition | None:
-        """The condition of `Everything else is held`. It gives way to any rule that holds."""
-        return AllOf(())
-
-    def _may_be_split(self, explanation: Explanation) -> bool:
-        """What the user states is about one rule, so such a sentence is never split."""
-        return explanation == Explanation(text=explanation.text)
-
-    def _reading(self, index: int, explanation: Explanation, drafts: list[Draft]) -> Reading:
-        is_plain = self._may_be_split(explanation)
         rules: list[Reading] = []
         for draft in drafts:
             rules.append(rule := self._rule(index, explanation, draft))

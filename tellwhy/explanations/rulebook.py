@@ -58,8 +58,6 @@ class Rulebook:
     profile: TableProfile
     readings: list[Reading]
     today: date
-    # Then no rule gives way to a narrower one, and a tie goes to the first label.
-    is_plain_vote: bool = False
     active: list[Reading] = field(init=False)
     strengths: Floats = field(init=False)  # [E]
     shares: Floats = field(init=False)  # [E]: of one vote, among rules that restate each other
@@ -99,7 +97,6 @@ class Rulebook:
             "readings": storing.to_json(self.readings),
             "profile": self.profile.only(self.columns).to_json(),
             "today": self.today.isoformat(),
-            "is_plain_vote": self.is_plain_vote,
             "shares": self.shares.tolist(),
             "weights": self.weights.tolist(),
         }
@@ -111,7 +108,6 @@ class Rulebook:
             TableProfile.from_json(content["profile"]),
             list(storing.from_json(content["readings"], Reading)),
             date.fromisoformat(content["today"]),
-            content.get("is_plain_vote", False),
         )
         book.shares, book.weights = (
             np.array(content[key], np.float32).reshape(len(book.active))
@@ -135,7 +131,7 @@ class Rulebook:
     def precedence(self) -> Precedence:
         is_first = self.task.combine == "first"
         exceptions = []
-        if not (is_first or self.is_plain_vote) and len(self.active) > 1:
+        if not is_first and len(self.active) > 1:
             lists = frozenset(c.name for c in self.profile.columns.values() if c.kind == "list")
             exceptions = exceptions_among(narrower(self.conditions, lists), self.sides)
         remainders = [

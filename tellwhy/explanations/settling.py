@@ -16,7 +16,6 @@ from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.plain_text import has_markup
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, label_space
-from tellwhy.explanations.format2 import Format2Reader
 from tellwhy.explanations.language.degrees import word_of_degree
 from tellwhy.explanations.neural import NeuralReader
 from tellwhy.explanations.readings import Reader, Reading, read_explanations
@@ -45,8 +44,7 @@ from tellwhy.explanations.when import statistic_in
 logger = logging.getLogger(__name__)
 
 # What the NLI model is given: clauses about prose, or any clause that is not read exactly.
-# `format2` is `any` for a model of format 1 or 2, whose sentences are read as they were then.
-NliScope = Literal["prose", "any", "format2"]
+NliScope = Literal["prose", "any"]
 
 WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 TOO_FEW_ROWS = "too few rows"  # stands in `Reading.unread` in place of words
@@ -85,14 +83,15 @@ def read_rulebook(
     statistician = Statistician(profile, today)
     prose = _prose_columns(task, profile)
     readings = []
-    is_format2 = nli == "format2"
-    reader = NeuralReader if not exact else Format2Reader if is_format2 else Reader
-    for reading in read_explanations(reader(dated, profile, only_prose=exact and nli == "prose")):
+    reader = (
+        Reader(dated, profile, only_prose=nli == "prose") if exact else NeuralReader(dated, profile)
+    )
+    for reading in read_explanations(reader):
         rules = [_settled(rule, statistician) for rule in reading.rules]
         if nli == "prose" and task.explanations[reading.index].when is None:
             rules = [_with_keywords(rule, prose) for rule in rules]
         readings.append(replace(rules[0], further=tuple(rules[1:])))
-    rulebook = Rulebook(task, profile, readings, today, is_plain_vote=is_format2)
+    rulebook = Rulebook(task, profile, readings, today)
     for name in _read_exactly(rulebook):
         for caveat in profile.columns[name].warnings:
             logger.warning("%s", caveat)

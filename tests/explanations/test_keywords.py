@@ -62,7 +62,6 @@ def test_characters_are_still_found_where_they_are_asked_for():
     for rulebook in (
         read(table, {"text": "flagged", "when": 'text contains "ass"'}),
         read(table, 'If the code contains "ass", it is flagged.'),
-        read(table, sentence, nli="format2"),
         read(table, sentence, nli="any"),
     ):
         assert holds(rulebook, table) == [True]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tellwhy.explanations import english, format2
+from tellwhy.explanations import english
 from tellwhy.explanations.english.condition.accounting import HARMLESS
 from tellwhy.explanations.english.condition.senses import SENSES
 from tellwhy.explanations.english.framing.asides import ASIDES
@@ -37,12 +37,6 @@ def test_no_list_of_rules_is_left_out():
     sources = [path.read_text() for path in Path(english.__file__).parent.rglob("*.py")]
     starts = (" = Rewrites()", " = Rules[", " = Allowances[")
     assert sum(source.count(start) for source in sources for start in starts) == len(LISTS)
-
-
-def test_the_rules_that_old_models_go_without_keep_their_names():
-    names = [rule.name for rule in RULES]
-    for name in (*format2.LATER_RULE_NAMES, format2.RULE_THAT_TOOK_NO_AMOUNT):
-        assert names.count(name) == 1
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)

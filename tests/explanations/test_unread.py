@@ -58,15 +58,8 @@ def test_only_a_clause_about_prose_reaches_an_untrained_model():
     assert not read(rows, VAGUE).clauses
 
 
-@pytest.mark.parametrize("nli", ["any", "format2"])
-def test_a_trained_model_is_given_any_clause(nli):
-    assert read(SALES, "Reject orders that seem dubious.", nli=nli).clauses
-
-
-def test_a_released_model_reads_no_new_construction():
-    rows = [{"sales": 900, "profit": 40}, {"sales": 20, "profit": 9}]
-    [clause] = read(rows, "Reject if sales minus profit is over 500.", nli="format2").clauses
-    assert clause.text == "sales minus profit is over 500"
+def test_a_trained_model_is_given_any_clause():
+    assert read(SALES, "Reject orders that seem dubious.", nli="any").clauses
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """One explanation through all the stages, from its words to the rules that it states."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.condition.bands import with_open_bands
-from tellwhy.explanations.english.condition.grounding import Grounder
 from tellwhy.explanations.english.condition.parsing import ConditionParser, Parsed, own_words
 from tellwhy.explanations.english.condition.prose import (
     has_a_firm_test,
@@ -46,32 +44,22 @@ class Draft:
 
 
 class SentenceReader:
-    def __init__(
-        self, task: Task, tokenizer: Tokenizer, statements: StatementReader, parser: ConditionParser
-    ) -> None:
-        self.lexicon = tokenizer.lexicon
-        self._guess = task.guess
-        self._is_binary = len(task.classes) == 2 or task.guess
-        self._tokenizer, self._statements, self._parser = tokenizer, statements, parser
-
-    @classmethod
-    def for_task(cls, task: Task, definitions: Definitions) -> Self:
-        lexicon, guess = Lexicon(task, definitions, is_strict=not task.guess), task.guess
-        tokenizer = Tokenizer(lexicon)
-        statements = StatementReader(tokenizer, LabelFinder(task, guess=guess), guess=guess)
-        parser = ConditionParser(lexicon, Grounder(lexicon), guess=guess)
-        return cls(task, tokenizer, statements, parser)
+    def __init__(self, task: Task, definitions: Definitions) -> None:
+        self.lexicon = Lexicon(task, definitions)
+        self._guess = guess = task.guess
+        self._is_binary = len(task.classes) == 2 or guess
+        self._tokenizer = Tokenizer(self.lexicon)
+        finder = LabelFinder(task, guess=guess)
+        self._statements = StatementReader(self._tokenizer, finder, guess=guess)
+        self._parser = ConditionParser(self.lexicon)
 
     def read(self, text: str, *, as_one_rule: bool) -> list[Draft]:
         words = tuple(split_words(text))
         if len(words) > MAX_TOKENS and len(self._tokenizer.listed(words)) > MAX_TOKENS:
             [statement] = self._statements.read(words[:MAX_TOKENS], 1)
             return [Draft(statement, Parsed(self.lexicon.vague(text), stopping=[TOO_LONG]))]
-        return self._drafts(text, words, 1 if as_one_rule else MAX_RULES)
-
-    def _drafts(self, text: str, words: Words, most: int) -> list[Draft]:
         frame = frame_of(self._statements.labelled_tokens(words), self.lexicon)
-        statements = self._statements.read(frame.rule, most)
+        statements = self._statements.read(frame.rule, 1 if as_one_rule else MAX_RULES)
         parts = [self._parser.parse(text, statement) for statement in statements]
         with_open_bands(text, statements, parts, self.lexicon)
         _order(statements, parts)
@@ -148,18 +136,14 @@ def _order(statements: list[Statement], parts: list[Parsed]) -> None:
         earlier = parts[:at]
         is_an_exception = statement.overrides or _denies(statement, statements[0])
         if statement.otherwise and earlier:
-            narrow_to_the_rest(part, earlier)
+            stopping = [word for each in earlier for word in each.stopping]
+            part.narrow(Parsed(stopping=stopping), _left_by(earlier))
         elif is_an_exception and (own := part.condition):
             last = earlier[-1] if statement.overrides else earlier[0]
             whole = replace(last, stopping=list(last.stopping))
             last.narrow(Parsed(stopping=part.stopping), negation(own))
             if statement.instead and whole.condition:
                 part.narrow(Parsed(stopping=whole.stopping), whole.condition)
-
-
-def narrow_to_the_rest(part: Parsed, earlier: list[Parsed]) -> None:
-    stopping = [word for each in earlier for word in each.stopping]
-    part.narrow(Parsed(stopping=stopping), _left_by(earlier))
 
 
 def _left_by(rules: list[Parsed]) -> Condition:

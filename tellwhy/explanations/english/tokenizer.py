@@ -11,16 +11,20 @@ from tellwhy.explanations.english.terms.times import TIMES
 from tellwhy.explanations.english.tokens.counts import COUNTS
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.lists import with_lists
+from tellwhy.explanations.english.tokens.patterns import Rewrites
 from tellwhy.explanations.english.tokens.phrasing import PHRASES
 from tellwhy.explanations.english.tokens.token import Token
 from tellwhy.explanations.language.words import Word
 
-TERMS = (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
+_TERMS = (TEXTS, TIMES, ARITHMETIC, STATISTICS, GROUPS)
 
 
 class Tokenizer:
-    def __init__(self, lexicon: Lexicon) -> None:
+    """`terms` turn words into calculations, and may drop or move some of them."""
+
+    def __init__(self, lexicon: Lexicon, terms: Sequence[Rewrites] = _TERMS) -> None:
         self.lexicon = lexicon
+        self._terms = terms
         # Each stage asks for the same few stretches of the sentence that is being read.
         self.listed = lru_cache(maxsize=16)(self._listed)
         self.phrased = lru_cache(maxsize=16)(self._phrased)
@@ -39,6 +43,6 @@ class Tokenizer:
 
     def _with_terms(self, words: tuple[Word, ...]) -> list[Token]:
         tokens = self.phrased(words)
-        for rules in TERMS:
+        for rules in self._terms:
             tokens = rules.apply(tokens, self.lexicon)
         return tokens

@@ -81,7 +81,7 @@ class Statistician:
         }
 
     def _from_quantiles(self, statistic: Statistic) -> dict[str, float]:
-        """A model of format 1 or 2 kept these of its table, and no rows."""
+        """A stored profile has no rows, so it settles only a statistic of one whole column."""
         term = statistic.term
         if statistic.by or not isinstance(term, Cell) or term.part:
             return {}

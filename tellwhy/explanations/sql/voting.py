@@ -149,7 +149,6 @@ class Vote:
             evidence = [self._standing, *[self._failing] * failures_decide(task)]
             covering = (tests[at] for tests in evidence for at in np.flatnonzero(sides.speaks))
             yield none(covering), exp.Null() if default is None else labels[default]
-        takes_first_label = always_answers or self._book.is_plain_vote
         is_only_ties = len(labels) == 2
         if is_only_ties:  # between two labels, the rows that are left need no scores
             yield from ((self._leads(at, TIED), label) for at, label in enumerate(labels))
@@ -157,7 +156,7 @@ class Vote:
         def is_leading(label: int) -> Test:
             return is_only_ties or self._leads(label, -TIED)
 
-        if not takes_first_label:
+        if not always_answers:
             # Among tied labels, the earliest rule that holds decides, and then the default.
             backing = (at for at in np.flatnonzero(sides.is_decisive) if self._standing[at])
             for own, rules in groupby(backing, lambda at: int(sides.favoured[at].argmax())):
@@ -165,7 +164,7 @@ class Vote:
                 yield every([is_backed, is_leading(own)]), labels[own]
             if default is not None:
                 yield is_leading(default), labels[default]
-        if takes_first_label or task.guess:
+        if task.guess:
             yield from ((is_leading(at), label) for at, label in enumerate(labels))
         elif not is_only_ties:
             yield from ((self._leads(at, TIED), label) for at, label in enumerate(labels))

@@ -68,7 +68,7 @@ class ColumnProfile:
     dayfirst: bool | None = None  # None where the cells do not settle it
     has_gaps: bool = False  # whether a column of words has empty cells
     unreadable: int = 0  # cells of a number or date column that are neither that nor empty
-    filled: int = 0  # the cells that the quantiles come from; 0 in a model of format 1 or 2
+    filled: int = 0  # the cells that the quantiles come from, or 0 if they are not counted
     caveats: tuple[str, ...] = ()  # warnings for whoever uses the column
     order: tuple[str, ...] = ()  # its values from least to most, if a glossary gives them
 
@@ -91,10 +91,9 @@ class ColumnProfile:
         """Whether it would write 40% as 0.4. A few outliers do not change that."""
         if self.unit == "%" or not self.quantiles:
             return False
-        if not self.filled:
-            return abs(self.quantiles[50]) <= 1 and self.quantiles[-1] <= 5
+        one_cell = 1 / self.filled if self.filled else 0
         large = np.mean(np.abs(self.quantiles) > 5)
-        return bool(self.typical <= 1 and large <= max(1 / self.filled, 0.05) + 0.02)
+        return bool(self.typical <= 1 and large <= max(one_cell, 0.05) + 0.02)
 
     @cached_property
     def blanks(self) -> frozenset[str]:

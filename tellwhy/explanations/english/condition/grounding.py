@@ -324,19 +324,15 @@ class Grounder:
         elif item.column and not self._share_test(item, fact, item.column, earlier, later):
             # `on the final` is no mark above zero.
             definite = [token.text for token in item.words_before()[-1:]] == ["the"]
-            is_had = self._is_had(item.column, mention, beside, follows_having=had)
+            # A bare column says that rows have some, but not beside another's figure.
+            is_number = self._columns[item.column].kind == "number"
+            is_counted = is_number and not any(map(_has_figure, beside))
+            is_had = had or mention.text.endswith("ed") or not beside or is_counted
             if is_flag or item.negated or (not definite and is_had):
                 self._take(item, fact, [item.column])
             if item.negated and not item.condition and self._columns[item.column].filled:
                 has_any = [negation(IsMissing(item.column)), Compare(item.column, "!=", 0.0)]
                 item.condition = None if beside else all_of(has_any)
-
-    def _is_had(
-        self, name: str, mention: Token, beside: Sequence[Item], *, follows_having: bool
-    ) -> bool:
-        """Whether a bare column says that rows have some. Beside another's figure it does not."""
-        is_counted = self._columns[name].kind == "number" and not any(map(_has_figure, beside))
-        return follows_having or mention.text.endswith("ed") or not beside or is_counted
 
     def _share_test(
         self, item: Item, fact: Fact, name: str, earlier: Sequence[Item], later: Sequence[Item]

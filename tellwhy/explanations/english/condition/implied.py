@@ -3,7 +3,7 @@
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.meanings import comparison_of
 from tellwhy.explanations.english.tokens.lexer import Lexicon
-from tellwhy.explanations.language.thesaurus import MEASURE_OF_DIMENSION, MEASURES
+from tellwhy.explanations.language.thesaurus import ENDS, MEASURE_OF_DIMENSION, MEASURES, MONEY
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import stem
 from tellwhy.explanations.rules.thresholds import is_calendar, is_rank
@@ -56,7 +56,7 @@ def measuring(measure: str, lexicon: Lexicon) -> list[str]:
 
 def by_preposition(preposition: str, lexicon: Lexicon) -> list[str]:
     """`from Spain`, where Spain is both an origin and a destination."""
-    wanted = set(lexicon.journey_ends.get(preposition, ()))
+    wanted = set(ENDS.get(preposition, ()))
     return [name.name for name in lexicon.names.values() if wanted & set(name.words)]
 
 
@@ -76,7 +76,7 @@ def _in_unit(unit: str, lexicon: Lexicon) -> list[str]:
     units = {name: own for name, column in columns.items() if (own := column.unit or "") in UNITS}
     alike = [name for name, own in units.items() if UNITS[own].dimension == dimension]
     if dimension == "money":
-        named = _named(lexicon.money_words, lexicon)
+        named = _named(MONEY, lexicon)
         return alike + [name for name in named if name not in units]
     alike = alike or measuring(MEASURE_OF_DIMENSION.get(dimension, ""), lexicon)
     return alike or [name for name, own in units.items() if (unit, own) == ("lb", "£")]

@@ -126,7 +126,8 @@ def _searched(
     is_a_phrase = (
         any(t.kind not in ("WORD", "VALUE", "TARGET") for t in wanted) or rest != tokens[at + 1 :]
     )
-    most = 1 if is_a_phrase else lexicon.longest_unquoted_phrase
+    # A table's `says wax moth` is a keyword, but of a text it is about meaning.
+    most = 1 if is_a_phrase or lexicon.is_text else 2
     most = 3 if not speaks or verb.meaning in _AT_AN_END else most
     if not is_quoted and (described or len(wanted) > most):
         return [*tokens[:at], replace(verb, kind="HEDGE"), *tokens[at + 1 :]]

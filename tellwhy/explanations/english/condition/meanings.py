@@ -51,13 +51,6 @@ def meaning(fact: Fact, column: ColumnProfile, others: Columns) -> Condition | N
         return any_of([IsMissing(column.name), HasText(column.name, "contains word", "unknown")])
     if fact.shape not in _WITHOUT_FIGURES and _is_no_money(fact, column):
         return None
-    return literal_meaning(fact, column, others)
-
-
-def literal_meaning(
-    fact: Fact, column: ColumnProfile, others: Columns, *, has_measure: bool = True
-) -> Condition | None:
-    """Without `has_measure`, `or worse` is only `or less`."""
     if fact.shape == "bare":
         return possession(column)
     if isinstance(column, Derived | Defined) and fact.shape in ("missing", "present", "text"):
@@ -78,7 +71,6 @@ def literal_meaning(
     if fact.shape == "range":
         return _range(*fact.points, column=column)
     operator, measure = comparison_of(fact)
-    measure = measure if has_measure else None
     if _is_a_share_of(fact, column) or _is_no_year(fact, column):
         return None
     for token in fact.test:

@@ -78,10 +78,9 @@ def own_words(sentence: str, statement: Statement, lexicon: Lexicon) -> Vague | 
 
 
 class ConditionParser:
-    def __init__(self, lexicon: Lexicon, grounder: Grounder, *, guess: bool) -> None:
+    def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._guess = guess
-        self._grounder = grounder
+        self._grounder = Grounder(lexicon)
 
     def parse(self, sentence: str, statement: Statement) -> Parsed:
         lexicon, parsed = self._lexicon, Parsed()
@@ -93,10 +92,7 @@ class ConditionParser:
             len(segments) <= MAX_SEGMENTS and self._parse(sentence, segments, parsed)
         ):
             return parsed
-        return self._as_one_clause(sentence, statement, parsed)
-
-    def _as_one_clause(self, sentence: str, statement: Statement, parsed: Parsed) -> Parsed:
-        whole = own_words(sentence, statement, self._lexicon)
+        whole = own_words(sentence, statement, lexicon)
         return replace(parsed, condition=whole, ignored=[], demand=None)
 
     def _parse(self, sentence: str, segments: list[Segment], parsed: Parsed) -> bool:
@@ -108,7 +104,7 @@ class ConditionParser:
         for group, following in zip(groups, [*segments[1:], None], strict=True):
             later = everything[everything.index(group[-1]) + 1 :]
             stopping = unaccounted(group, items, later, self._lexicon)
-            if self._is_clear(group, stopping, items):
+            if _is_clear(group, stopping, items):
                 parsed.notes += [
                     f"takes '{noun.text}' for any row. If so, add it to the glossary's 'rows'."
                     for noun in taken_for_the_rows(group, items, later, self._lexicon)
@@ -117,7 +113,7 @@ class ConditionParser:
                 items += group
             elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
                 items += passed
-            elif self._guess and is_worth_a_guess(group, stopping):
+            elif not self._lexicon.is_strict and is_worth_a_guess(group, stopping):
                 parsed.ignored += _stopping_words(sentence, group, stopping)
                 items += [
                     replace(item, dropped=item.dropped or not item.condition) for item in group
@@ -139,17 +135,6 @@ class ConditionParser:
         parsed.condition, parsed.demand = joined(kept, brackets_after, everything)
         return not isinstance(parsed.condition, Vague | None) and not _is_misread(
             parsed.condition, kept, any_column=self._lexicon.is_strict
-        )
-
-    def _is_clear(self, group: list[Item], stopping: list[Token], earlier: list[Item]) -> bool:
-        """Whether every test of a segment is understood, and every other word accounted for."""
-        if stopping:
-            return False
-        is_another_sentence = any(token.text == "." for token in group[0].link_words) and any(
-            not item.dropped for item in earlier
-        )
-        return not is_another_sentence and all(
-            item.condition or item.dropped or item.fact is None for item in group
         )
 
     def _passing_over(
@@ -175,15 +160,11 @@ class ConditionParser:
         left = passed_over(group[0].tokens, facts, columns, self._lexicon)
         if left.spoil:
             return None
-        parsed.ignored += [token.text for token in self._to_report(stopping, left.ignored)]
+        parsed.ignored += [token.text for token in stopping]
         return group + [
             Item(words, condition=self._lexicon.vague(quote(sentence, words)))
             for words in left.clauses
         ]
-
-    def _to_report(self, unaccounted: list[Token], unknown: list[Token]) -> list[Token]:
-        """Of the words that a guess passes over, those that the user is told of."""
-        return unaccounted
 
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)
@@ -219,6 +200,18 @@ class ConditionParser:
             links = [t.text for t in first.link_words if t.kind == "WITH" and t.meaning is None]
             text = " ".join([quote(sentence, earlier[-1].tokens), *links, text]).strip()
         return replace(item, condition=self._lexicon.vague(text))
+
+
+def _is_clear(group: list[Item], stopping: list[Token], earlier: list[Item]) -> bool:
+    """Whether every test of a segment is understood, and every other word accounted for."""
+    if stopping:
+        return False
+    is_another_sentence = any(token.text == "." for token in group[0].link_words) and any(
+        not item.dropped for item in earlier
+    )
+    return not is_another_sentence and all(
+        item.condition or item.dropped or item.fact is None for item in group
+    )
 
 
 def _attempt(items: list[Item]) -> Condition | None:

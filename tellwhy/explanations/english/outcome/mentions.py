@@ -33,8 +33,11 @@ from tellwhy.explanations.language.words import (
 from tellwhy.explanations.rules.conditions import MIRRORED
 from tellwhy.explanations.rules.thresholds import RANKS
 
-YES_AND_NO = [("yes", "no"), ("y", "n"), ("1", "0"), ("t", "f")]
-_POSITIVE_AND_NEGATIVE = [
+_YES_AND_NO = [
+    ("yes", "no"),
+    ("y", "n"),
+    ("1", "0"),
+    ("t", "f"),
     ("positive", "negative"),
     ("pos", "neg"),
     ("present", "absent"),
@@ -65,14 +68,12 @@ class _Spelling:
 
 
 class LabelFinder:
-    yes_and_no = YES_AND_NO + _POSITIVE_AND_NEGATIVE
-
     def __init__(self, task: Task, *, guess: bool) -> None:
         self._guess = guess
         self.names = [str(label) for label in task.classes]
         self._written = [tuple(word.text for word in split_words(name)) for name in self.names]
         keys = [label_key(label) for label in task.classes]
-        pair = next((pair for pair in self.yes_and_no if set(pair) == set(keys)), None)
+        pair = next((pair for pair in _YES_AND_NO if set(pair) == set(keys)), None)
         # The label that says that the target holds, if the labels are a yes and a no.
         self.yes = keys.index(pair[0]) if pair else None
         target = Name(re.sub(r"(?i)[ _]or[ _]not?\b|\(.*", "", task.target))

@@ -75,7 +75,6 @@ class StatementReader:
         assume_yes = guess or not finder.target_words
         self._tokenizer = tokenizer
         self._lexicon = tokenizer.lexicon
-        self._has_prose, self._is_text = bool(self._lexicon.prose), self._lexicon.is_text
         self._finder = finder
         self._assumed = (finder.yes,) if assume_yes and finder.yes is not None else ()
 
@@ -108,7 +107,7 @@ class StatementReader:
                 overrides = instead or bool(_BUT.search(later))
                 first[0] = replace(first[0], followed=others[0].otherwise)
                 others[0] = replace(others[0], overrides=overrides, instead=instead)
-                others = [self._in_the_same_unit(other, first[0]) for other in others]
+                others = [_in_the_same_unit(other, first[0]) for other in others]
                 return first + [
                     replace(
                         s,
@@ -173,11 +172,11 @@ class StatementReader:
         self, mention: Mention, left: list[Token], right: list[Token], *, is_prose: bool = False
     ) -> Statement:
         asides: list[list[Token]] = []
-        if self._has_prose:
+        if self._lexicon.prose:
             left, right = (_with_inner_clauses(side, is_prose=is_prose) for side in (left, right))
         if not self._lexicon.is_strict:
             left, right = _without_comment(left[::-1])[::-1], _without_comment(right)
-        left = with_shares(left, is_text=self._is_text)
+        left = with_shares(left, is_text=self._lexicon.is_text)
         right = with_shares(_without_asides(right, asides))
         start = prose_end(left) if is_prose else outcome_start(left)
         if [token.text for token in left[start : start + 1]] == ["in total"]:
@@ -185,7 +184,7 @@ class StatementReader:
         opening, before = take_opening(_trimmed(_without_asides(left[:start], asides)))
         end = outcome_end(right, opens_sentence=not before)
         outcome, after = left[start:] + right[:end], _trimmed(right[end:])
-        if length := self._order_not_to(before):
+        if length := _order_not_to(before):
             outcome, before = before[:length] + outcome, before[length:]
         if not any(t.kind in (*GROUNDED, "GRADE") and not t.partial for t in before):
             outcome += (moved := self._main_verb_words(after, is_hedged=bool(opening)))
@@ -205,7 +204,8 @@ class StatementReader:
             one.text == "only" and two.kind == "IF" for one, two in pairwise(right)
         )
         # After a test, `everyone else` is a group with a test of its own.
-        limit = self._first_test([*before, *after])
+        tests = (t.start for t in (*before, *after) if t.kind in GROUNDED and not t.partial)
+        limit = min(tests, default=math.inf)
         rest = [t for t in (*before, *outcome, *after) if t.kind == "OTHERWISE"]
         rest = [t for t in rest if t.start < limit or t in outcome]
         otherwise = bool(rest)
@@ -250,43 +250,36 @@ class StatementReader:
             or (rules_out and token.text == "not" and at and verb[at - 1].kind == "BE")
         ]
 
-    def _order_not_to(self, before: Sequence[Token]) -> int:
-        """The length of `do not send` in `do not send vans to review`, which denies the label."""
-        denial = next(
-            (at for at, token in enumerate(before) if token.kind not in ("BE", "FILLER")), 0
-        )
-        is_denied = denial > 0 or [token.text for token in before[:1]] == ["dont"]
-        is_denied = (
-            is_denied and before[denial].kind == "NOT" and before[denial].text not in ("no", "non")
-        )
-        is_an_order = any(
-            stem(t.text) in ORDERS or t.kind == "CUE" for t in before[denial + 1 : denial + 2]
-        )
-        return denial + 2 if is_denied and is_an_order else 0
 
-    def _in_the_same_unit(self, later: Statement, earlier: Statement) -> Statement:
-        """`Under 1 year is new, and 1 to 3 is settled`: the unit goes without saying too."""
-        units = {t.amount.unit for t in (*earlier.before, *earlier.after) if t.kind == "AMOUNT"}
-        tokens = [*later.before, *later.after]
-        has_its_own = any(
-            t.kind == "COLUMN" or (t.kind == "AMOUNT" and t.amount.unit) for t in tokens
-        )
-        if len(units) != 1 or has_its_own:
-            return later
-        [unit] = units
-        before, after = (
-            [
-                replace(t, meaning=replace(t.amount, unit=unit)) if t.kind == "AMOUNT" else t
-                for t in side
-            ]
-            for side in (later.before, later.after)
-        )
-        return replace(later, before=before, after=after)
+def _order_not_to(before: Sequence[Token]) -> int:
+    """The length of `do not send` in `do not send vans to review`, which denies the label."""
+    denial = next((at for at, token in enumerate(before) if token.kind not in ("BE", "FILLER")), 0)
+    is_denied = denial > 0 or [token.text for token in before[:1]] == ["dont"]
+    is_denied = (
+        is_denied and before[denial].kind == "NOT" and before[denial].text not in ("no", "non")
+    )
+    is_an_order = any(
+        stem(t.text) in ORDERS or t.kind == "CUE" for t in before[denial + 1 : denial + 2]
+    )
+    return denial + 2 if is_denied and is_an_order else 0
 
-    def _first_test(self, tokens: Sequence[Token]) -> float:
-        """Where in the sentence it starts."""
-        tests = (token.start for token in tokens if token.kind in GROUNDED and not token.partial)
-        return min(tests, default=math.inf)
+
+def _in_the_same_unit(later: Statement, earlier: Statement) -> Statement:
+    """`Under 1 year is new, and 1 to 3 is settled`: the unit goes without saying too."""
+    units = {t.amount.unit for t in (*earlier.before, *earlier.after) if t.kind == "AMOUNT"}
+    tokens = [*later.before, *later.after]
+    has_its_own = any(t.kind == "COLUMN" or (t.kind == "AMOUNT" and t.amount.unit) for t in tokens)
+    if len(units) != 1 or has_its_own:
+        return later
+    [unit] = units
+    before, after = (
+        [
+            replace(t, meaning=replace(t.amount, unit=unit)) if t.kind == "AMOUNT" else t
+            for t in side
+        ]
+        for side in (later.before, later.after)
+    )
+    return replace(later, before=before, after=after)
 
 
 def _cut_between(outcomes: Sequence[Outcome], tokens: Sequence[Token]) -> Token | None:

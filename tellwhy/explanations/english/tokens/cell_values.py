@@ -144,7 +144,7 @@ class ValueIndex:
         if near := self._near(span):
             return ValueMatch(near, first, last, 0.8)
         if len(span) > 1:
-            part = self._parts.get(_inflected(self._words_of_part(span)), {})
+            part = self._parts.get(_inflected(spelt), {})
             return ValueMatch(part, first, last, 0.8) if sum(map(len, part.values())) == 1 else None
         positive = without_negation(texts[0])
         if positive and stem(positive) in self._inflected and is_negative(texts[0]):
@@ -153,9 +153,6 @@ class ValueIndex:
             is_sure = len(part) == 1 and self._stands_for(words, first, *part.values())
             return ValueMatch(part, first, last, 0.7, needs_column=not is_sure)
         return None
-
-    def _words_of_part(self, span: Sequence[Word]) -> list[str]:
-        return _spelt(span)
 
     def _stands_for(self, words: Sequence[Word], at: int, values: Sequence[str]) -> bool:
         """Whether one word of these values names them, away from their column's name."""
@@ -170,10 +167,10 @@ class ValueIndex:
         is_the_one = is_a_noun and len(values) == 1
         is_a_name = word.raw[0].isupper() and not word.raw.isupper()
         # Any word has a capital at the start of a sentence, so there it must stand as a noun.
-        written = self._as_in_cells(word, values)
+        written = word.raw.upper() if all(map(str.isupper, values)) else word.raw
         if is_a_name and all(written in re.split(r"\W+", v) for v in values) and (at or is_the_one):
             return True
-        if not self._may_name_a_value(word):
+        if is_light(word.text) or (word.text,) in VOCABULARY:
             return False
         if self._guess and is_a_name and all(word.raw in value for value in values):
             return True
@@ -188,12 +185,6 @@ class ValueIndex:
             and is_plural(word.text)
             and (at < 2 or previous in STRUCTURAL)
         )
-
-    def _as_in_cells(self, word: Word, values: Sequence[str]) -> str:
-        return word.raw.upper() if all(map(str.isupper, values)) else word.raw
-
-    def _may_name_a_value(self, word: Word) -> bool:
-        return not is_light(word.text) and (word.text,) not in VOCABULARY
 
     def _near(self, span: Sequence[Word]) -> Values:
         written = squash(word.text for word in span)

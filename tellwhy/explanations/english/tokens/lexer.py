@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.english.tokens.cell_values import ValueIndex, ValueMatch
@@ -43,7 +42,7 @@ from tellwhy.explanations.language.dates import (
 from tellwhy.explanations.language.dictionary import is_an_event, is_noun
 from tellwhy.explanations.language.function_words import STRUCTURAL, VOCABULARY, Kind, key
 from tellwhy.explanations.language.quantifiers import SPELLINGS, scale_for
-from tellwhy.explanations.language.thesaurus import ENDS, MONEY, STATES
+from tellwhy.explanations.language.thesaurus import STATES
 from tellwhy.explanations.language.units import UNITS
 from tellwhy.explanations.language.words import (
     Word,
@@ -57,9 +56,7 @@ from tellwhy.explanations.rules.conditions import Vague
 from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.table.columns import ColumnProfile
 
-if TYPE_CHECKING:
-    from tellwhy.explanations.english.tokens.patterns import Match, Rule
-
+_FEW_ROWS = 20  # so few may lack values that other rows have
 _LONGEST_PHRASE = 7
 _LONGEST_CLAUSE = 400
 _LONGEST_QUOTATION = 40
@@ -122,19 +119,21 @@ def _decimal_mark(words: Sequence[Word], at: int) -> str:
     return "," if any(re.fullmatch(r"-?\d+,\d\d?", w.text) for w in words[at : at + 3]) else "."
 
 
+def _denies_a_column(words: Sequence[Word], value: ValueMatch, names: set[tuple[int, int]]) -> bool:
+    """`no phone service` denies that column, though cells of another may say just that."""
+    is_a_denial = words[value.first].text == "no" and (value.first + 1, value.last) in names
+    return is_a_denial and not (value.first and words[value.first - 1].text in _AFTER_A_NAME)
+
+
 class Lexicon:
     """Everything that the words of one task's explanations can refer to."""
 
-    few_rows = 20  # so few may lack values that other rows have
-    money_words, journey_ends = MONEY, ENDS
-    value_index = ValueIndex
-
-    def __init__(self, task: Task, definitions: Definitions, *, is_strict: bool) -> None:
-        self.is_strict = is_strict  # where two readings fit, it asks and does not pick
+    def __init__(self, task: Task, definitions: Definitions) -> None:
+        self.is_strict = not task.guess  # where two readings fit, it asks and does not pick
         self.profile = profile = definitions.profile
         self.columns = Columns(profile.columns)
         self._own_words = OwnWords(definitions, self.columns)
-        self.has_few_rows = profile.rows < self.few_rows
+        self.has_few_rows = profile.rows < _FEW_ROWS
         self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
@@ -172,7 +171,7 @@ class Lexicon:
         listed = [column for column in profile.columns.values() if column.name not in self.prose]
         if self.is_strict:
             listed = with_shared_values(listed, has_few_rows=self.has_few_rows)
-        self._values = self.value_index(listed, self.written, guess=task.guess)
+        self._values = ValueIndex(listed, self.written, guess=task.guess)
         dated = [column for column in profile.columns.values() if column.kind == "date"]
         self._has_dates = bool(dated)
         self.dayfirst = any(column.dayfirst for column in dated)
@@ -183,26 +182,14 @@ class Lexicon:
             **{key(spelling): ("QUANTIFIER", word) for spelling, word in quantifiers.items()},
         }
 
-    def allows(self, rule: "Rule[Any]", match: "Match") -> bool:
-        """Whether a named rule may act on what it has matched."""
-        return True
-
-    @property
-    def longest_unquoted_phrase(self) -> int:
-        """In words. A table's `says wax moth` is a keyword, but of a text it is about meaning."""
-        return 1 if self.is_text else 2
-
     @cached_property
     def has_plural_values(self) -> bool:
         """Whether a column holds the likes of `Chairs`, so that `tables` could be a value too."""
         return any(
             3 * sum(is_plural(word) and is_noun(word) for word in last) > len(last)
             for name, last in self._kinds.items()
-            if not self._holds_places(name)
+            if PLACES.isdisjoint(map(stem, self.names[name].words[-1:]))
         )
-
-    def _holds_places(self, column: str) -> bool:
-        return not PLACES.isdisjoint(map(stem, self.names[column].words[-1:]))
 
     def could_hold(self, noun: str) -> bool:
         """Whether the noun could be a value of a column, though none of these rows has it.
@@ -228,7 +215,7 @@ class Lexicon:
         whole = {(c.first, c.last) for c in candidates if c.token.columns and not c.token.partial}
         for match in values:
             span = tuple(words[match.first : match.last])
-            if self._denies_a_column(words, match, whole):
+            if _denies_a_column(words, match, whole):
                 continue
             if not match.needs_column and not self._is_ordinary(span, match.values, match.first):
                 token = Token("VALUE", span, values=match.values)
@@ -256,13 +243,6 @@ class Lexicon:
                 tokens.append(Token("NOT", token.words, PREFIX))
             last = chosen.first
         return tokens[::-1]
-
-    def _denies_a_column(
-        self, words: Sequence[Word], value: ValueMatch, names: set[tuple[int, int]]
-    ) -> bool:
-        """`no phone service` denies that column, though cells of another may say just that."""
-        is_a_denial = words[value.first].text == "no" and (value.first + 1, value.last) in names
-        return is_a_denial and not (value.first and words[value.first - 1].text in _AFTER_A_NAME)
 
     def _from_the_glossary(
         self, words: Sequence[Word], others: list[_Candidate]

@@ -200,7 +200,7 @@ class TokenText:
                 if start >= 0
             }
             match = Match(self._lexicon, self.tokens, places)
-            if self._lexicon.allows(rule, match) and (result := rule.action(match)) is not None:
+            if (result := rule.action(match)) is not None:
                 return match, result
             at = bisect_left(self._starts, found.start()) + 1
         return None
