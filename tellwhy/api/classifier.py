@@ -29,15 +29,30 @@ _TIE_BREAK = 1e-9
 class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier that labels by a task's explanations, or by a saved model.
 
-    `task`, `model` and `reading` are as for `tellwhy.load`. `fit` does what `Model.fit` does, and
-    then weighs each rule by how right it is on the rows that have labels. Labelled texts train a
-    model instead, as do any rows with `run`: the keys of a run file, like `{"method": "elv"}`.
+    `fit` does what `Model.fit` does, and then weighs each rule by how right it is on the rows that
+    have labels. Labelled texts train a model instead, as do any rows with `run`.
 
     `X` is a DataFrame, an Arrow table, a list of dicts or of texts, one dict, or an array whose
     columns are called x0, x1 and so on. In `y`, -1 or None marks an unlabelled row.
 
     scikit-learn's metrics need a label for every row. So a row that nothing covers, in a task with
     no default, gets the label that was commonest in `fit`. `model_.predict` gives None there.
+
+    Args:
+        task: A task file, or a dict of its keys.
+        model: As for `tellwhy.load`.
+        reading: As for `tellwhy.load`.
+        run: The keys of a run file to train with, as in {"method": "elv"}.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> X, y = [{"income": 80_000}, {"income": 20_000}], ["approve", "decline"]
+        >>> tellwhy.Classifier(task).fit(X, y).score(X, y)
+        1.0
     """
 
     def __init__(

@@ -26,11 +26,29 @@ _PROBABILITIES_AT_ONCE = 4_000_000
 
 
 class Model:
-    """Made by `tellwhy.load` or `tellwhy.train`.
+    """A model for one task. `tellwhy.load` and `tellwhy.train` make one.
 
-    Rows may be a list of dicts or of texts, one dict, a pandas DataFrame, an Arrow table, a Ray
-    dataset or a path. pandas comes back as pandas with its index, and a Ray dataset as a Ray
-    dataset of the input's columns and all result columns.
+    Every method takes `rows` as a list of dicts or of texts, one dict, a pandas or polars frame, an
+    Arrow table, a Ray dataset or a path. pandas comes back as pandas with its index, and a Ray
+    dataset as a Ray dataset of the input's columns and all result columns.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> rows = [{"income": 80_000}, {"income": 20_000}]
+        >>> model = tellwhy.load(task=task).fit(rows)
+        >>> model.predict(rows)
+        ['approve', 'decline']
+        >>> model.predict_proba(rows).shape
+        (2, 2)
+        >>> model.explain(rows)[0]["explanation"]
+        'Approve if income is above 50,000. (income: 80000)'
+        >>> model.save("fitted")
+        >>> tellwhy.load("fitted").classes_
+        ['approve', 'decline']
     """
 
     def __init__(self, opened: OpenModel) -> None:
@@ -145,27 +163,97 @@ def load(
     reading: str | None = None,
     strict: bool = False,
 ) -> Model:
-    """A saved model's folder, or an NLI model to use untrained (by default, a small one).
+    """Opens a saved model, or a task with no training.
 
-    `task` is a task file or a dict of its keys. `reading` is "exact" or "neural", and overrides
-    how a QuExEnt model reads explanations. With `strict`, an unread explanation is an error.
+    Args:
+        model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
+        task: A task file, or a dict of its keys. A saved model may have its own.
+        reading: "exact" or "neural". It overrides how a model for tables reads explanations.
+        strict: Whether an unread explanation is an error.
+
+    Returns:
+        The model. If it is not fitted, each call fits it on the rows of that call.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> tellwhy.load(task=task).classes_
+        ['approve', 'decline']
     """
     return Model(open_model(model, task, reading, strict=strict))
 
 
 def predict(rows: Any, task: TaskLike | None = None, model: str | Path | None = None) -> Any:
-    """Short for `load(model, task).predict(rows)`."""
+    """Labels rows. It is short for `load(model, task).predict(rows)`.
+
+    Args:
+        rows: Any that `Model` takes.
+        task: A task file, or a dict of its keys. A saved model may have its own.
+        model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
+
+    Returns:
+        Each row's label, or None where there is no evidence and no default.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> tellwhy.predict([{"income": 80_000}, {"income": 20_000}], task)
+        ['approve', 'decline']
+    """
     return load(model, task).predict(rows)
 
 
 def evaluate(
     rows: Any, task: TaskLike | None = None, model: str | Path | None = None
 ) -> dict[str, Any]:
-    """Short for `load(model, task).evaluate(rows)`."""
+    """Scores a model. It is short for `load(model, task).evaluate(rows)`.
+
+    Args:
+        rows: Any that `Model` takes, with their true labels.
+        task: A task file, or a dict of its keys. A saved model may have its own.
+        model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
+
+    Returns:
+        What `tellwhy evaluate --json` prints.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> rows = [{"income": 80_000, "label": "approve"}, {"income": 20_000, "label": "approve"}]
+        >>> tellwhy.evaluate(rows, task)["accuracy"]
+        0.5
+    """
     return load(model, task).evaluate(rows)
 
 
 def check(rows: Any, task: TaskLike) -> dict[str, Any]:
-    """What `tellwhy check --json` prints: how each explanation was read, and how it fares."""
+    """Tells how each explanation was read, and how it fares on the rows.
+
+    Args:
+        rows: Any that `Model` takes. Those that have labels give each rule an accuracy.
+        task: A task file, or a dict of its keys.
+
+    Returns:
+        What `tellwhy check --json` prints.
+
+    Example:
+        >>> import tellwhy
+        >>> task = {
+        ...     "labels": ["approve", "decline"],
+        ...     "explanations": ["Approve if income is above 50,000."],
+        ... }
+        >>> [rule] = tellwhy.check([{"income": 80_000}, {"income": 20_000}], task)["explanations"]
+        >>> rule["when"], rule["coverage"]
+        ('income > 50000', 0.5)
+    """
     opened = open_model(None, task, None)
     return checking.check(opened, as_source(rows, opened.task.text_column)).to_json()

@@ -19,8 +19,19 @@ from tellwhy.errors import TellwhyError
 def deployment(args: Mapping[str, Any]) -> Any:
     """A Ray Serve application, for `serve.run` or as the import path `tellwhy:deployment`.
 
-    `args` has `model` or `task`, and any of `replicas`, `cpus`, `gpus`, `max_bytes`, `max_rows`
-    and `max_queue`. The replicas need TELLWHY_TOKEN in their environment.
+    The replicas need TELLWHY_TOKEN in their environment.
+
+    Args:
+        args: `model` or `task`, and any of `replicas`, `cpus`, `gpus`, `max_bytes`, `max_rows`
+            and `max_queue`.
+
+    Returns:
+        The application. Nothing is loaded until it runs.
+
+    Example:
+        >>> import tellwhy
+        >>> type(tellwhy.deployment({"task": "examples/loans.yaml", "replicas": 2})).__name__
+        'Application'
     """
     given = {**args} | {key: _from_anywhere(args.get(key)) for key in ("model", "task")}
     settings = validate(Deployment, given, "the deployment's args")

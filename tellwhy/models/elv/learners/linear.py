@@ -55,7 +55,10 @@ class LinearLearner(Learner):
 
     @classmethod
     def for_rows(cls, rows: pa.Table, space: LabelSpace, words: bool, penalty: float) -> Self:
-        """Makes an untrained model with these rows' terms, or without `words` with none."""
+        """Makes an untrained model with these rows' terms, or without `words` with none.
+
+        scikit-learn's vectoriser takes Python strings row by row, and is saved only as a pickle.
+        """
         terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
         kept = kept[counts[kept] >= _LEAST_ROWS]
