@@ -1,4 +1,4 @@
-# docker build -f cluster/Dockerfile -t tellwhy:0.3.0 .
+# docker build -f cluster/Dockerfile -t tellwhy:0.4.0 .
 # PyPI's torch and faiss-gpu bring their own CUDA libraries, so the host needs only
 # NVIDIA's driver, 580 or later.
 FROM python:3.11-slim-bookworm

@@ -11,7 +11,7 @@ provider: {type: aws, region: us-west-2, cache_stopped_nodes: false}
 auth: {ssh_user: ubuntu}
 
 docker:
-  image: 000000000000.dkr.ecr.us-west-2.amazonaws.com/tellwhy:0.3.0
+  image: 000000000000.dkr.ecr.us-west-2.amazonaws.com/tellwhy:0.4.0
   container_name: tellwhy
   run_options: ["--ulimit nofile=65536:65536"]
   worker_run_options: ["--gpus all"]  # Ray passes only --runtime=nvidia, which shows no card

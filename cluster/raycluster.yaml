@@ -16,7 +16,7 @@ spec:
       spec:
         containers:
           - name: head
-            image: &image registry.example.com/tellwhy:0.3.0
+            image: &image registry.example.com/tellwhy:0.4.0
             envFrom: &storage [{secretRef: {name: tellwhy-storage, optional: true}}]
             resources:
               limits: {cpu: "4", memory: 32Gi}

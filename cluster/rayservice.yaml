@@ -27,7 +27,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: &image registry.example.com/tellwhy:0.3.0
+              image: &image registry.example.com/tellwhy:0.4.0
               envFrom: &secrets
                 - secretRef: {name: tellwhy-token}
                 - secretRef: {name: tellwhy-storage, optional: true}
