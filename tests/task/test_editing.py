@@ -47,6 +47,7 @@ LAYOUTS = [
     "labels:\n  - a: Ay.\n  - b  # bare\n  - [3, Three.]\n  - c:\n",
     "labels:\n  a:  # why\n    Ay.\n  b: Bee.",
     "labels: {a: Ay., b: , c}\n",
+    "labels: {a:, b:}\n",
     "{labels: [a, b]}",
     '{"labels": {"a": null, "b": "Bee."}, "explanations": ["One.", "Two."]}',
 ]
@@ -91,8 +92,8 @@ def test_every_edit_of_every_layout_says_what_was_meant_and_keeps_the_comments(t
 
 
 def test_only_the_lines_of_the_change_differ():
-    assert replace_explanation(POLICY, 0, "New.") == POLICY.replace(
-        "Rows with a over 1 are yes.", "New."
+    assert replace_explanation(POLICY, 0, "New 😀.") == POLICY.replace(
+        "Rows with a over 1 are yes.", "New 😀."
     )
     assert add_explanation(POLICY, "New.") == POLICY.replace("one.\n", "one.\n    - New.\n")
     assert add_explanation(POLICY, "New.", 1) == POLICY.replace("keep\n", "keep\n    - New.\n")

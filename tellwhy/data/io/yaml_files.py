@@ -29,7 +29,10 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps `yes`, `no`, `007`, `1:30` and dates as the text that they are in a data file."""
+    """Keeps `yes`, `no`, `007`, `1:30` and dates as the text that they are in a data file.
+
+    It is PyYAML's, as ruamel.yaml takes `{a:, b:}` for the labels `a:` and `b:`.
+    """
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
@@ -60,6 +63,11 @@ for _tag, _pattern in {
         _kind.add_implicit_resolver(
             f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None
         )
+
+
+def parse_nodes(text: str) -> Any:
+    """The tree of a text that `parse_yaml` accepts. Each node knows where it stands."""
+    return yaml.compose(text, _Loader)
 
 
 def parse_yaml(text: str, origin: str) -> Any:
@@ -123,21 +131,23 @@ def lines_under(path: Path, key: str) -> Lines:
                     yield own, first.start_mark.line + 1
                     yield from within(value, own)
 
-    return dict(within(_Loader(read_text(path)).get_single_node(), ()))
+    return dict(within(parse_nodes(read_text(path)), ()))
+
+
+def as_yaml(content: Any, **style: Any) -> str:
+    """A list or a mapping, in its own order and with no line wrapped."""
+    return yaml.dump(
+        content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=MAX_BYTES, **style
+    )
 
 
 def write_mapping(content: dict[str, Any], path: Path) -> None:
-    text = yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
-    path.write_text(text, encoding="utf-8")
+    path.write_text(as_yaml(content), encoding="utf-8")
 
 
 def one_line(content: Any) -> str:
     """A value as YAML on one line. A mapping of one key needs no braces around it."""
-    text: str = yaml.dump(
-        content, Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True,
-        width=MAX_BYTES,
-    )  # fmt: skip
-    text = text.strip()
+    text = as_yaml(content, default_flow_style=True).strip()
     return text[1:-1] if isinstance(content, dict) and len(content) == 1 else text
 
 

@@ -1,10 +1,9 @@
 """Changes to a task file's text that leave its comments and all its other lines as they are.
 
-Loading and dumping would indent and wrap the whole file anew. So ruamel.yaml only finds where a
-value stands and writes the new one, which is spliced into the text.
+A new value is spliced into the text, as even ruamel.yaml's round trip indents and wraps the file
+anew, and drops the comments around an item that is removed.
 """
 
-import io
 import json
 import re
 import textwrap
@@ -13,11 +12,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
+from yaml import MappingNode, ScalarNode, SequenceNode
 
 from tellwhy.data.io.decoding import read_text
-from tellwhy.data.io.yaml_files import parse_yaml, validate
+from tellwhy.data.io.yaml_files import as_yaml, parse_nodes, parse_yaml, validate
 from tellwhy.data.task.definition import Explanation, Label, Task, load_task
 from tellwhy.errors import TellwhyError, suggest
 
@@ -62,7 +60,8 @@ def set_description(text: str, label: Label, description: str) -> str:
     else:
         key, value = item if isinstance(item, tuple) else (item, item)
         written = _in_flow(wanted) if holder.flow_style else _in_block([wanted]).removeprefix("- ")
-        edited = _with_value(text, key, value, f": {written}".removesuffix(" -"))
+        is_bare = not wanted and not holder.flow_style
+        edited = _with_value(text, key, value, ":" if is_bare else f": {written}")
     labels = task.labels | {task.classes[position]: wanted}
     return _checked(edited, task, labels=labels)
 
@@ -127,7 +126,7 @@ def remove_explanation(text: str, position: int) -> str:
 
 def _with_list(text: str, explanations: list[Explanation]) -> str:
     """The text with these explanations in place of a path, an empty list or no key at all."""
-    root, content = _root(text), [_content(explanation) for explanation in explanations]
+    root, content = parse_nodes(text), [_content(explanation) for explanation in explanations]
     if all(key.value != "explanations" for key, _ in root.value):
         if root.flow_style:
             end = _end(text, root.value[-1][1])
@@ -174,11 +173,10 @@ def _content(explanation: Explanation) -> Any:
 
 def _in_block(items: list[Any], style: str | None = None) -> str:
     """The items, each after a dash. A sentence is put in the quotes that `style` names."""
-    yaml, stream = YAML(), io.StringIO()
-    yaml.width = 1_000_000
-    yaml.default_style = style if isinstance(items[0], str) else None  # type: ignore[assignment]
-    yaml.dump(items, stream)
-    return stream.getvalue().rstrip()
+    style = style if isinstance(items[0], str) else None
+    if style == '"':  # in which PyYAML writes an emoji as its number
+        return f"- {_in_flow(items[0])}"
+    return as_yaml(items, default_style=style).rstrip()
 
 
 def _in_flow(content: Any) -> str:
@@ -186,12 +184,8 @@ def _in_flow(content: Any) -> str:
     return json.dumps(content, ensure_ascii=False)
 
 
-def _root(text: str) -> Node:
-    return YAML(typ="safe", pure=True).compose(text)
-
-
 def _entry(text: str, name: str) -> tuple[Node, Node]:
-    for key, value in _root(text).value:
+    for key, value in parse_nodes(text).value:
         if key.value == name:
             return key, value
     raise TellwhyError(f"The task takes its {name} from a YAML alias. Write them out.")
