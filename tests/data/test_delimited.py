@@ -127,10 +127,21 @@ def test_punctuation_in_cells_is_not_taken_for_the_separator(save, content, name
 STRAY_QUOTES = 'id,note,amount\n1,"Big one,5000\n2,fine,5\n3,size 12",7\n4,ok,9000\n'
 
 
-def test_stray_quotes_around_tab_separated_rows_are_text(save, caplog):
-    rows = rows_of(save("rows.tsv", STRAY_QUOTES.replace(",", "\t")))
-    assert [row["note"] for row in rows] == ['"Big one', "fine", 'size 12"', "ok"]
-    assert "rows.tsv, line 2: a quote runs over 3 lines" in caplog.text
+def test_stray_quotes_around_tab_separated_rows_are_named(save, tmp_path):
+    path = save("rows.tsv", STRAY_QUOTES.replace(",", "\t"))
+    with pytest.raises(TellwhyError, match=r"rows\.tsv, line 2: a quote is not closed"):
+        rows_of(path)
+    assert [row["id"] for row in rows_of(path, rejects=tmp_path / "aside")] == ["4"]
+    assert json.loads((tmp_path / "aside").read_text())["text"].count("\n") == 2
+
+
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize("ending", ["", " \n"], ids=["Arrow", "Python"])
+def test_a_quote_inside_a_bare_cell_is_text(save, caplog, separator, ending):
+    content = 'id,note\n1,a 5" screen\n2,the "best" one\n3,size 12"\n' + ending
+    rows = rows_of(save("rows.csv", content.replace(",", separator)))
+    assert [row["note"] for row in rows] == ['a 5" screen', 'the "best" one', 'size 12"']
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("separator", ",;|")
@@ -293,6 +304,7 @@ def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):
         ("a,b\n1,2\nx\n", "line 3: the row has 1 cell"),
         ("a,b,c\nw,x,y,z\nw,x,y,z\n", "line 2: the row has 4 cell"),
         ('a,b\n1,2\n"open,3\n4,5\n', "line 3: a quote is not closed"),
+        ('a,b\n1,2\n3,"Jaws" is long\n', "line 3: a quote is not closed"),
         ("a,a\n1,2\n", "2 columns named 'a'"),
         ("5.1,3.5\n4.9,3.0\n", "line 1 holds numbers .* --header-line"),
         ("```csv\na,b\n1,2\n```\n", "code fence"),

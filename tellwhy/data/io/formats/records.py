@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,9 +21,13 @@ from tellwhy.data.io.formats.text import Lines, split_lines
 from tellwhy.data.io.rejects import BrokenRow
 
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
-_SWALLOWED = "%s, line %d: a quote runs over %d lines that look like whole rows. They are read as "
-_AS_ROWS = _SWALLOWED + "rows, and the quotes as text."
-_AS_ONE_ROW = _SWALLOWED + 'one row. If that is wrong, quote the cell and write its own " as "".'
+_STRAY_QUOTE = "a quote is not closed in its cell", 'Quote the whole cell, write its own " as ""'
+_SWALLOWED = (
+    "%s, line %d: a quote runs over %d lines that look like whole rows. They are read as one row. "
+    'If that is wrong, quote the cell and write its own " as "".'
+)
+
+_Row = list[str] | tuple[str, str]  # its cells, or else the problem and its mend
 
 
 @dataclass(frozen=True)
@@ -86,26 +90,44 @@ class Dialect:
         return self.separator in ",;" and not self.padded
 
     def _parse_with_python(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
+        pending = split_lines(lines.text)[::-1]
+        number, end = lines.first, lines.first + len(pending)
         rows: list[list[str]] = []
-        for line, cells, raw in self._records(lines):
+        raw: list[str] = []  # the lines of one record, as written
+
+        def feed() -> Iterator[str]:
+            while line := pending.pop() if pending else next(lines.following, ""):
+                raw.append(line)
+                yield line
+
+        csv.field_size_limit(limits.MAX_CELL_LENGTH)
+        read = partial(csv.reader, delimiter=self.separator, skipinitialspace=self.padded)
+        reader = read(feed(), strict=True)
+        while number < end:
+            raw.clear()
+            try:
+                row = self._fit(next(reader))
+            except csv.Error as error:
+                # An open quote swallows the rows below it: only its own line is broken.
+                pending += reversed(raw[1:])
+                del raw[1:]
+                row, reader = self._unquoted(raw[0]) or _explain(error), read(feed(), strict=True)
             if len(raw) > 1 and self._look_like_rows(raw):
-                # Programs that write tabs seldom quote, so there the rows are the likelier.
-                apart = [self._split_unquoted(each) for each in raw if each.strip()]
-                are_rows = self.separator == "\t" and all(apart)
-                swallowed.append((_AS_ROWS if are_rows else _AS_ONE_ROW, line, len(raw)))
-                if are_rows:
-                    rows += filter(None, apart)
-                    continue
-            row = _explain(cells) if isinstance(cells, csv.Error) else self._fit(cells)
+                if self.separator == "\t":
+                    row = _STRAY_QUOTE
+                else:  # a letter with a comma at the end of each line looks the same
+                    swallowed.append((_SWALLOWED, number, len(raw)))
             if isinstance(row, list):
                 rows.append(row)
             else:
-                lines.broken.append(BrokenRow.of(line, row, "".join(raw)))
+                lines.broken.append(BrokenRow.of(number, row, "".join(raw)))
+            number += len(raw)
+        lines.overrun = number - end
         columns = list(zip(*rows, strict=True)) or [()] * len(self.names)
         return pa.table(columns, schema=self._schema)
 
-    def _fit(self, cells: list[str]) -> list[str] | tuple[str, str]:
-        """The cells at the header's width, if that loses nothing; else the problem and its mend."""
+    def _fit(self, cells: list[str]) -> _Row:
+        """The cells at the header's width, if that loses nothing."""
         width = len(self.names)
         if len(cells) == width:
             return cells
@@ -118,47 +140,17 @@ class Dialect:
             "check --separator and --header-line",
         )
 
-    def _records(self, lines: Lines) -> Iterator[tuple[int, list[str] | csv.Error, list[str]]]:
-        """Each record's first line, its cells or what stopped them, and its lines as written."""
-        pending = split_lines(lines.text)[::-1]
-        number, end = lines.first, lines.first + len(pending)
-        raw: list[str] = []
-
-        def feed() -> Iterator[str]:
-            while line := pending.pop() if pending else next(lines.following, ""):
-                raw.append(line)
-                yield line
-
-        csv.field_size_limit(limits.MAX_CELL_LENGTH)
-        while number < end:
-            reader = csv.reader(
-                feed(), delimiter=self.separator, skipinitialspace=self.padded, strict=True
-            )
-            try:
-                while number < end:
-                    yield number, next(reader), raw
-                    number += len(raw)
-                    raw.clear()
-            except csv.Error as error:
-                # An open quote swallows the rows below it: only its own line is broken.
-                pending += reversed(raw[1:])
-                yield number, self._split_unquoted(raw[0]) or error, raw[:1]
-                number += 1
-                raw.clear()
-        lines.overrun = number - end
-
     def _look_like_rows(self, lines: list[str]) -> bool:
         """Whether most lines of one record would be rows of their own without its quotes."""
         mark = re.escape(self.separator) + "(?! )" * self._is_punctuation
         widths = [len(re.findall(mark, line)) + 1 for line in lines if line.strip()]
         return widths.count(len(self.names)) > max(1, len(widths) / 2)
 
-    def _split_unquoted(self, line: str) -> list[str] | None:
-        """The cells of a line whose quotes are part of its text, as in `"Jaws" is long`."""
+    def _unquoted(self, line: str) -> list[str] | None:
+        """Tabbed files and single columns seldom quote, so there `"Jaws" is long` is a cell."""
         cells = line.rstrip("\r\n").split(self.separator)
-        paired = all(cell.count('"') % 2 == 0 for cell in cells)
         fits = len(cells) == len(self.names) and len(line) <= limits.MAX_CELL_LENGTH
-        if not fits or not (paired or self.separator in ("\t", NO_SEPARATOR)):
+        if not fits or self.separator not in ("\t", NO_SEPARATOR):
             return None
         return [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in cells]
 
@@ -170,4 +162,4 @@ def is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _explain(error: csv.Error) -> tuple[str, str]:
     if "field limit" in str(error):
         return limits.long_cell_problem()[0], "Shorten it or close its quote"
-    return "a quote is not closed", 'Close it, write a quote inside a cell as ""'
+    return _STRAY_QUOTE
