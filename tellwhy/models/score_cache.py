@@ -1,4 +1,7 @@
-"""A frozen model's outputs kept on disk, so that runs on the same rows compute them once."""
+"""A frozen model's outputs kept on disk, so that runs on the same rows compute them once.
+
+diskcache takes three times as long to fill, and unpickles what it finds in its folder.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""A process that runs slow functions for the page, and stays alive to keep its imports."""
+"""A process that runs slow functions for the page, and stays alive to keep its imports.
+
+loky and pebble stop a worker without unwinding it, so a training could not shut down its Ray.
+"""
 
 import logging
 import multiprocessing

@@ -22,7 +22,8 @@ def find_encoding(stream: BinaryIO) -> tuple[str, str | None]:
     """Its name and, if it is a guess, a clause with a word by which the user can check it."""
     import chardet
 
-    chunks = iter(partial(stream.read, _CHUNK), b"")  # the first accent may come on the last line
+    # chardet looks only at the start of what it is given, and the first accent may come last.
+    chunks = iter(partial(stream.read, _CHUNK), b"")
     sample = next((each for each in chunks if not each.isascii() or b"\0" in each), b"")
     sample += stream.read(_CHUNK)
     found = chardet.detect(

@@ -1,4 +1,7 @@
-"""Arrow tables as CSV or JSON Lines, a column at a time so that a million rows take seconds."""
+"""Arrow tables as CSV or JSON Lines, a column at a time so that a million rows take seconds.
+
+DuckDB's COPY writes a list as `[card, pin]` and NaN into JSON, and renames `label` beside `Label`.
+"""
 
 import json
 import math

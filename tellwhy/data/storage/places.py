@@ -1,4 +1,8 @@
-"""A file or folder, on a disk or in S3-style storage, with the few operations that both have."""
+"""A file or folder, on a disk or in S3-style storage, with the few operations that both have.
+
+It rests on Arrow's filesystems, as Ray does. universal_pathlib would take a URI's options and
+credentials for a part of its path.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,7 @@
-"""JSON Lines, and JSON documents that hold a list of rows."""
+"""JSON Lines, and JSON documents that hold a list of rows.
+
+DuckDB's read_json turns the text `01-02-2024` into a date, and rounds long ids among decimals.
+"""
 
 import json
 import re
