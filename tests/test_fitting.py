@@ -166,7 +166,7 @@ def test_a_saved_model_is_json_and_keeps_no_cell_of_other_columns(tmp_path):
     tellwhy.load(task=TASK).fit(rows).save(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["README.md", "tellwhy.json"]
     text = (tmp_path / "tellwhy.json").read_text()
-    assert json.loads(text)["format"] == 4 and "example.com" not in text
+    assert json.loads(text)["format"] == 5 and "example.com" not in text
     (tmp_path / "tellwhy.json").write_text(text.replace('"Gap"', '"Popen"'))
     with pytest.raises(TellwhyError, match="damaged"):
         tellwhy.load(tmp_path)

@@ -55,6 +55,8 @@ def test_a_stored_model_explains_as_it_did_but_for_keyword_rules_that_do_not_hol
         if row.get("explanation") and row["explanation"].startswith("Like "):
             row["explanation"] = row["explanation"].partition(" Messages that mention")[0]
     now = tellwhy.load(model).explain(model.with_name(ROWS[model]))
+    for row in then if model.name in ("linear", "tags") else ():
+        del row["retrieved"]  # their neighbours tie, and processors break ties differently
     assert_alike(then, now[: len(then)], model)
 
 

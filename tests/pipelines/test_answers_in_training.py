@@ -162,9 +162,7 @@ def test_thorough_fine_tunes_on_the_linear_models_labels(project, word_encoder):
     model, metrics = project.train(recipe="thorough", predictor=predictor), project.metrics()
     assert metrics["kept_round"] == 3 and tickets.accuracy(model, UNSEEN) > 0.95
     assert (project.folder / "model/predictor/model.safetensors").exists()
-    weights = json.loads((project.folder / "model/tellwhy.json").read_text())["calibration"][
-        "weights"
-    ]
+    weights = json.loads((project.folder / "model/tellwhy.json").read_text())["combiner"]["weights"]
     assert weights["encoder"] == weights["linear model"] == 0.5
 
 

@@ -116,7 +116,7 @@ def test_the_e_step_moves_the_generator_towards_explanations_that_predict_the_la
     }
     taught = []
 
-    def only_drawn(self, most, name=""):
+    def only_drawn(self, rows):
         return []
 
     def recording(self, name, table, drawing=em.Em.from_posterior):
@@ -125,7 +125,7 @@ def test_the_e_step_moves_the_generator_towards_explanations_that_predict_the_la
         taught.extend(drawn)
         return drawn
 
-    monkeypatch.setattr(em.Em, "_known_explanations", only_drawn)
+    monkeypatch.setattr(em.Em, "_as_explained", only_drawn)
     monkeypatch.setattr(em.Em, "from_posterior", recording)
     generator = tellwhy.train(run, tmp_path / "model", changes)._opened.model.trained.elv.generator
 
