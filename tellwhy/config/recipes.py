@@ -1,6 +1,6 @@
 """Recipes: named sets of defaults for ELV and ELV-EST. A key that the run sets always wins."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -100,9 +100,3 @@ def left_open(settings: Defaults, given: Defaults) -> dict[str, Any]:
         elif key not in given:
             found[key] = value
     return {key: value for key, value in found.items() if value != {}}
-
-
-def dotted_keys(settings: Defaults, prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        is_nested = isinstance(value, Mapping)
-        yield from dotted_keys(value, f"{prefix}{key}.") if is_nested else [f"{prefix}{key}"]

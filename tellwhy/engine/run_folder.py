@@ -32,7 +32,6 @@ class RunFolder:
     identity: dict[str, Any]  # every setting and data digest that the weights depend on
     shared: Place | None = None  # where the trials of a search keep the work that they share
     defaults: dict[str, Any] = field(default_factory=dict)  # what was chosen for its open settings
-    open_keys: frozenset[str] = frozenset()  # the dotted keys that the user did not set
 
     @property
     def path(self) -> Place:
@@ -83,6 +82,8 @@ class RunFolder:
         ):
             return  # it holds nothing to keep
         if changed := self._differences(stored):
+            if self.is_of_earlier_release:
+                mend = f"An earlier release made it, which may have had other defaults. {mend}"
             raise TellwhyError(
                 f"{self.model} holds another run, which differs in: {', '.join(changed[:5])}. "
                 + mend
@@ -137,10 +138,7 @@ class RunFolder:
         (self.model / _RECORD).write_json(record._asdict())
 
     def _differences(self, stored: _Record) -> list[str]:
-        """An earlier release had defaults of its own, so only what the user set is compared."""
-        passed_over = self.open_keys if stored.format < RUN_FORMAT else ()
-        keys = _differences(stored.identity, json.loads(json.dumps(self.identity)))
-        return [key for key in keys if key not in passed_over]
+        return list(_differences(stored.identity, json.loads(json.dumps(self.identity))))
 
     @contextmanager
     def step(self, name: str, depends_on: object) -> Iterator[Place]:

@@ -73,7 +73,9 @@ def open_saved(folder: Place, reading: str | None = None) -> Saved:
         require_files(folder, manifest.get("files", []))
         return _OPENERS[manifest["method"]](folder, manifest, reading)
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
-        raise TellwhyError(f"{folder / MANIFEST} is damaged. Restore it, or train again.") from None
+        raise TellwhyError(
+            f"{folder / MANIFEST} is damaged. Restore it, or train into a new folder."
+        ) from None
 
 
 def _rules(folder: Place, manifest: Manifest, reading: str | None) -> Saved:

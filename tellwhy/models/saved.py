@@ -76,6 +76,13 @@ def _holds_only_a_model(folder: Place) -> bool:
     return _visible_files(folder) <= own
 
 
+def copy_model(source: Place, to: Place) -> None:
+    """Hidden files stay behind: `to` is among them when a model is saved over itself."""
+    read_manifest(source)  # it may have been removed since it was opened
+    for name in sorted(_visible_files(source), key=lambda name: name == MANIFEST):
+        (source / name).copy_file(to / name)
+
+
 def copied_or_named(name: str, to: Place) -> str | None:
     """A model that has a folder is copied, and one from the Hub is only named."""
     if not is_folder(name):
@@ -104,7 +111,7 @@ def read_manifest(folder: Place) -> dict[str, Any]:
         manifest: dict[str, Any] = path.read_json()
         is_later = manifest["format"] > MODEL_FORMAT
     except (OSError, ValueError, KeyError, TypeError):
-        raise TellwhyError(f"{path} is damaged. Restore it, or train again.") from None
+        raise TellwhyError(f"{path} is damaged. Restore it, or train into a new folder.") from None
     if is_later:
         raise TellwhyError(
             f"{folder} has model format {manifest['format']}, and this tellwhy reads up to "
@@ -122,7 +129,7 @@ def require_files(folder: Place, names: list[str]) -> None:
     if missing := [name for name in names if name not in present and not (folder / name).exists()]:
         raise TellwhyError(
             f"{folder} is damaged: it lacks {', '.join(missing[:5])}. "
-            "Copy the whole folder again, or train again."
+            "Copy the whole folder again, or train into a new one."
         )
 
 

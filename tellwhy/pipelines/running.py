@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from tellwhy.config.common import Run
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.config.recipes import dotted_keys, left_open, with_defaults
+from tellwhy.config.recipes import left_open, with_defaults
 from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.launch import workers_for
@@ -76,8 +76,8 @@ def run_job(job: Job, given: Run, output: str | Path) -> None:
         _train(job, folder)
     elif folder.is_of_earlier_release:
         logger.info(
-            "%s already holds this run, which an earlier release finished with its own defaults. "
-            "To train with today's, choose another folder.",
+            "%s already holds this run, which an earlier release finished. "
+            "To train it with this one, choose another folder.",
             output,
         )
     else:
@@ -88,8 +88,7 @@ def folder_for(job: Job, given: Run, place: Place) -> RunFolder:
     """`given` is the run as the user stated it."""
     stated = given.model_dump(mode="json", exclude_unset=True)
     chosen = left_open(job.run.model_dump(mode="json", exclude_unset=True), stated)
-    open_keys = frozenset(dotted_keys(left_open(job.run.model_dump(), stated)))
-    return RunFolder(place, identity_of(job), defaults=chosen, open_keys=open_keys)
+    return RunFolder(place, identity_of(job), defaults=chosen)
 
 
 def _train(job: Job, folder: RunFolder) -> None:

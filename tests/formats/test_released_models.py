@@ -7,7 +7,7 @@ import typer
 
 import tellwhy
 from tellwhy.cli import app
-from tests.formats.release import FIRST, HERE, RELEASES, SECOND, THIRD, lines_of
+from tests.formats.release import FIRST, HERE, RELEASES, SECOND, THIRD, lines_of, restore
 
 ROWS = {
     FIRST / "quexent": "loans.csv",
@@ -60,11 +60,26 @@ def test_a_stored_model_explains_as_it_did_but_for_keyword_rules_that_do_not_hol
     assert_alike(then, now[: len(then)], model)
 
 
+@pytest.mark.parametrize("name", ["rules", "fitted-text", "linear", "student"])
+def test_a_model_that_is_saved_over_itself_stays_whole(name, tmp_path):
+    folder, rows = restore(THIRD, name, tmp_path / name), THIRD / ROWS[THIRD / name]
+    before = tellwhy.load(folder).predict(rows)
+    tellwhy.load(folder).save(folder)
+    assert tellwhy.load(folder).predict(rows) == before
+
+
 def test_a_table_model_of_format_1_labels_as_it_did():
     row = {"income": 90_000, "debt ratio": "55%", "employment": "student"}
     [result] = tellwhy.load(HERE / "1/quexent").explain([row])
     assert result["prediction"] == "decline"
     assert result["confidence"] == pytest.approx(0.736458, abs=1e-5)
+
+
+def test_a_trained_text_model_can_be_checked(tellwhy_command):
+    rows, model = THIRD / "tickets.jsonl", THIRD / "linear"
+    code, out, errors = tellwhy_command("check", rows, "--model", model, "--json")
+    assert code == 0, errors
+    assert any(rule["coverage"] for rule in json.loads(out)["explanations"])
 
 
 def test_text_models_of_format_1_open():

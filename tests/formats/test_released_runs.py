@@ -20,23 +20,20 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize(
-    ("name", "heading"), [("quexent", "Learned quantifiers"), ("elv-est", "Pseudo-labels")]
-)
-def test_a_finished_run_is_left_as_it_is_and_gives_its_report(
-    name, heading, tellwhy_command, tmp_path
-):
-    folder, report = finished(name, tmp_path / name), tmp_path / "report.html"
-    before, run = contents(folder), FIRST / f"runs/{name}.yaml"
+def test_a_finished_run_is_left_as_it_is_and_gives_its_report(tellwhy_command, tmp_path):
+    folder, report = finished("quexent", tmp_path / "model"), tmp_path / "report.html"
+    before, run = contents(folder), FIRST / "runs/quexent.yaml"
     code, _, errors = tellwhy_command("train", run, "-o", folder, "--report", report)
     assert code == 0, errors
-    assert "an earlier release finished" in errors and heading in report.read_text()
+    assert "an earlier release finished" in errors and "Learned quantifiers" in report.read_text()
     assert contents(folder) == before
 
 
-def test_a_finished_run_with_other_settings_is_refused(tmp_path):
-    with pytest.raises(tellwhy.TellwhyError, match="differs in: seed"):
-        tellwhy.train(FIRST / "runs/quexent.yaml", finished("quexent", tmp_path), seed=1)
+def test_a_finished_run_is_refused_and_kept_if_a_setting_has_gone_since(tmp_path):
+    before = contents(finished("quexent", tmp_path))
+    with pytest.raises(tellwhy.TellwhyError, match=r"differs in: reading.*earlier release"):
+        tellwhy.train(FIRST / "runs/quexent.yaml", tmp_path, reading="exact")
+    assert contents(tmp_path) == before
 
 
 def test_an_unfinished_run_starts_afresh_and_says_so(tmp_path, caplog):

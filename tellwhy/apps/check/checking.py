@@ -211,8 +211,10 @@ def _tallies(model: RuleModel, source: Source) -> tuple[Tally, Tally]:
 
 
 def _as_written(opened: OpenModel, source: Source) -> Model:
-    """Of a trained model only the NLI encoder is used: readings and strengths are the task's."""
+    """Of a QuExEnt model only the NLI encoder is used: readings and strengths are the task's."""
     fitter, task = opened.fitter, opened.task
+    if isinstance(opened.model, TextModel) and opened.model.evidence:
+        return opened.model
     if fitter is None or (isinstance(fitter, QuexentWeights) and not fitter.form.entails):
         raise TellwhyError("This model does not read a task's explanations. Leave out --model.")
     if isinstance(fitter, QuexentWeights) and task.explanations:

@@ -16,7 +16,7 @@ from tellwhy.models.rules.model import RuleModel
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import applying
 from tellwhy.models.text.evidence.source import SIMILARITY
-from tellwhy.models.text.model import TextModel
+from tellwhy.models.text.model import Steps, TextModel
 
 
 class RuleResults(NamedTuple):
@@ -47,7 +47,8 @@ def by_exact_rules(evidence: Evidence, table: pa.Table) -> RuleResults:
 def by_meaning(model: TextModel, evidence: Evidence, table: pa.Table) -> RuleResults:
     """A guideline holds for the texts that are more like it than like any other statement."""
     rules, batch = evidence.rules, evidence.read(table)
-    _, choices, covered = model.decide(model.by_the_task(batch), batch)
+    scored = model.score(table, batch, batch.row_warnings, Steps(None, 1))
+    _, choices, covered = model.decide(scored, batch)
     stands = batch.held.copy()
     if batch.windows:
         stands = applying(evidence, stands, batch.windows.text_vectors, batch.scores[SIMILARITY])

@@ -166,14 +166,17 @@ class Place:
     def copy_to(self, other: "Place", last: tuple[str, ...] = ()) -> None:
         """A folder's files, beside any that `other` has. Those in `last` go last, in that order."""
         for name in [*(name for name in self.sizes() if name not in last), *last]:
-            if other.is_local:
-                Path(other.path, name).parent.mkdir(parents=True, exist_ok=True)
-            fs.copy_files(
-                (self / name).path,
-                (other / name).path,
-                source_filesystem=self.filesystem,
-                destination_filesystem=other.filesystem,
-            )
+            (self / name).copy_file(other / name)
+
+    def copy_file(self, other: "Place") -> None:
+        if other.is_local:
+            Path(other.path).parent.mkdir(parents=True, exist_ok=True)
+        fs.copy_files(
+            self.path,
+            other.path,
+            source_filesystem=self.filesystem,
+            destination_filesystem=other.filesystem,
+        )
 
     @contextmanager
     def reading(self) -> Iterator[Path]:

@@ -21,6 +21,7 @@ from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu
 from tellwhy.models.model import Labelled, OnProgress
 from tellwhy.models.pickling import FieldsOnly
+from tellwhy.models.saved import copy_model
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Student(FieldsOnly):
         return cls(folder, StudentInput(load_task(manifest["task"]), *given), manifest["cpu_only"])
 
     def save(self, folder: Place) -> None:
-        self.folder.copy_to(folder)
+        copy_model(self.folder, folder)
 
     def to_manifest(self) -> dict[str, Any]:
         return {**vars(self.input), "task": self.task.to_json(), "cpu_only": self.cpu_only}

@@ -15,7 +15,7 @@ from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.arrays import Integers
 from tellwhy.models.model import Labelled, OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.saved import copied_or_named, write_manifest
+from tellwhy.models.saved import copied_or_named, copy_model, write_manifest
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
 from tellwhy.models.text.evidence.evidence import Evidence
@@ -98,7 +98,7 @@ class TextModel:
     def save(self, folder: Place, metrics: dict[str, Any] | None = None) -> None:
         """A trained model holds all of its weights. A fitted one names those from the Hub."""
         if self.folder:
-            self.folder.copy_to(folder)
+            copy_model(self.folder, folder)
             return
         evidence, trained = self.evidence, self.trained
         nli, embedder = (
@@ -138,11 +138,7 @@ class TextModel:
         reading = steps.next()
         batch = self.evidence.read(table, reading) if self.evidence else None
         row_warnings = batch.row_warnings if batch else Counter[str]()
-        if trained:
-            scored = trained.score(table, batch, row_warnings, steps)
-        else:
-            assert batch
-            scored = self.by_the_task(batch)
+        scored = self.score(table, batch, row_warnings, steps)
         probabilities, choices, covered = self.decide(scored, batch)
         reasons = {}
         if explain:
@@ -150,13 +146,17 @@ class TextModel:
             reasons = scored.explain(rows, labels, self._reasons(table, batch, rows, labels))
         return Labelled(probabilities, choices, reasons, +row_warnings)
 
-    def by_the_task(self, batch: TextBatch) -> Scored:
-        """Scores rows by the task's own sources, as round 0 does."""
+    def score(
+        self, table: pa.Table, batch: TextBatch | None, row_warnings: Counter[str], steps: Steps
+    ) -> Scored:
+        """`batch` is the rows as the evidence has read them."""
+        if self.trained:
+            return self.trained.score(table, batch, row_warnings, steps)
+        assert self.evidence and batch
 
         def explain(rows: Integers, _: Integers, reasons: list[Reason]) -> dict[str, pa.Array]:
             return {"explanation": joined(rows, list(map(str, reasons)), len(batch.texts))}
 
-        assert self.evidence
         has_text = np.array([bool(text.text) for text in batch.texts])
         return Scored(self.evidence.score(batch), has_text & self.evidence.goes_by_meaning, explain)
 
