@@ -118,11 +118,11 @@ PATHS = {
     "exent": partial(quexent, {"variant": "exent"}),
     "encoder learner and generator": partial(elv_with_generator, "stacked"),
     "the paper's learner and generator": partial(elv_with_generator, "paper"),
-    "linear learner, taught by NLI": partial(elv_from_a_pool, "quick", {}),
+    "linear learner": partial(elv_from_a_pool, "quick", {}),
     "linear learner of tags": partial(elv_from_a_pool, "quick", {"multi_label": True}),
     "the thorough recipe": partial(elv_from_a_pool, "thorough", {}),
     "rules, similarity and a linear head": partial(fitted, {}, 120),
-    "statement entailment": partial(fitted, {}, 6),
+    "the reader": partial(fitted, {}, 6),
     "description entailment": partial(fitted, {"embeddings": False}, 6),
     "student": student,
 }

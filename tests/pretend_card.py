@@ -191,7 +191,7 @@ def actions(models):
 
     def planted_mismatch(folder):
         with patch.object(targets, "to_device", lambda content, device: content):
-            walk("linear learner, taught by NLI", models, folder, 1)
+            walk("linear learner", models, folder, 1)
 
     def predict(folder, gpus):
         opened = open_model(models.nli, {**tickets.TASK, "embeddings": models.words}, None)

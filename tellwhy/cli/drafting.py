@@ -44,7 +44,7 @@ def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]
     if read.get("whole_files") and 2 <= len(set(columns.get("folder", []))) <= _MOST_LABELS:
         target = target or "folder"
     target = _find_target(columns, target, source.name)
-    labels = _labels(columns.pop(target)) if target else []
+    labels = _labels(cells := columns.pop(target) if target else [])
     if target and not 2 <= len(labels) <= _MOST_LABELS:
         raise TellwhyError(
             f"The column '{target}' has {len(labels)} distinct values, and labels need 2 to "
@@ -55,7 +55,7 @@ def draft(source: Source, folder: Path, target: str | None, read: dict[str, Any]
     rows = source.name if is_uri(source.name) else os.path.relpath(source.name, folder)
     task = _head(labels, target)
     if text:
-        task += _of_text(text)
+        task += _of_text(text) + _shares(labels, cells)
     else:
         task += draft_glossary(table.select(list(columns)), source.name) + _of_table(
             columns, labels
@@ -122,6 +122,21 @@ def _of_text(text: str) -> str:
         f"text: {_quoted(text)}\n"
         '# Describe each label above, as in "The customer wants a refund." With descriptions,\n'
         "# `tellwhy predict ROWS -o labelled.csv --task task.yaml` needs no training.\n"
+    )
+
+
+def _shares(labels: list[str], cells: list[str]) -> str:
+    """Commented out, as labelled rows are often not as common as they are in use."""
+    counts = Counter(map(label_key, cells))
+    shares = {label: counts[label_key(label)] / len(cells) for label in labels} or {"first": 0.05}
+    rare = sorted(shares, key=shares.__getitem__)[: max(1, len(shares) - 1)]
+    listed = ", ".join(
+        f"{_quoted(label)}: {float(f'{shares[label]:.2g}'):f}".rstrip("0") for label in rare
+    )
+    origin = f"These are of your {len(cells):,} labelled rows." if cells else "This shows the form."
+    return (
+        f"# How common labels are, if you know. Else it is estimated. {origin}\n"
+        f"# shares: {{{listed}}}\n"
     )
 
 

@@ -26,6 +26,8 @@ from tellwhy.data.task.answer_log import PERSON
 from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+ZERO_SHOT = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+MULTILINGUAL_ZERO_SHOT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_SENTENCE_BERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

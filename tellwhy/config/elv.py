@@ -65,6 +65,7 @@ class Explanations(Settings):
     limit: PositiveInt | None = None
     corrupt: Share = 0.0
     keep_originals: bool = False
+    quote_rows: bool = False
 
 
 class EmSettings(Settings):

@@ -5,8 +5,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from tellwhy.config.common import DEFAULT_NLI_MODEL
-
 Defaults = Mapping[str, Any]  # nested, as in a run file
 Some = TypeVar("Some", bound=BaseModel)
 
@@ -28,7 +26,7 @@ BY_SHARE_OF_TAGS: Defaults = {
 
 # `quick` for plain text. For an aspect or entities it is the keys' own defaults.
 LINEAR: Defaults = {
-    "predictor": {"form": "linear", "nli_model": DEFAULT_NLI_MODEL},
+    "predictor": {"form": "linear"},
     "em": {"iterations": 1},
 }
 
@@ -47,7 +45,7 @@ BASE_ENCODER: Defaults = {
 }
 # For plain text it goes through `quick`'s rounds, and then fine-tunes the encoder on their labels.
 THOROUGH: Defaults = {
-    "predictor": {"form": "stacked", "nli_model": DEFAULT_NLI_MODEL, "reads_explanations": False},
+    "predictor": {"form": "stacked", "reads_explanations": False},
     "em": {"iterations": 1},
     "self_training": {"soft": True},
 }

@@ -1,14 +1,16 @@
 """A task's explanations as they bear on texts: exact rules, and guidelines about meaning."""
 
+import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from tellwhy.data.io.columns import find_column
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.data.task.texts import input_columns, read_text, select_columns
@@ -72,6 +74,14 @@ class TextRules:
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
         return cls(Rulebook.from_json(content["rulebook"], load_task(content["task"])))
+
+    def without_values(self, columns: Sequence[str]) -> Self:
+        """Forgets these columns' commonest cells, which for a text are whole rows."""
+        book, names = copy.copy(self.rulebook), list(self.rulebook.profile.columns)
+        texts = filter(None, (find_column(names, column) for column in columns))
+        bare = {name: replace(book.profile.columns[name], values=()) for name in texts}
+        book.profile = replace(book.profile, columns=book.profile.columns | bare)
+        return type(self)(book)
 
     def to_json(self) -> dict[str, Any]:
         return {"task": self.task.to_json(), "rulebook": self.rulebook.to_json()}

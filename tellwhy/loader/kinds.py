@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.config.quexent import Form
+from tellwhy.data.storage.hub import split_revision
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
@@ -31,6 +33,7 @@ class Untrained:
     """Fits a task with pretrained models alone."""
 
     encoder: LazyEncoder
+    is_chosen: bool = False  # by the user, so that it reads texts too
 
     def needs_rows(self, task: Task) -> str | None:
         return NEEDS_FITTING if is_described(task) else settling.needs_rows(task)
@@ -39,15 +42,17 @@ class Untrained:
         if plan := plan_for_labelling(task, batches):
             from tellwhy.models.text.fitter import TextFitter
 
-            return TextFitter(self.encoder.name).fit(task, batches, plan)
+            return TextFitter(self.encoder.name if self.is_chosen else None).fit(
+                task, batches, plan
+            )
         if not task.explanations:
             return DescriptionModel(task, self.encoder.for_task(task))
         return RuleModel(settling.fit_rulebook(task, batches), self.encoder.for_task(task))
 
 
-def untrained(encoder: LazyEncoder, reading: str | None) -> Fitter:
+def untrained(encoder: LazyEncoder, reading: str | None, is_chosen: bool) -> Fitter:
     if reading != "neural":
-        return Untrained(encoder)
+        return Untrained(encoder, is_chosen)
     from tellwhy.models.quexent.model import QuexentWeights
 
     return QuexentWeights(Form(reading="neural"), encoder, nli="prose")
@@ -85,7 +90,8 @@ def _rules(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
         model = RuleModel(Rulebook.from_json(manifest["rulebook"], task), encoder.for_task(task))
     elif not task.explanations:
         model = DescriptionModel(task, encoder.for_task(task))
-    return Saved(task, model, untrained(encoder, reading))
+    is_chosen = split_revision(encoder.name)[0] != DEFAULT_NLI_MODEL
+    return Saved(task, model, untrained(encoder, reading, is_chosen))
 
 
 def _quexent(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
@@ -113,6 +119,7 @@ def _quexent(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
 
 def _text(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
     from tellwhy.migrations.format3_evidence import with_sources
+    from tellwhy.migrations.format4_entailment import with_entailment
     from tellwhy.models.text.fitter import TextFitter
     from tellwhy.models.text.model import TextModel, frozen_models
 
@@ -120,6 +127,8 @@ def _text(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
     embeddings, nli = frozen_models(folder, manifest)
     if model.evidence and (old := manifest["evidence"].get("format 3")):
         model = replace(model, evidence=with_sources(model.evidence, folder, old, embeddings))
+    if model.evidence and manifest["evidence"].get("format 4 entailment"):
+        model = replace(model, evidence=with_entailment(model.evidence, folder))
     if not manifest["trained"]:
         return Saved(model.task, model, TextFitter(nli.name))
     from tellwhy.models.elv.trained import TrainedElv

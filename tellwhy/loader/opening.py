@@ -140,7 +140,8 @@ def open_model(
     encoder = LazyEncoder(location, Run().max_length).for_task(given)
     if model is not None:
         encoder.load()  # a wrong name must not pass because no clause needed the model
-    return OpenModel(untrained(encoder, reading), given, None, location, reading, strict)
+    fitter = untrained(encoder, reading, is_chosen=model is not None)
+    return OpenModel(fitter, given, None, location, reading, strict)
 
 
 def require_same_labels(given: Task, own: Task, model: str) -> None:
@@ -155,7 +156,16 @@ def require_same_labels(given: Task, own: Task, model: str) -> None:
 def _require_own_task(given: Task, own: Task, model: str) -> None:
     """Refuses a changed task, which a model that learnt its own in training would ignore."""
     require_same_labels(given, own, model)
-    learnt = ("labels", "explanations", "quantifiers", "combine", "default", "fallback", "shares")
+    learnt = (
+        "labels",
+        "explanations",
+        "examples",
+        "quantifiers",
+        "combine",
+        "default",
+        "fallback",
+        "shares",
+    )
     if changed := [key for key in learnt if getattr(given, key) != getattr(own, key)]:
         what = " and ".join(changed).replace("labels", "descriptions")
         raise TellwhyError(

@@ -71,18 +71,19 @@ def _from_4(folder: Place, manifest: Manifest) -> Manifest:
             "nli_model": None,
             "nli_labels": None,
             "embeddings": str(folder / "retriever"),
-            "trained": {key: manifest[key] for key in trained},
+            "trained": {key: manifest[key] for key in trained} | {"most_passages": 1},
         }
     return {"cpu_only": True} | manifest  # such a student goes on giving int8's probabilities
 
 
 def _evidence(stored: Manifest) -> Manifest:
-    """Format 3's opens with its rules alone, and `format3_evidence` adds its other sources.
+    """Leaves out the sources that today's code lacks. The modules beside this one add them.
 
-    A model of format 4 holds such evidence too, if it was opened from format 3 and saved again.
+    A model of format 4 holds format 3's evidence if it was opened from format 3 and saved again.
     """
     if "sources" in stored:
-        return stored
+        kept = [kind for kind in stored["sources"] if kind != "statement entailment"]
+        return stored | {"sources": kept, "format 4 entailment": kept != stored["sources"]}
     reader = _reader(stored["rules"]["task"], stored["text_columns"])
     return stored | {"reader": reader, "sources": ["rules"], "embeds": False, "format 3": stored}
 

@@ -30,6 +30,8 @@ def assert_alike(then, now, model):
     # Processors differ in their int8 arithmetic, and in which of equally near neighbours they find.
     tolerance = {"student": 1e-2, "linear": 2e-3}.get(model.name, 1e-4)
     for old, new in zip(then, now, strict=True):
+        if isinstance(old["prediction"], list):  # its confidence is now that all are right
+            old.pop("confidence", None)
         for key, value in old.items():
             is_number = isinstance(value, float)
             assert new[key] == (pytest.approx(value, abs=tolerance) if is_number else value)

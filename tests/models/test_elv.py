@@ -12,9 +12,10 @@ from tellwhy.data.task.texts import describe, read_text
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner, segments
-from tellwhy.models.elv.priors import TrainingSummary, prior
 from tellwhy.models.elv.quotes import cues, occurs, quoted
+from tellwhy.models.text.evidence.calibration import validated
 from tellwhy.models.text.evidence.combiner import CONTRADICTION, ENTAILMENT, LEARNER
+from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
 from tellwhy.models.text.passages import TextReader
 from tellwhy.pipelines.elv.em import posterior
 from tellwhy.retrieval.bank import Entry, Neighbour, Retrieved
@@ -82,12 +83,12 @@ def test_grounded_decoding_quotes_only_the_text(tiny_seq2seq):
     assert quoted(grounded) and all(occurs(words, rows[0]["text"]) for words in quoted(grounded))
 
 
-SUMMARY = TrainingSummary(TASK, None, False, True, np.array([True, False, True]), 100, 100)
+SUMMARY = TrainingSummary(TASK, None, np.array([50, 0, 50]), entails=True, own_rows=100, rows=100)
 
 
 def test_only_a_persons_labels_lower_the_weight_of_the_rules():
-    assert replace(SUMMARY, teacher_rows=100).rules_weight == pytest.approx(1)
-    assert SUMMARY.rules_weight < replace(SUMMARY, teacher_rows=50).rules_weight < 1
+    assert replace(SUMMARY, teacher_rows=100).task_weight == pytest.approx(1)
+    assert SUMMARY.task_weight < replace(SUMMARY, teacher_rows=50).task_weight < 1
 
 
 def scores_of(labels, random):
@@ -108,8 +109,8 @@ def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
     random = np.random.default_rng(0)
     labels = random.choice(3, 4000, p=[0.3, 0.2, 0.5])
     scores = scores_of(labels, random)
-    start = prior(SUMMARY, only(scores, slice(0)))
-    fitted = start.fitted(only(scores, slice(2000)), labels[:2000], TASK)
+    start = default_combiner(SUMMARY, only(scores, slice(0)))
+    fitted = validated(start, only(scores, slice(2000)), labels[:2000], TASK)
     probabilities = label_space(TASK).probabilities(fitted.logits(scores, TASK)[2000:])
     right = probabilities.argmax(-1) == labels[2000:]
     assert right[labels[2000:] == 1].mean() > 0.5
@@ -120,8 +121,8 @@ def test_calibration_finds_a_label_that_the_seeds_lack_and_means_what_it_says():
 def test_wrong_validation_labels_never_turn_the_evidence_upside_down(rows):
     random = np.random.default_rng(0)
     labels = random.choice(3, 2000)
-    start = prior(SUMMARY, only(scores := scores_of(labels, random), slice(0)))
-    fitted = start.fitted(only(scores, slice(rows)), 2 - labels[:rows], TASK)
+    start = default_combiner(SUMMARY, only(scores := scores_of(labels, random), slice(0)))
+    fitted = validated(start, only(scores, slice(rows)), 2 - labels[:rows], TASK)
     assert fitted.weights["entailment"] >= 0 >= fitted.weights["contradiction"]
     kept = fitted.logits(scores, TASK).argmax(-1) == start.logits(scores, TASK).argmax(-1)
     assert rows > 100 or kept.mean() > 0.97
@@ -132,9 +133,9 @@ def test_without_labels_a_fallback_that_no_row_has_still_gets_rows():
     random = np.random.default_rng(0)
     labels = random.choice(3, 2000)
     scores, summary = scores_of(labels, random), replace(SUMMARY, task=task)
-    without_rows = prior(summary, only(scores, slice(0)))
+    without_rows = default_combiner(summary, only(scores, slice(0)))
     assert (without_rows.logits(scores, task).argmax(-1) == 1).mean() < 0.01
-    chosen = prior(summary, scores).logits(scores, task).argmax(-1)
+    chosen = default_combiner(summary, scores).logits(scores, task).argmax(-1)
     assert (chosen == 1).mean() > 0.15 and (labels[chosen == 1] == 1).mean() > 0.8
 
 

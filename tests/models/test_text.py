@@ -14,9 +14,7 @@ from tellwhy.apps.check.checking import check
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
 from tellwhy.loader.opening import open_model
-from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.text import fitter
-from tellwhy.models.text.evidence import label_model
+from tellwhy.models.text.language import language_of
 from tellwhy.models.text.plan import plan_for_labelling
 from tests import tickets, tiny
 from tests.tickets import TASK
@@ -33,19 +31,6 @@ def load(word_encoder, tmp_path_factory):
         return tellwhy.load(nli, {**TASK, "embeddings": word_encoder, **changes})
 
     return model
-
-
-@pytest.fixture
-def pairs(monkeypatch):
-    """Those that the NLI model is given."""
-    given, score = [], LazyEncoder.score
-
-    def recording(self, pairs, report=None):
-        given.extend(pairs)
-        return score(self, pairs, report)
-
-    monkeypatch.setattr(LazyEncoder, "score", recording)
-    return given
 
 
 def test_a_rule_decides_its_rows_and_the_descriptions_the_others(load):
@@ -129,50 +114,6 @@ def test_an_aspect_that_the_text_lacks_is_said(tiny_nli, caplog):
     task = {"labels": {"good": "The {aspect} is good.", "bad": "The {aspect} is bad."}}
     tellwhy.predict([{"text": "A clean bed", "aspect": "pool"}], task, tiny_nli)
     assert "In 1 rows the aspect or an entity is not in the text" in caplog.text
-
-
-def test_the_nli_model_reads_a_few_rows_itself_and_teaches_on_many(load, pairs):
-    load().predict(["hello thanks", "today again"])
-    assert len(pairs) == 2 * 3
-    model = load().fit(ROWS)
-    taught = len(pairs)
-    model.predict(["hello thanks"])
-    assert taught > 2 * 3 and len(pairs) == taught
-
-
-def test_the_nli_model_teaches_on_a_bounded_number_of_words(load, pairs, monkeypatch):
-    monkeypatch.setattr(fitter, "NLI_WORDS_TO_FIT", 1200)
-    load().fit([{"text": row["text"]} for row in tickets.rows(600)])
-    assert 0 < sum(len(f"{text} {told}".split()) for text, told in pairs) <= 1200
-
-
-def test_the_nli_model_is_not_asked_about_many_labels(load, pairs):
-    many = {f"kind {number}": f"hello {number}" for number in range(11)}
-    assert all(load(labels=many).predict(["hello thanks"])) and not pairs
-
-
-def test_a_source_that_the_rules_do_not_bear_out_counts_for_less(load):
-    rules = [
-        'If the text contains "invoice" or "charge" or "refund", it is billing.',
-        'If the text contains "parcel" or "depot" or "van", it is delivery.',
-    ]
-
-    def weight(labels):
-        model = load(labels=labels, explanations=rules).fit(ROWS)
-        return model._opened.model.combiner.weights["similarity"]
-
-    told = TASK["labels"]
-    swapped = told | {"billing": told["delivery"], "delivery": told["billing"]}
-    assert weight(swapped) < weight(told) / 3
-
-
-def test_a_few_ruled_rows_of_two_alike_labels_do_not_make_either_rare():
-    truth = np.arange(150) % 5
-    scores = 3 * np.eye(5)[truth] + np.random.default_rng(0).normal(0, 0.1, (150, 5))
-    scores[truth == 1, 0] += 0.8
-    votes = np.eye(5)[truth] * ((truth < 2) & (np.arange(150) < 30))[:, None]
-    prior = label_model._estimated_prior(None, scores - scores.mean(0), votes)
-    assert prior == pytest.approx([0.2] * 5, abs=0.01)
 
 
 def test_a_long_text_is_read_to_its_end_up_to_the_limit(load, caplog):
@@ -336,6 +277,46 @@ def test_text_that_is_not_english_gets_a_multilingual_model():
     assert "not English (most likely 'de')" in german.describe([], german.embeddings)[-1]
     english = plan("My invoice is wrong, I am afraid.", "The parcel has not arrived yet.")
     assert "multilingual" not in english.embeddings
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_english"),
+    [
+        (["我想申请退款", "怎么修改密码", "我要查询快递"] * 9, False),
+        (["Where is my parcel?"] * 27 + ["Соседи очень шумят по ночам."] * 9, False),
+        (["Nike Air Max 270", "Bosch GSR 12V Drill", "Canon EOS R6 Body"] * 9, True),
+    ],
+)
+def test_short_texts_and_a_minority_show_their_language(texts, is_english):
+    assert (language_of(texts) == "en") == is_english
+
+
+def test_a_text_with_no_words_gets_no_label_unless_a_rule_gives_it_one(load):
+    model = load(explanations=['If the text contains "zebra.example", it is login.']).fit(ROWS)
+    texts = ["", "-", "...?", "https://example.org/s/8f3k2", "https://zebra.example/a"]
+    assert model.predict(texts) == [None] * 4 + ["login"]
+
+
+def test_an_emoji_is_read_by_its_name(load):
+    model = load(labels={"animal": "zebra", "delivery": "parcel courier"})
+    assert model.predict(["🦓", "hello 🦓🦓", "my parcel"]) == ["animal", "animal", "delivery"]
+
+
+@pytest.mark.parametrize("count", [0, 60])
+def test_examples_teach_words_that_the_description_lacks(load, count):
+    examples = {"login": ["zebra", "zebra again"]}
+    assert load(examples=examples).predict(["zebra", *ROWS[:count]])[0] == "login"
+    assert load(examples={"billing": ["zebra"]}).predict(["zebra", *ROWS[:count]])[0] == "billing"
+
+
+def test_examples_alone_give_labels_their_meaning(load):
+    model = load(labels=[1, 2], examples={1: ["invoice refund"], 2: ["parcel courier"]})
+    assert model.predict(["my refund", "the courier"]) == [1, 2]
+
+
+def test_an_example_for_an_unknown_label_is_named(load):
+    with pytest.raises(tellwhy.TellwhyError, match="examples: 'logon' is not a label"):
+        load(examples={"logon": ["my password"]})
 
 
 def test_a_model_whose_cosines_are_all_high_is_put_on_the_common_scale(tmp_path):

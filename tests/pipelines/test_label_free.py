@@ -2,8 +2,11 @@
 
 import json
 import logging
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
@@ -14,12 +17,15 @@ from tellwhy.config.loading import load_run
 from tellwhy.data.io import reading
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import load_task
+from tellwhy.models.arrays import as_lists
 from tellwhy.pipelines.elv import pool, training_rows
 from tellwhy.pipelines.elv.assessing import to_keep
+from tellwhy.pipelines.elv.banking import for_the_bank
 from tellwhy.pipelines.elv.diagnosis import RuleAgreement, signs_of_failure
 from tellwhy.pipelines.elv.inputs import read_inputs
 from tellwhy.pipelines.running import job_for
-from tests import tickets
+from tellwhy.retrieval.bank import Retrieved
+from tests import tickets, tiny
 from tests.tiny import REVIEWS
 
 RULE = 'Texts that contain "parcel" are almost always delivery.'
@@ -54,6 +60,13 @@ def trained(run_for, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def quoting(run_for, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "quoting"
+    tellwhy.train(run_for(explanations={"quote_rows": True}), folder)
+    return folder
+
+
 def metrics_of(folder):
     return json.loads((folder / "run/metrics.json").read_text())
 
@@ -63,8 +76,8 @@ def test_the_pool_teaches_words_that_the_task_lacks(trained):
     assert metrics_of(trained)["score"] is None and not (trained / "generator").exists()
 
 
-def test_rows_enter_the_bank_with_the_explanation_that_labelled_them(trained):
-    metrics, entries = metrics_of(trained), pq.read_table(trained / "bank/entries.parquet")
+def test_rows_enter_the_bank_with_the_explanation_that_labelled_them(quoting):
+    metrics, entries = metrics_of(quoting), pq.read_table(quoting / "bank/entries.parquet")
     by_rule = [entry for entry in entries.to_pylist() if entry["explanation"] == RULE]
     assert all(entry["cues"] == ["parcel"] and "parcel" in entry["text"] for entry in by_rule)
     kept = metrics["rounds"][metrics["kept_round"]]
@@ -75,16 +88,94 @@ def test_rows_enter_the_bank_with_the_explanation_that_labelled_them(trained):
     }
 
 
-def test_it_explains_by_the_rule_that_decided_or_else_by_a_like_row(trained):
-    ruled, other = tellwhy.load(trained).explain(["my parcel", "browser token reset"])
+def test_it_explains_by_the_rule_that_decided_or_else_by_a_like_row(quoting):
+    ruled, other = tellwhy.load(quoting).explain(["my parcel", "browser token reset"])
     assert ruled["explanation"] == f'{RULE} (met by "parcel")'
     assert other["explanation"].startswith('Like "') and other["explanation"].endswith("locked")
 
 
-def test_it_cites_no_keyword_rule_that_does_not_hold(trained):
-    results = tellwhy.load(trained).explain([r for r in UNSEEN if r["label"] == "delivery"])
+def test_it_cites_no_keyword_rule_that_does_not_hold(quoting):
+    results = tellwhy.load(quoting).explain([r for r in UNSEEN if r["label"] == "delivery"])
     assert all(r["explanation"].startswith('Like "') for r in results)
     assert not any(RULE in r["explanation"] for r in results)
+
+
+def test_quoting_rows_changes_no_label(trained, quoting):
+    default, quoted = (tellwhy.load(each).predict_proba(UNSEEN) for each in (trained, quoting))
+    np.testing.assert_allclose(default, quoted, atol=1e-5)
+
+
+@pytest.mark.parametrize("generates", [False, True])
+def test_by_default_no_file_of_a_model_holds_a_row(run_for, tiny_seq2seq, tmp_path, generates):
+    rows = [row | {"text": f"{row['text']} tel07700{row['id']}"} for row in tickets.rows(45)]
+    generator = {"train": generates, "model": tiny_seq2seq, "initial_steps": 2}
+    run = run_for(rows=rows[9:], train=rows[:9], generator=generator, self_training={"rounds": 1})
+    assert "tel07700" not in str(tellwhy.train(run, tmp_path).explain(UNSEEN))
+    for file in filter(Path.is_file, tmp_path.rglob("*")):
+        content = (
+            str(pq.read_table(file).to_pylist()).encode()
+            if file.suffix == ".parquet"
+            else file.read_bytes()
+        )
+        assert b"tel07700" not in content, file
+
+
+def test_a_generated_explanation_is_banked_only_if_several_texts_have_its_words():
+    texts = ["so rude", "rude again", "call 07700"]
+    rows = {"text": texts, "sentence": texts, "subject": [""] * 3, "anchor": [-1] * 3}
+    rows |= {"fields": ["{}"] * 3, "_label": [0] * 3, "_is_generated": [True] * 3}
+    rows |= {
+        "_explanation": ['It says "rude"'] * 2 + ['It says "07700"'],
+        "vector": as_lists(np.eye(3)),
+    }
+    entries, _ = for_the_bank(pa.table(rows), quote_rows=False)
+    assert [(e.text, e.cues, e.explanation) for e in entries[1:]] == [
+        ("", ["rude"], 'It says "rude"'),
+        ("", [], ""),
+    ]
+
+
+def test_examples_for_one_label_are_learnt_from(run_for, tmp_path):
+    model = tellwhy.train(run_for({"examples": {"login": ["zebra", "the zebra"]}}), tmp_path)
+    assert model.predict(["zebra today"]) == ["login"] and tickets.accuracy(model, UNSEEN) > 0.95
+
+
+@pytest.mark.parametrize("task", [{}, {"multi_label": True}])
+def test_confidence_matches_accuracy_with_labelled_rows(run_for, tmp_path, task):
+    def noisy(rows):
+        """Two in five have the next label."""
+        labels = [*tickets.WORDS] * 2
+        return [
+            row | {"label": labels[labels.index(row["label"]) + (row["id"] % 5 < 2)]}
+            for row in rows
+        ]
+
+    model = tellwhy.train(
+        run_for(task, train=noisy(tickets.rows(100, seed=2)), linear={}), tmp_path
+    )
+    results = model.explain(new := noisy(tickets.rows(300, seed=3)))
+    right = [
+        np.ravel(r["prediction"]).tolist() == [row["label"]]
+        for r, row in zip(results, new, strict=True)
+    ]
+    assert np.mean([r["confidence"] for r in results]) == pytest.approx(np.mean(right), abs=0.1)
+
+
+def test_copies_of_a_text_stay_on_one_side_of_the_split(run_for):
+    rows = [{"text": row["text"], "label": row["label"]} for row in tickets.rows(30)] * 5
+    inputs = read_inputs(load_run(run_for(train=rows))).held_out(seed=0)
+    trained, held = (set(each["text"].to_pylist()) for each in (inputs.labelled, inputs.validation))
+    assert len(held) == 6 and not trained & held
+
+
+def test_a_fine_tuned_encoder_reads_a_long_text_to_its_end(run_for, word_encoder, tmp_path):
+    predictor = {"form": "stacked", "model": word_encoder, "entailment": False}
+    run = run_for(predictor=predictor, max_length=16, self_training={"rounds": 1})
+    trained = tellwhy.train(run, tmp_path)._opened.model.trained
+    texts = ["hello today " * 60 + " ".join(words[:6]) for words in tickets.WORDS.values()]
+    rows = trained.features(pa.table({"text": texts}), Counter())
+    logits = trained.elv.learner.logits(rows, Retrieved.nothing(3), None)
+    assert (logits - logits.mean(0)).argmax(-1).tolist() == [0, 1, 2]
 
 
 def test_it_ends_by_telling_the_shares_and_that_its_quality_is_unknown(trained):
@@ -111,7 +202,9 @@ def test_a_rare_label_stays_rare(run_for, tmp_path, shares):
     assert 0.015 < metrics_of(tmp_path)["shares"]["delivery"] < 0.05
 
 
-def test_the_nli_model_teaches_and_is_then_left_behind(run_for, tiny_nli, tmp_path):
+def test_a_reader_that_adds_nothing_is_left_behind_unless_it_is_asked_for(run_for, tmp_path):
+    tiny_nli = tiny.indifferent_nli(tmp_path / "nli")
+
     def trained_with(name, **keys):
         run = run_for(predictor={"nli_model": tiny_nli, **keys}, self_training={"rounds": 1})
         model = tellwhy.train(run, tmp_path / name)
@@ -154,17 +247,16 @@ def test_a_large_pool_about_aspects_is_not_taken_for_plain_text(tmp_path, monkey
 
 
 @pytest.mark.parametrize(
-    ("shares", "first", "kappa", "ruled", "told"),
+    ("shares", "kappa", "ruled", "told"),
     [
-        ([0.9, 0.1], [0.4, 0.6], 0.5, {}, "'a' went from 40% to 90%"),
-        ([0.5, 0.5], [0.5, 0.5], 0.05, {}, "none of them can be trusted"),
-        ([0.3, 0.7], [0.3, 0.7], 0.5, {0: 0.01}, "'a' is given to 30% of the pool"),
-        ([0.3, 0.7], [0.4, 0.6], 0.5, {0: 0.1}, ""),
+        ([0.5, 0.5], 0.05, {}, "none of them can be trusted"),
+        ([0.3, 0.7], 0.5, {0: 0.01}, "'a' is given to 30% of the pool"),
+        ([0.3, 0.7], 0.5, {0: 0.1}, ""),
     ],
 )
-def test_it_warns_of_shares_and_sources_that_cannot_be_trusted(shares, first, kappa, ruled, told):
+def test_it_warns_of_shares_and_sources_that_cannot_be_trusted(shares, kappa, ruled, told):
     task = load_task({"labels": ["a", "b"]})
-    warnings = list(signs_of_failure(task, np.array(shares), np.array(first), kappa, ruled))
+    warnings = list(signs_of_failure(task, np.array(shares), kappa, ruled))
     assert len(warnings) == bool(told) and told in "".join(warnings)
 
 

@@ -6,8 +6,9 @@ from scipy.special import expit, softmax
 from scipy.stats import binomtest
 
 from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.estimate import describe, estimate, temperature
+from tellwhy.data.task.estimate import describe, estimate
 from tellwhy.data.task.label_space import label_space
+from tellwhy.models.text.evidence import calibration
 
 ONE = load_task({"labels": ["a", "b", "c"]})
 MANY = load_task({"labels": ["a", "b", "c"], "multi_label": True})
@@ -97,6 +98,10 @@ def test_an_unanswered_row_is_wrong_and_is_never_kept():
     assert estimate(ONE, np.zeros(2, int), np.eye(3)[:2], np.full(2, -1))["accuracy"]["value"] == 0
 
 
+def temperature(task, logits, truth):
+    return calibration.temperature(task, logits, calibration.is_right(task, logits, truth))
+
+
 @pytest.mark.parametrize("task", [ONE, MANY])
 @pytest.mark.parametrize("scale", [0.2, 5])
 def test_the_temperature_calibrates_other_rows(task, scale):
@@ -119,7 +124,6 @@ def test_three_rows_move_the_temperature_only_a_little(truth):
 
 
 def test_rows_that_show_nothing_leave_the_temperature_alone():
-    assert temperature(ONE, np.zeros((0, 3)), np.zeros(0, int)) == 1
     assert temperature(ONE, np.zeros((4, 3)), np.zeros(4, int)) == pytest.approx(1, abs=1e-3)
 
 

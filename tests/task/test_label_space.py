@@ -113,7 +113,7 @@ def test_predictions_read_back_from_a_file(tmp_path, ending, labels):
     answers = many(labels=labels, target="prediction")
     probabilities = np.array([[0.9, 0.8, 0.1], [0.1, 0.1, 0.1], [0.6, 0.1, 0.1], [0.1, 0.1, 0.9]])
     labelled = sure_enough(
-        answers.task, Labelled(probabilities, answers.decide(probabilities)), 0.7
+        answers.task, Labelled(probabilities, answers.decide(probabilities)), 0.6
     )
     results = pa.table(result_columns(answers.task, labelled))
     with open_output(str(tmp_path / f"out.{ending}"), inputs=Source.from_table(results)) as output:

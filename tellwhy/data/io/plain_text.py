@@ -35,6 +35,13 @@ _THREAD = r"\n>|:\s*\n|\n[^\n:]+:.*\n[^\n:]+:"
 _REPLY_CHARACTERS, _REPLY_LINES = 20_000, 200
 _FORWARDED = re.compile(r"(?i)forward|weitergeleitet|réexpédié|transféré|reenviado|doorgestuurd")
 
+_HANDS_ON = re.compile(
+    r"(?i)\b(fyi|fya|fwd?|forward(ed|ing)?|below|attached|pass(ing)? (this )?on|one for you"
+    r"|over to you|(take|have) a look|look into|(deal|help) with (this|it)|handle"
+    r"|pick (this|it) up|action)\b"
+)
+_FORWARDS_SUBJECT = re.compile(r"(?i)(fwd?|wg|tr|rv):")
+_WORDS_OF_A_NOTE = 40
 _TYPOGRAPHY = {
     "\u2018\u2019\u201a\u201b\u02bc": "'",
     "\u201c\u201d\u201e\u201f": '"',
@@ -48,7 +55,7 @@ def plain_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Each cell as a reader sees it. Nulls stay null, and ordinary cells never reach Python."""
     texts = column if is_text(column.type) else column.cast(pa.string())
     texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-    return _changed_where(texts, _NOT_PLAIN, _made_plain)
+    return changed_where(texts, _NOT_PLAIN, _made_plain)
 
 
 def has_markup(text: str) -> bool:
@@ -114,22 +121,26 @@ def _without_thread(text: str) -> str:
     is_quoted = any(line.startswith(">") for line in below)
     if not (is_quoted or {"from", "date"} <= parts.keys()) or _FORWARDED.search(below[0]):
         return text
+    # Outlook heads a forward as it does a reply, so only the short note above it tells which.
+    is_a_note = _HANDS_ON.search(reply) and len(reply.split()) <= _WORDS_OF_A_NOTE
+    if _FORWARDS_SUBJECT.match(reply) or (is_a_note and not is_quoted):
+        return text
     after = parts.get("text_bottom")
     return f"{reply}\n{after}{text[len(start) :]}" if after else reply
 
 
 def _made_plain(texts: pa.Array) -> pa.Array:
-    texts = _changed_where(texts, _MARKUP, _cell_by_cell(html_as_text))
+    texts = changed_where(texts, _MARKUP, cell_by_cell(html_as_text))
     for characters, plain in _TYPOGRAPHY.items():
         texts = pc.replace_substring_regex(texts, f"[{characters}]", plain)
-    return _changed_where(texts, _THREAD, _cell_by_cell(_without_thread))
+    return changed_where(texts, _THREAD, cell_by_cell(_without_thread))
 
 
-def _cell_by_cell(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
+def cell_by_cell(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
     return lambda texts: pa.array(map(change, texts.to_pylist()), texts.type)
 
 
-def _changed_where(
+def changed_where(
     texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]
 ) -> pa.Array:
     found = pc.match_substring_regex(texts, pattern)

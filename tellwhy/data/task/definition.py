@@ -64,6 +64,9 @@ def _with_description(item: Any) -> tuple[Any, Any]:
     return (item[0], item[1]) if isinstance(item, list | tuple) and len(item) == 2 else (item, None)
 
 
+Example = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
 class Explanation(Settings):
     """A sentence. Any other key states a part of its reading instead of leaving it to be read."""
 
@@ -101,6 +104,7 @@ class Task(Settings):
     glossary: Glossary = Glossary()
     text: str | Annotated[list[str], Field(min_length=1)] = "text"
     shares: dict[Label, float] = {}  # noqa: RUF012
+    examples: dict[Label, list[Example]] = {}  # noqa: RUF012
     fallback: Label | None = None
     metric: Literal["accuracy", "macro-f1", "micro-f1"] = "macro-f1"
     multi_label: bool = False
@@ -142,6 +146,7 @@ class Task(Settings):
         for number, explanation in enumerate(self.explanations, 1):
             named += [(f"explanation {number}", label) for label in explanation.stated_labels]
         named += [("shares", label) for label in self.shares]
+        named += [("examples", label) for label in self.examples]
         for place, label in named:
             if label is not None and self.index_of(label) is None:
                 raise ValueError(f"{place}: {self._unknown(label)}")
@@ -188,6 +193,10 @@ class Task(Settings):
         index = self._indices.get(_spelling(value))
         return self._indices.get(label_key(value)) if index is None else index
 
+    def examples_of(self, position: int) -> list[str]:
+        own = (texts for label, texts in self.examples.items() if self.index_of(label) == position)
+        return [text for texts in own for text in texts]
+
     def _unknown(self, label: object) -> str:
         return f"'{label}' is not a label of the task. {suggest(str(label), map(str, self.labels))}"
 
@@ -201,8 +210,8 @@ class Task(Settings):
             content["labels"] = [[label, text] for label, text in self.labels.items()]
         elif not described:
             content["labels"] = self.classes
-        if self.shares:
-            content["shares"] = {str(label): share for label, share in self.shares.items()}
+        for key in {"shares", "examples"} & content.keys():
+            content[key] = {str(label): value for label, value in content[key].items()}
         if self.explanations:
             content["explanations"] = [
                 item if len(item) > 1 else item["text"] for item in content["explanations"]

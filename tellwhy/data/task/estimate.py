@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv
 
 from tellwhy.data.task.definition import Task
@@ -19,8 +18,6 @@ Proportion = dict[str, float]  # value, low and high
 WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 
 _TAIL = 0.025  # the chance that the truth lies beyond one end of a 95% interval
-_PRIOR_ROWS = 5  # the model's own confidence counts for as much as this many answers
-_MAX_SCALE = 50
 _LABELS_DESCRIBED = 6
 
 
@@ -61,31 +58,6 @@ def estimate(
             for wanted in WANTED_PRECISIONS
         ],
     }
-
-
-def temperature(task: Task, logits: Floats, truth: Choices) -> float:
-    """What to multiply the logits by, so that confidence is on average the chance of being right.
-
-    With several labels a row, right means that all are. Confidence is then never below 0.5.
-    """
-    space = label_space(task)
-    known = space.answered(truth)
-    if not known.any():
-        return 1.0
-    logits = logits[known].astype(np.float64)
-    right = space.same(truth[known], space.decide(space.probabilities(logits)))
-
-    def confidence(log_scale: float) -> float:
-        return float(space.confidence(space.probabilities(np.exp(log_scale) * logits)).mean())
-
-    # The means are matched, as a likelihood would be ruled by the few rows that are sure and wrong.
-    accuracy = (right.sum() + _PRIOR_ROWS * confidence(0)) / (len(right) + _PRIOR_ROWS)
-
-    def distance(log_scale: float) -> float:
-        return abs(confidence(log_scale) - accuracy) + 1e-3 * abs(log_scale)  # ties go to 1
-
-    limit = np.log(_MAX_SCALE)
-    return float(np.exp(minimize_scalar(distance, bounds=(-limit, limit), method="bounded").x))
 
 
 def describe(estimate: Estimate | None) -> list[str]:

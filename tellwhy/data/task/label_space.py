@@ -315,11 +315,11 @@ class ManyLabels(LabelSpace):
         return probabilities, choices
 
     def confidence(self, probabilities: Floats) -> Floats:
-        """A row is as sure as its most doubtful label, whether that is given or not."""
-        return np.maximum(probabilities, 1 - probabilities).min(-1)
+        """The chance that every label is right, whether it is given or not."""
+        return np.maximum(probabilities, 1 - probabilities).prod(-1)
 
     def margin(self, probabilities: Floats) -> Floats:
-        return 2 * self.confidence(probabilities) - 1
+        return np.abs(2 * probabilities - 1).min(-1)
 
     def soft_targets(self, probabilities: Floats, choices: Choices) -> Floats:
         members = self.members(choices)

@@ -1,14 +1,13 @@
 """Preparing rows of text: all that no training changes about them is computed once.
 
-A prepared row has `text`, `subject`, `focus`, `anchor`, `fields`, `sentence` and `entailment`; with
-a retriever `vector` and `tokens`; and with the task's evidence `evidence` and `held`.
+A prepared row has `text`, `subject`, `focus`, `anchor`, `fields` and `sentence`. Where they are
+used it also has `entailment`, its `later` passages, `vector` and `tokens`, `evidence` and `held`.
 """
 
 import json
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +22,8 @@ from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.text.embedder import Embedder
-from tellwhy.models.text.evidence.entailment import EntailedSample, against_neutral
-from tellwhy.models.text.evidence.evidence import Evidence
+from tellwhy.models.text.evidence.entailment import against_neutral
+from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
 from tellwhy.models.text.evidence.source import TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning, text_digests
 
@@ -53,18 +52,11 @@ class TextFeatures(FieldsOnly):
     retrieve_by: str
     nli: LazyEncoder | None
     evidence: Evidence | None = None
+    most_passages: int = 1  # of a long text, that a fine-tuned encoder reads
 
     @property
     def task(self) -> Task:
         return self.reader.task
-
-    def as_after_training(self) -> Self:
-        """Drops the NLI scores of the sample, so that rows are scored as the saved model would."""
-        evidence = self.evidence
-        for source in evidence.sources if evidence else ():
-            if evidence and isinstance(source, EntailedSample):
-                return replace(self, evidence=evidence.with_source(source.emptied()))
-        return self
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -107,14 +99,10 @@ class TextFeatures(FieldsOnly):
         )
         texts = self._cut(whole, long, [item.anchors for item in read])
         was_cut = [text != item for text, item in zip(texts, whole, strict=True)]
-        if self.tokenizer:
+        if self.tokenizer and self.most_passages == 1:
             row_warnings[f"{{}} texts were cut to {self.max_length} tokens."] += sum(was_cut)
         focuses = self._cut([item.focus for item in read], long)
         starts = [item.anchors[0][0] if item.anchors else -1 for item in read]
-        entailment = np.zeros((len(read), len(self.task.classes), 2), np.float32)
-        if self.nli:
-            fields = [item.fields for item in read]
-            entailment = against_neutral(self.task, self.nli, texts, fields, report)
         columns = {
             "text": texts,
             "subject": self._cut([item.subject for item in read], long),
@@ -122,8 +110,15 @@ class TextFeatures(FieldsOnly):
             "anchor": np.where(was_cut, -1, starts),
             "fields": [json.dumps(item.fields) if item.fields else "{}" for item in read],
             "sentence": text_digests(whole),
-            "entailment": as_lists(entailment),
         }
+        if self.nli:
+            fields = [item.fields for item in read]
+            columns["entailment"] = as_lists(
+                against_neutral(self.task, self.nli, texts, fields, report)
+            )
+        if self.most_passages > 1:
+            later = [self._later_passages(text) if text in long else [] for text in whole]
+            columns["later"] = pa.array(later, pa.list_(pa.string()))
         if self.retriever:
             windows = batch.windows if batch else None
             if windows is None:
@@ -137,8 +132,20 @@ class TextFeatures(FieldsOnly):
                 columns["tokens"] = windows.text_tokens()
         if self.evidence and batch:
             columns |= self.evidence.as_columns(batch)
-        kept = {name: table[name] for name in table.column_names if name.startswith("_")}
+        kept = {
+            name: table[name]
+            for name in table.column_names
+            if name.startswith("_") and name != UNREAD
+        }
         return pa.table(columns | kept)
+
+    def _later_passages(self, text: str) -> list[str]:
+        """The passages after a long text's first, spread evenly up to its very end."""
+        [encoded] = self._tokenizer.encode_batch([text], add_special_tokens=False)
+        spans, size = encoded.offsets, self.max_length
+        count = min(self.most_passages, -(-len(spans) // size))
+        starts = np.linspace(0, len(spans) - size, count).astype(int)[1:]
+        return [text[spans[at][0] : spans[at + size - 1][1]] for at in starts]
 
     def _too_long(self, texts: set[str]) -> set[str]:
         """The texts that have more than `max_length` tokens."""

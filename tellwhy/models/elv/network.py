@@ -66,6 +66,11 @@ class ElvForm(Settings):
     generates: bool = True  # if it has neighbours
     reads_explanations: bool = True  # if its learner is fine-tuned
 
+    @property
+    def reads_bank(self) -> bool:
+        """Whether the generator or the learner goes by the retrieved explanations."""
+        return self.generates or (self.reads_explanations and not self.linear)
+
 
 def entry_for(row: Row, explanation: str, label: int | Sequence[int]) -> Entry:
     """`label` is a row's entry in `Choices`. The row may have `_round` and `_cues`."""
@@ -192,18 +197,17 @@ class Elv:
     ) -> SourceScores:
         """Returns every source's scores for prepared rows."""
         seen = np.array(self.combiner.seen)
-        names = LEARNER, LEARNER_LOG, UNSEEN, ENTAILMENT, CONTRADICTION, NEIGHBOURS, CUES
-        scores: SourceScores = dict(
-            zip(names, np.zeros((len(names), len(rows), len(seen))), strict=True)
-        )
-        scores |= self.evidence.scores_in(rows) if self.evidence else {}
+        scores = self.evidence.scores_in(rows) if self.evidence else {}
+        scores[LEARNER] = np.zeros((len(rows), len(seen)), np.float32)
         if not len(rows):
-            return scores
-        both = as_matrix(rows["entailment"]).reshape(len(rows), -1, 2)
-        scores[ENTAILMENT][:], scores[CONTRADICTION][:] = np.moveaxis(both, -1, 0)
+            return scores | dict.fromkeys((ENTAILMENT, CONTRADICTION), scores[LEARNER])
+        if "entailment" in rows.column_names:
+            both = as_matrix(rows["entailment"]).reshape(len(rows), -1, 2)
+            scores[ENTAILMENT], scores[CONTRADICTION] = np.moveaxis(both, -1, 0)
         if found.positions.size and not self.form.paper:
-            scores[NEIGHBOURS] = _neighbours_votes(found, len(seen))
-            if not self.only_labels or self.combiner.weights.get(CUES):
+            if self._weighs(NEIGHBOURS):
+                scores[NEIGHBOURS] = _neighbours_votes(found, len(seen))
+            if self._weighs(CUES):
                 scores[CUES] = _cue_overlaps(rows, found, len(seen))
         if self.head:
             scores[LINEAR_HEAD] = vectors_of(rows) @ self.head.weights
@@ -216,14 +220,22 @@ class Elv:
             read = found if self.learner_reads_explanations else Retrieved.nothing(len(rows))
             logits = self.learner.logits(rows, read, report)[:, seen]
             if not self.task.multi_label:
-                scores[LEARNER_LOG][:, seen] = log_softmax(logits, axis=-1)
+                if self._weighs(LEARNER_LOG):
+                    scores[LEARNER_LOG] = np.zeros_like(scores[LEARNER])
+                    scores[LEARNER_LOG][:, seen] = log_softmax(logits, axis=-1)
                 logits = logits - logits.mean(-1, keepdims=True)
             scores[LEARNER][:, seen] = logits
-            # A label without rows starts level with the best, and its description decides.
-            similarity = scores.get(SIMILARITY, scores[UNSEEN])
-            lead = logits.max(-1) - similarity[:, seen].max(-1)
-            scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
+            if not seen.all():
+                # A label without rows starts level with the best, and its description decides.
+                similarity = scores.get(SIMILARITY, 0 * scores[LEARNER])
+                lead = logits.max(-1) - similarity[:, seen].max(-1)
+                scores[UNSEEN] = (lead[:, None] + similarity) * (~seen & means_something(self.task))
         return scores
+
+    def _weighs(self, source: str) -> bool:
+        """Whether it counts, or may come to in this run. Plain text has no use for some."""
+        may_come_to = not (self.only_labels or (self.evidence and self.evidence.is_standardised))
+        return may_come_to or bool(self.combiner.weights.get(source))
 
     def logits(self, rows: pa.Table, found: Retrieved, report: OnProgress | None = None) -> Floats:
         """Returns the logits of p(y | x, E): [rows, labels]."""

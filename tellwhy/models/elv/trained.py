@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tellwhy.data.storage.places import Place
 from tellwhy.models.arrays import Integers
@@ -26,7 +26,7 @@ from tellwhy.models.text.model import (
     TextModel,
     frozen_models,
 )
-from tellwhy.models.text.passages import TextReader
+from tellwhy.models.text.passages import TextReader, has_words
 from tellwhy.models.text.statements import hypotheses
 
 
@@ -50,6 +50,7 @@ class TrainedElv(FieldsOnly):
             retrieve_by=stored["retrieve_by"],
             nli=nli if stored["entailment"] else None,
             evidence=model.evidence,
+            most_passages=stored["most_passages"],
         )
         return cls(manifest["method"], folder, form, model.combiner, features)
 
@@ -67,6 +68,7 @@ class TrainedElv(FieldsOnly):
             "reader": features.reader.to_json(),
             "max_length": features.max_length,
             "retrieve_by": features.retrieve_by,
+            "most_passages": features.most_passages,
             "entailment": features.nli is not None,
             "embeds": features.retriever is not None,
         }
@@ -102,5 +104,5 @@ class TrainedElv(FieldsOnly):
             explanations = joined(rows, sentences, len(prepared))
             return {"explanation": explanations, "retrieved": retrieved_column(found)}
 
-        has_text = pc.not_equal(prepared["text"], "").to_numpy()
+        has_text = np.array(list(map(has_words, prepared["text"].to_pylist())))
         return Scored(self.elv.scores(prepared, found, steps.next()), has_text, explain)

@@ -23,6 +23,7 @@ from tellwhy.models.model import Labelled, OnProgress
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.saved import copy_model
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
+from tellwhy.models.text.passages import has_words
 
 if TYPE_CHECKING:
     import torch
@@ -89,7 +90,7 @@ class Student(FieldsOnly):
 
     def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
         passages, shortened = self.input.passages(table, self._loaded[1])
-        has_text = np.array([bool(passage["text"]) for passage in passages])
+        has_text = np.array([has_words(passage["text"]) for passage in passages])
         space = label_space(self.task)
         probabilities = space.probabilities(self.logits(passages, report))
         if explain:

@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass
 
 from tellwhy.config.common import DEFAULT_NLI_MODEL
-from tellwhy.data.storage.hub import split_revision
 from tellwhy.data.storage.places import is_folder
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
@@ -13,13 +12,7 @@ from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import RememberingEncoder
 from tellwhy.models.text import plan as planning
 from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
-from tellwhy.models.text.evidence.fitting import (
-    NLI_WORDS_TO_FIT,
-    fit_combiner,
-    fit_evidence,
-    sample_size,
-)
-from tellwhy.models.text.language import ENGLISH
+from tellwhy.models.text.evidence.fitting import fit_evidence, sample_size, self_taught
 from tellwhy.models.text.model import TextModel
 from tellwhy.models.text.passages import WINDOW
 from tellwhy.models.text.plan import Plan
@@ -30,35 +23,32 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TextFitter:
-    nli_model: str
+    nli_model: str | None  # by default, the one that suits the texts
 
     def needs_rows(self, task: Task) -> str:
         return planning.NEEDS_FITTING
 
     def fit(self, task: Task, batches: Batches, plan: Plan | None = None) -> TextModel:
-        nli_model = self.nli_model
         plan = plan or planning.plan_for_training(task, next(iter(batches())), "The input")
         rules = TextRules.fit(task, batches)
-        nli = RememberingEncoder(nli_model, NLI_MAX_LENGTH, task.nli_labels)
         by_meaning = planning.is_described(task) or planning.has_telling_names(task)
         if by_meaning and (unspoken := unspoken_labels(rules)):
             logger.warning("%s", name_unspoken(unspoken))
-        embeddings = _embeddings(plan, nli_model) if by_meaning else None
-        is_default = split_revision(nli_model)[0] == DEFAULT_NLI_MODEL
-        can_read = plan.language == ENGLISH or not is_default or not embeddings
+        embeddings = self._embeddings(plan) if by_meaning else None
+        name = self.nli_model or (plan.reader_model if embeddings else DEFAULT_NLI_MODEL)
+        nli = RememberingEncoder(name, NLI_MAX_LENGTH, task.nli_labels)
         features = (without_target(batch, task) for batch in batches())
         sample = plan.reader.distinct_sample(features, sample_size(task))
-        window, words = task.max_length or WINDOW, NLI_WORDS_TO_FIT * (by_meaning and can_read)
-        evidence, batch = fit_evidence(plan.reader, rules, sample, window, embeddings, nli, words)
-        plan.show(evidence.descriptions, embeddings)
+        window, entails = task.max_length or WINDOW, None if by_meaning else False
+        fitting = fit_evidence(plan.reader, rules, sample, window, embeddings, nli, entails)
         columns = list(dict.fromkeys([*plan.reader.columns_in(sample.schema), *rules.columns]))
-        taken = ["Each text's scores are measured against these rows."] * bool(batch)
-        return TextModel(task, columns, *fit_combiner(evidence, batch), taken_from_rows=taken)
+        taken = ["Each text's scores are measured against these rows."] * bool(fitting.batch)
+        plan.show(fitting.evidence.descriptions, embeddings, fitting.evidence.nli_passes)
+        return TextModel(task, columns, *self_taught(fitting), taken_from_rows=taken)
 
-
-def _embeddings(plan: Plan, nli_model: str) -> str | None:
-    """Whoever gives an NLI model's folder may have no way to download another model."""
-    stated = plan.reader.task.embeddings
-    if stated is False or not plan.is_plain or (stated is None and is_folder(nli_model)):
-        return None
-    return plan.embeddings
+    def _embeddings(self, plan: Plan) -> str | None:
+        """Whoever gives an NLI model's folder may have no way to download another model."""
+        stated, is_local = plan.reader.task.embeddings, self.nli_model and is_folder(self.nli_model)
+        if stated is False or not plan.is_plain or (stated is None and is_local):
+            return None
+        return plan.embeddings

@@ -7,25 +7,21 @@ from typing import Any
 
 ENGLISH = "en"
 
-_PASSAGES, _TEXTS_A_PASSAGE = 40, 5  # one short text alone is often taken for another language
-_CHARACTERS = 300  # of each text
-_LEAST_CHARACTERS, _LEAST_CHANCE = 40, 0.99
-_ENGLISH_SHARE = 2 / 3
+_MOST_TEXTS, _CHARACTERS = 400, 300
+_LEAST_CHANCE = 0.3  # of a short text, py3langid's wrong guesses stay below this
+_FOREIGN_SHARE = 0.1  # English slang and jargon are taken for other languages in up to 0.05
 
 
 def language_of(texts: Sequence[str]) -> str:
-    """The code of the commonest other language, if over a third of the texts are not English."""
-    starts = [text[:_CHARACTERS] for text in texts[: _PASSAGES * _TEXTS_A_PASSAGE]]
-    passages = (
-        " ".join(starts[at : at + _TEXTS_A_PASSAGE])
-        for at in range(0, len(starts), _TEXTS_A_PASSAGE)
+    """The code of the commonest other language, unless nearly all of the texts are English."""
+    guesses = [_identifier().classify(text[:_CHARACTERS]) for text in texts[:_MOST_TEXTS] if text]
+    others = Counter(
+        code for code, chance in guesses if code != ENGLISH and chance >= _LEAST_CHANCE
     )
-    guesses = (_identifier().classify(p) for p in passages if len(p) >= _LEAST_CHARACTERS)
-    counts = Counter(code if chance >= _LEAST_CHANCE else ENGLISH for code, chance in guesses)
-    if counts[ENGLISH] >= _ENGLISH_SHARE * counts.total():
-        return ENGLISH
-    del counts[ENGLISH]
-    return counts.most_common(1)[0][0]
+    is_foreign = others.total() > max(
+        _FOREIGN_SHARE * len(guesses), len(guesses) > 2
+    )  # one may be a slip
+    return others.most_common(1)[0][0] if is_foreign else ENGLISH
 
 
 @cache

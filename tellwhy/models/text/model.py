@@ -21,6 +21,7 @@ from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import Reason, joined, reasons_for
 from tellwhy.models.text.evidence.source import SourceScores, TextBatch
+from tellwhy.models.text.passages import has_words
 
 NLI_FOLDER, EMBEDDINGS_FOLDER = "nli", "embeddings"
 
@@ -157,7 +158,7 @@ class TextModel:
         def explain(rows: Integers, _: Integers, reasons: list[Reason]) -> dict[str, pa.Array]:
             return {"explanation": joined(rows, list(map(str, reasons)), len(batch.texts))}
 
-        has_text = np.array([bool(text.text) for text in batch.texts])
+        has_text = np.array([has_words(text.text) for text in batch.texts])
         return Scored(self.evidence.score(batch), has_text & self.evidence.goes_by_meaning, explain)
 
     def decide(self, scored: Scored, batch: TextBatch | None) -> tuple[Floats, Choices, Mask]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellwhy.data.io.columns import as_text, find_column
-from tellwhy.data.io.plain_text import plain_text
+from tellwhy.data.io.plain_text import cell_by_cell, changed_where, plain_text
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import Text, read_text, require_columns, select_columns
 from tellwhy.explanations.table.lookup import cells_under
@@ -28,6 +28,8 @@ _ASTRAY = (
 _WORDS_A_TOKEN = 0.7
 _SENTENCE_END = re.compile(r"\s*\n\s*|(?<=[.!?])\s+")
 _WORD = re.compile(r"\w+")
+_LINK = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
+_NAME = re.compile("[:_]")
 _ASCII_WORDS = re.sub(rb"\W", b" ", bytes(range(256)).lower())
 
 
@@ -37,6 +39,7 @@ class TextReader:
     text_columns: list[str]  # they are joined; a nested key is written `data.text`
     field_columns: list[str]  # the aspect, the entities, and cells that descriptions fill in
     cleans: bool = False  # whether markup and quoted threads go. That would move an aspect's offset
+    names_emoji: bool = False  # in words, as few tokenizers know them
     boilerplate: list[str] = field(default_factory=list)  # sentences that most rows have
 
     def to_json(self) -> dict[str, Any]:
@@ -55,7 +58,7 @@ class TextReader:
         return pc.binary_join_element_wise(*cells, "\n") if len(cells) > 1 else cells[0]
 
     def read(self, table: pa.Table, row_warnings: Counter[str]) -> list[Text]:
-        joined = self.joined(table)
+        joined = with_emoji_named(self.joined(table)) if self.names_emoji else self.joined(table)
         if not self.field_columns and not has_markers(joined):
             plain = pc.utf8_trim_whitespace(joined).to_pylist()
             return [Text(text, [], "", text, {}) for text in plain]
@@ -120,6 +123,22 @@ def holder_of(name: str, schema: pa.Schema) -> str:
         return name
     kind = schema.field(found).type
     return name if pa.types.is_struct(kind) and key not in kind.names else outer
+
+
+def with_emoji_named(cells: pa.Array) -> pa.Array:
+    def named(text: str) -> str:
+        import emoji
+
+        return emoji.replace_emoji(
+            text, lambda _, known: f" {_NAME.sub(' ', known['en']).strip()} "
+        )
+
+    return changed_where(cells, r"[\x{203c}-\x{3299}\x{1f000}-\x{1faff}]", cell_by_cell(named))
+
+
+def has_words(text: str) -> bool:
+    """Punctuation or a bare link means nothing to a model, though a rule may test it."""
+    return bool(_WORD.search(_LINK.sub("", text)))
 
 
 def has_markers(cells: pa.Array) -> bool:

@@ -8,7 +8,12 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
+from tellwhy.config.common import (
+    MULTILINGUAL_SENTENCE_BERT,
+    MULTILINGUAL_ZERO_SHOT,
+    SENTENCE_BERT,
+    ZERO_SHOT,
+)
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
@@ -51,6 +56,11 @@ class Plan:
         default = SENTENCE_BERT if self.language == ENGLISH else MULTILINGUAL_SENTENCE_BERT
         return self.reader.task.embeddings or default
 
+    @property
+    def reader_model(self) -> str:
+        """The zero-shot model that is tried beside the embeddings, unless another is named."""
+        return ZERO_SHOT if self.language == ENGLISH else MULTILINGUAL_ZERO_SHOT
+
     def describe(self, sources: list[str], embeddings: str | None) -> list[str]:
         """Sentences for the user, given the sources and the embedder that were then taken."""
         fields = self.reader.field_columns
@@ -61,11 +71,17 @@ class Plan:
         ]
         if self.language != ENGLISH:
             model = f", and {embeddings} embeds it" if embeddings else ""
-            sentences.append(f"The text is not English (most likely '{self.language}'){model}.")
+            sentences.append(
+                f"Some or all of the text is not English (most likely '{self.language}'){model}."
+            )
         return sentences
 
-    def show(self, sources: list[str], embeddings: str | None) -> None:
-        logger.info("%s", " ".join(self.describe(sources, embeddings)))
+    def show(self, sources: list[str], embeddings: str | None, nli_passes: int) -> None:
+        sentences = self.describe(sources, embeddings)
+        if embeddings:
+            more = f", and {nli_passes} of the larger model that reads it" * bool(nli_passes)
+            sentences.append(f"A row costs one pass of the embedder{more}.")
+        logger.info("%s", " ".join(sentences))
         if self.unread:
             both = ", ".join([*self.unread, *self.reader.text_columns])
             logger.warning(
@@ -100,7 +116,7 @@ def plan_for_training(task: Task, first: pa.Table, origin: str) -> Plan:
 
 
 def is_described(task: Task) -> bool:
-    return any(task.labels.values())
+    return any(task.labels.values()) or any(task.examples.values())
 
 
 def has_telling_names(task: Task) -> bool:
@@ -129,7 +145,7 @@ def _plan(task: Task, rows: pa.Table, columns: list[str]) -> Plan:
     texts = TextReader(task, columns, []).joined(rows)
     has_mentions = bool(set(fields) & {ASPECT, *ENTITIES}) or has_markers(texts)
     is_plain = not (has_mentions or is_about_mentions(task) or positions_in(task))
-    reader = TextReader(task, columns, fields, cleans=is_plain)
+    reader = TextReader(task, columns, fields, cleans=is_plain, names_emoji=is_plain)
     why, unread = "as the task says", []
     if columns != task.text_columns:
         why = "as there is no column 'text' and that is where the prose is"

@@ -33,16 +33,17 @@ class LabelStatement:
     weight: float = 1.0  # below 0 if such texts are not of the label
     rule: int | None = None  # of a guideline, its place among the active rules
     is_name: bool = False
+    is_example: bool = False
 
     @property
     def affirmed(self) -> str:
         """The text to embed, which leaves out the clauses that say what such texts lack."""
-        return _LACKS.sub("", self.text) or self.text
+        return self.text if self.is_example else _LACKS.sub("", self.text) or self.text
 
     @property
     def only_excludes(self) -> bool:
         """Whether it says only what such texts are not about."""
-        return bool(_EXCLUDES.search(_NARROWS.split(self.text)[0]))
+        return not self.is_example and bool(_EXCLUDES.search(_NARROWS.split(self.text)[0]))
 
 
 def name_of(label: Label) -> str | None:
@@ -57,7 +58,7 @@ def means_something(task: Task) -> Mask:
     fallback = task.index_of(task.fallback)
     return np.array(
         [
-            bool(description or (name_of(label) and at != fallback))
+            bool(description or task.examples_of(at) or (name_of(label) and at != fallback))
             for at, (label, description) in enumerate(task.labels.items())
         ]
     )
@@ -74,7 +75,25 @@ def statements_of(rules: TextRules) -> list[LabelStatement]:
             statements += [
                 LabelStatement(rule.condition.text, of, weight, at) for of in rule.labels
             ]
+    for at in range(len(rules.task.classes)):
+        examples = rules.task.examples_of(at)
+        weight = 1 / np.sqrt(len(examples) or 1)
+        statements += [LabelStatement(text, at, weight, is_example=True) for text in examples]
     return statements
+
+
+def reader_hypotheses(rules: TextRules) -> dict[int, str]:
+    """For each label but a leftover one: its description, or else its name, or else a guideline."""
+    found: dict[int, str] = {}
+    is_leftover = leftover_labels(rules)
+    for each in statements_of(rules):
+        if each.weight > 0 and not (each.is_example or each.only_excludes):
+            found.setdefault(
+                each.label, f"This text is about {each.text}." if each.is_name else each.text
+            )
+    if len(found.keys() | set(np.flatnonzero(is_leftover))) < len(is_leftover):
+        return {}  # it compares labels, so it must be able to read every one
+    return {at: found[at] for at in sorted(found) if not is_leftover[at]}
 
 
 def leftover_labels(rules: TextRules) -> Mask:

@@ -15,10 +15,11 @@ from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.elv.priors import TrainingSummary, prior
-from tellwhy.models.text.evidence.combiner import Combiner, trust_in
+from tellwhy.models.text.evidence.calibration import trust_in, validated
+from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.reasons import applying
 from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores
+from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
@@ -38,12 +39,12 @@ class Assessor:
             task, space, score = elv.task, label_space(elv.task), None
             validation = scores_of(self.worker, elv, self.validation)
             sample = scores_of(self.worker, elv, self.sample)
-            combiner = prior(self.summary, sample if len(self.sample) else validation)
+            combiner = default_combiner(self.summary, sample if len(self.sample) else validation)
             combiner = replace(combiner, seen=self.summary.seen.tolist())
             if len(self.validation):
                 truth = choices_of(self.validation)
                 if self.calibrates and not task.multi_label:
-                    combiner = combiner.fitted(validation, truth, task)
+                    combiner = validated(combiner, validation, truth, task)
                 choices = space.decide(space.probabilities(combiner.logits(validation, task)))
                 score = space.score(task.metric, truth, choices)
             pool = self._on_the_pool(elv, combiner, sample)

@@ -10,40 +10,53 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.estimate import estimate, temperature
-from tellwhy.data.task.label_space import Floats, label_space
-from tellwhy.models.arrays import as_matrix
-from tellwhy.models.elv.network import WORDS, Elv, entry_for, vectors_of
-from tellwhy.models.text.evidence.combiner import Combiner, metric_weights
-from tellwhy.models.text.evidence.head import Examples, LinearHead, fit_head
+from tellwhy.data.task.estimate import estimate
+from tellwhy.data.task.label_space import Floats, Mask, label_space
+from tellwhy.models.elv.network import Elv, vectors_of
+from tellwhy.models.text.evidence.calibration import (
+    cross_validated,
+    is_right,
+    metric_weights,
+    temperature,
+)
+from tellwhy.models.text.evidence.combiner import Combiner
+from tellwhy.models.text.evidence.head import LinearHead
+from tellwhy.models.text.evidence.logistic import Examples, Penalties, fit_logistic
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, SourceScores
+from tellwhy.pipelines.elv.banking import for_the_bank
 from tellwhy.pipelines.elv.inputs import choices_of
 
-_FOLDS = 5
 _HEAD_PENALTY, _SCALE_PENALTY = 0.8, 1.5
 
 
-def correct(elv: Elv, audit: pa.Table, scores: SourceScores) -> dict[str, Any]:
+def correct(elv: Elv, audit: pa.Table, scores: SourceScores, quote_rows: bool) -> dict[str, Any]:
     """Fits the model to the prepared audit rows, and returns the metrics that they give."""
     task, space, truth = elv.task, label_space(elv.task), choices_of(audit)
-    targets = space.members(truth).astype(float)
-    examples = Examples(vectors_of(audit), scores, targets, np.ones(len(audit)))
-    penalty = _HEAD_PENALTY / len(task.classes)  # among many labels, each has few rows to show it
+    examples = Examples(
+        vectors_of(audit), scores, space.members(truth).astype(float), np.ones(len(audit))
+    )
+    # Among many labels, each has few rows to show it. A source's weight moves in proportion to it.
+    weights = {name: weight for name in scores if (weight := elv.combiner.weights.get(name))}
+    of_sources = {name: _SCALE_PENALTY / weight**2 for name, weight in weights.items()}
+    penalties = Penalties(_HEAD_PENALTY / len(task.classes), sources=of_sources)
 
-    def fitted(rows: np.ndarray) -> tuple[LinearHead, Combiner]:
+    def fitted(rows: Mask) -> tuple[LinearHead, Combiner]:
         some = replace(examples[rows], weights=metric_weights(truth[rows], task))
-        return fit_head(space, elv.combiner, some, penalty, _SCALE_PENALTY)
+        matrix, combiner = fit_logistic(task, elv.combiner, some, penalties)
+        return LinearHead(matrix), replace(combiner, weights=combiner.weights | {LINEAR_HEAD: 1.0})
 
-    held_out: Floats = elv.combiner.logits(scores, task)
-    folds = np.arange(len(audit)) % _FOLDS
-    for fold in np.unique(folds) if len(audit) > 1 else ():
-        (head, combiner), own = fitted(folds != fold), examples[folds == fold]
-        with_head = own.scores | {LINEAR_HEAD: own.vectors @ head.weights}
-        held_out[folds == fold] = combiner.logits(with_head, task)
-    scale = temperature(task, held_out, truth)
-    elv.head, combiner = fitted(folds >= 0)
+    def logits_without(held: Mask) -> Floats:
+        if held.all():
+            return elv.combiner.logits(scores, task)
+        (head, combiner), own = fitted(~held), examples[held]
+        return combiner.logits(own.scores | {LINEAR_HEAD: own.features @ head.weights}, task)
+
+    held_out = cross_validated(audit["sentence"].to_pylist(), logits_without)
+    scale = temperature(task, held_out, is_right(task, held_out, truth))
+    elv.head, combiner = fitted(np.ones(len(audit), bool))
     elv.combiner = replace(combiner, scale=scale)
-    _bank_explanations(elv, audit.filter(audit["_explanation"].is_valid()))
+    if elv.bank is not None:
+        elv.bank.add(*for_the_bank(audit, quote_rows))
     probabilities = space.probabilities(scale * held_out)
     labels = space.decode(choices := space.decide(probabilities))
     return {
@@ -51,10 +64,3 @@ def correct(elv: Elv, audit: pa.Table, scores: SourceScores) -> dict[str, Any]:
         "audit_score": space.score(task.metric, truth, choices),
         "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
     }
-
-
-def _bank_explanations(elv: Elv, rows: pa.Table) -> None:
-    if elv.bank is not None and len(rows):
-        listed = rows.select([*WORDS, "_label", "_explanation"]).to_pylist()
-        entries = [entry_for(row, row["_explanation"], row["_label"]) for row in listed]
-        elv.bank.add(entries, as_matrix(rows["vector"]))

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Floats
+from tellwhy.models.text.evidence.method import LEAST_ROWS
+from tellwhy.models.text.evidence.source import READER, RULES, SIMILARITY, SourceScores
 
 _LEAST_ROWS_TO_DISPUTE = 5
 _DISPUTED_BELOW = 0.5  # of the rows that an explanation applies to
 _LISTED_LABELS = 20
-_MOST_MOVED = 0.2  # of the pool, between labels
 _LEAST_KAPPA = 0.2
 _MOST_BEYOND_RULES = 15  # times the rows that a label's keywords find
 
@@ -50,7 +52,7 @@ def describe_shares(task: Task, shares: Floats, first: Floats) -> str:
 
 
 def signs_of_failure(
-    task: Task, shares: Floats, first: Floats, kappa: float | None, ruled: dict[int, float]
+    task: Task, shares: Floats, kappa: float | None, ruled: dict[int, float]
 ) -> Iterator[str]:
     """Warnings about a model that no labelled row has checked.
 
@@ -64,13 +66,6 @@ def signs_of_failure(
         )
     if task.multi_label:
         return
-    if (moved := np.abs(shares - first).sum() / 2) > _MOST_MOVED:
-        at = int((shares - first).argmax())
-        yield (
-            f"Self-training moved {moved:.0%} of the pool between labels: '{task.classes[at]}' "
-            f"went from {first[at]:.0%} to {shares[at]:.0%}. If that is wrong, state how common "
-            "the labels are with 'shares:' in the task."
-        )
     for at, found in ruled.items():
         if shares[at] > _MOST_BEYOND_RULES * found and shares[at] > 0.5 / len(shares):
             yield (
@@ -78,3 +73,16 @@ def signs_of_failure(
                 f"keywords find {found:.1%}. If it is a rare label it is being over-given: state "
                 "its share with 'shares:' in the task."
             )
+
+
+def agreement(scores: SourceScores) -> float | None:
+    """The mean of Cohen's kappa between each two sources, on the rows where both have a say."""
+    kappas = []
+    for first, second in combinations([n for n in (RULES, SIMILARITY, READER) if n in scores], 2):
+        rows = (np.ptp(scores[first], axis=-1) > 0) & (np.ptp(scores[second], axis=-1) > 0)
+        one, other = (scores[name][rows].argmax(-1) for name in (first, second))
+        if rows.sum() >= LEAST_ROWS and len(set(one)) > 1:
+            size = scores[first].shape[1]
+            chance = np.bincount(one, None, size) @ np.bincount(other, None, size) / rows.sum() ** 2
+            kappas.append(((one == other).mean() - chance) / (1 - chance))
+    return float(np.mean(kappas)) if kappas else None

@@ -84,7 +84,7 @@ class Em:
 
     def m_step(self, name: str, only: pa.Table | None = None) -> None:
         """The predictor learns each row's label from its retrieved and generated explanations."""
-        examples = PredictorExamples(self.run, self.elv, self.labelled, self.sharded)
+        examples = PredictorExamples(self.run, self.elv, self.assessor.summary.totals, self.sharded)
         self.sharded.fit_predictor(
             name,
             self.elv.learner,

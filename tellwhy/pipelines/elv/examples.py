@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,11 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.data.rows import Row
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.text.evidence.fitting import SMOOTHING
+from tellwhy.models.text.evidence.logistic import balanced
 from tellwhy.models.text.evidence.source import RULES
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.sharded import Sharded
-from tellwhy.pipelines.elv.training_rows import TrainingRows, row_weights
+from tellwhy.pipelines.elv.training_rows import row_weights
 from tellwhy.retrieval.bank import Retrieved
 
 
@@ -24,7 +23,7 @@ from tellwhy.retrieval.bank import Retrieved
 class PredictorExamples:
     run: ElvRun
     elv: Elv
-    labelled: TrainingRows
+    totals: Floats  # [labels]: the weight of each one's training rows
     sharded: Sharded
 
     def of(
@@ -69,19 +68,12 @@ class PredictorExamples:
             scores = self.elv.evidence.scores_in(rows) if self.elv.evidence else {}
             offsets = sum((own for name, own in scores.items() if name != RULES), offsets)
         else:
-            seen = self._label_weights > 0
-            targets = (1 - SMOOTHING) * targets + SMOOTHING * seen / seen.sum()
-            weights = weights * (members @ self._label_weights.clip(1)) ** -0.5
+            targets, weights = balanced(members, weights, self.totals)
         if self.run.self_training.soft and not is_own.all():
             targets[~is_own] = rows["_probabilities"].filter(~is_own).to_pylist()
             if self._guards_against_noise:  # as in COSINE, an unsure pseudo-label counts for less
                 weights = weights * np.where(is_own, 1, label_space(task).confidence(targets))
-        return targets, weights, offsets
-
-    @cached_property
-    def _label_weights(self) -> Floats:
-        members = label_space(self.elv.task).members(choices_of(self.labelled.rows))
-        return self.labelled.weights(self.elv.learner.own_row_weight) @ members
+        return targets.astype(np.float32), weights, offsets.astype(np.float32)
 
 
 def explanation_from_cues(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
-from tellwhy.models.text.evidence.fitting import drop_nli_source
-from tellwhy.models.text.evidence.label_model import agreement
 from tellwhy.models.text.evidence.source import RULES, SourceScores
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
-from tellwhy.pipelines.elv.diagnosis import describe_shares, signs_of_failure
+from tellwhy.pipelines.elv.confidence import confidence_scale
+from tellwhy.pipelines.elv.diagnosis import agreement, describe_shares, signs_of_failure
 from tellwhy.pipelines.elv.history import History
 from tellwhy.pipelines.elv.rounds import Round, Steps
 from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
@@ -35,11 +35,12 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
     if not history.failure:
         elv, metrics = steps.model_of(history.kept), history.metrics() | {"estimate": None}
         folder, content = history.kept.folder, history.kept.result["content"]
+        quotes = prepared.run.explanations.quote_rows
         if len(audit := sample_of(prepared.audit)):
-            metrics |= correct(elv, audit, scores_of(worker, elv, audit))
+            metrics |= correct(elv, audit, scores_of(worker, elv, audit), quotes)
             if quick and quick != history.kept:
                 linear = steps.model_of(quick)
-                own = correct(linear, audit, scores_of(worker, linear, audit))
+                own = correct(linear, audit, scores_of(worker, linear, audit), quotes)
                 if own["audit_score"] > metrics["audit_score"]:
                     worker.say("Your answers show the linear model to be better, so it is kept.")
                     kept = {"kept_round": quick.number, "score": quick.result["score"]}
@@ -48,6 +49,9 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
             if worker.is_first:
                 with folder.writing() as path:
                     content = elv.save(path)
+        elif prepared.run.predictor.calibrate and (scale := confidence_scale(steps, elv)):
+            elv.combiner = replace(elv.combiner, scale=scale)
+            content = content | {"combiner": asdict(elv.combiner)}
         for warning in history.disputes():
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
@@ -67,8 +71,7 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     """Labels the pool's sample, and tells of the labels' shares."""
     worker, prepared, space = steps.worker, steps.prepared, label_space(elv.task)
     scores = scores_of(worker, elv, steps.sample)
-    combiner = drop_nli_source(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
-    probabilities = space.probabilities(combiner.logits(scores, elv.task))
+    probabilities = space.probabilities(elv.combiner.logits(scores, elv.task))
     choices = space.decide(probabilities)
     results = {
         "_row": steps.sample["_number"].to_numpy() - sum(part.num_rows for part in prepared.own),
@@ -82,7 +85,7 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     first = space.members(at_first).mean(0) if len(at_first) else shares
     worker.say(describe_shares(elv.task, shares, first))
     is_checked = bool(prepared.audit or prepared.validation or prepared.own)
-    for warning in _warnings(elv, scores, shares, first, is_checked):
+    for warning in _warnings(elv, scores, shares, is_checked):
         worker.say(warning, logging.WARNING)
     names = list(map(str, elv.task.classes))
     return {
@@ -91,9 +94,7 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
     }
 
 
-def _warnings(
-    elv: Elv, scores: SourceScores, shares: Floats, first: Floats, is_checked: bool
-) -> Iterator[str]:
+def _warnings(elv: Elv, scores: SourceScores, shares: Floats, is_checked: bool) -> Iterator[str]:
     task, evidence = elv.task, elv.evidence
     if (unused := np.flatnonzero(shares == 0)).size and not task.multi_label:
         listed = ", ".join(f"'{task.classes[at]}'" for at in unused)
@@ -106,6 +107,4 @@ def _warnings(
         found = (scores[RULES] > 0).mean(0)
         ruled = [at for at in np.flatnonzero(evidence.rules.ruled_labels) if at not in stated]
         kappa = agreement(scores) if evidence.is_standardised else None
-        yield from signs_of_failure(
-            task, shares, first, kappa, {int(at): found[at] for at in ruled}
-        )
+        yield from signs_of_failure(task, shares, kappa, {int(at): found[at] for at in ruled})

@@ -61,8 +61,11 @@ class Inputs:
         labels = choices_of(self.labelled)
         plain = self.labelled["_explanation"].is_null().to_numpy()
         candidates = plain if plain.mean() >= 0.5 else np.ones_like(plain)
-        held = np.zeros_like(plain)
-        held[candidates] = validation_mask(labels[candidates], seed)
+        # Copies of a text go together, or validation would reward learning it by heart.
+        hashes = self.plan.reader.hashes(self.labelled)
+        firsts = np.unique(hashes[candidates], return_index=True)[1]
+        firsts = np.flatnonzero(candidates)[np.sort(firsts)]
+        held = np.isin(hashes, hashes[firsts[validation_mask(labels[firsts], seed)]])
         if not held.any():
             raise TellwhyError("There are too few rows to validate on. Add rows, or 'validation'.")
         logger.info("There is no validation file: holding out %d of the labelled rows.", held.sum())

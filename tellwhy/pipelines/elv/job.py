@@ -44,8 +44,8 @@ from tellwhy.models.elv.network import ElvForm
 from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
-from tellwhy.models.text.evidence.fitting import drop_nli_source, sample_size
-from tellwhy.models.text.evidence.label_model import LEAST_ROWS
+from tellwhy.models.text.evidence.fitting import sample_size
+from tellwhy.models.text.evidence.method import LEAST_ROWS
 from tellwhy.models.text.model import TextModel
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import name_unspoken, unspoken_labels
@@ -62,6 +62,7 @@ from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
 from tellwhy.pipelines.elv.rounds import PreparedRun
 from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
+from tellwhy.pipelines.elv.task_examples import with_examples
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
 logger = logging.getLogger(__name__)
@@ -86,6 +87,7 @@ class ElvJob:
             inputs = inputs.held_out(run.seed)
         labelled = ablated_rows(inputs.labelled, inputs.plan.reader, run)
         is_explained = inputs.is_explained and labelled["_explanation"].null_count < len(labelled)
+        labelled = with_examples(labelled, inputs.plan, inputs.columns)
         self.inputs = replace(inputs, labelled=labelled, is_explained=is_explained)
         self._frozen = FrozenModels(run, self.inputs)
         self.screen = screen_for(run.self_training, inputs.task)
@@ -235,27 +237,37 @@ class ElvJob:
 
         with folder.step("features", depends_on) as place:
             read = InPrecision(self._frozen.features, run.deepspeed.bf16)
-            features: TextFeatures = read(rules, self._sample, place)
+            features, to_read = read(rules, self._sample, place)
             self._show_plan(features)
 
-            def labelled(rows: pa.Table, name: str, reader: TextFeatures) -> list[Part]:
+            def labelled(rows: pa.Table, name: str, to_read: int | None = None) -> list[Part]:
                 if not len(rows):
                     return []
                 source, title = Source.from_table(rows), f"reading the {name} rows"
                 to = place / ("own" if name == "labelled" else name)
-                return prepare(Prepare(reader, 0), source, to, title)
+                return prepare(Prepare(features, 0, to_read), source, to, title)
 
-            own, pool = labelled(inputs.labelled, "labelled", features), []
-            validation = labelled(inputs.validation, "validation", features.as_after_training())
-            audit = labelled(inputs.audit, "audit", features.as_after_training())
+            own, pool = labelled(inputs.labelled, "labelled", to_read), []
+            validation = labelled(inputs.validation, "validation")
+            audit = labelled(inputs.audit, "audit")
             if inputs.pool:
                 share = share_to_read(run.self_training, inputs.pool.num_rows)
                 known = features.reader.hashes(inputs.labelled) if own else np.zeros(0)
                 known = known if inputs.plan.is_plain else known[:0]
-                function = PreparePool(features, len(inputs.labelled), share, self.screen, known)
+                if to_read:  # the sample is the rows with the lowest hashes, in that order
+                    share = min(
+                        share, np.nextafter(features.reader.hashes(self._sample)[:to_read][-1], 1)
+                    )
+                function = PreparePool(
+                    features, len(inputs.labelled), None, share, self.screen, known
+                )
                 pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
                 count = sum(part.num_rows for part in pool)
-                if share < 1:
+                if to_read and count < inputs.pool.num_rows:
+                    logger.info(
+                        "It learns from the %s rows that the zero-shot model read.", f"{count:,}"
+                    )
+                elif share < 1:
                     logger.info("self_training.cap needs only %s rows from the pool.", f"{count:,}")
                 if self.screen:
                     logger.info("%d rows of the pool pass the screen.", count)
@@ -271,15 +283,13 @@ class ElvJob:
     def _show_plan(self, features: TextFeatures) -> None:
         sources = features.evidence.descriptions if features.evidence else []
         sources += ["an NLI model, which reads it beside each description"] * bool(features.nli)
-        self.inputs.plan.show([*sources, "the trained model"], self._frozen.embeddings)
+        passes = features.evidence.nli_passes if features.evidence else 0
+        self.inputs.plan.show([*sources, "the trained model"], self._frozen.embeddings, passes)
         logger.info("%s", describe_recipe(self.run))
 
     def _save(self, features: TextFeatures, outcome: dict[str, Any], folder: RunFolder) -> None:
         content, metrics = outcome["content"], outcome["metrics"]
         form, combiner = ElvForm(**content["form"]), Combiner(**content["combiner"])
-        if features.evidence:
-            evidence, combiner = drop_nli_source(features.evidence, combiner)
-            features = replace(features, evidence=evidence)
         if by_teacher(self.inputs.validation).any():
             metrics["scored_by"] = "teacher"
         trained = TrainedElv(self.run.method, Place.at(outcome["folder"]), form, combiner, features)

@@ -21,6 +21,7 @@ from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.model import OnProgress
 from tellwhy.models.text.evidence.margins import margins
+from tellwhy.models.text.evidence.source import RULES
 from tellwhy.pipelines.elv.inputs import choices_of, label_column
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
@@ -113,9 +114,12 @@ class Pool:
             certainty = margins(logits) if by_margin else confidence
             passes = (confidence > self.settings.threshold) & (certainty > 0)  # 0 is a tie
             hashes = rows["_hash" if "_hash" in rows.column_names else "_number"]
-            columns = rows["_number"], groups, certainty, hashes
+            is_ruled = np.zeros(len(rows), bool)
+            if elv.evidence and elv.evidence.is_standardised:
+                is_ruled = elv.evidence.scores_in(rows)[RULES][np.arange(len(rows)), groups] > 0
+            columns = rows["_number"], groups, certainty, is_ruled, hashes
             candidates = dict(zip(CANDIDATE, columns, strict=True))
-            more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits)}
+            more = {"_part": np.full(len(rows), at), "_logits": as_lists(logits.astype(np.float32))}
             self.worker.progress(f"round {number}, scoring the pool", done + 1, len(own))
             yield pa.table(candidates | more).filter(passes)
 
@@ -145,7 +149,7 @@ def _explained(
     columns = {
         "_label": label_column(choices),
         "_confidence": pa.array(space.confidence(probabilities)),
-        "_probabilities": pa.array(list(probabilities), pa.list_(pa.float64())),
+        "_probabilities": pa.array(list(probabilities), pa.list_(pa.float32())),
         "_round": pa.array(np.full(len(rows), number)),
         "_explanation": pa.array(
             [written.get(at, r.sentence if has_label[at] else "") for at, r in enumerate(reasons)],
@@ -162,11 +166,15 @@ def _explained(
     return rows, [r.rule for r in compress(reasons, has_label) if r.rule is not None]
 
 
-def write_pseudo_labels(accepted: Accepted, space: LabelSpace, number: int, folder: Place) -> None:
+def write_pseudo_labels(
+    accepted: Accepted, space: LabelSpace, number: int, folder: Place, quote_rows: bool
+) -> None:
     def columns(rows: pa.Table) -> pa.Table:
         own = {
             name: rows[f"_{name}"] for name in ("id", "round", "label", "confidence", "explanation")
         }
+        if not quote_rows:  # a generated explanation quotes its row
+            own["explanation"] = pc.if_else(rows["_is_generated"], "", own["explanation"])
         return pa.table(own | {"label": space.to_arrow(choices_of(rows))})
 
     tables = (columns(part.read()) for part in accepted.parts)

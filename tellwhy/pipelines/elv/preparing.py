@@ -19,14 +19,15 @@ from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
 from tellwhy.models.student.model import Student
 from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
-from tellwhy.models.text.evidence.evidence import Evidence
-from tellwhy.models.text.evidence.fitting import NLI_WORDS_TO_TRAIN, fit_evidence
-from tellwhy.models.text.language import ENGLISH
+from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
+from tellwhy.models.text.evidence.fitting import fit_evidence
 from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
 from tellwhy.pipelines.elv.inputs import Inputs, pool_rows
 from tellwhy.pipelines.elv.recipe import starts_quick
 from tellwhy.pipelines.elv.training_rows import distinct
+
+_MOST_PASSAGES = 8
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,9 @@ class FrozenModels:
     def nli(self) -> LazyEncoder | None:
         task, predictor = self.inputs.task, self.run.predictor
         if (wanted := predictor.entailment) is None:
-            is_few = len(hypotheses(task)) <= MOST_ENTAILED_LABELS
+            is_few = len(hypotheses(task)) <= MOST_ENTAILED_LABELS or bool(self.embeddings)
             wanted = any(means_something(task)) if task.multi_label else is_few
             wanted = wanted and self.uses_evidence
-            if self.embeddings:  # the default models read only English
-                is_own = not predictor.nli_model.startswith("cross-encoder/nli-")
-                wanted = is_own or self.inputs.plan.language == ENGLISH
         name = predictor.nli_model
         return RememberingEncoder(name, NLI_MAX_LENGTH, self.run.nli_labels) if wanted else None
 
@@ -74,19 +72,20 @@ class FrozenModels:
         """If it is not, entailment and contradiction are two sources that validation can weigh."""
         return bool(self.embeddings) or self.inputs.task.multi_label
 
-    def features(self, rules: TextRules, sample: pa.Table, kept: Place) -> TextFeatures:
-        """The evidence is `kept`, so that a resumed run reads its other rows the same way."""
-        run, reader, evidence = self.run, self.inputs.plan.reader, None
+    def features(
+        self, rules: TextRules, sample: pa.Table, kept: Place
+    ) -> tuple[TextFeatures, int | None]:
+        """Also how many rows any reader has time for. Both are `kept` for a resumed run."""
+        run, reader, evidence, to_read = self.run, self.inputs.plan.reader, None, None
         if self.uses_evidence:
             if not (record := kept / "evidence.json").exists():
-                models = self.embeddings, self.nli, NLI_WORDS_TO_TRAIN * self._is_nli_in_evidence
-                on_every_row = bool(run.predictor.entailment)
-                fitted, _ = fit_evidence(
-                    reader, rules, sample, run.max_length, *models, on_every_row
-                )
-                record.write_json(fitted.save(kept))
-            evidence = Evidence.load(kept, record.read_json(), self.embeddings or "", self.nli)
-        return TextFeatures(
+                entails = run.predictor.entailment if self._is_nli_in_evidence else False
+                models = self.embeddings, self.nli, entails
+                fitting = fit_evidence(reader, rules, sample, run.max_length, *models)
+                record.write_json(fitting.evidence.save(kept) | {"to read": fitting.rows_to_read})
+            to_read = (stored := record.read_json())["to read"]
+            evidence = Evidence.load(kept, stored, self.embeddings or "", self.nli)
+        features = TextFeatures(
             reader=replace(evidence.reader, task=reader.task) if evidence else reader,
             max_length=run.max_length,
             tokenizer=None if self.is_linear else run.predictor.model,
@@ -94,7 +93,9 @@ class FrozenModels:
             retrieve_by=run.retrieval.by,
             nli=None if self._is_nli_in_evidence else self.nli,
             evidence=evidence,
+            most_passages=_MOST_PASSAGES if reader.cleans and not self.is_linear else 1,
         )
+        return features, to_read
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ class Prepare:
 
     features: TextFeatures
     first: int
+    to_read: int | None  # the reader skips the rows after that many
 
     def __call__(self, rows: Rows) -> PieceResult:
         table, row_warnings = self._wanted(rows), Counter[str]()
@@ -142,7 +144,8 @@ class Prepare:
 
     def _wanted(self, rows: Rows) -> pa.Table:
         positions = rows.first_row + np.arange(len(rows.table))
-        return rows.table.append_column("_row", pa.array(positions))
+        table = rows.table.append_column("_row", pa.array(positions))
+        return table.append_column(UNREAD, pa.array(positions >= (self.to_read or np.inf)))
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
     if run.predictor.form == "linear":
         run = with_defaults(run, recipes.LINEAR)
     has_linear_rounds = run.predictor.form == "linear" or starts_quick(run, inputs.plan.is_plain)
+    if inputs.plan.is_plain and not (run.predictor.form == "paper" and has_rows):
+        run = with_defaults(run, {"predictor": {"nli_model": inputs.plan.reader_model}})
     if has_linear_rounds or not (has_rows or run.predictor.form == "paper"):
         run = with_defaults(run, recipes.BY_SHARE_OF_TAGS if task.multi_label else recipes.BY_SHARE)
     if run.hold_out is None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from tellwhy.config.elv import ElvRun
@@ -14,16 +15,16 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.parts import Part
 from tellwhy.engine.worker import Worker
-from tellwhy.models.arrays import as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.linear import LinearLearner
-from tellwhy.models.elv.network import WORDS, Elv, ElvForm, entry_for, gpu_of
-from tellwhy.models.elv.priors import TrainingSummary
-from tellwhy.models.text.evidence.combiner import Combiner
+from tellwhy.models.elv.network import Elv, ElvForm, gpu_of
+from tellwhy.models.text.evidence.combiner import LEARNER, LINEAR_MODEL, Combiner
+from tellwhy.models.text.evidence.weights import TrainingSummary
 from tellwhy.pipelines.elv.assessing import Assessor
+from tellwhy.pipelines.elv.banking import for_the_bank
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
@@ -35,6 +36,7 @@ from tellwhy.retrieval.bank import Bank
 from tellwhy.retrieval.index import VectorIndex
 
 _SAMPLE_ROWS = {"linear": 10_000, "stacked": 1000, "paper": 1000}
+_SAMPLE_SCORES = 1_000_000  # rows times labels
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ class Steps:
             content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
                 kept, space = worker.folder.path / "pseudo-labels", label_space(self.task)
-                worker.on_first(lambda: write_pseudo_labels(accepted, space, number, kept))
+                quotes = self.run.explanations.quote_rows
+                worker.on_first(lambda: write_pseudo_labels(accepted, space, number, kept, quotes))
             return content
 
         return Accepted.from_json(worker.once(f"round {number}, accepted rows", compute), folder)
@@ -108,7 +111,9 @@ class Steps:
         prefix = f"round {number}, " if number else ""
         summary = self._summary(labelled)
         elv, had_generator = self._to_train(labelled, summary, start)
-        summary = replace(summary, keeps_linear=elv.linear is not None)
+        summary = replace(summary, reads_bank=elv.form.reads_bank)
+        if elv.linear:
+            summary = replace(summary, learners=(LEARNER, LINEAR_MODEL))
         assessor = Assessor(worker, summary, self._validation, self.sample, run.predictor.calibrate)
         if labelled.num_rows:
             em = Em(run, elv, labelled, assessor, Sharded(worker, run.seed))
@@ -141,20 +146,28 @@ class Steps:
 
     @cached_property
     def sample(self) -> pa.Table:
-        return sample_of(self.prepared.pool, _SAMPLE_ROWS[self.run.predictor.form])
+        most = min(_SAMPLE_ROWS[self.run.predictor.form], _SAMPLE_SCORES // len(self.task.classes))
+        return sample_of(self.prepared.pool, most)
 
     def _summary(self, labelled: TrainingRows) -> TrainingSummary:
         task, form = self.task, self.run.predictor.form
-        seen, weight = np.full(len(task.classes), labelled.num_rows > 0), 0.0
+        totals, weight = np.zeros(len(task.classes)), 0.0
         if labelled.num_rows:
             learner = LinearLearner if form == "linear" else EncoderLearner
-            weight = labelled.weights(learner.own_row_weight).mean() * labelled.num_rows
-            if not task.multi_label:
-                seen = label_space(task).totals(choices_of(labelled.rows)) > 0
-        own = sum(part.num_rows for part in self.prepared.own)
-        entails = self.prepared.features.nli is not None
-        counts = own, labelled.num_rows, weight, int(by_teacher(labelled.rows).sum())
-        return TrainingSummary(task, self.evidence, form == "paper", entails, seen, *counts)
+            weights = labelled.weights(learner.own_row_weight)
+            totals = weights @ label_space(task).members(choices_of(labelled.rows))
+            weight = weights.mean() * labelled.num_rows
+        return TrainingSummary(
+            task,
+            self.evidence,
+            totals,
+            is_paper=form == "paper",
+            entails=self.prepared.features.nli is not None,
+            own_rows=sum(part.num_rows for part in self.prepared.own),
+            teacher_rows=int(by_teacher(labelled.rows).sum()),
+            rows=labelled.num_rows,
+            weight=weight,
+        )
 
     def _to_train(
         self, labelled: TrainingRows, summary: TrainingSummary, start: Round | None
@@ -173,7 +186,7 @@ class Steps:
         )
         learner = self._learner(form, labelled, summary, earlier).to(self.worker.device)
         rows = labelled.rows if labelled.num_rows else self.sample.slice(0, 0)
-        bank = self._bank(rows) if form.neighbours else None
+        bank = self._bank(rows, form) if form.neighbours else None
         had_generator = bool(earlier and earlier.generates)
         # An E-step comes before the round's own combiner is fitted.
         combiner = earlier.combiner if earlier else Combiner({}, [0.0] * len(summary.seen))
@@ -228,14 +241,15 @@ class Steps:
         others = rows.filter(~labelled.is_own)
         return replace(labelled, rows=pa.concat_tables([own.select(rows.column_names), others]))
 
-    def _bank(self, rows: pa.Table) -> Bank:
+    def _bank(self, rows: pa.Table, form: ElvForm) -> Bank:
         """Every worker keeps the whole bank. The rows were embedded before the first round."""
         bank = Bank(
             VectorIndex(rows.schema.field("vector").type.list_size, gpu_of(self.worker.device))
         )
         if len(rows):
-            rows = rows.filter(rows["_explanation"].is_valid())
-            listed = rows.select([*WORDS, "_label", "_round", "_explanation", "_cues"]).to_pylist()
-            entries = [entry_for(row, row["_explanation"], row["_label"]) for row in listed]
-            bank.add(entries, as_matrix(rows["vector"]))
+            # Plain text is labelled as well without the pool's rows, unless a network reads them.
+            quotes = self.run.explanations.quote_rows
+            if self.prepared.features.reader.cleans and not (form.reads_bank or quotes):
+                rows = rows.filter(pc.equal(rows["_round"], 0))
+            bank.add(*for_the_bank(rows, quotes))
         return bank

@@ -1,6 +1,6 @@
 """Which rows of the pool a round learns from.
 
-Candidates have `_number`, `_group` (their likeliest label), `_certainty` and `_hash`.
+Candidates have `_number`, `_group` (their likeliest label), `_certainty`, `_is_ruled` and `_hash`.
 """
 
 from collections.abc import Iterable
@@ -10,11 +10,10 @@ import pyarrow as pa
 
 from tellwhy.config.elv import SelfTraining
 from tellwhy.models.text.evidence.margins import ranks_by_label, surest
+from tellwhy.models.text.evidence.method import METHOD
 from tellwhy.pipelines.elv.training_rows import distinct
 
-CANDIDATE = ["_number", "_group", "_certainty", "_hash"]
-
-_FIRST_SHARE = 0.2
+CANDIDATE = ["_number", "_group", "_certainty", "_is_ruled", "_hash"]
 
 
 def share_to_read(settings: SelfTraining, rows: int) -> float:
@@ -45,7 +44,7 @@ def within_cap(passed: Iterable[pa.Table], settings: SelfTraining) -> pa.Table |
 def share_in(number: int, settings: SelfTraining) -> float:
     """Returns the share of rows that a round takes. It grows to `share` in the last round."""
     assert settings.share
-    first = min(_FIRST_SHARE, settings.share)
+    first = min(METHOD.first_share, settings.share)
     if number == 1 or number >= settings.rounds:
         return first if number == 1 else settings.share
     grown = (1 - 0.5 ** (number - 1)) / (1 - 0.5 ** (settings.rounds - 1))
@@ -56,6 +55,8 @@ def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Tabl
     candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
     candidates = distinct(candidates)
     if settings.share not in (None, 1) and len(candidates):
-        groups, certainty = (candidates[name].to_numpy() for name in ("_group", "_certainty"))
-        candidates = candidates.filter(surest(groups, certainty, share_in(number, settings)))
+        groups, certainty, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:4])
+        candidates = candidates.filter(
+            surest(groups, certainty, is_ruled, share_in(number, settings))
+        )
     return within_cap([candidates], settings) or candidates

@@ -16,7 +16,7 @@ MOST_HELD_ROWS = 100_000
 
 _SAMPLED_PARTS = 16
 _OF_PSEUDO_LABELS = {
-    "_probabilities": pa.list_(pa.float64()),
+    "_probabilities": pa.list_(pa.float32()),
     "_cues": pa.list_(pa.string()),
     "_is_generated": pa.bool_(),
 }

@@ -1,6 +1,7 @@
 """The fine-tuned part of ELV's predictor p(y | x, E): eq. 5-6, or their one-pass form."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def segments(rows: pa.Table, found: Retrieved, paper: bool) -> list[list[str]]:
 
 
 class EncoderLearner(Learner):
-    """Fine-tunes a pretrained encoder. Its examples have `text` and `segments`."""
+    """Fine-tunes a pretrained encoder. Its examples have `text`, `segments` and any `later`."""
 
     fine_tunes = True
     own_row_weight = 1.0
@@ -76,8 +77,10 @@ class EncoderLearner(Learner):
         save_file(self.head.state_dict(), folder / _HEAD_FILE)
 
     def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
-        pairs = zip(rows["text"].to_pylist(), segments(rows, found, self.paper), strict=True)
-        return [{"text": text, "segments": own} for text, own in pairs]
+        each = zip(
+            rows["text"].to_pylist(), _later(rows), segments(rows, found, self.paper), strict=True
+        )
+        return [{"text": text, "later": later, "segments": own} for text, later, own in each]
 
     def length(self, row: Mapping[str, Any]) -> int:
         return len(row["text"]) + max(map(len, row["segments"]))
@@ -106,7 +109,7 @@ class EncoderLearner(Learner):
         self, rows: pa.Table, found: Retrieved, report: OnProgress | None
     ) -> NDArray[np.float32]:
         """Returns the logits of prepared rows: [rows, labels]."""
-        if self.paper:
+        if self.paper or any(_later(rows)):
             return self.score(self.examples(rows, found), report)
         beside = [segment for [segment] in segments(rows, found, paper=False)]
         texts = rows["text"].to_pylist()
@@ -115,7 +118,7 @@ class EncoderLearner(Learner):
     def score(self, rows: Sequence[Row], report: OnProgress | None = None) -> NDArray[np.float32]:
         """The logits of examples: [rows, labels]."""
         return score_by_length(
-            [(self.length(row) // 4 + 4) * len(row["segments"]) for row in rows],
+            [(self.length(row) // 4 + 4) * len(_pairs(row)) for row in rows],
             lambda batch: self._encode([rows[index] for index in batch]),
             lambda encoded: self(*encoded),
             self.device,
@@ -123,11 +126,19 @@ class EncoderLearner(Learner):
         ).numpy()
 
     def _encode(self, rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Tensor], Tensor]:
-        owner = np.repeat(np.arange(len(rows)), [len(row["segments"]) for row in rows])
-        beside = [segment for row in rows for segment in row["segments"]]
-        tokens = self.tokenize([rows[at]["text"] for at in owner.tolist()], beside)
+        pairs = list(map(_pairs, rows))
+        owner = np.repeat(np.arange(len(rows)), list(map(len, pairs)))
+        tokens = self.tokenize(*zip(*chain.from_iterable(pairs), strict=True))
         owners = torch.from_numpy(owner == np.arange(len(rows))[:, None])
         return tokens.padded(self.device), to_device(owners, self.device)
+
+
+def _later(rows: pa.Table) -> list[list[str]]:
+    return rows["later"].to_pylist() if "later" in rows.column_names else [[]] * len(rows)
+
+
+def _pairs(row: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return list(product([row["text"], *row.get("later", ())], row["segments"]))
 
 
 def _averaging(members: Tensor) -> Tensor:

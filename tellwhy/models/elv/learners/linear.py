@@ -90,7 +90,7 @@ class LinearLearner(Learner):
     def checkpoint_activations(self) -> None:
         """A linear model has no activations to recompute."""
 
-    def _inputs(self, rows: pa.Table) -> tuple[Floats, csr_array]:
+    def inputs(self, rows: pa.Table) -> tuple[Floats, csr_array]:
         owners, terms = _terms_in(rows)
         places = np.searchsorted(self.terms, terms)
         known = np.append(self.terms, -1)[places] == terms
@@ -102,7 +102,7 @@ class LinearLearner(Learner):
         return as_matrix(rows["vector"]) - self.mean, sparse
 
     def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
-        vectors, sparse = self._inputs(rows)
+        vectors, sparse = self.inputs(rows)
         terms, values = (np.split(a, sparse.indptr[1:-1]) for a in (sparse.indices, sparse.data))
         each = zip(vectors, terms, values, strict=False)
         return [dict(zip(("vector", "terms", "values"), row, strict=True)) for row in each]
@@ -149,7 +149,7 @@ class LinearLearner(Learner):
     def logits(
         self, rows: pa.Table, found: Retrieved, report: OnProgress | None
     ) -> NDArray[np.float32]:
-        vectors, sparse = self._inputs(rows)
+        vectors, sparse = self.inputs(rows)
         inputs = self._tensors(vectors, sparse.indices, sparse.data, sparse.indptr)
         return self(*inputs).cpu().numpy()
 

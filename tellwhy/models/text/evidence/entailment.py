@@ -10,23 +10,17 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Floats
 from tellwhy.data.task.texts import describe
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.arrays import Integers
 from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.text.evidence.source import NLI, SIMILARITY, TextBatch
+from tellwhy.models.text.evidence.source import NLI, TextBatch
 from tellwhy.models.text.passages import (
     MOST_WINDOWS,
-    both_ends_of,
     cut_warning,
-    text_digests,
     word_windows,
 )
 from tellwhy.models.text.statements import (
     described_labels,
     hypotheses,
-    leftover_labels,
-    statement_weights,
-    statements_of,
 )
 
 NLI_MAX_LENGTH = 512  # texts come already cut, and the hypothesis must never be
@@ -34,7 +28,6 @@ MOST_ENTAILED_LABELS = 10  # each costs a pass, and more are near synonyms that 
 # Logits for a label's own entailment and contradiction, and for its rivals' contradiction.
 ENTAILED, CONTRADICTED, RIVALS_CONTRADICTED = 0.25, -0.125, 0.25
 
-_SPREAD = 2.0  # of its log-odds, until rows show it
 _MOST_CENTRING = 1.25  # logits; a label that is common must not be centred away
 
 
@@ -76,94 +69,6 @@ class DescriptionEntailment:
         )
         firsts = np.searchsorted(owners, np.arange(len(texts)))
         return np.maximum.reduceat(as_logits(task, evidence), firsts) + self.biases
-
-
-@dataclass(frozen=True)
-class StatementEntailment:
-    """Reads a plain text beside the descriptions and guidelines, in standard deviations."""
-
-    name: ClassVar[str] = NLI
-    description: ClassVar[str] = "an NLI model, which reads it beside those"
-
-    means: Floats  # [labels]
-    spread: Floats  # [1]
-
-    @classmethod
-    def of(cls, task: Task) -> Self:
-        return cls(np.zeros(len(task.classes)), np.array([_SPREAD]))
-
-    def fitted(self, batch: TextBatch, most_words: float) -> tuple[Self, "EntailedSample"]:
-        """Standardised on the first rows, whose pairs have that many words, and their scores."""
-        sentences = list(_hypotheses(batch.rules)[0])
-        premises = [both_ends_of(text.text, batch.window) for text in batch.texts]
-        words = sum(len(sentence.split()) for sentence in sentences)
-        costs = np.cumsum([len(premise.split()) * len(sentences) + words for premise in premises])
-        batch = replace(batch, texts=batch.texts[: max(2, (costs <= most_words).sum())])
-        odds = self._log_odds(batch)
-        spread = np.array([max((odds - odds.mean(0)).std(), _SPREAD / 100)])
-        keys, first = np.unique(_keys(batch), return_index=True)
-        sample = EntailedSample(keys, ((odds - odds.mean(0)) / spread)[first])
-        return replace(self, means=odds.mean(0), spread=spread), sample
-
-    def nli_passes(self, rules: TextRules) -> int:
-        return sum(not each.is_name for each in statements_of(rules))
-
-    def score(self, batch: TextBatch) -> Floats:
-        return (self._log_odds(batch) - self.means) / self.spread
-
-    def _log_odds(self, batch: TextBatch) -> Floats:
-        """[rows, labels]: of entailment against contradiction, over each label's statements."""
-        assert batch.nli
-        sentences, weights = _hypotheses(batch.rules)
-        premises = (both_ends_of(text.text, batch.window) for text in batch.texts)
-        pairs = [(premise, sentence) for premise in premises for sentence in sentences]
-        scores = batch.nli.score(pairs, batch.report).reshape(-1, len(sentences), 4)
-        odds = (scores[..., 0] - scores[..., 2]) @ weights.T
-        return odds - odds.mean(-1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class EntailedSample:
-    """The NLI model's scores of a sample, which teach. Other rows get their similarity instead."""
-
-    name: ClassVar[str] = NLI
-    description: ClassVar[str] = "what an NLI model teaches on a sample"
-
-    keys: Integers  # [rows], ascending: digests of the texts
-    scores: Floats  # [rows, labels]
-
-    def emptied(self) -> Self:
-        """Forgets the sample, so that rows are scored as they will be once training is over."""
-        return replace(self, keys=self.keys[:0], scores=self.scores[:0])
-
-    def nli_passes(self, rules: TextRules) -> int:
-        return 0
-
-    def score(self, batch: TextBatch) -> Floats:
-        keys, scores = _keys(batch), batch.scores[SIMILARITY].copy()
-        places = np.searchsorted(self.keys, keys)
-        known = np.append(self.keys, -1)[places] == keys
-        scores[known] = self.scores[places[known]]
-        return scores
-
-
-def can_entail_statements(rules: TextRules) -> bool:
-    """Its scores compare labels, so each needs a sentence. A leftover label has none."""
-    task = rules.task
-    if task.multi_label or len(task.classes) > MOST_ENTAILED_LABELS or leftover_labels(rules).any():
-        return False
-    return bool((_hypotheses(rules)[1] > 0).any(-1).all())
-
-
-def _hypotheses(rules: TextRules) -> tuple[list[str], Floats]:
-    """The descriptions and guidelines, and their weights in each label's mean: [labels, those]."""
-    statements = [s for s in statements_of(rules) if not (s.is_name or s.only_excludes)]
-    weights = statement_weights(statements, len(rules.task.classes))
-    return [s.text for s in statements], weights / np.abs(weights).sum(-1, keepdims=True).clip(1e-9)
-
-
-def _keys(batch: TextBatch) -> Integers:
-    return np.array([int(key[:15], 16) for key in text_digests([t.text for t in batch.texts])])
 
 
 def against_neutral(

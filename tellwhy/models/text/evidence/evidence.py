@@ -22,25 +22,22 @@ from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.text.embedder import Embedder
-from tellwhy.models.text.evidence.entailment import (
-    DescriptionEntailment,
-    EntailedSample,
-    StatementEntailment,
-)
+from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.head import LinearHead
+from tellwhy.models.text.evidence.reader import Reader
 from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import EvidenceSource, RuleVotes, SourceScores, TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader, cut_warning
 from tellwhy.models.text.statements import LabelStatement, statements_of
 
+UNREAD = "_unread"  # a column that marks the rows for the reader to skip
 _ARRAYS = "evidence/sources.safetensors"
 # By the name that each is stored under.
 _KINDS: dict[str, Any] = {
     "rules": RuleVotes,
     "similarity": Similarity,
     "description entailment": DescriptionEntailment,
-    "statement entailment": StatementEntailment,
-    "entailed sample": EntailedSample,
+    "reader": Reader,
     "linear head": LinearHead,
 }
 
@@ -150,20 +147,19 @@ class Evidence(FieldsOnly):
         sources = {own.name: own for own in [*self.sources, source]}
         return replace(self, sources=list(sources.values()))
 
-    def without_source(self, name: str) -> Self:
-        return replace(self, sources=[source for source in self.sources if source.name != name])
-
     def read(self, table: pa.Table, report: OnProgress | None = None) -> TextBatch:
         """Cleans and embeds one row or more, and finds the rules that hold."""
         row_warnings: Counter[str] = Counter()
         texts, windows = self.reader.read(table, row_warnings), None
         if self.embedder:
-            windows = self.embedder.read([text.text for text in texts], report)
+            windows = self.embedder.read(
+                [text.text for text in texts], None if self.nli_passes else report
+            )
             row_warnings[cut_warning(self.window)] += int(windows.was_cut.sum())
         held = self._held(self.reader.for_rules(table), row_warnings)
-        report = None if windows else report
+        unread = table[UNREAD].to_numpy() if UNREAD in table.column_names else None
         return TextBatch(
-            self.rules, texts, windows, held, self.window, self.nli, row_warnings, report
+            self.rules, texts, windows, held, self.window, self.nli, row_warnings, report, unread
         )
 
     def score(self, batch: TextBatch) -> SourceScores:
@@ -181,7 +177,7 @@ class Evidence(FieldsOnly):
     def scores_in(self, rows: pa.Table) -> SourceScores:
         shape = len(rows), len(self.task.classes), len(self.names)
         scores = as_matrix(rows["evidence"]).reshape(shape) if len(rows) else np.zeros(shape)
-        return dict(zip(self.names, np.moveaxis(scores.astype(np.float64), -1, 0), strict=True))
+        return dict(zip(self.names, np.moveaxis(scores, -1, 0), strict=True))
 
     def held_in(self, rows: pa.Table) -> Mask:
         """[rows, rules]: where each of the task's rules holds."""

@@ -1,41 +1,47 @@
-"""Choosing the sources for a plan, and fitting them on a sample of distinct unlabelled rows."""
+"""Choosing a task's sources, and fitting them on a sample of distinct unlabelled rows."""
+
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import label_space
+from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
-from tellwhy.models.text.evidence.entailment import (
-    DescriptionEntailment,
-    EntailedSample,
-    StatementEntailment,
-    can_entail_statements,
-)
+from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.evidence import Evidence
-from tellwhy.models.text.evidence.head import Examples, fit_head
-from tellwhy.models.text.evidence.label_model import LEAST_ROWS, LabelModel
+from tellwhy.models.text.evidence.head import LinearHead
+from tellwhy.models.text.evidence.logistic import Examples, Penalties, balanced, fit_logistic
 from tellwhy.models.text.evidence.margins import margins, surest
+from tellwhy.models.text.evidence.method import LEAST_ROWS, METHOD
+from tellwhy.models.text.evidence.reader import Reader, is_worth_its_cost, rows_within
 from tellwhy.models.text.evidence.similarity import Similarity
-from tellwhy.models.text.evidence.source import NLI, SIMILARITY, SourceScores, TextBatch
+from tellwhy.models.text.evidence.source import LINEAR_HEAD, RULES, SourceScores, TextBatch
+from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
 from tellwhy.models.text.passages import MOST_WINDOWS, TextReader
-from tellwhy.models.text.statements import statements_of
+from tellwhy.models.text.statements import reader_hypotheses, statements_of
 
-SMOOTHING = 0.1  # of targets: labels and pseudo-labels are noisy
-PRIOR_PULL = 0.5  # how far a learner's shares are moved back towards the label model's prior
+logger = logging.getLogger(__name__)
 
-# The most words that the NLI model teaches on. Two cores read about 1,500 a second.
-NLI_WORDS_TO_TRAIN, NLI_WORDS_TO_FIT = 240_000, 48_000
-
-_NLI_TRIAL = 0.2  # the share of those that it reads in any case
-_HEAD_SHARE, _HEAD_PENALTY = 0.5, 0.06
+# The most words that the reader gets, to fit and to train. Two cores read about 500 a second.
+WORDS_TO_FIT, WORDS_TO_TRAIN = 20_000, 90_000
+_LAST_SHARE, _HEAD_PENALTY = 0.7, 0.06
 
 
 def sample_size(task: Task) -> int:
     return int(np.clip(40 * len(task.classes), 1000, 3000))
+
+
+@dataclass(frozen=True)
+class Fitting:
+    evidence: Evidence
+    batch: TextBatch | None = None  # the sample as it was scored, if it was large enough to fit on
+    rows_to_read: int | None = None  # the most that a reader has time for, in training
 
 
 def fit_evidence(
@@ -45,69 +51,95 @@ def fit_evidence(
     window: int,
     embeddings: str | None,
     nli: LazyEncoder | None,
-    nli_words: int,
-    on_every_row: bool = False,
-) -> tuple[Evidence, TextBatch | None]:
-    """The evidence, and the sample as it read it, if that was large enough to fit on.
+    entails: bool | None,
+) -> Fitting:
+    """The NLI model reads any clause of a rule that needs it, and with `entails` the labels too.
 
-    The NLI model reads any clause of a rule that needs it. Unless `nli_words` is 0 it reads the
-    descriptions too. With `embeddings` it then only teaches, on pairs with that many words in all,
-    unless it is wanted `on_every_row`.
+    If that is None, it is tried beside any `embeddings`, and stays only where it adds to them.
     """
     task, is_enough = rules.task, len(sample) >= LEAST_ROWS
     reader = reader.fitted(sample) if is_enough else reader
     embedder = Embedder(embeddings, window, MOST_WINDOWS).on_common_scale() if embeddings else None
-    evidence = Evidence(reader, rules, window, embedder, nli)
+    evidence = Evidence(reader, rules.without_values(reader.text_columns), window, embedder, nli)
     if not (embedder and statements_of(rules)):
-        if not (nli and nli_words):
-            return evidence, None
+        if not nli or entails is False:
+            return Fitting(evidence)
         described = DescriptionEntailment(np.zeros(len(task.classes)))
         batch = evidence.read(sample) if is_enough else None
-        return evidence.with_source(described.fitted(batch) if batch else described), batch
-
-    evidence = evidence.with_source(similarity := Similarity.of(rules, embedder))
-    batch = evidence.read(sample) if is_enough else None
+        return _scored(evidence.with_source(described.fitted(batch) if batch else described), batch)
+    similarity = Similarity.of(rules, embedder)
+    batch = evidence.with_source(similarity).read(sample) if is_enough else None
     if batch and batch.windows:
-        evidence = evidence.with_source(similarity.fitted(batch.windows, task.multi_label))
-    if not (nli and nli_words and can_entail_statements(rules)):
-        return evidence, batch
-    stated = StatementEntailment.of(task)
+        similarity = similarity.fitted(batch.windows, task.multi_label)
+    fitting = _scored(evidence.with_source(similarity), batch)
+    if not nli or entails is False or task.multi_label or len(reader_hypotheses(rules)) < 2:
+        return fitting
+    _load_reader(nli)
+    return _with_reader(fitting, sample, is_wanted=bool(entails))
+
+
+def _scored(evidence: Evidence, batch: TextBatch | None) -> Fitting:
+    if batch:
+        evidence.score(batch)
+    return Fitting(evidence, batch)
+
+
+def _load_reader(nli: LazyEncoder) -> None:
+    try:
+        nli.load()
+    except TellwhyError as error:
+        raise TellwhyError(
+            f"{error} It is the zero-shot model that reads the texts. Choose another with "
+            "'predictor.nli_model' in a run, or with --model beside a task."
+        ) from None
+
+
+def _with_reader(fitting: Fitting, sample: pa.Table, is_wanted: bool) -> Fitting:
+    evidence, batch = fitting.evidence, fitting.batch
+    reader = Reader(np.zeros(len(evidence.task.classes)))
     if batch is None:
-        return evidence.with_source(stated), batch
-    stated, entailed = stated.fitted(batch, _NLI_TRIAL * nli_words)
-    if on_every_row:
-        return evidence.with_source(stated), batch
-    evidence = evidence.with_source(entailed)
-    weights = LabelModel.fit(evidence, evidence.score(batch)).weights
-    if weights[NLI] > weights[SIMILARITY]:  # as for judgements, and seldom for topics
-        evidence = evidence.with_source(stated.fitted(batch, nli_words)[1])
-    return evidence, batch
+        return Fitting(evidence.with_source(reader))
+    if not is_wanted:
+        small = replace(batch, scores=dict(batch.scores))
+        combiner = self_taught(Fitting(evidence, small))[1]
+        is_kept, why = is_worth_its_cost(batch, combiner.logits(small.scores, evidence.task))
+        logger.info("The zero-shot model %s, as %s.", "stays" if is_kept else "is not needed", why)
+        if not is_kept:
+            return fitting
+    # Other rows would only teach what the embeddings believe.
+    to_train = rows_within(batch, WORDS_TO_TRAIN)
+    evidence.score(batch := evidence.read(sample.slice(0, rows_within(batch, WORDS_TO_FIT))))
+    # Twice, as a leftover label takes its level from the others' means.
+    evidence = evidence.with_source(reader.fitted(batch).fitted(batch))
+    return replace(_scored(evidence, batch), rows_to_read=to_train)
 
 
-def drop_nli_source(evidence: Evidence, combiner: Combiner) -> tuple[Evidence, Combiner]:
-    """Once the NLI model has taught, similarity stands in for it on every row."""
-    if not any(isinstance(source, EntailedSample) for source in evidence.sources):
-        return evidence, combiner
-    return evidence.without_source(NLI), combiner.merged(NLI, into=SIMILARITY)
-
-
-def fit_combiner(evidence: Evidence, batch: TextBatch | None) -> tuple[Evidence, Combiner]:
+def self_taught(fitting: Fitting) -> tuple[Evidence, Combiner]:
     """Weighs the sources with no training run. A linear head learns from the surest rows."""
+    evidence, batch = fitting.evidence, fitting.batch
     task, space = evidence.task, label_space(evidence.task)
-    no_rows: SourceScores = {name: np.zeros((0, len(task.classes))) for name in evidence.names}
-
-    scores = evidence.score(batch) if batch else no_rows
-    model = LabelModel.fit(evidence, scores)
-    combiner = model.matched(model.combiner(), scores)
+    nothing = np.zeros(len(task.classes))
+    scores: SourceScores = (
+        batch.scores if batch else {name: np.zeros((0, len(nothing))) for name in evidence.names}
+    )
+    combiner = default_combiner(TrainingSummary(task, evidence, nothing, learners=()), scores)
     if not (batch and batch.windows and evidence.is_standardised):
         return evidence, combiner
-    logits = combiner.logits(scores, task)
-    labels = logits.argmax(-1)
-    sure = surest(labels, margins(logits), _HEAD_SHARE)
-    targets = (1 - SMOOTHING) * space.members(labels[sure]) + SMOOTHING / len(task.classes)
-    weights = np.bincount(labels[sure])[labels[sure]] ** -0.5
-    examples = Examples(batch.windows.text_vectors[sure], {}, targets, weights / weights.mean())
-    head, combiner = fit_head(space, model.combiner(sure.sum()), examples, _HEAD_PENALTY, 0)
-    evidence, combiner = drop_nli_source(evidence.with_source(head), combiner)
-    batch.scores.clear()
-    return evidence, model.matched(combiner, evidence.score(batch), PRIOR_PULL)
+    for share in (METHOD.first_share, _LAST_SHARE):
+        labels = (logits := combiner.logits(scores, task)).argmax(-1)
+        is_ruled = scores[RULES][np.arange(len(labels)), labels] > 0
+        members = space.members(labels[sure := surest(labels, margins(logits), is_ruled, share)])
+        totals, rows = members.sum(0).astype(float), len(members)
+        targets, weights = balanced(members, np.ones(rows), totals)
+        examples = Examples(batch.windows.text_vectors[sure], {}, targets, weights / weights.mean())
+        fitted = fit_logistic(
+            task, Combiner({}, nothing.tolist()), examples, Penalties(_HEAD_PENALTY)
+        )
+        evidence = evidence.with_source(head := LinearHead(fitted.matrix))
+        own_biases = np.array(fitted.combiner.biases)
+        scores[LINEAR_HEAD] = head.score(batch)
+        summary = TrainingSummary(task, evidence, totals, (LINEAR_HEAD,), rows=rows, weight=rows)
+        whole = scores | {LINEAR_HEAD: scores[LINEAR_HEAD] + own_biases}
+        combiner = default_combiner(summary, whole)
+        combiner = combiner.shifted(combiner.weights[LINEAR_HEAD] * own_biases)
+    return evidence, combiner

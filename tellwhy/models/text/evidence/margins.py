@@ -4,6 +4,9 @@ import numpy as np
 
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
+from tellwhy.models.text.evidence.method import METHOD
+
+_LEAST_RULED_ROWS = 3
 
 
 def margins(logits: Floats) -> Floats:
@@ -20,5 +23,14 @@ def ranks_by_label(labels: Integers, certainty: Floats) -> Integers:
     return places
 
 
-def surest(labels: Integers, certainty: Floats, share: float) -> Mask:
-    return ranks_by_label(labels, certainty) < share * np.bincount(labels)[labels]
+def surest(labels: Integers, certainty: Floats, is_ruled: Mask, share: float) -> Mask:
+    """That share of each label's rows, and first those that a rule gives to it.
+
+    In the first round, a label with such rows takes just those. Its share of the pool is not known
+    yet, and a rare label would be taught by texts that only resemble it.
+    """
+    sizes = np.bincount(labels)
+    quotas, ruled = share * sizes, np.bincount(labels, is_ruled, len(sizes))
+    if share <= METHOD.first_share:
+        quotas = np.where(ruled >= _LEAST_RULED_ROWS, ruled, quotas)
+    return ranks_by_label(labels, certainty + is_ruled * (np.ptp(certainty) + 1)) < quotas[labels]

@@ -10,6 +10,7 @@ from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import Integers
 from tellwhy.models.text.embedder import Embedder, Windows, unit
+from tellwhy.models.text.evidence.method import METHOD
 from tellwhy.models.text.evidence.source import SIMILARITY, TextBatch
 from tellwhy.models.text.statements import leftover_labels, statement_weights, statements_of
 
@@ -39,7 +40,7 @@ class Similarity:
     token_weights: Floats  # [T, L]
     is_leftover: Mask  # [L]
     levels: Floats  # [L]: the least cosine, which a leftover label has with every text
-    means: Floats  # [L], over the rows that it was fitted on
+    means: Floats  # [L]: what each label's wording adds to every text
     spread: Floats  # [1]
 
     @classmethod
@@ -81,14 +82,10 @@ class Similarity:
         return replace(
             fitted,
             levels=np.where(self.is_leftover, level, -1),
-            means=np.where(self.is_leftover, told.mean(), cosines.mean(0)),
+            means=told.mean()
+            + METHOD.centring * ~self.is_leftover * (cosines.mean(0) - told.mean()),
             spread=np.array([max(centred.std(), _SPREAD / 100)]),
         )
-
-    @property
-    def mean_scores(self) -> Floats:
-        """[L]: what standardising took off each label's score."""
-        return (self.means - self.means.mean()) / self.spread
 
     def nli_passes(self, rules: TextRules) -> int:
         return 0

@@ -13,7 +13,8 @@ from tellwhy.models.text.embedder import Windows
 
 SourceScores = dict[str, Floats]  # by a source's name: [rows, labels]
 
-RULES, SIMILARITY, NLI, LINEAR_HEAD = "rules", "similarity", "nli", "linear head"
+RULES, SIMILARITY, LINEAR_HEAD = "rules", "similarity", "linear head"
+READER, NLI = "reader", "nli"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class TextBatch:
     nli: LazyEncoder | None
     row_warnings: Counter[str]
     report: OnProgress | None = None
+    unread: Mask | None = None  # labelled rows that the reader has no time for
     scores: SourceScores = field(default_factory=dict)
 
 

@@ -1,0 +1,58 @@
+"""How common each label is: as the task states it, or as the pool's own scores show it."""
+
+import numpy as np
+from scipy.special import softmax
+
+from tellwhy.data.task.label_space import Floats
+from tellwhy.explanations.shares import stated_shares
+from tellwhy.explanations.text_rules import TextRules
+from tellwhy.models.text.evidence.method import LEAST_ROWS, METHOD
+
+_DECISION_SHARPNESS = 3  # stated shares are of decisions, which are sharper than probabilities
+_STEPS = 50
+
+
+def estimated_biases(logits: Floats) -> Floats:
+    """[labels]: the prior's part in a decision, for logits that hold no prior of their own.
+
+    This is the EM of Saerens et al. (2002): the shares are the mean posterior under those shares.
+    """
+    likelihoods, labels = softmax(logits, -1).clip(1e-30), logits.shape[1]
+    prior = np.ones(labels)
+    for _ in range(_STEPS):
+        rows = prior * (likelihoods.T @ (1 / (likelihoods @ prior)))
+        prior = ((rows + 1) / (len(logits) + labels)) ** METHOD.prior_power
+    return np.log(prior) - np.log(prior).mean()
+
+
+def stated_biases(rules: TextRules, logits: Floats) -> Floats:
+    """[labels]: what to add to these rows' logits, to give the labels their stated shares."""
+    task, stated = rules.task, stated_shares(rules.task, rules.rulebook.readings)
+    biases, has_rows = np.zeros(len(task.classes)), len(logits) >= LEAST_ROWS
+    if not stated:
+        return biases
+    if task.multi_label:
+        for label, share in stated.items() if has_rows else ():
+            biases[label] = -np.quantile(logits[:, label], 1 - share)
+        return biases
+    if not has_rows:
+        return np.log(_with_stated(stated, np.ones(len(task.classes))))
+    sharp = _DECISION_SHARPNESS * logits
+    return _matching(sharp, _with_stated(stated, softmax(sharp, -1).mean(0))) / _DECISION_SHARPNESS
+
+
+def _with_stated(stated: dict[int, float], shares: Floats) -> Floats:
+    """The labels with no stated share divide the rest among them, as they do in `shares`."""
+    given = np.array([stated.get(at, 0.0) for at in range(len(shares))])
+    others = np.where(given > 0, 0, shares.clip(1e-6))
+    return given + max(1 - given.sum(), 1e-3) * others / max(others.sum(), 1e-9)
+
+
+def _matching(logits: Floats, shares: Floats) -> Floats:
+    """[labels]: biases under which the rows' mean probabilities are in proportion to `shares`."""
+    biases, wanted = np.zeros(len(shares)), np.log(shares / shares.sum())
+    raised = softmax(logits, -1).clip(1e-30)
+    for _ in range(_STEPS):  # Sinkhorn's iteration
+        factors = np.exp(biases)
+        biases += wanted - np.log(factors * (raised.T @ (1 / (raised @ factors))) / len(raised))
+    return biases - biases.mean()
