@@ -17,8 +17,7 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from benchmarks.common import kept, print_table, start
-from benchmarks.elv import calibration_error
+from benchmarks.common import calibration_error, kept, print_table, start
 from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
 from tellwhy.loader.opening import open_model
@@ -68,16 +67,20 @@ class Audits:
         head = [[self.set.linear_head([rows[at] for at in d]) for d in own] for own in draws]
         return {"tellwhy": np.mean(ours, 1).tolist(), "A linear head": np.mean(head, 1).tolist()}
 
+    def _calibration_error(self, probabilities: np.ndarray) -> float:
+        test, truth = probabilities[self.pool_size :], self.truth[self.pool_size :]
+        return calibration_error(test.max(-1), test.argmax(-1) == truth)
+
     def honesty(self) -> list[float]:
         """How often the interval holds the accuracy on the other pool rows, and calibration."""
-        held, errors, test = [], [], slice(self.pool_size, None)
+        held, errors = [], []
         for seed in range(AUDITS):
             probabilities, estimate = self.corrected(drawn := self.drawn(AUDIT_ROWS, seed))
             right = np.delete((probabilities.argmax(-1) == self.truth)[: self.pool_size], drawn)
             held.append(estimate["accuracy"]["low"] <= right.mean() <= estimate["accuracy"]["high"])
-            errors.append(calibration_error(probabilities[test], self.truth[test]))
+            errors.append(self._calibration_error(probabilities))
         before = self.set.space.probabilities(self.elv.combiner.logits(self.scores, self.elv.task))
-        first = calibration_error(before[test], self.truth[test])
+        first = self._calibration_error(before)
         return [100 * float(value) for value in (np.mean(held), first, np.mean(errors))]
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 import tellwhy
 from tellwhy.terminal import MessageHandler
 
@@ -51,3 +53,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of confidence."""
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

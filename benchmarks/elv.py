@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.common import kept, minutes_to_train, print_table, start
+from benchmarks.common import calibration_error, kept, minutes_to_train, print_table, start
 from benchmarks.intervals import over_rows
 from tellwhy.data.datasets.importers.elv import import_elv
 from tellwhy.data.io.reading import open_source
@@ -88,13 +88,6 @@ def measure(folder: Path, rows: pa.Table) -> dict[str, Any]:
     }
 
 
-def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, over ten bins of confidence."""
-    confidence = probabilities.max(-1)
-    gaps = confidence - (probabilities.argmax(-1) == truth)
-    return float(np.abs(np.bincount((confidence * 10).astype(int), gaps)).sum() / len(truth))
-
-
 def metric(task: Task, truth: np.ndarray, choices: np.ndarray, rows: np.ndarray) -> float:
     return label_space(task).score(task.metric, truth[rows], choices[rows])
 
@@ -116,13 +109,14 @@ def main() -> None:
         )
         result = kept(work / f"{name}.json", partial(measure, work / name, test.table()))
         probabilities = np.array(result["probabilities"])
+        right = probabilities.argmax(-1) == truth
         rounds = json.loads((work / name / "run/metrics.json").read_text())["rounds"]
         scores.append(
             [
                 name,
                 over_rows(partial(metric, task, truth, probabilities.argmax(-1)), len(truth)),
                 ", ".join(f"{100 * r['score']:.1f}" for r in rounds if r["score"] is not None),
-                f"{100 * calibration_error(probabilities, truth):.1f}",
+                f"{100 * calibration_error(probabilities.max(-1), right):.1f}",
                 f"{minutes:.0f}",
             ]
         )

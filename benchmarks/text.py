@@ -19,15 +19,23 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import tellwhy
 from benchmarks.common import kept, minutes_to_train, print_table, start
-from tellwhy.config.common import MULTILINGUAL_SENTENCE_BERT, SENTENCE_BERT
+from tellwhy.config.common import (
+    MULTILINGUAL_SENTENCE_BERT,
+    MULTILINGUAL_ZERO_SHOT,
+    SENTENCE_BERT,
+    ZERO_SHOT,
+)
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.label_space import label_space
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.text.passages import WINDOW, both_ends_of
 
 METRICS = {
     "clinc-work": "macro-f1",
     "offensive": "macro-f1",
     "emotion": "macro-f1",
+    "complaints": "macro-f1",
     "yelp": "macro-f1",
     "german": "macro-f1",
     "trec": "accuracy",
@@ -36,9 +44,8 @@ METRICS = {
     "bank-guidelines": "accuracy",
     "nlupp-banking": "micro-f1",
 }
-WITH_SHARES = ("clinc-work", "offensive", "emotion", "yelp", "german")
-EMBEDDERS = ("sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2")
-WITH_EMBEDDERS = ("clinc-work", "nlupp-banking")
+WITH_FEW_LABELS = ("trec", "sms", "banking77", "bank-guidelines", "nlupp-banking")
+ZERO_SHOT_PAIRS = 3000  # the zero-shot baseline is left out for a set that would take more
 ROWS_A_LABEL, FIRST_ROWS = 8, 100  # the few labels, with one label a row and with several
 RARE_SHARE, RARE_POOL = 0.01, 1500
 
@@ -72,8 +79,9 @@ class TextSet:
         """The pool with its true labels, or else the seeds."""
         if not (path := self.folder / "pool-labels.jsonl").exists():
             return lines_of(self.folder / "seeds.jsonl")
-        labels = {row["id"]: row["label"] for row in lines_of(path)}
-        return [row | {"label": labels[row["id"]]} for row in lines_of(self.folder / "pool.jsonl")]
+        labels = {row.get("id", at): row["label"] for at, row in enumerate(lines_of(path))}
+        pool = enumerate(lines_of(self.folder / "pool.jsonl"))
+        return [row | {"label": labels[row.get("id", at)]} for at, row in pool]
 
     @cached_property
     def few(self) -> list[dict[str, Any]]:
@@ -81,12 +89,6 @@ class TextSet:
             return self.labelled[:FIRST_ROWS]
         each = ([r for r in self.labelled if r["label"] == label] for label in self.task.classes)
         return [row for rows in each for row in random.Random(0).sample(rows, ROWS_A_LABEL)]
-
-    @cached_property
-    def shares(self) -> dict[str, float]:
-        """To the nearest 5%. The commonest label is left to take the rest."""
-        counts = Counter(row["label"] for row in self.labelled).most_common()[1:]
-        return {label: max(1, round(20 * n / len(self.labelled))) / 20 for label, n in counts}
 
     def written(self, name: str, rows: list[dict[str, Any]]) -> Path:
         (path := self.work / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -118,6 +120,18 @@ class TextSet:
         best = [self.task.classes[at] for at in likeness.argmax(-1)]
         return self.score([[label] for label in best] if self.task.multi_label else best)
 
+    def by_zero_shot(self) -> float:
+        """The reader alone. A row that entails no description gets any label that has none."""
+        name = MULTILINGUAL_ZERO_SHOT if self.folder.name == "german" else ZERO_SHOT
+        told = {label: text for label, text in self.task.labels.items() if text}
+        rest = next((label for label in self.task.classes if label not in told), None)
+        pairs = [
+            (both_ends_of(text, WINDOW), each) for text in self.texts for each in told.values()
+        ]
+        scores = LazyEncoder(name, 512).score(pairs)
+        odds = (scores[:, 0] - scores[:, 2]).reshape(len(self.texts), len(told))
+        return self.score([rest if rest and o.max() < 0 else [*told][o.argmax()] for o in odds])
+
     def linear_head(self, rows: list[dict[str, Any]]) -> float:
         truth = self.space.encode([row["label"] for row in rows], "")
         if not self.task.multi_label and len(set(truth)) == 1:
@@ -127,13 +141,13 @@ class TextSet:
         head.fit(self.embedded([row["text"] for row in rows]), truth)
         return self.score(self.space.decode(head.predict(self.embedded(self.texts))))
 
-    def ham_called_spam(self, name: str, task: dict[str, Any]) -> float:
-        """After training on a pool in which spam is rare."""
+    def with_rare_spam(self, label: str) -> float:
+        """The share of that label's test rows that are called spam, if the pool has little."""
         spam, ham = ([r for r in self.labelled if r["label"] == own] for own in ("spam", "ham"))
         count = round(RARE_SHARE * RARE_POOL)
         rows = [{"text": row["text"]} for row in spam[:count] + ham[: RARE_POOL - count]]
-        model = self.model(name, task, pool=self.written("rare.jsonl", rows))
-        given = tellwhy.predict([r["text"] for r in self.test if r["label"] == "ham"], model=model)
+        model = self.model("rare", pool=self.written("rare.jsonl", rows))
+        given = tellwhy.predict([r["text"] for r in self.test if r["label"] == label], model=model)
         return 100 * given.count("spam") / len(given)
 
     def embedded(self, texts: list[str]) -> np.ndarray:
@@ -153,19 +167,14 @@ class TextSet:
             "No training": self.untrained,
             "Trained": partial(self.trained, "trained"),
         }
-        if name in WITH_SHARES:
-            systems["With shares"] = partial(self.trained, "shares", {"shares": self.shares})
-        else:
+        if len(self.test) * len(self.task.classes) <= ZERO_SHOT_PAIRS:
+            systems["The zero-shot model alone"] = self.by_zero_shot
+        if name in WITH_FEW_LABELS:
             few = self.written("few.jsonl", self.few)
             systems["A few labels"] = partial(self.trained, "few", train=few)
             systems["A linear head on those"] = partial(self.linear_head, self.few)
-        for model in EMBEDDERS if name in WITH_EMBEDDERS else ():
-            short = model.partition("/")[2]
-            systems[short] = partial(self.trained, short, {"embeddings": model})
-        if name == "sms":
-            stated = {"shares": {"spam": RARE_SHARE}}
-            systems["Ham called spam, at 1% spam"] = partial(self.ham_called_spam, "rare", {})
-            systems["The same, with shares"] = partial(self.ham_called_spam, "rare-shares", stated)
+        for label in ("ham", "spam") if name == "sms" else ():
+            systems[f"At 1% spam, {label} called spam"] = partial(self.with_rare_spam, label)
         return systems
 
 
