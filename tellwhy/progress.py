@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -19,6 +19,19 @@ from rich.progress import (
 _SECONDS_BETWEEN_LINES = 20
 _SECONDS_BEFORE_FIRST_LINE = 4
 _SECONDS_BEFORE_SHOWING = 1
+
+Watcher = Callable[[str, int, int | None], None]
+_watchers: list[Watcher] = []
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Iterator[None]:
+    """Tells it too of the progress of every job in this process."""
+    _watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _watchers.remove(watcher)
 
 
 class Bars:
@@ -44,6 +57,8 @@ class Bars:
         if self._latest.get(name) == (done, total):
             return
         self._latest[name] = done, total
+        for watcher in _watchers:
+            watcher(name, done, total)
         start, first = self._started.setdefault(name, (now, done))
         if now - start < _SECONDS_BEFORE_SHOWING:
             return

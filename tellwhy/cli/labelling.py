@@ -14,6 +14,7 @@ from tellwhy.cli.options import (
     Input,
     ModelName,
     Open,
+    Person,
     ReadingChoice,
     ReportFile,
     Store,
@@ -193,14 +194,15 @@ def suggest(
     answers: Annotated[
         str | None, Option(metavar="FILE", help="Add a filled-in file to the answers of --run.")
     ] = None,
+    name: Person = None,
 ) -> None:
     """List rows to explain, or with --run random rows to label, and read their file back."""
-    from tellwhy.apps.suggest import spreadsheet
+    from tellwhy.answers import runs
+    from tellwhy.apps.suggest import filled_in, spreadsheet
     from tellwhy.apps.suggest.choosing import at_random, most_unsure
     from tellwhy.config.loading import load_run
     from tellwhy.data.io.writing import check_output
     from tellwhy.loader.opening import open_model
-    from tellwhy.pipelines.teach import runs
     from tellwhy.terminal import print_rows
 
     loaded = load_run(run) if run else None
@@ -214,22 +216,27 @@ def suggest(
     sheet = check_output(output, inputs=source, every_row=False) if output else None
     if loaded and sheet and sheet.place.exists():
         raise TellwhyError(f"{output} exists, and may hold your labels. Choose another name.")
-    if loaded and answers:
-        added = spreadsheet.add_sheet(open_rows(answers), source, loaded)
-        print(f"Added {added:,} answers to {loaded.answers}")
-        if not sheet:
-            return
-    answered = runs.own_answers(runs.answer_log_of(loaded)) if loaded else {}
-    if loaded and not (task or model or unsure):
-        chosen = at_random(runs.task_of(loaded), source, count, answered)
+    store = runs.open_store(loaded, runs.task_of(loaded), source) if loaded else None
+    if store:
+        if problem := store.unknown_labels():
+            raise TellwhyError(problem)
+        if answers:
+            added = filled_in.add_sheet(open_rows(answers), store, name)
+            print(f"Added {added:,} answers to {store.log.path}")
+        store.report()
+    if answers and not sheet:
+        return
+    if store and not (task or model or unsure):
+        chosen, own_task = at_random(store, count), store.task
     else:
         opened = open_model(model, task or (loaded.task if loaded and not model else None), None)
-        if unsure or not loaded:
-            chosen = most_unsure(opened, source, count, answered)
+        if unsure or not store:
+            chosen = most_unsure(opened, source, count, store)
         else:
-            chosen = at_random(opened.task, source, count, answered, opened)
+            chosen = at_random(store, count, opened)
+        own_task = store.task if store else opened.task
     if sheet:
-        spreadsheet.write_sheet(chosen, sheet, source)
+        spreadsheet.write_sheet(chosen, sheet, source, own_task)
         print(f"Wrote {len(chosen):,} rows to {output}")
     else:
-        print_rows(chosen.drop_columns(chosen.column_names[-1]).to_pylist())  # without the keys
+        print_rows(chosen.drop_columns(chosen.column_names[-2:]).to_pylist())  # without the keys

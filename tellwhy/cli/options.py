@@ -28,6 +28,9 @@ def _checked_report(report: str | None) -> str | None:
 
 
 Input = Annotated[str, Argument(metavar="INPUT", help="A file, folder, glob or URI of rows.")]
+Person = Annotated[
+    str | None, Option("--name", help="Who gives the answers. By default, your login name.")
+]
 RunFile = Annotated[Path, Argument(metavar="RUN.yaml")]
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder to write.")]

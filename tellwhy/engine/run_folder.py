@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 # Raise it with a release that changes a default, or what a run keeps in order to resume.
 RUN_FORMAT = 3
 _RECORD = "run/run.json"
+_TASK = {"task", "tasks"}
 
 
 class _Record(NamedTuple):
@@ -52,12 +53,18 @@ class RunFolder:
         return (stored := _record_in(self.model)) is not None and stored.format < RUN_FORMAT
 
     @property
-    def has_other_answers(self) -> bool:
-        """Whether it holds this very run, but for the answers that it learnt from."""
-        if (stored := _record_in(self.model)) is None or stored.format > RUN_FORMAT:
+    def is_outdated(self) -> bool:
+        """Whether it holds this very run, from before its answers, task or pool changed."""
+        stored = _record_in(self.model)
+        if stored is None or stored.format > RUN_FORMAT or "answered" not in self.identity:
             return False
         identity = {"answered": None} | stored.identity
-        return self._differences(stored._replace(identity=identity)) == ["answered"]
+        changed = {
+            key.partition(".")[0] for key in self._differences(stored._replace(identity=identity))
+        }
+        if changed & _TASK:  # labelled rows are stored as the task reads them
+            changed.discard("rows")
+        return bool(changed) and changed <= _TASK | {"answered", "pool", "pool files"}
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run."""
@@ -157,6 +164,11 @@ def stored_defaults(model: Place) -> dict[str, Any]:
     """What the run in that folder chose for its open settings as it began, which then stands."""
     stored = _record_in(model)
     return stored.defaults if stored and stored.format == RUN_FORMAT else {}
+
+
+def stored_identity(model: Place) -> dict[str, Any]:
+    stored = _record_in(model)
+    return stored.identity if stored else {}
 
 
 def _record_in(model: Place) -> _Record | None:

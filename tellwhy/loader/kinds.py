@@ -21,6 +21,7 @@ from tellwhy.models.nli.descriptions import DescriptionModel
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.rules.model import RuleModel
 from tellwhy.models.saved import MANIFEST, read_manifest, require_files
+from tellwhy.models.succession import current
 from tellwhy.models.text.plan import NEEDS_FITTING, is_described, plan_for_labelling
 
 Manifest = dict[str, Any]
@@ -69,7 +70,7 @@ def manifest_of(folder: Place) -> Manifest:
 def open_saved(folder: Place, reading: str | None = None) -> Saved:
     """`reading` overrides how a model for tables reads explanations."""
     try:
-        manifest = manifest_of(folder)
+        manifest = manifest_of(folder := current(folder))
         require_files(folder, manifest.get("files", []))
         return _OPENERS[manifest["method"]](folder, manifest, reading)
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):

@@ -12,10 +12,11 @@ from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.storage.staging import staged, writing_to
 from tellwhy.errors import TellwhyError
 from tellwhy.models.card import CARD, edited_card, write_card
+from tellwhy.models.succession import MANIFEST as MANIFEST
+from tellwhy.models.succession import current, succeed, successor_of
 
 logger = logging.getLogger(__name__)
 
-MANIFEST = "tellwhy.json"
 MODEL_FORMAT = 5
 
 # The manifest's keys that may name a model on the Hub, whose repository can change.
@@ -34,7 +35,14 @@ def write_manifest(
     (folder / MANIFEST).write_json(manifest | {"files": list_files(folder)})
 
 
-def keep_edited_card(old: Place, new: Place) -> None:
+def promote(folder: Place) -> None:
+    """Puts the finished model that waits inside `folder` in the place of its old one."""
+    _keep_edited_card(folder, successor_of(folder))
+    is_saved = (folder / MANIFEST).exists()
+    succeed(folder, read_manifest(folder).get("files", []) if is_saved else [])
+
+
+def _keep_edited_card(old: Place, new: Place) -> None:
     """If the user has edited the card of the model in `old`, the one in `new` takes it over."""
     if (old / MANIFEST).exists() and (card := edited_card(old, read_manifest(old))):
         (new / CARD).write(card)
@@ -47,15 +55,21 @@ def keep_edited_card(old: Place, new: Place) -> None:
 @contextmanager
 def replacing(folder: Place) -> Iterator[Place]:
     """An empty folder for a model, which is at `folder` once the block has ended well."""
+    if current(folder) != folder:
+        promote(folder)
     require_room(folder)
     with writing_to(folder):
         if not folder.is_local:
             yield folder
             return
+        if (folder / MANIFEST).exists():
+            successor_of(folder).remove()
+            yield successor_of(folder)
+            promote(folder)
+            return
         with staged(Path(folder.path)) as new:
             new.mkdir()
             yield Place.at(new)
-            keep_edited_card(folder, Place.at(new))
 
 
 def require_room(location: str | Path | Place) -> None:

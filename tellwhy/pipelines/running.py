@@ -1,5 +1,6 @@
 """What training any method involves: check everything, claim the folder, start Ray, train."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -7,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from tellwhy.config.common import Run
+from safetensors import SafetensorError
+
+from tellwhy.config.common import Answered, Run
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.config.recipes import dotted_keys, left_open, with_defaults
@@ -16,10 +19,12 @@ from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.launch import workers_for
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.planning import Layout
-from tellwhy.engine.run_folder import RunFolder, stored_defaults
+from tellwhy.engine.run_folder import RunFolder, stored_defaults, stored_identity
 from tellwhy.errors import WorkerError
 from tellwhy.machine import without_gpu
-from tellwhy.models.saved import MANIFEST, keep_edited_card, read_manifest
+from tellwhy.models.saved import promote
+from tellwhy.models.succession import current, successor_of
+from tellwhy.pipelines.learnt_from import remember_answers, require_answers
 from tellwhy.pipelines.quexent.weighing import WeighingJob
 from tellwhy.pipelines.teach import teach
 
@@ -56,6 +61,7 @@ class Job(Protocol):
 def train(run: QuexentRun | ElvRun, output: str | Path) -> None:
     """The one way to train, for the command, the page and the Python interface."""
     check_start(run, output)
+    require_answers(run.answers, current(Place.at(output)))
     teach(run)
     run_job(job_for(run, Place.at(output)), run, output)
 
@@ -67,8 +73,13 @@ def check_start(run: Run, output: str | Path) -> None:
 
 def run_job(job: Job, given: Run, output: str | Path) -> None:
     folder = folder_for(job, given, Place.at(output))
-    if folder.has_other_answers:
-        logger.info("The answers have changed, so %s is trained again.", output)
+    if current(folder.model) != folder.model:  # the last retraining was killed as it ended
+        with failing_clearly(), folder.holding():
+            promote(folder.model)
+    if folder.is_outdated:
+        logger.info(
+            "The answers, the task or the pool have changed, so %s is trained again.", output
+        )
         _retrain(job, folder)
         return
     folder.check()
@@ -96,24 +107,19 @@ def _train(job: Job, folder: RunFolder) -> None:
     here = nullcontext(Layout(1, 1, use_gpu=False, in_process=True))
     workers = workers_for(job.run, folder, job.models) if job.models else here
     with failing_clearly(), folder.claim(), workers as layout:
+        if isinstance(job.run, Answered):
+            remember_answers(job.run.answers, folder.model)
         job.train(layout, folder)
 
 
 def _retrain(job: Job, folder: RunFolder) -> None:
     """The old model stays whole until the new one has been trained, in a folder inside it."""
-    new = replace(folder, model=folder.model / ".retraining")
+    new = replace(folder, model=successor_of(folder.model))
     with failing_clearly(), folder.holding():
-        if new.has_other_answers:
-            new.model.remove()
-        if not new.is_finished:
-            _train(job, new)
-        keep_edited_card(folder.model, new.model)
-        old = read_manifest(folder.model).get("files", []) if folder.is_finished else []
-        for name in (MANIFEST, *old, "run/work", "run/pseudo-labels"):
-            (folder.model / name).remove()
-        # Until the new record is there, the same command comes back here.
-        new.model.copy_to(folder.model, last=(MANIFEST, "run/run.json"))
-        new.model.remove()
+        if stored_identity(new.model) != json.loads(json.dumps(new.identity)):
+            new.model.remove()  # it is unfinished work for something else
+        _train(job, new)
+        promote(folder.model)
 
 
 def identity_of(job: Job) -> dict[str, Any]:
@@ -126,7 +132,7 @@ def failing_clearly() -> Iterator[None]:
     """Turns a full disk, or storage that stops answering, into an error that says to resume."""
     try:
         yield
-    except OSError as error:
+    except (OSError, SafetensorError) as error:
         raise WorkerError(
             f"{error}\nMend that, and run the same command again to resume."
         ) from None

@@ -22,8 +22,8 @@ def of_run(folder: Place) -> Iterator[Section]:
     if metrics["score"] is not None:
         what = AGREEMENT if metrics.get("scored_by") == "teacher" else "validation score"
         yield Section("Result", f"The {what} is {percent(metrics['score'])}.")
-    if estimate := metrics.get("estimate"):
-        yield Section("Estimate", describe(estimate)[0])
+    if metrics.get("estimate"):
+        yield Section("Estimate", describe(metrics)[0])
     if manifest["method"] == "quexent":
         yield from _quexent(manifest["learned"], metrics["stages"])
     elif "rounds" in metrics:

@@ -1,21 +1,26 @@
-"""The page's routes, and who may use them: only the page itself, on this machine."""
+"""The page's routes for labelling and for its jobs."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
+from tellwhy.apps.review.access import refusal, remember
+from tellwhy.apps.review.answering import Queue
 from tellwhy.apps.review.conflicts import Conflict
-from tellwhy.apps.review.review import Listing, Review
-from tellwhy.apps.review.task_file import position_of
-from tellwhy.apps.serve.access import admit
-from tellwhy.data.io.yaml_files import validate
-from tellwhy.data.task.definition import MAX_EXPLANATION_LENGTH, Explanation, Task
+from tellwhy.apps.review.review import Review
+from tellwhy.apps.review.rows import Listing
+from tellwhy.apps.review.task_routes import (
+    Sentence,
+    add_explanation_routes,
+    add_glossary_routes,
+    add_label_routes,
+)
 from tellwhy.errors import TellwhyError, WorkerError
 
 _HEADERS = {
@@ -23,36 +28,26 @@ _HEADERS = {
     "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-Sentence = Annotated[str, Field(max_length=MAX_EXPLANATION_LENGTH)]
 
 
 class Undo(BaseModel):
     key: str
     seen: str  # the version of the row's answer that the tab shows
+    random: bool = False  # whether the row came in its turn, and was not opened from a list
 
 
 class NewAnswer(Undo):
     labels: list[str]
     why: Sentence = ""
-    random: bool = False
+    queue: Queue = "random"
+    cursor: str | None = None
 
 
-class DescriptionEdit(BaseModel):
-    label: str
-    before: str = ""
-    after: Sentence
-
-
-class ExplanationEdit(BaseModel):
-    before: Explanation | None = None  # None adds one
-    after: Explanation | None = None  # None removes it
-
-
-class Acceptance(BaseModel):
+class Proposed(BaseModel):
     search: str
     number: int
 
@@ -61,20 +56,22 @@ class Export(BaseModel):
     format: Literal["csv", "jsonl", "parquet", "xlsx"]
 
 
-def create_app(review: Review) -> FastAPI:
+def create_app(review: Review, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    _guard(app)
+    _guard(app, token)
     _add_labelling(app, review)
-    _add_editing(app, review)
+    for add in (add_explanation_routes, add_label_routes, add_glossary_routes):
+        add(app, review.project)
     _add_jobs(app, review)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 
-def _guard(app: FastAPI) -> None:
+def _guard(app: FastAPI, token: str) -> None:
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = _refusal(request) or await answer(request)
+        if (response := refusal(request, token)) is None:
+            remember(request, response := await answer(request), token)
         response.headers.update(_HEADERS)
         return response
 
@@ -89,29 +86,20 @@ def _guard(app: FastAPI) -> None:
         return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 422)
 
 
-def _refusal(request: Request) -> Response | None:
-    try:
-        admit(request, None)
-    except HTTPException:
-        return JSONResponse({"detail": "Open the page at localhost or 127.0.0.1."}, 403)
-    own = f"http://{request.headers.get('host')}"
-    if request.headers.get("origin", own) != own:
-        return JSONResponse({"detail": "Only the review page itself may ask for this."}, 403)
-    # A browser lets no other site send JSON without asking first, and nothing here says yes.
-    is_json = request.headers.get("content-type", "").startswith("application/json")
-    if request.method not in ("GET", "HEAD") and not is_json:
-        return JSONResponse({"detail": "Send JSON."}, 415)
-    return None
-
-
 def _add_labelling(app: FastAPI, review: Review) -> None:
+    answering, now = review.answering, review.project.now
+
     @app.get("/api/state")
     def state() -> Any:
         return review.state()
 
     @app.get("/api/next")
-    def next_row(after: str = "") -> Any:
-        return review.next_row(after)
+    def next_row(after: str = "", queue: Queue = "random") -> Any:
+        return answering.next_row(queue, after)
+
+    @app.get("/api/recent")
+    def recent(count: Annotated[int, Query(ge=1)] = 5) -> Any:
+        return review.rows.by_keys(now(), answering.recent()[:count])
 
     @app.get("/api/rows")
     def rows(
@@ -120,68 +108,31 @@ def _add_labelling(app: FastAPI, review: Review) -> None:
         label: str | None = None,
         start: Annotated[int, Query(ge=0)] = 0,
     ) -> Any:
-        return review.listing(which, query, label, start)
+        return review.rows.listing(now(), which, query, label, start)
 
     @app.get("/api/rows/{key}")
     def row(key: str) -> Any:
-        return review.rows([key])[0]
+        return review.rows.by_keys(now(), [key])[0]
+
+    @app.get("/api/rows/{key}/offered")
+    def offered(key: str) -> Any:
+        return answering.offered(key)
 
     @app.get("/api/rows/{key}/guess")
     def guess(key: str) -> Any:
-        return review.guess(key)
+        return review.rows.guess(now(), key)
 
     @app.post("/api/answer")
     def answer(new: NewAnswer) -> Any:
         """The next row comes with the confirmation, which saves the page a request."""
-        review.answer(new.key, new.labels, new.why, new.random, new.seen)
-        return {"saved": row(new.key), "next": review.next_row(new.key) if new.random else None}
+        answering.answer(new.key, new.labels, new.why, new.random, new.seen)
+        following = answering.next_row(new.queue, new.cursor or new.key) if new.random else None
+        return {"saved": row(new.key), "next": following}
 
     @app.post("/api/undo")
     def undo(last: Undo) -> Any:
-        review.undo(last.key, last.seen)
-        return row(last.key)
-
-
-def _add_editing(app: FastAPI, review: Review) -> None:
-    previews, task_file = review.previews, review.task_file
-
-    @app.get("/api/explanations")
-    def explanations() -> Any:
-        task, problem = task_file.task, None
-        try:
-            rules = previews.of_explanations(task, list(review.persons().values()))
-        except TellwhyError as error:  # a mistake in a `when`, which must stay there to be mended
-            rules, problem = [[] for _ in task.explanations], str(error)
-        written = (each.model_dump(exclude_defaults=True) for each in task.explanations)
-        listed = [{"written": each, "rules": own} for each, own in zip(written, rules, strict=True)]
-        return {"explanations": listed, "problem": problem, "file": task_file.explanations_file}
-
-    @app.post("/api/explanation/preview")
-    def preview_explanation(edit: ExplanationEdit) -> Any:
-        if edit.after is None:
-            return []
-        task, listed = task_file.task, list(task_file.task.explanations)
-        at = position_of(edit.before, task) if edit.before else previews.place_for_new(task)
-        listed[at : at + bool(edit.before)] = [edit.after]
-        draft = validate(Task, task.to_json() | {"explanations": listed}, "The task")
-        return previews.of_explanations(draft, list(review.persons().values()), at)[0]
-
-    @app.post("/api/explanation")
-    def save_explanation(edit: ExplanationEdit) -> None:
-        preview_explanation(edit)  # refuses a `when` with a mistake in it
-        place = 0 if edit.before else previews.place_for_new(task_file.task)
-        task_file.explain(edit.before, edit.after, place)
-
-    @app.post("/api/description/preview")
-    def preview_description(edit: DescriptionEdit) -> Any:
-        task = task_file.task
-        if (label := task.index_of(edit.label)) is None:
-            raise Conflict(f"The task no longer has the label '{edit.label}'.")
-        return [previews.of_description(task, list(review.persons().values()), label, edit.after)]
-
-    @app.post("/api/description")
-    def save_description(edit: DescriptionEdit) -> None:
-        task_file.describe(edit.label, edit.before, edit.after)
+        answering.undo(last.key, last.random, last.seen)
+        return offered(last.key) if last.random else row(last.key)
 
 
 def _add_jobs(app: FastAPI, review: Review) -> None:
@@ -189,7 +140,7 @@ def _add_jobs(app: FastAPI, review: Review) -> None:
 
     @app.post("/api/train")
     def train() -> Any:
-        models.train(review.trained_on())
+        review.train()
         return review.state()
 
     @app.post("/api/stop")
@@ -203,7 +154,7 @@ def _add_jobs(app: FastAPI, review: Review) -> None:
 
     @app.post("/api/proposals")
     def search() -> Any:
-        review.proposals.search(list(review.persons().values()))
+        review.proposals.search()
         return review.state()
 
     @app.get("/api/proposals")
@@ -211,12 +162,16 @@ def _add_jobs(app: FastAPI, review: Review) -> None:
         return review.proposals.to_json()
 
     @app.post("/api/proposals/accept")
-    def accept(accepted: Acceptance) -> None:
+    def accept(accepted: Proposed) -> None:
         review.proposals.accept(accepted.search, accepted.number)
+
+    @app.post("/api/proposals/dismiss")
+    def dismiss(dismissed: Proposed) -> None:
+        review.proposals.dismiss(dismissed.search, dismissed.number)
 
     @app.post("/api/export")
     def export(wanted: Export) -> Any:
-        models.export(review.task_file.task, wanted.format)
+        models.export(review.project.now(check_pool=True), wanted.format)
         return review.state()
 
     @app.get("/api/download")

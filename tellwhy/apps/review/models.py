@@ -11,19 +11,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tellwhy.apps.review import labelling, retraining
 from tellwhy.apps.review.child import Child
 from tellwhy.apps.review.conflicts import Conflict
-from tellwhy.apps.review.pool import ReviewPool
-from tellwhy.apps.review.results import RECORD, TrainingResults
+from tellwhy.apps.review.project import Snapshot
+from tellwhy.apps.review.results import MODEL, RECORD, TrainingResults, predictions_file
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.definition import Task
 from tellwhy.errors import TellwhyError, WorkerError
 
 
 @dataclass
 class BackgroundJob:
-    kind: str  # training, export or search
+    kind: str  # training, labelling, export or search
     folder: Path
     state: str = "running"  # then done, failed or stopped
     error: str | None = None
@@ -35,36 +36,34 @@ class BackgroundJob:
 
     def _progress(self) -> dict[str, Any] | None:
         if self.state == "running":
-            with suppress(OSError):  # the file is not there at first
-                for line in reversed(
-                    (self.folder / retraining.EVENTS).read_bytes().split(b"\n")[:-1]
-                ):
-                    if "done" in (event := json.loads(line)):
-                        return event
+            with suppress(OSError, IndexError):  # the file is not there at first, and then empty
+                return json.loads((self.folder / retraining.PROGRESS).read_bytes().split(b"\n")[-2])
         return None
 
 
 class Models:
-    def __init__(self, run_file: Path, home: Path, pool: ReviewPool) -> None:
-        self._run_file, self._home, self._pool = run_file, home, pool
-        self._lock = threading.Lock()
+    def __init__(self, run_file: Path, home: Path) -> None:
+        self._run_file, self._home = run_file, home
+        self._lock = threading.RLock()
         # Guesses have a process of their own, so that they do not wait for a training.
         self.worker, self._guesser = Child(), Child()
         self.job: BackgroundJob | None = None
-        self.trained: list[TrainingResults] = []  # the latest first
-        for record in sorted(home.glob(f"training-*/{RECORD}"))[-2:]:
-            with suppress(OSError, ValueError):  # a damaged cache only costs a training
-                results = TrainingResults(record.parents[1], pool)
-                if results.record["pool"] == self._rows:
-                    self.trained.insert(0, results)
+        records = sorted(home.glob(f"training-*/{RECORD}"), reverse=True)
+        self._folders = [record.parent for record in records[:2]]  # the latest first
+        self._trained: list[TrainingResults] | None = None
+        self._followed: str | None = None
 
-    @property
-    def latest(self) -> TrainingResults | None:
-        return self.trained[0] if self.trained else None
+    def trained(self, now: Snapshot) -> list[TrainingResults]:
+        """The last two trainings, the latest first, with their predictions for today's rows."""
+        with self._lock:
+            if self._trained is None or any(each.rows is not now.rows for each in self._trained):
+                self._trained = []
+                with suppress(OSError, ValueError):  # a damaged cache only costs a training
+                    self._trained.extend(TrainingResults(each, now.rows) for each in self._folders)
+            return self._trained
 
-    @property
-    def _rows(self) -> str | None:
-        return self._pool.source.fingerprint()
+    def latest(self, now: Snapshot) -> TrainingResults | None:
+        return next(iter(self.trained(now)), None)
 
     def warm_up(self, is_text: bool) -> None:
         with suppress(WorkerError):  # it was stopped meanwhile
@@ -76,37 +75,62 @@ class Models:
         self.worker.close()
         self._guesser.close()
 
-    def train(self, trained_on: dict[str, Any]) -> None:
-        def work(folder: Path) -> None:
-            warnings = self.worker.call(retraining.retrain, self._run_file, folder)
-            record = trained_on | {"pool": self._rows, "warnings": warnings}
-            Place.at(folder / RECORD).write_json(record)
-            self.trained = [TrainingResults(folder, self._pool), *self.trained[:1]]
+    def train(self, now: Snapshot, basis: dict[str, Any]) -> None:
+        earlier = next(iter(self._folders), None)
 
-        self._pool.source.check_unchanged()  # predictions are matched with rows by position
+        def work(folder: Path) -> None:
+            warnings = self.worker.call(retraining.retrain, self._run_file, folder, earlier)
+            columns = self._predict(now, folder, folder)
+            Place.at(folder / RECORD).write_json(basis | {"warnings": warnings, "columns": columns})
+            with self._lock:
+                self._folders, self._trained = [folder, *self._folders[:1]], None
+
         self.start("training", work)
 
-    def export(self, task: Task, ending: str) -> None:
+    def follow(self, now: Snapshot) -> None:
+        """Has the latest model label a pool that has changed, once."""
+        latest = self.latest(now)
+        if latest is None or latest.is_known.any() or self._followed == now.rows.version:
+            return
+
+        def work(job: Path) -> None:
+            self._predict(now, latest.folder, job)
+            with self._lock:
+                self._trained = None
+
+        with suppress(Conflict):  # the next request tries again
+            self.start("labelling", work)
+            self._followed = now.rows.version
+
+    def _predict(self, now: Snapshot, folder: Path, job: Path) -> list[str]:
+        rows = now.rows
+        answered = np.array(
+            [rows.places[k] for k in list(now.store.verdicts) if k in rows.places], int
+        )
+        arguments = rows.table, rows.positions, answered, predictions_file(folder, rows), job
+        return self.worker.call(labelling.predict, folder / MODEL, *arguments)
+
+    def export(self, now: Snapshot, ending: str) -> None:
+        latest = self.latest(now)
+        model = latest and latest.folder / MODEL
+        shown = latest and predictions_file(latest.folder, now.rows)
+
         def work(folder: Path) -> Path:
-            output, events = folder / f"labelled.{ending}", folder / retraining.EVENTS
-            events.parent.mkdir(parents=True)
-            model = self.latest and self.latest.folder
-            self.worker.call(labelling.export, self._run_file, task, model, output, events)
+            output = folder / f"labelled.{ending}"
+            self.worker.call(labelling.export, self._run_file, now.task, model, shown, output)
             return output
 
         self.start("export", work)
 
-    def guess(self, place: int) -> dict[str, Any] | None:
-        row = self._pool.rows([place])
-        return self._guesser.call(labelling.guess, self.latest.folder, row) if self.latest else None
+    def guess(self, of: TrainingResults, place: int) -> dict[str, Any]:
+        return self._guesser.call(labelling.guess, of.folder / MODEL, of.rows.table.take([place]))
 
     def start(self, kind: str, work: Callable[[Path], Any]) -> None:
         """Runs `work` in the background, with a folder that does not exist yet."""
         with self._lock:
             if self.job and self.job.state == "running":
                 raise Conflict(f"Wait for the {self.job.kind} to finish, or stop it.")
-            kept = [results.folder for results in self.trained]
-            for folder in set(self._home.glob("*-*")).difference(kept):
+            for folder in set(self._home.glob("*-*")).difference(self._folders):
                 shutil.rmtree(folder, ignore_errors=True)
             self.job = BackgroundJob(kind, self._home / f"{kind}-{time.time_ns()}")
             threading.Thread(target=_run, args=[self.job, work], daemon=True).start()

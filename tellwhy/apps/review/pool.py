@@ -1,27 +1,33 @@
-"""The rows that the page offers, each once, in the random order of their keys."""
+"""The rows that the page holds, to offer and to search."""
 
-from collections.abc import Container
+import re
+from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tellwhy.answers.pool import Pool
+from tellwhy.answers.tables import cells_of
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.io.columns import as_text
+from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_source
-from tellwhy.data.task.answer_log import Cells, cells_of, row_key
-from tellwhy.data.task.definition import Task
+from tellwhy.data.task.answer_log import Cells
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.quexent.weighing import MAX_ROWS, SAMPLE_ROWS
+from tellwhy.pipelines.quexent.weighing import SAMPLE_ROWS
 
-_ROWS_AT_ONCE = 8192
+MAX_ROWS = 250_000  # of a larger pool, this many evenly spaced rows are held
 
 Places = NDArray[np.integer]
+
+_TERM = re.compile(r'("[^"]+"|[^\s:"]+):("[^"]*"|\S+)|\S+')
 
 
 def open_pool(run: ElvRun | QuexentRun) -> Source:
@@ -30,60 +36,45 @@ def open_pool(run: ElvRun | QuexentRun) -> Source:
     return open_source(location, run.read)
 
 
-def keys_of(table: pa.Table, task: Task) -> list[str]:
-    parts = (table.slice(start, _ROWS_AT_ONCE) for start in range(0, len(table), _ROWS_AT_ONCE))
-    return [row_key(cells) for part in parts for cells in cells_of(part, task)]
+class HeldRows:
+    """A row's *place* is its position among them. Repeated rows have one key, and a place each."""
 
-
-class ReviewPool:
-    """A row's *place* is its rank among the distinct keys."""
-
-    def __init__(self, source: Source, task: Task) -> None:
-        self.source = source
-        self._task = task
-        self._positions = spread(source.num_rows, MAX_ROWS)
-        self.table = without_target(rows_at(source, self._positions), task)
-        keys = np.array(keys_of(self.table, task))
-        self.keys, self._first, self._places = np.unique(
-            keys, return_index=True, return_inverse=True
-        )
+    def __init__(self, pool: Pool) -> None:
+        self._task = pool.task
+        self.positions = spread(pool.source.num_rows, MAX_ROWS)
+        self.table = without_target(rows_at(pool.source, self.positions), pool.task)
+        self.keys = [pool.rows.keys[at] for at in self.positions.tolist()]
+        self.places = {key: place for place, key in reversed(list(enumerate(self.keys)))}
+        self.version = f"{int(pool.rows.whole @ np.arange(1, pool.rows.count + 1, dtype='u8')):x}"
+        self._drawn = sorted(self.places)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @cached_property
+    def sampled(self) -> Places:
+        return spread(len(self), SAMPLE_ROWS)
+
+    @cached_property
     def sample(self) -> pa.Table:
-        """The rows at the first places, which are a random sample."""
-        return self.rows(np.arange(min(len(self), SAMPLE_ROWS)))
-
-    def place_of(self, key: str) -> int | None:
-        place = int(np.searchsorted(self.keys, key))
-        return place if place < len(self) and self.keys[place] == key else None
-
-    def places_at(self, positions: Places) -> Places:
-        """The places of the source's rows at these positions, or -1 for one that is not held."""
-        held = np.searchsorted(self._positions, positions).clip(max=len(self._positions) - 1)
-        return np.where(self._positions[held] == positions, self._places[held], -1)
-
-    def rows(self, places: Places | list[int]) -> pa.Table:
-        return self.table.take(self._first[places])
+        return self.table.take(self.sampled)
 
     def cells(self, places: Places | list[int]) -> list[Cells]:
-        return cells_of(self.rows(places), self._task)
+        return cells_of(self.table.take(places), self._task)
 
-    def next_key(self, after: str, answered: Container[str]) -> str | None:
-        later = self.keys[np.searchsorted(self.keys, after, side="right") :]
-        return next((str(key) for key in later if key not in answered), None)
+    def next_key(self, after: str, is_answered: Callable[[str], bool]) -> str | None:
+        later = islice(self._drawn, bisect_right(self._drawn, after), None)
+        return next((key for key in later if not is_answered(key)), None)
 
-    def search(self, query: str) -> Places:
-        """The rows that hold every word of the query.
-
-        They are in the file's order, as the keys' order would show which rows are drawn next.
-        """
-        found = np.ones(len(self.table), bool)
-        for word in query.split():
-            found &= pc.match_substring(self._texts, word, ignore_case=True).to_numpy()
-        return self._places[np.sort(self._first[found[self._first]])]
+    def search(self, query: str) -> NDArray[np.bool_]:
+        """Which rows hold every word of the query. `column:word` looks in that column alone."""
+        found = np.ones(len(self), bool)
+        for term in _TERM.finditer(query):
+            column = term[1] and find_column(self.table.schema, term[1].strip('"'))
+            cells = as_text(self.table[column]).fill_null("") if column else self._texts
+            word = term[2].strip('"') if column else term[0]
+            found &= pc.match_substring(cells, word, ignore_case=True).to_numpy()
+        return found
 
     @cached_property
     def _texts(self) -> pa.ChunkedArray:

@@ -1,4 +1,4 @@
-"""What one training found: its figures, and its predictions for the pool's rows."""
+"""One training's figures, and its model's predictions, which every view and the download show."""
 
 import json
 from pathlib import Path
@@ -7,40 +7,37 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from tellwhy.apps.review.pool import ReviewPool
-from tellwhy.apps.review.retraining import METRICS, PREDICTIONS
-from tellwhy.data.task.answered import names_of
+from tellwhy.answers.tables import Names, names_of
+from tellwhy.apps.review.pool import HeldRows
 
-RECORD = "run/review.json"  # what it was trained on; written last
+MODEL = "model"
+RECORD = "review.json"  # what it was trained on; written last
+
+
+def predictions_file(folder: Path, rows: HeldRows) -> Path:
+    return folder / f"predictions-{rows.version}.parquet"
 
 
 class TrainingResults:
-    """Arrays are over the pool's places. Labels are kept by name, as the task may change."""
+    """Arrays are over the places of `rows`. Labels are kept by name, as the task may change."""
 
-    def __init__(self, folder: Path, pool: ReviewPool) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, rows: HeldRows) -> None:
+        self.folder, self.rows = folder, rows
         self.record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
-        self.metrics: dict[str, Any] = json.loads((folder / METRICS).read_bytes())
-        held_out = self.metrics.get("held_out") or {}
-        self.held_out = {key: names_of(labels) for key, labels in held_out.items()}
-        self.is_known = np.zeros(len(pool), bool)
-        self.confidence = np.zeros(len(pool))
-        self.labels = np.empty(len(pool), object)
+        self.metrics: dict[str, Any] = json.loads(
+            (folder / MODEL / "run/metrics.json").read_bytes()
+        )
+        self.is_known = np.zeros(len(rows), bool)
+        self.confidence = np.zeros(len(rows))
+        self.labels = np.empty(len(rows), object)
         self.labels.fill(())
-        if (folder / PREDICTIONS).exists():  # a run that trains on no pool has none
-            table = pq.read_table(folder / PREDICTIONS)
-            places = pool.places_at(table["_row"].to_numpy())
-            table, places = table.filter(places >= 0), places[places >= 0]
+        if (file := predictions_file(folder, rows)).exists():
+            table = pq.read_table(file)
+            places = np.searchsorted(rows.positions, table["_row"].to_numpy())
             self.is_known[places] = True
             self.confidence[places] = table["confidence"].to_numpy()
-            self.labels[places] = np.fromiter(
-                map(names_of, table["prediction"].to_pylist()), object
-            )
+            predicted = map(names_of, table["prediction"].to_pylist())
+            self.labels[places] = np.fromiter(predicted, object)
 
-    def guess(self, key: str, place: int | None) -> dict[str, Any] | None:
-        """A prediction that was made without the row's own answer, if there is one at hand."""
-        if key in self.held_out:
-            return {"labels": self.held_out[key]}
-        if place is None or not self.is_known[place]:
-            return None
-        return {"labels": self.labels[place], "confidence": float(self.confidence[place])}
+    def labels_at(self, place: int | None) -> Names | None:
+        return self.labels[place] if place is not None and self.is_known[place] else None

@@ -1,25 +1,27 @@
-"""Retraining for the page, which runs in a child process.
+"""Retraining for the page, which runs in a child process."""
 
-Both kinds of run leave a model's folder with the same `run/metrics.json` and
-`run/pool-predictions.parquet`.
-"""
-
+import json
 import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
+from tellwhy.apps.review.results import MODEL
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
 from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.storage.places import Place
+from tellwhy.models import score_cache
+from tellwhy.pipelines.learnt_from import require_answers
 from tellwhy.pipelines.running import train
+from tellwhy.progress import watched_by
 
-METRICS, PREDICTIONS, EVENTS = (
-    "run/metrics.json",
-    "run/pool-predictions.parquet",
-    "run/events.jsonl",
-)
+CACHE = ".tellwhy-cache"
+PROGRESS = "progress.jsonl"
 
 
 def warm_up(is_text: bool) -> None:
@@ -28,20 +30,42 @@ def warm_up(is_text: bool) -> None:
         import_module("sentence_transformers")
 
 
-def retrain(run_file: Path, folder: Path) -> list[str]:
-    """Trains into an empty folder, and returns the warnings."""
+@contextmanager
+def reporting(job: Path) -> Iterator[None]:
+    """Writes this process's progress into the job's folder, for the page to show."""
+    job.mkdir(parents=True, exist_ok=True)
+    with (job / PROGRESS).open("a", buffering=1) as file:
+
+        def report(name: str, done: int, total: int | None) -> None:
+            print(json.dumps({"name": name, "done": done, "total": total}), file=file)
+
+        with watched_by(report):
+            yield
+
+
+def retrain(run_file: Path, job: Path, earlier: Path | None = None) -> list[str]:
+    """Trains a model that is to follow the `earlier` one, and returns the warnings."""
+    run = load_run(run_file, stand_in(load_run(run_file)))
+    if earlier:
+        require_answers(run.answers, Place.at(earlier / MODEL))
+    if isinstance(run, ElvRun):  # labelling the pool afterwards then embeds nothing again
+        os.environ.setdefault(score_cache.VARIABLE, str(Path(str(run.answers)).with_name(CACHE)))
     warnings = BufferingHandler(capacity=10_000)
     warnings.setLevel(logging.WARNING)
     logging.getLogger("tellwhy").addHandler(warnings)
     try:
-        train(load_run(run_file, _for_the_page(load_run(run_file))), folder)
+        with reporting(job):
+            train(run, job / MODEL)
     finally:
         logging.getLogger("tellwhy").removeHandler(warnings)
     return list(dict.fromkeys(record.getMessage() for record in warnings.buffer))
 
 
-def _for_the_page(run: QuexentRun | ElvRun) -> dict[str, Any]:
-    """Someone is waiting for it, and fine-tuning takes minutes even on a GPU."""
+def stand_in(run: QuexentRun | ElvRun) -> dict[str, Any]:
+    """The settings that the page changes, as fine-tuning takes minutes even on a GPU."""
+    is_slow = run.recipe == "thorough" or "recipe" not in run.model_fields_set
+    changed: dict[str, Any] = {"recipe": "quick"} if is_slow else {}
     if isinstance(run, QuexentRun):
-        return {"recipe": "quick", "stages": [], "teacher": None}
-    return {"recipe": "quick" if run.recipe == "thorough" else run.recipe}
+        changed |= {"stages": []} if run.stages else {}
+        changed |= {"teacher": None} if run.teacher else {}
+    return changed

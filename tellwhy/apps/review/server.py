@@ -7,9 +7,11 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 
+from tellwhy.apps.review.access import token_in, write_privately
 from tellwhy.apps.review.app import create_app
 from tellwhy.apps.review.review import Review
 from tellwhy.data.storage.places import Place
@@ -30,14 +32,20 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
-    """Runs until it is interrupted. `announce` is given the address once the page is there."""
-    review = Review(run_file)
+def serve(
+    run_file: Path, port: int, name: str | None, announce: Callable[[str, Path], None]
+) -> None:
+    """Runs until it is interrupted.
+
+    Once the page is there, `announce` is given its link, and a private file that leads to it.
+    """
+    review = Review(run_file, name)
     with ExitStack() as stack:
         try:
             with writing_to(review.home):
                 stack.enter_context(hold(Place.at(review.home)))
                 (review.home / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
+                token = token_in(review.home)
         except Held:
             raise TellwhyError(
                 f"{run_file} is open in another `tellwhy review`. Use that page, or stop it."
@@ -48,14 +56,17 @@ def serve(run_file: Path, port: int, announce: Callable[[str], None]) -> None:
         logging.getLogger("tellwhy.explanations").setLevel(logging.ERROR)
         threading.Thread(target=review.warm_up, daemon=True).start()
         config = uvicorn.Config(
-            create_app(review),
+            create_app(review, token),
             log_level="error",
             proxy_headers=False,
             server_header=False,
             ws="none",
         )
         gc.freeze()  # or each full collection stalls the page to walk all that was loaded
-        announce(f"http://{_HOST}:{listener.getsockname()[1]}")
+        link = f"http://{_HOST}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
+        with writing_to(opener := review.home / "open.html"):
+            write_privately(opener, f'<meta http-equiv="refresh" content="0;url={link}">')
+        announce(link, opener)
         _Server(config, review).run([listener])
 
 

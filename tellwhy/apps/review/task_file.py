@@ -27,17 +27,24 @@ class TaskFile:
         self.path = path
         self.problem: str | None = None  # why the file cannot be read now
         self._lock = threading.RLock()
-        self._stamp = stamp(path)
-        self._task = load_task(path)
+        self._files = [path]
+        self._stamp: object = None
+        self._task = self._loaded()
+
+    def _loaded(self) -> Task:
+        named = read_mapping(self.path).get("explanations")
+        self._files = [self.path, *([self.path.parent / named] if isinstance(named, str) else [])]
+        self._stamp = list(map(stamp, self._files))
+        return load_task(self.path)
 
     @property
     def task(self) -> Task:
         """The task as the file last stated it without a mistake."""
         with self._lock:
-            if (now := stamp(self.path)) != self._stamp:
+            if (now := list(map(stamp, self._files))) != self._stamp:
                 self._stamp, self.problem = now, None
                 try:
-                    self._task = load_task(self.path)
+                    self._task = self._loaded()
                 except TellwhyError as error:
                     self.problem = str(error)
             return self._task
@@ -75,6 +82,6 @@ class TaskFile:
             self._stamp = None  # a disk's clock may be too coarse to show the change
             text = editing.editable_text(self.path)
             edited = change(text, editing.task_of(text))
-            with staged(self.path) as new, writing_to(self.path):
+            with staged(self.path.resolve()) as new, writing_to(self.path):
                 new.write_text(edited, encoding="utf-8", newline="")
                 shutil.copymode(self.path, new)

@@ -1,7 +1,7 @@
 """Rows to label or explain next: drawn at random, or those that a model is unsure of."""
 
 import re
-from collections.abc import Container
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tellwhy.apps.suggest.spreadsheet import EXPLANATION, to_fill_in
+from tellwhy.answers.pool import Pool
+from tellwhy.answers.store import AnswerStore
+from tellwhy.apps.suggest.spreadsheet import reason_column, to_fill_in
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import append_columns
-from tellwhy.data.task.answer_log import cells_of, row_key
-from tellwhy.data.task.definition import Task
-from tellwhy.data.task.drawing import draw
 from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import rows_at, spread
 from tellwhy.data.task.targets import without_target
@@ -29,39 +28,32 @@ _CANDIDATES = 2000
 _NUMBER_BINS = (2, 4, 8)  # so that near numbers share more than far ones
 
 
-def at_random(
-    task: Task,
-    source: Source,
-    count: int,
-    answered: Container[str],
-    opened: OpenModel | None = None,
-) -> pa.Table:
+def at_random(store: AnswerStore, count: int, opened: OpenModel | None = None) -> pa.Table:
     """The next rows in the order of their keys, with the guesses of a model if one is given.
 
     People tend to agree with a guess, so the rows count as a random sample only without one.
     """
-    drawn = draw(source, task, count, lambda row: row.key not in answered)
-    positions = np.array([row.position for row in drawn], np.int64)
-    _require_rows(len(positions), source)
-    rows = rows_at(source, np.sort(positions)).take(positions.argsort().argsort())
+    pool, task = store.pool, store.task
+    keys = list(islice(filterfalse(store.is_answered, pool.positions), count))
+    _require_rows(len(keys), pool.source)
+    rows, positions = pool.table(keys), [pool.positions[key] for key in keys]
     if opened:
-        return _with_guesses(rows, _results(opened, source, rows), positions, task)
-    known = (find_column(rows.schema, name) for name in (task.target, EXPLANATION))
-    shown = append_columns(
-        rows.drop_columns(list(filter(None, known))), {"row": pa.array(positions + 1)}
-    )
-    return to_fill_in(rows, shown, task, random=True)
+        shown = _with_guesses(rows, _results(opened, pool.source, rows))
+    else:
+        known = (find_column(rows.schema, name) for name in (task.target, reason_column(task)))
+        shown = rows.drop_columns(list(filter(None, known)))
+    return to_fill_in(pool, positions, _numbered(shown, positions), random=not opened)
 
 
 def most_unsure(
-    opened: OpenModel, source: Source, count: int, answered: Container[str]
+    opened: OpenModel, source: Source, count: int, store: AnswerStore | None
 ) -> pa.Table:
     """Rows that are unsure, and unlike those that are sure or already chosen. The best is first."""
     positions = spread(source.num_rows, max(_CANDIDATES, count))
+    if store:
+        positions = positions[[not store.is_answered(store.pool.rows.keys[at]) for at in positions]]
+    _require_rows(len(positions), source)
     rows = rows_at(source, positions)
-    is_open = np.array([row_key(row) not in answered for row in cells_of(rows, opened.task)])
-    rows, positions = rows.filter(is_open), positions[is_open]
-    _require_rows(len(rows), source)
     results = _results(opened, source, rows)
     doubt = 1 - label_space(opened.task).margin(probabilities_in(opened.task, results))
     likeness = _likeness(without_target(rows, opened.task))
@@ -73,7 +65,13 @@ def most_unsure(
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))
         nearest = np.maximum(nearest, likeness[chosen[-1]])
-    return _with_guesses(rows, results, positions, opened.task).take(chosen)
+    shown = _numbered(_with_guesses(rows, results).take(chosen), positions[chosen].tolist())
+    if store:
+        return to_fill_in(store.pool, positions[chosen].tolist(), shown, random=False)
+    is_text = find_column(rows.schema, opened.task.text_column) is not None
+    return to_fill_in(
+        Pool(Source.from_table(rows), opened.task, is_text), chosen, shown, random=False
+    )
 
 
 def _require_rows(count: int, source: Source) -> None:
@@ -86,13 +84,12 @@ def _results(opened: OpenModel, source: Source, rows: pa.Table) -> pa.Table:
     return pa.concat_tables(part for _, part in map_source(function, Source.from_table(rows)))
 
 
-def _with_guesses(
-    rows: pa.Table, results: pa.Table, positions: NDArray[np.integer], task: Task
-) -> pa.Table:
-    shown = joined(rows, results.select(["prediction", "confidence"]))
-    return to_fill_in(
-        rows, append_columns(shown, {"row": pa.array(positions + 1)}), task, random=False
-    )
+def _with_guesses(rows: pa.Table, results: pa.Table) -> pa.Table:
+    return joined(rows, results.select(["prediction", "confidence"]))
+
+
+def _numbered(rows: pa.Table, positions: list[int]) -> pa.Table:
+    return append_columns(rows, {"row": pa.array([at + 1 for at in positions])})
 
 
 def _likeness(table: pa.Table) -> NDArray[np.floating]:

@@ -18,6 +18,7 @@ from tellwhy.errors import TellwhyError
 MAX_ROWS = 1_048_575  # below the header
 MAX_COLUMNS = 16_384
 MAX_CELL_LENGTH = 32_767
+_WIDEST = 70  # characters
 _DIGITS = 15  # that Excel keeps of a number
 _FIRST_DAY = dt.date(1900, 3, 1)  # Excel miscounts the days before it
 _FORMATS = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.time: "hh:mm:ss"}
@@ -70,6 +71,30 @@ class SheetWriter:
             self._sheet.set_column(position, position, min(40, max(12, len(column) + 2)))
             self._write_text(0, position, column, bold)
         self._sheet.freeze_panes(1, 0)
+
+    def make_fillable(self, table: pa.Table, choices: Mapping[str, list[str]]) -> None:
+        """Wraps long text, and gives these columns a list to pick from. Others may be typed."""
+        self._text.set_text_wrap()
+        self._text.set_align("top")
+        listed = self._book.add_worksheet(
+            "Choices"
+        )  # a list in the rule itself could hold no comma
+        listed.hide()
+        first = 1
+        for position, (name, cells) in enumerate(
+            zip(table.column_names, table.columns, strict=True)
+        ):
+            if own := choices.get(name):
+                for row, choice in enumerate(own, first - 1):
+                    listed.write_string(row, 0, choice)
+                source = f"=Choices!$A${first}:$A${first + len(own) - 1}"
+                rule = {"validate": "list", "source": source, "show_error": False}
+                self._sheet.data_validation(1, position, len(table), position, rule)
+                first += len(own)
+            longest = max(map(len, own or filter(None, as_text(cells).to_pylist())), default=0)
+            self._sheet.set_column(
+                position, position, min(_WIDEST, max(12, len(name), longest) + 2)
+            )
 
     def write_table(self, table: pa.Table) -> None:
         check_fit(self._name, self._rows + len(table), [table], self._rows)

@@ -102,6 +102,7 @@ class Output:
 
     def __init__(self, destination: Destination, path: Path, inputs: Source) -> None:
         self.num_rows = 0
+        self.choices: Mapping[str, list[str]] = {}  # for columns of a sheet that is to be filled in
         self._figures = _figures_in(inputs) if destination.ending == ".xlsx" else {}
         self.destination = destination
         self._path = path
@@ -145,6 +146,8 @@ class Output:
         elif self._writer is None and ending == ".xlsx":
             name = self.destination.name
             self._writer = sheets.SheetWriter(name, self._path, first.column_names, self._figures)
+            if self.choices:
+                self._writer.make_fillable(first, self.choices)
         elif self._writer is None:
             self._writer = _parquet_writer(self._path, first)
         return self._writer

@@ -1,24 +1,25 @@
-"""The append-only file of answers that a person or a teacher gave for rows of the pool."""
+"""The append-only file of answers that people and teachers gave."""
 
-import hashlib
 import json
-import logging
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
-import pyarrow as pa
+from pydantic import TypeAdapter
 
-from tellwhy.data.io.columns import as_text, column_key
 from tellwhy.data.storage.staging import writing_to
-from tellwhy.data.task.definition import Label, Task
-
-logger = logging.getLogger(__name__)
+from tellwhy.data.task.definition import Label
+from tellwhy.errors import TellwhyError
 
 PERSON = "person"
 
-Cells = dict[str, str]  # a row's filled cells, as text
+Cells = dict[str, str]  # a row's cells, as text
+
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_ALWAYS_WRITTEN = ("row", "label", "explanation", "by", "random")
 
 
 @dataclass(frozen=True)
@@ -26,34 +27,39 @@ class Answer:
     """It holds its row, so that it outlives a change of the pool, the task or the model."""
 
     row: Cells
-    label: Label | list[Label] | None  # None undoes the row's last answer by the same source
+    label: Label | list[Label] | None  # None undoes an answer by the same source
     explanation: str = ""
     by: str = PERSON  # or the name of the teacher's model
-    random: bool = False  # whether the row was drawn at random, and so counts in an estimate
-    skipped: str = ""  # why a teacher's reply has no label; the record stops it being asked again
+    random: bool = False  # whether the row was drawn at random, with no guess in view
+    skipped: str = ""  # why the record has no label, such as a teacher's reply that was cut off
+    name: str = field(default="", compare=False)  # of the person
+    time: str = field(default="", compare=False)  # in UTC. A record without one is the oldest
+    among: tuple[str, ...] = field(default=(), compare=False)  # the labels that were on offer
+    pool: str = field(default="", compare=False)  # a digest of the rows that it was drawn from
+    pool_rows: int = field(default=0, compare=False)  # how many of them differ
+    sheet: str = field(default="", compare=False)  # the file that it was read from
+    settles: tuple[str, ...] = field(default=(), compare=False)  # the people that it overrules
+    undoes: str = field(default="", compare=False)  # the time of the answer that it takes back
 
-    @property
-    def key(self) -> str:
-        return row_key(self.row)
+
+_RECORD = TypeAdapter(Answer)
+
+
+class Parsed(NamedTuple):
+    answers: list[Answer]
+    damaged: list[int]  # the numbers of the lines that hold no answer
 
 
 def answers_beside(run_file: Path) -> Path:
     return run_file.with_suffix(".answers.jsonl")
 
 
-def cells_of(table: pa.Table, task: Task) -> list[Cells]:
-    """Each row as an answer holds it, without its label and explanation."""
-    left_out = {column_key(task.target), "explanation"}
-    names = [name for name in table.column_names if column_key(name) not in left_out]
-    rows = pa.table({name: as_text(table[name]) for name in names}).to_pylist()
-    return [{name: cell for name, cell in row.items() if cell} for row in rows]
-
-
-def row_key(row: Mapping[str, str]) -> str:
-    """A hash of the row's content. Rows in the order of their keys are in a random order."""
-    cells = sorted((column_key(name), cell) for name, cell in row.items())
-    content = [cell for cell in cells if cell[0] != "id"]
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:20]
+def time_after(earlier: str = "") -> str:
+    """The time now, but later than `earlier` even if that came from a clock that is ahead."""
+    now = datetime.now(UTC)
+    if earlier:
+        now = max(now, datetime.fromisoformat(earlier) + timedelta(microseconds=1))
+    return now.isoformat(timespec="microseconds")
 
 
 @dataclass(frozen=True)
@@ -62,31 +68,53 @@ class AnswerLog:
 
     def add(self, answers: Iterable[Answer]) -> None:
         """They are on the disk when this returns. Processes may add at the same time."""
-        # Each record starts its own line, in case a killed writer left half of one.
-        lines = "".join(f"\n{json.dumps(asdict(each), ensure_ascii=False)}" for each in answers)
+        lines, time = [], ""
+        for answer in answers:
+            record = vars(answer) | {"time": answer.time or (time := time_after(time))}
+            stated = {
+                key: value for key, value in record.items() if value or key in _ALWAYS_WRITTEN
+            }
+            # Each record starts its own line, in case a killed writer left half of one.
+            lines.append(f"\n{json.dumps(stated, ensure_ascii=False)}")
         with writing_to(self.path), self.path.open("ab") as file:
-            file.write(lines.encode(errors="replace"))
+            file.write("".join(lines).encode(errors="replace"))
             file.flush()
             os.fsync(file.fileno())
 
     def read(self) -> list[Answer]:
-        """Every record, oldest first."""
-        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
-        answers = []
-        for number, line in enumerate(lines, 1):
-            try:
-                answers += [Answer(**json.loads(line))] if line.strip() else []
-            except (ValueError, TypeError):
-                logger.warning("%s, line %d is damaged, and is left out.", self.path, number)
-        return answers
+        """Every record, in the file's order."""
+        return self.parse(self.content()).answers
 
-    def current(self) -> dict[str, Answer]:
-        """By row key, the answer that stands: a person's latest, or else a teacher's."""
-        given: dict[tuple[bool, str], list[Answer]] = {}
-        for answer in (each for each in self.read() if not each.skipped):
-            earlier = given.setdefault((answer.by == PERSON, answer.key), [])
-            if answer.label is None:
-                del earlier[-1:]
-            else:  # a row that was drawn at random stays so when its answer is corrected
-                earlier.append(replace(answer, random=any(a.random for a in [*earlier, answer])))
-        return {key: own[-1] for (_, key), own in sorted(given.items()) if own}
+    def content(self, start: int = 0) -> bytes:
+        try:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                return file.read()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise TellwhyError(f"Cannot read {self.path}: {error.strerror}.") from None
+
+    def parse(self, content: bytes, first_line: int = 1) -> Parsed:
+        answers, damaged = [], []
+        for number, line in enumerate(
+            content.removeprefix(b"\xef\xbb\xbf").split(b"\n"), first_line
+        ):
+            if line.startswith(_CONFLICT_MARKERS):
+                raise TellwhyError(
+                    f"{self.path}, line {number}: a merge left a conflict marker. Delete the "
+                    "markers and keep the answers of both sides, as their order does not matter."
+                )
+            try:
+                answers += [_in_utc(_RECORD.validate_json(line))] if line.strip() else []
+            except ValueError:
+                damaged.append(number)
+        return Parsed(answers, damaged)
+
+
+def _in_utc(answer: Answer) -> Answer:
+    """Times are compared as text, so all must be written in one way."""
+    if not answer.time:
+        return answer
+    time = datetime.fromisoformat(answer.time).astimezone(UTC).isoformat(timespec="microseconds")
+    return answer if time == answer.time else replace(answer, time=time)

@@ -11,7 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from tellwhy.data.io.yaml_files import (
     Lines,
@@ -22,6 +29,7 @@ from tellwhy.data.io.yaml_files import (
     write_mapping,
 )
 from tellwhy.data.task.glossary import Glossary
+from tellwhy.data.task.renaming import todays_names
 from tellwhy.errors import TellwhyError, suggest
 
 logger = logging.getLogger(__name__)
@@ -90,6 +98,7 @@ class Explanation(Settings):
 
 class Task(Settings):
     labels: dict[Label, str | None]
+    renamed: dict[Tag, Tag] = {}  # noqa: RUF012
     target: str = "label"
     default: Label | None = None
     guess: bool = False
@@ -129,6 +138,13 @@ class Task(Settings):
                     raise ValueError(f"'{earlier}' and '{label}' are the same label.{mend}")
             alike.append(label)
         return dict(pairs)
+
+    @field_validator("renamed")
+    @classmethod
+    def _check_renamed(cls, renamed: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        if labels := info.data.get("labels"):
+            todays_names(renamed, list(labels), label_key)
+        return renamed
 
     @model_validator(mode="after")
     def _check_named_labels(self) -> Self:
@@ -179,10 +195,13 @@ class Task(Settings):
         keys = [label_key(label) for label in self.labels]
         uses = Counter(keys)
         indices = {key: index for index, key in enumerate(keys) if uses[key] == 1}
-        return indices | {_spelling(label): index for index, label in enumerate(self.labels)}
+        indices |= {_spelling(label): index for index, label in enumerate(self.labels)}
+        for old, new in todays_names(self.renamed, self.classes, label_key).items():
+            indices[label_key(old)] = indices.get(_spelling(new), keys.index(label_key(new)))
+        return indices
 
     def index_of(self, value: object) -> int | None:
-        """The position of the label that `value` spells, or None."""
+        """The position of the label that `value` spells or was renamed to, or None."""
         if value is None:
             return None
         index = self._indices.get(_spelling(value))
@@ -223,8 +242,8 @@ def load_task(source: str | Path | Mapping[str, Any] | Task) -> Task:
     if isinstance(content.get("explanations"), str):
         content["explanations"] = _read_explanations(folder / content["explanations"])
     lines: Lines = {}
-    if "glossary" in content and not isinstance(source, Mapping):
-        lines = lines_under(Path(source), "glossary")
+    if {"glossary", "renamed"} & content.keys() and not isinstance(source, Mapping):
+        lines = {**lines_under(Path(source), "glossary"), **lines_under(Path(source), "renamed")}
     task = validate(Task, content, origin, lines=lines)
     if lines:
         task.glossary.written_in(origin, lines)

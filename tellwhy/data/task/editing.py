@@ -1,25 +1,27 @@
-"""Changes to a task file's text that leave its comments and all its other lines as they are.
+"""Changes to a task file's descriptions and explanations, which keep its comments."""
 
-A new value is spliced into the text, as even ruamel.yaml's round trip indents and wraps the file
-anew, and drops the comments around an item that is removed.
-"""
-
-import json
-import re
-import textwrap
-from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from yaml import MappingNode, ScalarNode, SequenceNode
 
 from tellwhy.data.io.decoding import read_text
-from tellwhy.data.io.yaml_files import as_yaml, parse_nodes, parse_yaml, validate
+from tellwhy.data.io.yaml_files import parse_nodes, parse_yaml, validate
 from tellwhy.data.task.definition import Explanation, Label, Task, load_task
+from tellwhy.data.task.splicing import (
+    Node,
+    after,
+    comments_in,
+    end_of,
+    entry,
+    in_block,
+    in_flow,
+    splice,
+    with_lines,
+    with_value,
+    without_item,
+)
 from tellwhy.errors import TellwhyError, suggest
-
-Node = Any  # a scalar, a sequence or a mapping, whose attributes differ
 
 _ORIGIN = "the task"
 
@@ -50,18 +52,18 @@ def set_description(text: str, label: Label, description: str) -> str:
         advice = suggest(str(label), map(str, task.labels))
         raise TellwhyError(f"'{label}' is not a label of the task. {advice}")
     wanted = " ".join(description.split()) or None
-    _, holder = _entry(text, "labels")
+    _, holder = entry(text, "labels")
     item = holder.value[position]
     if isinstance(item, MappingNode):  # `- label: description`
         holder, item = item, item.value[0]
     if isinstance(item, SequenceNode):  # `- [label, description]`
         old = item.value[1]
-        edited = _splice(text, old.start_mark.index, _end(text, old), _in_flow(wanted))
+        edited = splice(text, old.start_mark.index, end_of(text, old), in_flow(wanted))
     else:
         key, value = item if isinstance(item, tuple) else (item, item)
-        written = _in_flow(wanted) if holder.flow_style else _in_block([wanted]).removeprefix("- ")
+        written = in_flow(wanted) if holder.flow_style else in_block([wanted]).removeprefix("- ")
         is_bare = not wanted and not holder.flow_style
-        edited = _with_value(text, key, value, ":" if is_bare else f": {written}")
+        edited = with_value(text, key, value, ":" if is_bare else f": {written}")
     labels = task.labels | {task.classes[position]: wanted}
     return _checked(edited, task, labels=labels)
 
@@ -74,15 +76,15 @@ def add_explanation(text: str, explanation: str | Explanation, position: int | N
     wanted.insert(position, new)
     if not task.explanations:
         return _checked(_with_list(text, wanted), task, explanations=wanted)
-    key, items = _entry(text, "explanations")
-    end = _end(text, items.value[position - 1] if position else key)
+    key, items = entry(text, "explanations")
+    end = end_of(text, items.value[position - 1] if position else key)
     if not items.flow_style:
-        edited = _with_lines(text, end, _in_block([_content(new)]), items.start_mark.column)
+        edited = with_lines(text, end, in_block([_content(new)]), items.start_mark.column)
     elif position:
-        edited = _splice(text, end, end, f", {_in_flow(_content(new))}")
+        edited = splice(text, end, end, f", {in_flow(_content(new))}")
     else:
         start = items.value[0].start_mark.index
-        edited = _splice(text, start, start, f"{_in_flow(_content(new))}, ")
+        edited = splice(text, start, start, f"{in_flow(_content(new))}, ")
     return _checked(edited, task, explanations=wanted)
 
 
@@ -92,15 +94,15 @@ def replace_explanation(text: str, position: int, explanation: str | Explanation
     wanted = list(task.explanations)
     items, item = _item(text, task, position)
     wanted[position] = new
-    start, end = item.start_mark.index, _end(text, item)
+    start, end = item.start_mark.index, end_of(text, item)
     if items.flow_style:
-        written = _in_flow(_content(new))
+        written = in_flow(_content(new))
     else:
         style = item.style if isinstance(item, ScalarNode) and item.style in ("'", '"') else None
-        lines = [*_comments(text, item), *_in_block([_content(new)], style).splitlines()]
+        lines = [*comments_in(text, item), *in_block([_content(new)], style).splitlines()]
         written = ("\n" + " " * items.start_mark.column).join(lines)
         start = text.rindex("-", 0, start)
-    return _checked(_splice(text, start, end, written), task, explanations=wanted)
+    return _checked(splice(text, start, end, written), task, explanations=wanted)
 
 
 def remove_explanation(text: str, position: int) -> str:
@@ -109,19 +111,30 @@ def remove_explanation(text: str, position: int) -> str:
     wanted = list(task.explanations)
     items, item = _item(text, task, position)
     del wanted[position]
-    start, end = item.start_mark.index, _end(text, item)
-    if not items.flow_style:
-        start, end = text.rindex("-", 0, start), _after(text, end, " *")
-        kept = [*_comments(text, item), text[end : _after(text, end, r"[^\r\n]*")]]
-        indent = items.start_mark.column
-        lines = "".join(f"{' ' * indent}{line}\n" for line in kept if line)
-        start, end = start - indent, _after(text, end, r".*\n?")
-        return _checked(_splice(text, start, end, lines), task, explanations=wanted)
-    if item is items.value[-1] and wanted:  # JSON allows no comma after the last item
-        start = len(re.sub(r",\s*$", "", text[:start]))
-    return _checked(
-        text[:start] + text[_after(text, end, r"(\s*, *)?") :], task, explanations=wanted
-    )
+    return _checked(without_item(text, items, item), task, explanations=wanted)
+
+
+def move_explanation(text: str, position: int, to: int) -> str:
+    """The text with an explanation at another position. The comments on its own lines go along."""
+    task = task_of(text)
+    items, item = _item(text, task, position)
+    other, wanted = _item(text, task, to)[1], list(task.explanations)
+    wanted.insert(to, wanted.pop(position))
+    if items.flow_style:
+        return add_explanation(remove_explanation(text, position), wanted[to], to)
+    (start, end), (above, below) = (_lines_of(text, each) for each in (item, other))
+    edited = text if text.endswith("\n") else splice(text, len(text), len(text), "\n")
+    end, below = (after(edited, at, r".*\n") for at in (end, below))
+    if to < position:
+        edited = edited[:above] + edited[start:end] + edited[above:start] + edited[end:]
+    else:
+        edited = edited[:start] + edited[end:below] + edited[start:end] + edited[below:]
+    return _checked(edited, task, explanations=wanted)
+
+
+def _lines_of(text: str, item: Node) -> tuple[int, int]:
+    """Where the first line of a block list's item starts, and where its own text ends."""
+    return text.rfind("\n", 0, text.rindex("-", 0, item.start_mark.index)) + 1, end_of(text, item)
 
 
 def _with_list(text: str, explanations: list[Explanation]) -> str:
@@ -129,22 +142,14 @@ def _with_list(text: str, explanations: list[Explanation]) -> str:
     root, content = parse_nodes(text), [_content(explanation) for explanation in explanations]
     if all(key.value != "explanations" for key, _ in root.value):
         if root.flow_style:
-            end = _end(text, root.value[-1][1])
-            return _splice(text, end, end, f', "explanations": {_in_flow(content)}')
-        text = _with_lines(text, _end(text, root), "explanations:", root.start_mark.column)
-    key, value = _entry(text, "explanations")
+            end = end_of(text, root.value[-1][1])
+            return splice(text, end, end, f', "explanations": {in_flow(content)}')
+        text = with_lines(text, end_of(text, root), "explanations:", root.start_mark.column)
+    key, value = entry(text, "explanations")
     if root.flow_style or not content:
-        return _with_value(text, key, value, f": {_in_flow(content)}")
-    text = _with_value(text, key, value, ":")
-    return _with_lines(text, _end(text, key), _in_block(content), key.start_mark.column + 2)
-
-
-def _with_value(text: str, key: Node, value: Node, written: str) -> str:
-    """The text with `written` in place of a key's colon and value."""
-    start = _end(text, key)
-    end = _after(text, start, "( *:)?") if _is_empty(value) else _end(text, value)
-    comments = re.findall(r" *#[^\r\n]*", text[start : min(end, value.start_mark.index)])
-    return _splice(text, start, end, written + "".join(comments))
+        return with_value(text, key, value, f": {in_flow(content)}")
+    text = with_value(text, key, value, ":")
+    return with_lines(text, end_of(text, key), in_block(content), key.start_mark.column + 2)
 
 
 def _checked(text: str, before: Task, **changes: Any) -> str:
@@ -171,73 +176,9 @@ def _content(explanation: Explanation) -> Any:
     return content if len(content) > 1 else explanation.text
 
 
-def _in_block(items: list[Any], style: str | None = None) -> str:
-    """The items, each after a dash. A sentence is put in the quotes that `style` names."""
-    style = style if isinstance(items[0], str) else None
-    if style == '"':  # in which PyYAML writes an emoji as its number
-        return f"- {_in_flow(items[0])}"
-    return as_yaml(items, default_style=style).rstrip()
-
-
-def _in_flow(content: Any) -> str:
-    """JSON is YAML too, and so a task file that is JSON stays so."""
-    return json.dumps(content, ensure_ascii=False)
-
-
-def _entry(text: str, name: str) -> tuple[Node, Node]:
-    for key, value in parse_nodes(text).value:
-        if key.value == name:
-            return key, value
-    raise TellwhyError(f"The task takes its {name} from a YAML alias. Write them out.")
-
-
 def _item(text: str, task: Task, position: int) -> tuple[Node, Node]:
     """The list of explanations, and the one at a position."""
     if position not in range(len(task.explanations)):
         raise TellwhyError(f"The task has no explanation {position + 1}.")
-    _, items = _entry(text, "explanations")
+    _, items = entry(text, "explanations")
     return items, items.value[position]
-
-
-def _scalars(node: Node) -> Iterator[Node]:
-    """The node's keys and values in the order of the text, without those that are left empty."""
-    if isinstance(node, ScalarNode):
-        yield from [] if _is_empty(node) else [node]
-        return
-    for child in node.value:
-        for part in child if isinstance(child, tuple) else [child]:
-            yield from _scalars(part)
-
-
-def _end(text: str, node: Node) -> int:
-    """Where a node's own text ends. Its mark may lie past the blank lines and comments after it."""
-    if isinstance(node, ScalarNode) or node.flow_style:
-        return len(text[: node.end_mark.index].rstrip())
-    key, last = node.value[-1] if isinstance(node, MappingNode) else [node.value[-1]] * 2
-    return _end(text, key if _is_empty(last) else last)
-
-
-def _is_empty(node: Node) -> bool:
-    return node.start_mark.index == node.end_mark.index
-
-
-def _comments(text: str, node: Node) -> list[str]:
-    """The comments between a node's keys and values."""
-    scalars = list(_scalars(node))
-    gaps = (text[a.end_mark.index : b.start_mark.index] for a, b in pairwise(scalars))
-    return [comment for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap)]
-
-
-def _after(text: str, start: int, pattern: str) -> int:
-    match = re.compile(pattern).match(text, start)
-    return match.end() if match else start
-
-
-def _with_lines(text: str, index: int, lines: str, indent: int) -> str:
-    """The text with new lines under the one that holds `index`."""
-    end = _after(text, index, r"[^\r\n]*")
-    return _splice(text, end, end, "\n" + textwrap.indent(lines, " " * indent))
-
-
-def _splice(text: str, start: int, end: int, new: str) -> str:
-    return text[:start] + (new.replace("\n", "\r\n") if "\r\n" in text else new) + text[end:]

@@ -3,6 +3,7 @@
 The model's predictions for those rows must have been made without their labels.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 _TAIL = 0.025  # the chance that the truth lies beyond one end of a 95% interval
 _PRIOR_ROWS = 5  # the model's own confidence counts for as much as this many answers
 _MAX_SCALE = 50
-_LABELS_DESCRIBED = 6
 
 
 def estimate(
@@ -88,27 +88,37 @@ def temperature(task: Task, logits: Floats, truth: Choices) -> float:
     return float(np.exp(minimize_scalar(distance, bounds=(-limit, limit), method="bounded").x))
 
 
-def describe(estimate: Estimate | None) -> list[str]:
-    """A few lines for the terminal."""
-    if estimate is None:
-        return [
-            "Its quality is unknown, as no rows drawn at random have been labelled. Label about "
-            "100 with `tellwhy review RUN`, or in a spreadsheet from `tellwhy suggest`."
-        ]
-    rows = f"{estimate['rows']:,} random row{'s' * (estimate['rows'] > 1)}"
-    lines = [
-        f"Accuracy is {_percent(estimate['accuracy'])}, from {rows}. Ranges are 95% intervals."
+def describe(metrics: Mapping[str, Any]) -> list[str]:
+    """A run's estimate and its labels' shares, as lines for the terminal."""
+    found, audit = metrics.get("estimate"), metrics.get("audit") or {}
+    figures = {
+        label: [f"share {share:.1%}"] for label, share in (metrics.get("shares") or {}).items()
+    }
+    for each in found["labels"] if found else ():
+        own = [f"{name} {_percent(each[name])}" for name in ("precision", "recall")]
+        figures.setdefault(str(each["label"]), []).extend(own)
+    pool = audit.get("pool", "the pool")
+    lines = [f"  {label}: {', '.join(own)}" for label, own in figures.items()]
+    if metrics.get("shares"):
+        lines.insert(0, f"Each label, with the share of {pool} that gets it:")
+    if found:
+        rows = f"{found['rows']:,} random row{'s' * (found['rows'] > 1)} of {pool}"
+        first = f"Accuracy is {_percent(found['accuracy'])}, from {rows}. Ranges are 95% intervals."
+        return [first, *lines, *_described_thresholds(found)]
+    if audit.get("why_none"):
+        return [f"Its quality is unknown, as {audit['why_none']}", *lines]
+    if metrics.get("score") is not None and "scored_by" not in metrics:
+        return lines  # it has been scored on labelled rows
+    return [
+        "Its quality is unknown, as no rows drawn at random have been labelled. Label about "
+        "100 with `tellwhy review RUN`, or in a spreadsheet from `tellwhy suggest`.",
+        *lines,
     ]
-    labels = sorted(estimate["labels"], key=lambda each: -each["rows"])
-    lines += [
-        f"  {each['label']}: precision {_percent(each['precision'])}, "
-        f"recall {_percent(each['recall'])}, share {_percent(each['share'])}"
-        for each in labels[:_LABELS_DESCRIBED]
-    ]
-    if rest := len(labels[_LABELS_DESCRIBED:]):
-        lines.append(f"  and {rest} more in run/metrics.json")
+
+
+def _described_thresholds(estimate: Estimate) -> list[str]:
     reached = [each for each in estimate["thresholds"] if each["min_confidence"] is not None]
-    lines += [
+    lines = [
         f"For {each['precision']:.0%} precision, --min-confidence {each['min_confidence']:g} "
         f"keeps {each['kept']:.0%} of rows."
         for each in reached

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.io.columns import find_column
+from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, as_list, label_space
@@ -52,6 +52,7 @@ def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table,
     In a column of labels joined by the task's separator, an empty cell is how none are written.
     """
     space, blanks = label_space(task), _blanks_among_joined(source, task, column)
+    judged = _verdict_column(source, column)
     if blanks:
         logger.warning(
             "%d rows of %s have an empty '%s', which is read as no label applying. "
@@ -65,9 +66,23 @@ def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table,
         cells = batch[column].to_pylist()
         if blanks:
             cells = [[] if space.is_empty(cell) else cell for cell in cells]
+        if judged:
+            verdicts = batch[judged].to_pylist()
+            cells = [
+                None if v in ("reject", "ignore") else c
+                for c, v in zip(cells, verdicts, strict=True)
+            ]
         return space.encode(cells, source.name, first_row)
 
     return read
+
+
+def _verdict_column(source: Source, target: str) -> str | None:
+    """The column in which Prodigy says whether each row's label was accepted."""
+    if (column := find_column(source.schema, "answer")) in (None, target):
+        return None
+    found = {cell for batch in source.batches() for cell in as_text(batch[column]).to_pylist()}
+    return column if found - {None} and found <= {"accept", "reject", "ignore", None} else None
 
 
 def _blanks_among_joined(source: Source, task: Task, column: str) -> int:

@@ -16,6 +16,7 @@ from tellwhy.explanations import settling
 from tellwhy.explanations.deciding import Decider
 from tellwhy.explanations.rulebook import Clause, Rulebook, pulls
 from tellwhy.models.model import Labelled, OnProgress
+from tellwhy.models.rules.reweighing import is_borne_out
 from tellwhy.models.saved import write_manifest
 
 _TRUTHS_AT_ONCE = 16_000_000  # rows times rules, of a byte each
@@ -72,7 +73,15 @@ class RuleModel:
 
     def weighed(self, rows: pa.Table, truth: Choices) -> Self:
         """Each rule then counts as far as these labels bear it out."""
-        return replace(self, rulebook=settling.weigh(self.rulebook, rows, truth))
+        before, book = (
+            settling.weigh(self.rulebook, rows, None),
+            settling.weigh(self.rulebook, rows, truth),
+        )
+        votes = ((each.strengths, each.weights) for each in (before, book))
+        if book.active and not is_borne_out(book, book.truth_of(rows), truth, *votes):
+            # One factor for all moves the confidence, and no label.
+            book.weights = before.weights * (book.weights.sum() / before.weights.sum())
+        return replace(self, rulebook=book)
 
     def save(self, folder: Place) -> None:
         content = {"task": self.task.to_json(), "rulebook": self.rulebook.to_json()}

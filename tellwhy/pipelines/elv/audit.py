@@ -45,11 +45,10 @@ def correct(elv: Elv, audit: pa.Table, scores: SourceScores) -> dict[str, Any]:
     elv.combiner = replace(combiner, scale=scale)
     _bank_explanations(elv, audit.filter(audit["_explanation"].is_valid()))
     probabilities = space.probabilities(scale * held_out)
-    labels = space.decode(choices := space.decide(probabilities))
+    choices = space.decide(probabilities)
     return {
         "estimate": estimate(task, truth, probabilities),
         "audit_score": space.score(task.metric, truth, choices),
-        "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
     }
 
 

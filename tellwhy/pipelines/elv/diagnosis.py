@@ -1,4 +1,4 @@
-"""What a run tells of its model when it ends: the labels' shares, and grounds for doubt."""
+"""What a run tells of its model when it ends: grounds for doubt."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from tellwhy.data.task.label_space import Floats
 
 _LEAST_ROWS_TO_DISPUTE = 5
 _DISPUTED_BELOW = 0.5  # of the rows that an explanation applies to
-_LISTED_LABELS = 20
 _MOST_MOVED = 0.2  # of the pool, between labels
 _LEAST_KAPPA = 0.2
 _MOST_BEYOND_RULES = 15  # times the rows that a label's keywords find
@@ -36,17 +35,6 @@ class RuleAgreement:
             share = 1 - self.meaning_agrees / self.applies
             return f"the model has learnt it, but {share:.0%} of its rows mean something else"
         return None
-
-
-def describe_shares(task: Task, shares: Floats, first: Floats) -> str:
-    """The commonest labels' shares of the pool, each beside round 0's."""
-    order = np.argsort(-shares, kind="stable")
-    lines = [
-        f"  {task.classes[at]}: {shares[at]:.1%} ({first[at]:.1%})" for at in order[:_LISTED_LABELS]
-    ]
-    rest = len(order) - len(lines)
-    lines += [f"  and {rest} more in run/metrics.json"] * bool(rest)
-    return "\n".join(["Each label's share of the pool (and in round 0):", *lines])
 
 
 def signs_of_failure(

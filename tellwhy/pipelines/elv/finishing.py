@@ -1,5 +1,6 @@
 """The end of a run, on the workers: the model to save, its metrics, and what to tell of it."""
 
+import copy
 import logging
 from collections.abc import Iterator
 from typing import Any
@@ -8,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.text.evidence.fitting import drop_nli_source
 from tellwhy.models.text.evidence.label_model import agreement
 from tellwhy.models.text.evidence.source import RULES, SourceScores
+from tellwhy.pipelines.elv.answered import BLIND
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
-from tellwhy.pipelines.elv.diagnosis import describe_shares, signs_of_failure
+from tellwhy.pipelines.elv.diagnosis import signs_of_failure
 from tellwhy.pipelines.elv.history import History
 from tellwhy.pipelines.elv.rounds import Round, Steps
-from tellwhy.pipelines.elv.training_rows import by_teacher, sample_of
+from tellwhy.pipelines.elv.training_rows import sample_of
 
 OUTCOME = "outcome.json"
 
@@ -36,10 +37,10 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
         elv, metrics = steps.model_of(history.kept), history.metrics() | {"estimate": None}
         folder, content = history.kept.folder, history.kept.result["content"]
         if len(audit := sample_of(prepared.audit)):
-            metrics |= correct(elv, audit, scores_of(worker, elv, audit))
+            metrics |= _corrected(steps, elv, audit)
             if quick and quick != history.kept:
                 linear = steps.model_of(quick)
-                own = correct(linear, audit, scores_of(worker, linear, audit))
+                own = _corrected(steps, linear, audit)
                 if own["audit_score"] > metrics["audit_score"]:
                     worker.say("Your answers show the linear model to be better, so it is kept.")
                     kept = {"kept_round": quick.number, "score": quick.result["score"]}
@@ -52,19 +53,23 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv)
-        if len(audit) or not _has_human_validation(steps):
-            worker.say("\n".join(describe(metrics["estimate"])))
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
 
 
-def _has_human_validation(steps: Steps) -> bool:
-    rows = sample_of(steps.prepared.validation)
-    return bool(len(rows)) and not by_teacher(rows).all()
+def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
+    """The model learns the answers that stand. Its estimate goes by those that were given blind."""
+    scores, twin = scores_of(steps.worker, elv, audit), copy.copy(elv)
+    metrics = correct(elv, audit, scores)
+    if audit[BLIND] != audit["_label"]:
+        twin.bank = None  # the two share it
+        blind = audit.drop_columns("_label").append_column("_label", audit[BLIND])
+        metrics["estimate"] = correct(twin, blind, scores)["estimate"]
+    return metrics
 
 
 def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
-    """Labels the pool's sample, and tells of the labels' shares."""
+    """Labels the pool's sample, and warns of signs of failure."""
     worker, prepared, space = steps.worker, steps.prepared, label_space(elv.task)
     scores = scores_of(worker, elv, steps.sample)
     combiner = drop_nli_source(elv.evidence, elv.combiner)[1] if elv.evidence else elv.combiner
@@ -80,7 +85,6 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
             pq.write_table(pa.table(results), path / "pool-predictions.parquet")
     shares, at_first = space.members(choices).mean(0), history.choices_of(history.rounds[0])
     first = space.members(at_first).mean(0) if len(at_first) else shares
-    worker.say(describe_shares(elv.task, shares, first))
     is_checked = bool(prepared.audit or prepared.validation or prepared.own)
     for warning in _warnings(elv, scores, shares, first, is_checked):
         worker.say(warning, logging.WARNING)

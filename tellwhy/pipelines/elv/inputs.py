@@ -4,18 +4,17 @@ import logging
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tellwhy.answers.runs import pool_of, store_if_any
+from tellwhy.answers.store import AnswerStore
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source, open_sources
-from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
-from tellwhy.data.task.answered import truth_of, usable
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, validation_mask
@@ -25,9 +24,10 @@ from tellwhy.engine.cluster import connect, is_given
 from tellwhy.engine.mapping import check_on_workers, read_on_worker
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.table.sampling import Batches
-from tellwhy.models.arrays import as_lists, as_matrix
+from tellwhy.models.arrays import as_matrix
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.plan import Plan, plan_for_training
+from tellwhy.pipelines.elv.answered import AnsweredRows, answered_rows, label_column
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +55,7 @@ class Inputs:
     rows_from_files: int = 0
     is_explained: bool = False  # whether one of those has an explanation
     answered: str | None = None  # a digest of all answers
+    answers: AnsweredRows | None = None
 
     def held_out(self, seed: int) -> Self:
         """Holds out validation rows, from those without an explanation if there are enough."""
@@ -111,8 +112,9 @@ def read_inputs(run: ElvRun) -> Inputs:
                 f"No row of {run.explained} is explained. Add a column 'explanation' and fill it "
                 "in for some rows, or give the file as 'train'."
             )
-    if run.answers and (answers := AnswerLog(Path(run.answers)).current()):
-        inputs = _with_answers(inputs, answers, run.answers)
+    answered = pool or (pool_of(run) if run.pool else opened.get(str(run.train), first))
+    if store := store_if_any(run, task, answered):
+        inputs = _with_answers(inputs, store)
     if run.validation:
         inputs = replace(inputs, validation=_labelled(opened[run.validation], reader))
         if not len(inputs.validation):
@@ -138,39 +140,20 @@ def _head(batches: Batches) -> pa.Table:
     return first.take(np.arange(min(len(first), _PLANNED_ROWS)))
 
 
-def _with_answers(inputs: Inputs, answers: dict[str, Answer], origin: str) -> Inputs:
-    """An answer that no longer fits the task stays in its file, and is not used."""
-    task, reader = inputs.task, inputs.plan.reader
+def _with_answers(inputs: Inputs, store: AnswerStore) -> Inputs:
+    def as_inputs(table: pa.Table) -> tuple[pa.Table, pa.Array]:
+        rows = _inputs(table, inputs.plan.reader)
+        return rows, _has_text(rows, inputs.plan.reader)
 
-    fitting = list(usable(answers, task).values())
-    names = dict.fromkeys(name for answer in fitting for name in answer.row)
-    names |= {name: None for name in inputs.columns if not find_column(names, name)}
-    cells = {
-        name: pa.array([each.row.get(name) for each in fitting], pa.string()) for name in names
-    }
-    own = (
-        pa.array([each.key for each in fitting], pa.string()),
-        label_column(truth_of(fitting, task)),
-        pa.array([each.explanation.strip() or None for each in fitting], pa.string()),
-        pa.array([each.by != PERSON for each in fitting], pa.bool_()),
-    )
-    rows = _inputs(pa.table(cells), reader)
-    for name, column in zip(OWN_COLUMNS, own, strict=True):
-        rows = rows.append_column(name, column)
-    has_text = _has_text(rows, reader).to_numpy(zero_copy_only=False)
-    if skipped := len(answers) - int(has_text.sum()):
-        logger.warning(
-            "%d answers in %s have no text or no label of this task, and are left out.",
-            skipped,
-            origin,
-        )
-    is_audit = np.array([each.random and each.by == PERSON for each in fitting], bool)
-    tables = [inputs.labelled] * bool(len(inputs.labelled)) + [rows.filter(has_text & ~is_audit)]
+    if (found := answered_rows(store, as_inputs)) is None:
+        return inputs
+    tables = [inputs.labelled] * bool(len(inputs.labelled)) + [found.labelled]
     return replace(
         inputs,
         labelled=pa.concat_tables(tables, promote_options="default"),
-        audit=rows.filter(has_text & is_audit),
-        answered=digest([rows.append_column("_is_audit", pa.array(is_audit))]),
+        audit=found.audited,
+        answered=digest([found.labelled, found.audited]),
+        answers=found,
     )
 
 
@@ -178,10 +161,6 @@ def choices_of(rows: pa.Table) -> Choices:
     """The answers in `_label`."""
     column = rows["_label"]
     return as_matrix(column) if pa.types.is_fixed_size_list(column.type) else column.to_numpy()
-
-
-def label_column(choices: Choices) -> pa.Array:
-    return pa.array(choices) if choices.ndim == 1 else as_lists(choices)
 
 
 def pool_rows(table: pa.Table, reader: TextReader, first_row: int) -> pa.Table:

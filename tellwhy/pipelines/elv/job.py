@@ -14,10 +14,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from tellwhy.answers.pool import Pool
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import ShouldContinue
@@ -62,6 +65,7 @@ from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
 from tellwhy.pipelines.elv.rounds import PreparedRun
 from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
+from tellwhy.pipelines.elv.shares import shares_of
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
 logger = logging.getLogger(__name__)
@@ -282,9 +286,25 @@ class ElvJob:
             features = replace(features, evidence=evidence)
         if by_teacher(self.inputs.validation).any():
             metrics["scored_by"] = "teacher"
+        metrics |= self._of_the_pool(folder)
         trained = TrainedElv(self.run.method, Place.at(outcome["folder"]), form, combiner, features)
         model = TextModel(features.task, self.inputs.columns, features.evidence, combiner, trained)
         model.save(folder.model, metrics)
+        for line in describe(metrics):
+            logger.info("%s", line)
+
+    def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:
+        inputs, predictions = self.inputs, folder.path / "pool-predictions.parquet"
+        found = {"audit": inputs.answers.audit.to_json()} if inputs.answers else {}
+        if inputs.pool and inputs.is_pool_small and predictions.exists():
+            pool, table = (
+                Pool(inputs.pool, inputs.task, True),
+                pq.read_table(pa.BufferReader(predictions.read())),
+            )
+            found["shares"] = shares_of(
+                pool, table, inputs.answers.standing if inputs.answers else {}
+            )
+        return found
 
 
 def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:

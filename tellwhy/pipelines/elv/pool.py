@@ -21,7 +21,8 @@ from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.elv.explaining import Explainer, by_the_task
 from tellwhy.models.model import OnProgress
 from tellwhy.models.text.evidence.margins import margins
-from tellwhy.pipelines.elv.inputs import choices_of, label_column
+from tellwhy.pipelines.elv.answered import label_column
+from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
 _MOST_GENERATED = 1200  # a round, where it takes a share of the pool: writing is slow

@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from tellwhy.answers.runs import store_if_any
 from tellwhy.config.quexent import QuexentRun, Stage
 from tellwhy.data.datasets.synthetic import generate_tasks
 from tellwhy.data.io.locating import TABLE_ENDINGS
 from tellwhy.data.io.reading import Source, open_sources
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices, label_space
-from tellwhy.data.task.splits import digest, sample, validation_mask
+from tellwhy.data.task.splits import digest, rows_at, sample, spread, validation_mask
 from tellwhy.data.task.targets import true_labels, warn_of_unanswered, with_target, without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
@@ -65,6 +67,8 @@ class Curriculum:
     gains: dict[str, float] = field(default_factory=dict)  # from how right each explanation is
     # The last stage's task, if it names just one.
     own: tuple[Task, TableProfile, Rulebook] | None = None
+    # If it has answers: how its exact rules hold on those and on other rows, with the labels.
+    answered: tuple[NDArray[Any], Choices] | None = None
 
 
 class Prepared(NamedTuple):
@@ -113,17 +117,32 @@ def prepare(run: QuexentRun) -> Prepared:
         "answered": None,
     }
     columns = _features(train, found.task).schema
-    if curriculum.own and (answered := answered_rows(run.answers, found.task, columns)):
+    source = found.pool or found.train
+    store = store_if_any(run, found.task, source) if curriculum.own and source else None
+    if store and (answered := answered_rows(store, columns)):
         digests["answered"] = digest([answered])
-        joined = with_answers(chosen, answered, found.task)
+        joined = with_answers(chosen, answered, store)
         _weigh(curriculum, position, joined, run)
         stage_rows[-1] = _encode(curriculum, position, joined)
+        curriculum.answered = _for_checking(curriculum.tasks[position], joined, store.pool.source)
     if not len(stage_rows[-1]):
         raise TellwhyError(
             "There are no rows to train on. Answer some of the pool with `tellwhy review`, "
             "or give labelled rows as 'train'."
         )
     return Prepared(curriculum, stage_rows, validation, digests)
+
+
+def _for_checking(
+    read: TableTask, labelled: pa.Table, pool: Source
+) -> tuple[NDArray[Any], Choices] | None:
+    book, task = read.rulebook, read.task
+    if not read.form.is_exact or book.clauses:
+        return None
+    others = without_target(rows_at(pool, spread(pool.num_rows, WEIGHING_ROWS)), task)
+    truth = np.concatenate([book.truth_of(rows) for rows in (_features(labelled, task), others)])
+    unlabelled = label_space(task).encode([None] * len(others), pool.name)
+    return truth, np.concatenate([_truth(labelled), unlabelled])
 
 
 def _find(stage: Stage, stored: list[_TaskFiles], opened: dict[str, Source]) -> Iterator[_TaskRows]:

@@ -26,7 +26,8 @@ from tellwhy.models.nli.lazy_encoder import ENCODER_FOLDER, LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.quexent.model import QuexentWeights
 from tellwhy.models.quexent.network import Quexent
-from tellwhy.models.quexent.table_task import Learned
+from tellwhy.models.quexent.table_task import Learned, gain_key, quantifier_key
+from tellwhy.models.rules.reweighing import is_borne_out
 from tellwhy.models.saved import is_saved_model, write_manifest
 from tellwhy.pipelines.quexent.curriculum import Curriculum, prepare
 
@@ -129,6 +130,20 @@ def _accuracy_by_complexity(
     return {complexity: fmean(rights) for complexity, rights in sorted(outcomes.items())}
 
 
+def _borne_out(learned: Learned, curriculum: Curriculum) -> Learned:
+    """The task's rules stay as they were written, unless its answers show that others do better."""
+    if curriculum.answered is None:
+        return learned
+    task = curriculum.tasks[curriculum.stage_tasks[-1][0]]
+    book, values = task.rulebook, map(task.learned_values, (Learned(), learned))
+    votes = ((strengths, book.weights * gains) for strengths, gains in values)
+    if is_borne_out(book, *curriculum.answered, *votes):
+        return learned
+    own = {key(rule) for rule in book.active for key in (quantifier_key, gain_key)}
+    kept = ({k: v for k, v in each.items() if k not in own} for each in vars(learned).values())
+    return Learned(*kept)
+
+
 def _save(
     run: QuexentRun,
     curriculum: Curriculum,
@@ -139,7 +154,9 @@ def _save(
 ) -> None:
     last = history[-1]["accuracy"]
     score = fmean(last.values()) if last else None
-    manifest = QuexentWeights(run.form, base, model.learned()).to_manifest(*curriculum.own or ())
+    manifest = QuexentWeights(run.form, base, _borne_out(model.learned(), curriculum)).to_manifest(
+        *curriculum.own or ()
+    )
     if model.encodes or not curriculum.own:  # exact rules neither use the encoder nor change it
         manifest["nli_model"] = None
         with (folder.model / ENCODER_FOLDER).writing() as path:

@@ -1,20 +1,21 @@
 """The `quick` recipe for a table: fit the rules, and weigh each by how right it is. No workers."""
 
 import json
-from pathlib import Path
+import logging
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from tellwhy.answers.audit import Audit, audit_of
+from tellwhy.answers.runs import store_if_any
+from tellwhy.answers.tables import cells_of, with_unanswered
 from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.reading import Source, open_sources
-from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, cells_of
-from tellwhy.data.task.answered import usable, with_unanswered
+from tellwhy.data.task.answer_log import Answer
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.estimate import estimate
+from tellwhy.data.task.estimate import describe, estimate
 from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import true_labels, with_target, without_target
@@ -25,12 +26,12 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.explanations.settling import WEIGHING_ROWS
 from tellwhy.loader.opening import OpenModel, open_model
 from tellwhy.models.model import Model
-from tellwhy.models.results import result_columns
 from tellwhy.pipelines.predict.evaluating import evaluate
 
-MAX_ROWS = 250_000  # of a larger pool, this many evenly spaced rows are labelled
+logger = logging.getLogger(__name__)
+
+_MOST_ROWS = 250_000  # of a larger pool, this many evenly spaced rows are labelled
 SAMPLE_ROWS = 2000
-_NEURAL_ROWS = 500  # the most that are labelled, if a rule needs the NLI model
 _FOLDS = 10
 
 
@@ -41,16 +42,20 @@ class WeighingJob:
         self._opened = open_model(given, run.task, "exact")
         self._sources = open_sources([run.pool, run.train, run.validation], run.read)
         self._pool = self._sources[str(run.pool or run.train)]
-        standing = AnswerLog(Path(run.answers)).current() if run.answers else {}
-        self._answers = usable(standing, self._opened.task)
+        self._store = store = store_if_any(run, self._opened.task, self._pool)
+        self._answers = dict(sorted(store.for_training().items())) if store else {}
+        self._audit = audit_of(store) if store else Audit(self._pool.name, {})
 
     def identity(self) -> dict[str, Any]:
-        answers = [(key, each.label, each.random, each.by) for key, each in self._answers.items()]
+        run, blind = self.run, self._audit.blind
+        answers = [(key, each.label, blind.get(key)) for key, each in self._answers.items()]
+        files = (self._sources[path] for path in (run.train, run.validation) if path)
         return {
-            **self.run.model_dump(include={"method", "recipe", "model"}),
+            **run.model_dump(include={"method", "recipe", "model"}),
             "task": json.dumps(self._opened.task.to_json()),
-            "rows": [digest(source.batches()) for source in self._sources.values()],
-            "answered": digest([pa.table({"answer": list(map(repr, answers))})]),
+            "rows": [digest(source.batches()) for source in files],
+            "pool": digest(self._pool.batches()),
+            "answered": digest([pa.table({"_": list(map(repr, answers))})]) if answers else None,
         }
 
     def train(
@@ -58,17 +63,35 @@ class WeighingJob:
     ) -> None:
         run, pool, answers = self.run, self._pool, list(self._answers.values())
         fitted, task = self._opened.fitted(pool.batches), self._opened.task
-        from_file = _labelled(self._sources[run.train], task) if run.train else []
-        labelled = answers + [each for each in from_file if each.key not in self._answers]
-        sample = rows_at(pool, spread(pool.num_rows, SAMPLE_ROWS))
-        rows, truth = with_unanswered(labelled, sample, task)
-        weighed = fitted.weighed(rows, truth) if labelled else fitted
+        sample, from_file = rows_at(pool, spread(pool.num_rows, SAMPLE_ROWS)), self._from_file()
+        rows, truth = with_unanswered(answers + from_file, sample, task)
+        weighed = fitted.weighed(rows, truth) if answers or from_file else fitted
         model, score = weighed.model_for(pool.batches), None
         if run.validation:
             score = evaluate(weighed, self._sources[run.validation])[task.metric.replace("-", "_")]
-        metrics = {"score": score, **_cross_validated(fitted, answers, rows, truth)}
-        (folder.path / "metrics.json").write_json(metrics | _on_the_pool(model, pool, folder))
+        metrics = {"score": score, "estimate": None, **_on_the_pool(model, pool)}
+        if self._store:
+            metrics["audit"] = self._audit.to_json()
+        if blind := self._audit.blind:
+            others = [answer for key, answer in self._answers.items() if key not in blind]
+            tested = [blind[key] for key in sorted(blind)]
+            rows, truth = with_unanswered(tested + others + from_file, sample, task)
+            metrics["estimate"] = _cross_validated(fitted, len(tested), rows, truth)
+        (folder.path / "metrics.json").write_json(metrics)
         model.save(folder.model)
+        for line in describe(metrics):
+            logger.info("%s", line)
+
+    def _from_file(self) -> list[Answer]:
+        """The labelled rows of `train` that have no answer."""
+        if not self.run.train:
+            return []
+        labelled = _labelled(self._sources[self.run.train], self._opened.task)
+        if not (store := self._store):
+            return labelled
+        keys = store.keys_for([each.row for each in labelled])
+        taken = self._answers.keys() | store.disputed.keys()
+        return [each for each, key in zip(labelled, keys, strict=True) if key not in taken]
 
 
 def _labelled(source: Source, task: Task) -> list[Answer]:
@@ -79,28 +102,18 @@ def _labelled(source: Source, task: Task) -> list[Answer]:
     return [Answer(cells, label) for cells, label in rows if label is not None]
 
 
-def _on_the_pool(model: Model, pool: Source, folder: RunFolder) -> dict[str, Any]:
-    """Writes the pool's predictions, and returns the metrics that they give."""
+def _on_the_pool(model: Model, pool: Source) -> dict[str, Any]:
     task = model.task
-    positions = spread(pool.num_rows, _NEURAL_ROWS if model.passes_per_row else MAX_ROWS)
+    positions = spread(pool.num_rows, SAMPLE_ROWS if model.passes_per_row else _MOST_ROWS)
     labelled = model.label(without_target(rows_at(pool, positions), task), False)
     log_row_warnings(labelled.row_warnings)
-    results = pa.table(result_columns(task, labelled)).select(["prediction", "confidence"])
-    with folder.path.writing() as path:
-        numbered = results.append_column("_row", pa.array(positions))
-        pq.write_table(numbered, path / "pool-predictions.parquet")
     shares = label_space(task).totals(labelled.choices) / len(positions)
-    return {
-        "shares": dict(zip(map(str, task.classes), shares.tolist(), strict=True)),
-        "rule_columns": model.columns,
-    }
+    return {"shares": dict(zip(map(str, task.classes), shares.tolist(), strict=True))}
 
 
-def _cross_validated(
-    fitted: OpenModel, answers: list[Answer], rows: pa.Table, truth: Choices
-) -> dict[str, Any]:
-    """Each answered row is predicted by rules that were weighed without it. They lead `rows`."""
-    task, space, count = fitted.task, label_space(fitted.task), len(answers)
+def _cross_validated(fitted: OpenModel, count: int, rows: pa.Table, truth: Choices) -> Any:
+    """The estimate from the first `count` rows, each predicted by rules weighed without it."""
+    task, space = fitted.task, label_space(fitted.task)
     probabilities, choices = np.zeros((count, len(task.classes))), truth[:count].copy()
     for fold in range(min(_FOLDS, count)):
         held = np.arange(fold, count, _FOLDS)
@@ -108,8 +121,4 @@ def _cross_validated(
         model = fitted.weighed(rows, others).model_for(lambda: [rows])
         labelled = model.label(rows.take(held), False)
         probabilities[held], choices[held] = labelled.probabilities, labelled.choices
-    is_audit = np.array([each.random and each.by == PERSON for each in answers], bool)
-    return {
-        "estimate": estimate(task, space.only(truth[:count], is_audit), probabilities, choices),
-        "held_out": dict(zip((each.key for each in answers), space.decode(choices), strict=True)),
-    }
+    return estimate(task, truth[:count], probabilities, choices)

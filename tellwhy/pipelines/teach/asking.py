@@ -4,18 +4,19 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import islice
 
 from filelock import FileLock
 
+from tellwhy.answers.runs import answers_of, open_store, pool_of, task_of
+from tellwhy.answers.store import AnswerStore
 from tellwhy.config.common import Teacher
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.task.answer_log import Answer, AnswerLog, Cells
-from tellwhy.data.task.drawing import draw
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.teach.prompt import Prompt, text_columns
-from tellwhy.pipelines.teach.runs import answer_log_of, own_answers, pool_of, task_of
 from tellwhy.progress import bars
 
 logger = logging.getLogger(__name__)
@@ -27,21 +28,20 @@ def teach(run: ElvRun | QuexentRun) -> None:
     """Ask the run's teacher, if it has one, until it has been asked about `teacher.rows` rows."""
     if (teacher := run.teacher) is None:
         return
-    task, log = task_of(run), answer_log_of(run)
-    if len(_asked(log, teacher)) >= teacher.rows:
+    task, log, pool = task_of(run), AnswerLog(answers_of(run)), pool_of(run)
+    if sum(answer.by == teacher.model for answer in log.read()) >= teacher.rows:
         return
-    pool = pool_of(run)
     refuse_if_it_would_vanish(log.path)
     log.add([])  # nothing is bought that could not be kept
     with FileLock(f"{log.path}.lock"):  # a second run waits, and then finds the rows answered
-        own = own_answers(log)
-        is_text = isinstance(run, ElvRun)
-        columns = text_columns(task, next(pool.batches(100))) if is_text else None
-        prompt = Prompt(task, columns, own.values())
-        asked = _asked(log, teacher)
-        done = asked | own.keys()
-        count = teacher.rows - len(asked)
-        rows = draw(pool, task, count, lambda r: r.key not in done and bool(prompt.shown(r.cells)))
+        store = open_store(run, task, pool)
+        if problem := store.unknown_labels():
+            raise TellwhyError(problem)
+        columns = text_columns(task, next(pool.batches(100))) if store.pool.is_text else None
+        # What a teacher learns from an example reaches the model, which that row then cannot test.
+        examples = (each for key, each in store.persons.items() if not store.verdicts[key].blind)
+        prompt = Prompt(task, columns, examples)
+        rows = _rows_to_ask(store, teacher, prompt)
         if rows:
             logger.info(
                 "Sending %s rows of %s to %s, for %s to label, with the task%s.",
@@ -51,11 +51,15 @@ def teach(run: ElvRun | QuexentRun) -> None:
                 teacher.model,
                 f" and {len(prompt.examples)} of your answers" * bool(prompt.examples),
             )
-            _report(_ask(teacher, prompt, [row.cells for row in rows], log), teacher, log)
+            _report(_ask(teacher, prompt, rows, log), teacher, log)
 
 
-def _asked(log: AnswerLog, teacher: Teacher) -> set[str]:
-    return {answer.key for answer in log.read() if answer.by == teacher.model}
+def _rows_to_ask(store: AnswerStore, teacher: Teacher, prompt: Prompt) -> list[Cells]:
+    asked = {key for key, own in store.records.items() if any(a.by == teacher.model for a in own)}
+    keys = [key for key in store.pool.positions if key not in asked and not store.is_answered(key)]
+    return list(
+        islice(filter(prompt.shown, store.pool.cells(keys)), max(teacher.rows - len(asked), 0))
+    )
 
 
 def _ask(teacher: Teacher, prompt: Prompt, rows: list[Cells], log: AnswerLog) -> list[Answer]:
@@ -85,7 +89,8 @@ def _ask(teacher: Teacher, prompt: Prompt, rows: list[Cells], log: AnswerLog) ->
         for given in _first_alone(answer, rows):
             answers.append(given)
             progress.update("Asking the teacher", len(answers), len(rows))
-    if not _asked(log, teacher):  # then the fault is not the rows', and they must not be used up
+    if all(each.by != teacher.model for each in log.read()):
+        # The fault is then not the rows', and they must not be used up.
         raise TellwhyError(
             f"The teacher at {teacher.host} turned down every request as {rejected[0].skipped}. "
             "Shorten or reword the task, or give the model a longer context."

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -62,7 +63,7 @@ class Prompt:
         if self._columns is None:
             cells = {name: cell for name, cell in row.items() if column_key(name) != "id"}
         else:
-            table = pa.Table.from_pylist([row])
+            table = pa.Table.from_pylist([{name: cell for name, cell in row.items() if cell}])
             found = ((name, column_at(table, name)) for name in self._columns)
             cells = {name: as_text(cell)[0].as_py() or "" for name, cell in found if cell}
         if aspect := cells.get(ASPECT):
@@ -85,18 +86,14 @@ class Prompt:
         return str(given).strip() if is_sentence else ""
 
     def _best_examples(self, answers: Iterable[Answer]) -> list[Answer]:
-        """The labels take turns, with their explained answers first.
-
-        Rows drawn at random come last: what the teacher learns from them reaches the model, and
-        they are the rows that its accuracy is estimated on.
-        """
-        usable = [a for a in answers if self.label_in(a.label) is not None and self.shown(a.row)]
+        """The labels take turns, with their explained answers first."""
         turns: Counter[str] = Counter()
-        ranks = {}
-        for answer in sorted(usable, key=lambda a: (a.random, not a.explanation, a.key)):
-            turns[label := str(answer.label)] += 1
-            ranks[answer.key] = answer.random, not answer.explanation, turns[label], answer.key
-        return sorted(usable, key=lambda answer: ranks[answer.key])[:MOST_EXAMPLES]
+        ranked = []
+        for answer in sorted(answers, key=lambda each: not each.explanation):
+            if self.shown(answer.row):
+                turns[label := str(answer.label)] += 1
+                ranked.append(((not answer.explanation, turns[label]), answer))
+        return [answer for _, answer in sorted(ranked, key=itemgetter(0))[:MOST_EXAMPLES]]
 
 
 def _instructions(task: Task) -> str:

@@ -47,10 +47,26 @@ export function interval({ value, low, high }) {
   return h("span.interval", span, dot);
 }
 
-/** The text with these words highlighted. With a `limit`, only the part near the first is kept. */
-export function marked(text, words = [], limit = Infinity) {
+const NOT_PROSE = /[@#][\w.]+|https?:\S+|^RT\b/g;
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu;
+
+/** The direction of most of a text's letters. A browser would go by the first, as in "@user". */
+export function direction(text) {
+  const letters = text.slice(0, 2000).replace(NOT_PROSE, "").replace(/\P{L}/gu, "");
+  return 2 * (letters.match(RIGHT_TO_LEFT)?.length ?? 0) > letters.length ? "rtl" : "ltr";
+}
+
+// A letter of a script that has spaces between its words.
+const IN_A_WORD = "[\\p{sc=Latin}\\p{sc=Cyrillic}\\p{sc=Greek}\\d]";
+
+/**
+ * The text with these words highlighted, and with `inside` also where they are a part of another.
+ * With a `limit`, only the part near the first is kept.
+ */
+export function marked(text, words = [], { limit = Infinity, inside = false } = {}) {
   const escaped = words.filter(Boolean).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const pattern = new RegExp(`(${escaped.join("|") || "(?!)"})`, "i");
+  const any = `(${escaped.join("|") || "(?!)"})`;
+  const pattern = new RegExp(inside ? any : `(?<!${IN_A_WORD})${any}(?!${IN_A_WORD})`, "iu");
   if (text.length > limit) {
     const start = Math.max(0, Math.min(text.search(pattern) - limit / 3, text.length - limit));
     const [before, after] = [start ? "…" : "", start + limit < text.length ? "…" : ""];

@@ -6,12 +6,27 @@ import { details, reading } from "./preview.js";
 
 let openEditor = null;
 
+export const sentence = (value, placeholder, ariaLabel) =>
+  h("textarea", { value, placeholder, ariaLabel, rows: 1, maxLength: 20000 });
+
+/** Lays the editors out anew. Those with unsaved text stay, whatever the file now says. */
+export function place(element, editors, earlier, last) {
+  const unsaved = earlier.filter((each) => each.isDirty && !each.isSaved && !editors.includes(each));
+  const [all, focused] = [[...editors, ...unsaved], document.activeElement];
+  const cards = [...all, last].filter(Boolean).map((editor) => editor.element);
+  if (cards.length !== element.children.length || cards.some((card, at) => card !== element.children[at])) {
+    fill(element, cards);
+    if (element.contains(focused)) focused.focus({ preventScroll: true });
+  }
+  return all;
+}
+
 export class Editor {
   /**
    * `kind` is "description" or "explanation". `fields` are the inputs by name, of which `text` is
    * the sentence, and `edit()` gives the request that saves them.
    */
-  constructor({ kind, title, fields, extras, edit, onSaved, onConflict, onRemove }) {
+  constructor({ kind, title, fields, extras, tools, edit, onSaved, onConflict, onRemove }) {
     Object.assign(this, { kind, fields, edit, onSaved, onConflict });
     this.latest = onlyLatest();
     this.saved = this.values();
@@ -31,7 +46,7 @@ export class Editor {
       h("div.sentence", title && h("b.title", title), fields.text),
       this.summary,
       this.problem,
-      h("div.when-open", this.more, h("div.footer", extras, remove, this.buttons)),
+      h("div.when-open", this.more, h("div.footer", extras, tools, remove, this.buttons)),
     );
     const preview = debounced(120, () => this.preview());
     this.element.addEventListener("focusin", () => this.open());
@@ -41,7 +56,7 @@ export class Editor {
       preview();
     });
     this.element.addEventListener("keydown", (event) => {
-      if (!event.target.matches("textarea, input") || event.isComposing) return;
+      if (!Object.values(fields).includes(event.target) || event.isComposing) return;
       if (event.key === "Escape") this.reset();
       if (event.key !== "Enter") return;
       event.preventDefault();
@@ -74,7 +89,7 @@ export class Editor {
   }
 
   draw(rules) {
-    if (this.kind === "explanation") fill(this.summary, rules.map(reading));
+    if (this.kind === "explanation") fill(this.summary, rules.map((rule) => reading(rule, (choice) => this.choose(choice))));
     fill(this.more, rules.map(details));
   }
 
@@ -90,6 +105,15 @@ export class Editor {
     this.latest(post(`${this.kind}/preview`, this.edit()), use, fail);
   }
 
+  /** Settles an ambiguous sentence by adding the glossary line that picks this reading. */
+  choose({ glossary }) {
+    this.attempt(async () => {
+      await post("glossary/choice", { glossary });
+      toast(`Added to the glossary: ${glossary}`);
+      this.preview();
+    });
+  }
+
   reset() {
     Object.values(this.fields).forEach((field, at) => (field.value = this.saved[at]));
     this.conflict = null;
@@ -98,34 +122,44 @@ export class Editor {
   }
 
   save() {
-    if (!this.isDirty) return;
-    const values = this.values();
+    const [values, edit] = [this.values(), this.edit()];
+    if (!this.isDirty || JSON.stringify(values) === this.saving) return;
+    if (this.kind === "explanation" && !edit.after) {
+      const advice = edit.before ? " To take the explanation out, use Remove." : "";
+      return fill(this.problem, notice("bad", `Nothing was saved. Write a sentence.${advice}`));
+    }
+    this.saving = JSON.stringify(values);
+    const restore = this.onSaving?.(values);
     this.attempt(async () => {
-      await post(this.kind, this.edit());
-      [this.saved, this.conflict] = [values, null];
-      this.onSaved();
+      await post(this.kind, { ...edit, before: this.written }).catch((error) => {
+        restore?.();
+        throw error;
+      });
+      this.conflict = null;
+      this.onSaved(values, edit);
       this.drawDirty();
       toast("Saved. Retrain to see what it changes.");
-    });
+    }).finally(() => (this.saving = null));
   }
 
-  /** A refused change leaves what was typed in place. */
-  async attempt(change) {
-    if (this.isBusy) return;
-    this.isBusy = true;
+  /** Makes changes one after another. A refused one leaves what was typed in place. */
+  attempt(change) {
+    return (this.work = Promise.resolve(this.work).then(() => this.run(change)));
+  }
+
+  async run(change) {
     try {
       await change();
       fill(this.problem);
       await refresh();
     } catch (error) {
+      this.latest(Promise.resolve(), () => {}); // a preview that is on its way must not hide this
       fill(this.problem, notice("bad", error.message));
       if (error.isConflict) {
         this.conflict = notice("warn", `${error.message} ${await this.onConflict()}`);
         fill(this.problem, this.conflict);
         this.drawDirty();
       }
-    } finally {
-      this.isBusy = false;
     }
   }
 }

@@ -1,22 +1,27 @@
-// Labelling one row at a time: rows drawn at random, or one that was opened from a list.
+// Labelling one row at a time: those of a queue, or one that was opened from a list.
 
 import { get, post, refresh, state, watch } from "./api.js";
-import { inBrief, inFull, rowLink } from "./cells.js";
-import * as dom from "./dom.js";
-import { chosen, drawLabels, focusLabels, hasMany, resetLabels, takeKey } from "./picker.js";
+import { $, chips, empty, fill, h, notice, sameLabels, toast } from "./dom.js";
+import * as picker from "./picker.js";
+import { drawKnown, drawQuestion } from "./question.js";
+import { drawQueues, withReason } from "./side.js";
 
-const { $, chips, count, empty, fill, h, interval, notice, percent, range, sameLabels } = dom;
-
-const WANTED_ANSWERS = 100; // enough for an interval of about ten points either way
-const RECENT = 5;
+const READING_MILLISECONDS = 300; // a press that comes sooner was meant for the row before
+const DONE = {
+  random: ["Every row is answered", "Retrain to learn from them, or download them."],
+  second: ["No answer waits for a second look", "Retrain to learn the new label."],
+  disputed: ["No row is disputed", "Retrain to learn from those that were settled."],
+};
 
 let row = null;
-let openedFrom = null; // the view that the row was opened from, or null if it was drawn at random
-let cursor = ""; // the key of the last row that was drawn
+let queue = "random";
+let openedFrom = null; // the view that the row was opened from, or null if it came in its turn
+let readableAt = 0;
 let work = Promise.resolve();
 let pending = 0;
-let guesses = Promise.resolve();
-const steps = []; // the answers and skips that Undo can take back
+const cursors = { random: "", second: "", disputed: "" }; // of the last row that was passed
+const steps = []; // the answers and skips that Undo takes back, before those of earlier visits
+const drafts = new Map(); // by key, what was picked and typed but is not saved
 
 /** Runs actions in order. A key that is pressed meanwhile is dropped, as its row was not seen. */
 function inTurn(action) {
@@ -28,17 +33,43 @@ function inTurn(action) {
 }
 
 const whenIdle = (action) => () => pending || inTurn(action);
+const nextRow = () => get("next", { queue, after: cursors[queue] });
 
 function refuse(error) {
   if (row) fill($("refusal"), notice("bad", `Nothing was saved. ${error.message}`));
   else fill($("finished"), empty("The row cannot be shown", error.message)).hidden = false;
 }
 
-export function showLabel(key, from = null) {
+function keepDraft() {
+  if (row && (picker.wasTouched() || !row.answer)) {
+    drafts.set(row.key, { labels: [...picker.chosen], why: $("why").value });
+  }
+}
+
+function setAside() {
+  keepDraft();
+  [row, $("question").hidden] = [null, true];
+}
+
+export function showQueue(name) {
   inTurn(async () => {
-    if (!key && row && !openedFrom) return document.activeElement === $("why") || focusLabels();
-    [row, openedFrom, $("question").hidden] = [null, key ? from : null, true];
-    await show(await (key ? get(`rows/${key}`) : get("next", { after: cursor })));
+    const wanted = Object.hasOwn(cursors, name) ? name : "random";
+    const isShown = row && !openedFrom && queue === wanted;
+    // Meanwhile its guess may have been seen in a list, or the pool may have changed.
+    const same = isShown && { cursor: row.cursor, ...(await get(`rows/${row.key}/offered`).catch(() => null)) };
+    setAside();
+    if (queue !== wanted) steps.length = 0;
+    [queue, openedFrom] = [wanted, null];
+    drawQueues();
+    await show(same?.key ? same : await nextRow());
+  });
+}
+
+export function showRow(key, from) {
+  inTurn(async () => {
+    setAside();
+    openedFrom = from;
+    await show(await get(`rows/${key}`));
   });
 }
 
@@ -46,256 +77,176 @@ async function show(next) {
   row = next;
   $("question").hidden = !row;
   $("finished").hidden = Boolean(row);
-  drawRecent();
-  if (!row) return drawFinished(await get("next"));
-  fill(
-    $("origin"),
-    openedFrom
-      ? [
-          h("a", { href: openedFrom }, "← Back"),
-          !row.answer?.random && "Chosen by you, so it does not count in the estimate",
-        ]
-      : [
-          h("span.badge", "Drawn at random"),
-          state.model && "The model's guess shows once you answer",
-        ],
-  );
-  fill($("row"), inFull(row.cells)).scrollTop = 0;
-  fill($("refusal"));
-  $("why").value = row.version ? (row.answer?.explanation ?? "") : "";
-  $("skip").hidden = Boolean(openedFrom);
-  $("undo").disabled = openedFrom ? !row.version : !steps.length;
-  resetLabels(row.version ? (row.answer?.labels ?? []) : [], (labels) =>
-    whenIdle(() => save(labels))(),
-  );
-  drawKnown();
-  if (openedFrom) withReason(row, drawKnown);
+  if (!row) return drawFinished(await get("next", { queue }));
+  drawQuestion(row, queue, openedFrom);
+  const own = row.answer?.teacher ? null : row.answer;
+  const draft = drafts.get(row.key) ?? { labels: own?.labels ?? [], why: own?.name ? "" : own?.explanation };
+  drafts.delete(row.key);
+  $("why").value = draft.why ?? "";
+  $("undo-key").hidden = Boolean(openedFrom);
+  picker.resetLabels(draft.labels, submit);
+  drawUndo();
+  if (openedFrom) withReason(next, () => row === next, () => row === next && drawKnown(next));
+}
+
+function drawUndo() {
+  $("undo").disabled = openedFrom ? !row?.can_undo : !steps.length && !state.can_undo;
 }
 
 function drawFinished(skipped) {
   const again = whenIdle(() => {
-    cursor = "";
+    cursors[queue] = "";
     return show(skipped);
   });
-  const undo = steps.length > 0 && h("button", { onclick: whenIdle(takeBack) }, "Undo");
+  const undo = (steps.length > 0 || state.can_undo) && h("button", { onclick: whenIdle(takeBack) }, "Undo");
+  const [href, onward] = queue === "random" ? ["#rows/all/afresh", "See the rows"] : ["#label", "Label more rows"];
   fill(
     $("finished"),
     skipped
       ? empty(
           "That was the last row",
-          "Only those that you skipped are left.",
+          "Only those that you skipped, or that are new, are left.",
           undo,
           h("button.primary", { onclick: again }, "Go through them"),
         )
-      : empty(
-          "Every row is answered",
-          "Retrain to learn from them, or download them.",
-          undo,
-          h("a.button.primary", { href: "#rows" }, "See the rows"),
-        ),
+      : empty(...DONE[queue], undo, h("a.button.primary", { href }, onward)),
   );
 }
 
-async function save(labels, seen = row.version) {
-  const answer = { key: row.key, labels, why: $("why").value, random: !openedFrom, seen };
+/** Shows the row after one that was answered or skipped. */
+function moveOn(next) {
+  cursors[queue] = row.cursor ?? cursors[queue];
+  readableAt = performance.now() + READING_MILLISECONDS;
+  return show(next);
+}
+
+/** Saves these labels, unless the press was the second of a double one. */
+function submit(labels, event) {
+  const isStray = event?.detail > 1 || performance.now() < readableAt;
+  if (!isStray || picker.wasTouched()) return whenIdle(() => save(labels))();
+  toast("That came too soon after the last answer, so this row is not answered yet.");
+}
+
+function confirm(event) {
+  const labels = row && picker.picked();
+  if (row && !labels) refuse(new Error("No label matches what you typed."));
+  else if (labels && (state.multi_label || labels.length)) submit(labels, event);
+}
+
+async function save(labels, seen = row.version, why = $("why").value) {
+  const turn = { random: !openedFrom, queue, cursor: row.cursor ?? cursors[queue] };
   try {
-    const { saved, next } = await post("answer", answer);
-    steps.push({ cursor, saved });
-    withReason(saved, drawRecent);
+    const { saved, next } = await post("answer", { key: row.key, labels, why, seen, ...turn });
+    steps.push({ saved, cursor: cursors[queue], own: row.cursor, isOpened: Boolean(openedFrom) });
     refresh();
-    if (openedFrom) return leave("Your answer is saved.");
-    cursor = saved.key;
-    await show(next);
+    if (!openedFrom) return await moveOn(next);
+    toast(saved.disputed.length ? "Saved. The row is disputed until someone settles it." : "Your answer is saved.");
+    [row, location.hash] = [null, openedFrom];
   } catch (error) {
     if (!error.isConflict) throw error;
-    await settle(labels);
+    await resolve(labels);
   }
 }
 
 /** Another tab has answered this row meanwhile. Its answer stays unless the user says otherwise. */
-async function settle(labels) {
-  const theirs = await get(`rows/${row.key}`);
-  if (!theirs.version) return save(labels, "");
-  const keep = async () => (openedFrom ? show(theirs) : show(await get("next", { after: cursor })));
-  if (sameLabels(theirs.answer?.labels ?? [], labels) && !$("why").value) {
-    dom.toast("Another tab had given the same answer.");
+async function resolve(labels) {
+  const theirs = await get(`rows/${row.key}/offered`);
+  const given = theirs.answer ? [theirs.answer] : theirs.disputed;
+  if (!given.length) return save(labels, theirs.version);
+  const keep = async () => (openedFrom ? show(await get(`rows/${row.key}`)) : moveOn(await nextRow()));
+  if (theirs.answer && sameLabels(theirs.answer.labels, labels) && !$("why").value) {
+    toast("Another tab had given the same answer.");
     return keep();
   }
+  const reason = ({ explanation }) => explanation && ` Why: “${explanation}”`;
   fill(
     $("refusal"),
     notice(
       "warn",
-      ["Another tab has answered this row: ", chips(theirs.answer?.labels ?? [])],
+      given.map((each) => [`${each.name ?? "Another tab"} has answered this row: `, chips(each.labels), reason(each), "\n"]),
       h("button", { onclick: whenIdle(keep) }, "Keep that"),
       h("button", { onclick: whenIdle(() => save(labels, theirs.version)) }, "Use mine"),
     ),
   );
 }
 
-function leave(message) {
-  dom.toast(message);
-  location.hash = openedFrom;
-}
-
 async function skip() {
   if (!row || openedFrom) return;
-  const next = await get("next", { after: row.key });
-  steps.push({ cursor });
-  cursor = row.key;
-  await show(next);
+  const next = await get("next", { queue, after: row.cursor ?? cursors[queue] });
+  steps.push({ cursor: cursors[queue], own: row.cursor, skipped: row.key });
+  keepDraft();
+  await moveOn(next);
 }
 
+async function lastStep() {
+  if (openedFrom) return row?.can_undo && { saved: row, isOpened: true };
+  if (steps.length) return steps.pop();
+  const [saved] = await get("recent", { count: 1 });
+  return saved && { saved, cursor: cursors[queue], isOpened: !saved.answer?.random };
+}
+
+/** Takes back the last answer or skip, says so, and shows its row with the same picks. */
 async function takeBack() {
-  if (!(openedFrom ? row?.version : steps.length)) return;
-  const step = openedFrom ? { cursor, saved: row } : steps.at(-1);
-  const forget = () => {
-    const at = steps.findLastIndex((each) => each.saved?.key === step.saved?.key);
-    if (at >= 0) steps.splice(at, 1);
-  };
-  if (step.saved) {
-    await post("undo", { key: step.saved.key, seen: step.saved.version }).catch((error) => {
-      if (error.isConflict) forget();
-      throw error;
-    });
+  const step = await lastStep();
+  if (!step) return;
+  const { saved, skipped, isOpened } = step;
+  let undone;
+  try {
+    const undo = saved && { key: saved.key, seen: saved.version, random: !isOpened };
+    undone = await (undo ? post("undo", undo) : get(`rows/${skipped}/offered`));
+  } catch (error) {
+    if (!error.isConflict && !openedFrom) steps.push(step);
+    throw error;
+  }
+  if (!openedFrom) setAside();
+  if (saved) {
+    const { labels, explanation } = saved.answer ?? saved.disputed.find((each) => !each.name);
+    if (!undone.version) drafts.set(saved.key, { labels, why: explanation });
+    toast(`Your answer “${labels.join(", ") || "no label"}” is undone.`);
     refresh();
   }
-  forget();
-  if (openedFrom) return show(await get(`rows/${row.key}`));
-  cursor = step.cursor;
-  await show(await get("next", { after: cursor }));
-  if (step.saved && row?.key === step.saved.key) $("why").value = step.saved.answer.explanation;
-  else if (step.saved) dom.toast("Your last answer is undone.");
+  if (openedFrom) steps.splice(0, Infinity, ...steps.filter((each) => each.saved?.key !== saved.key));
+  else cursors[queue] = step.cursor;
+  await show({ ...undone, cursor: step.own });
 }
 
-/** Asks for one guess at a time, or slow ones would take all of the browser's connections. */
-function withReason(target, draw) {
-  if (!state.model) return;
-  guesses = guesses
-    .then(() => get(`rows/${target.key}/guess`))
-    .then((guess) => draw((target.guess = guess)))
-    .catch(() => {}); // the stored guess stays, without its reason
-}
-
-function guessLine({ labels, confidence, explanation }, kind = "") {
-  return [
-    h(
-      "div.chips",
-      h("span.muted", "Model"),
-      chips(labels, kind),
-      labels.length > 0 && confidence && h("span.muted", percent(confidence)),
-    ),
-    explanation && h("p.reason", explanation),
-  ];
-}
-
-function drawKnown() {
-  const { answer, guess } = row ?? {};
-  fill(
-    $("known"),
-    answer?.teacher && [
-      h("div.chips", h("span.muted", `Model-labelled by ${answer.teacher}`), chips(answer.labels)),
-      answer.explanation && h("p.reason", answer.explanation),
-    ],
-    guess && guessLine(guess),
-  ).hidden = !guess && !answer?.teacher;
-}
-
-function drawRecent() {
-  const entry = ({ saved }, at) => {
-    const { answer, guess } = saved;
-    const agrees = guess && sameLabels(guess.labels, answer.labels);
-    return rowLink(
-      saved,
-      inBrief(saved.cells),
-      h(
-        "div.chips",
-        h("span.muted", "You"),
-        chips(answer.labels),
-        agrees && h("span.agrees", "✓ The model agrees"),
-      ),
-      guess && !agrees && guessLine({ ...guess, explanation: !at && guess.explanation }, "wrong"),
-    );
-  };
-  const recent = steps
-    .filter((step) => step.saved)
-    .slice(-RECENT)
-    .reverse();
-  fill(
-    $("recent"),
-    recent.map(entry),
-    !recent.length &&
-      h("p.muted", "Each answer is saved as you give it, in ", h("code", state.answers_file), "."),
-  );
-}
-
-function drawTally() {
-  const { answered, random, model, rows, model_labelled } = state;
-  const wanted = Math.min(WANTED_ANSWERS, rows);
-  const accuracy = model?.accuracy;
-  fill(
-    $("tally"),
-    h(
-      "div.figure",
-      h("b", dom.number(answered)),
-      h("span.muted", `of ${count(rows, "row")} answered`),
-    ),
-    random < wanted
-      ? [
-          h("p.muted", `${random} of the ${wanted} random rows that make a useful estimate`),
-          h("progress", { max: wanted, value: random, ariaLabel: "Random answers" }),
-        ]
-      : h("p.muted", `${dom.number(random)} of them were drawn at random.`),
-    model_labelled > 0 && h("p.muted", `${dom.number(model_labelled)} more are model-labelled.`),
-    accuracy &&
-      h(
-        "a.summary",
-        { href: "#results" },
-        h(
-          "div.figure",
-          h("b", percent(accuracy.value)),
-          h("span.muted", `accuracy (${range(accuracy)})`),
-        ),
-        interval(accuracy),
-      ),
-    state.teacher && h("p.muted", state.teacher),
-  );
-}
-
-const confirm = whenIdle(() => row && (state.multi_label || chosen.size) && save([...chosen]));
+const goBack = () => openedFrom && (location.hash = openedFrom);
 
 function onKey(event) {
   const { key, target } = event;
-  const isOurs = !$("label-view").hidden && !event.isComposing;
-  if (!isOurs || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target === $("why")) {
-    if (key === "Enter" && chosen.size) confirm();
-    else if (key === "Enter" || key === "Escape") focusLabels();
-    return;
+  if ($("label-view").hidden || event.isComposing || event.altKey) return;
+  if (target === $("why")) return (key === "Enter" || key === "Escape") && picker.focusLabels();
+  const isTyping = target === $("filter") && target.value;
+  if (event.ctrlKey || event.metaKey) {
+    if (key !== "z" || isTyping || event.repeat) return;
+    event.preventDefault();
+    return whenIdle(takeBack)();
   }
   if (key === "Enter" && target.matches("a, button")) return;
-  const isTyping = target === $("filter") && target.value;
+  if (key === "ArrowLeft" && openedFrom && !isTyping && !picker.hasMany()) return goBack();
   const action = {
     "?": () => $("why").focus(),
     Enter: confirm,
-    Escape: () => openedFrom && (location.hash = openedFrom),
-    ArrowLeft: !isTyping && whenIdle(takeBack),
+    Escape: goBack,
+    ArrowLeft: !picker.hasMany() && whenIdle(takeBack),
     ArrowRight: !isTyping && whenIdle(skip),
   }[key];
   // A key that is held down must not answer rows that nobody has read.
-  if (event.repeat && (action || !hasMany())) return;
-  if (row && takeKey(key)) return event.preventDefault();
+  if (event.repeat && (action || !picker.hasMany())) return;
+  if (row && picker.takeKey(key)) return event.preventDefault();
   if (action) {
     event.preventDefault();
     action();
-  } else if (hasMany() && key.length === 1) focusLabels();
+  } else if (picker.hasMany() && key.length === 1) picker.focusLabels();
 }
 
 addEventListener("keydown", onKey);
 $("undo").onclick = whenIdle(takeBack);
 $("skip").onclick = whenIdle(skip);
 $("confirm").onclick = confirm;
-watch(({ labels, multi_label }) => [labels, multi_label], drawLabels);
+watch(({ labels, multi_label }) => [labels, multi_label], picker.drawLabels);
+watch(({ can_undo }) => can_undo, drawUndo);
 watch(
-  ({ answers_version, model, model_labelled }) => [answers_version, model, model_labelled],
-  drawTally,
+  ({ pool_version }) => pool_version,
+  () => (row || !$("finished").hidden) && !openedFrom && showQueue(queue),
 );

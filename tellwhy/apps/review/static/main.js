@@ -2,14 +2,14 @@
 
 import { post, refresh, setState, state, watch } from "./api.js";
 import { $, count, fill, h, notice, number, toast } from "./dom.js";
-import { showLabel } from "./label.js";
+import { showQueue, showRow } from "./label.js";
 import { showProposals } from "./proposals.js";
 import { showResults } from "./results.js";
 import { showRows } from "./rows.js";
 import { showTask } from "./task.js";
 
 const VIEWS = {
-  label: () => showLabel(),
+  label: showQueue,
   task() {
     showTask();
     showProposals();
@@ -17,7 +17,12 @@ const VIEWS = {
   results: showResults,
   rows: showRows,
 };
-const DOING = { training: "Training", export: "Preparing the file", search: "Looking for changes" };
+const DOING = {
+  training: "Training",
+  labelling: "Labelling the changed pool",
+  export: "Preparing the file",
+  search: "Looking for changes",
+};
 
 let unreachable = null;
 let dismissedJob = null;
@@ -25,15 +30,15 @@ let runningJob = null;
 let lastView = "#label";
 
 function route() {
-  const [name, detail] = location.hash.slice(1).split("/");
+  const [name, detail, more] = location.hash.slice(1).split("/");
   const view = Object.hasOwn(VIEWS, name) ? name : "label";
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
     $(`${link.hash.slice(1)}-view`).hidden = link.hash !== `#${view}`;
   }
-  if (name === "row") return showLabel(detail, lastView);
+  if (name === "row") return showRow(detail, lastView);
   lastView = location.hash || "#label";
-  VIEWS[view](detail);
+  VIEWS[view](detail, more);
 }
 
 function status() {
@@ -52,7 +57,7 @@ function drawHeader() {
   const { job, model } = state;
   const isRunning = job?.state === "running";
   document.title = `${state.run} · tellwhy`;
-  fill($("run"), state.run);
+  fill($("run"), `${state.run} · ${state.name}`);
   fill($("status"), status());
   fill($("train"), model ? "Retrain" : "Train").hidden = isRunning;
   $("train").title = state.teacher || "";
@@ -75,8 +80,7 @@ function drawBanners() {
   fill(
     $("banners"),
     unreachable && notice("bad", unreachable),
-    state?.task_problem &&
-      notice("bad", `${state.task_problem} Until then, the last good task is shown.`),
+    state?.problems.map((problem) => notice("bad", problem)),
     job?.state === "failed" &&
       job.id !== dismissedJob &&
       notice(
@@ -105,5 +109,6 @@ for (const action of ["train", "stop"]) {
   $(action).onclick = () => post(action).then(setState, (error) => toast(error.message));
 }
 watch(({ job, model }) => [job, model], drawHeader);
-watch(({ job, task_problem }) => [job?.id, job?.state, task_problem], drawBanners);
+watch(({ job, problems }) => [job?.id, job?.state, problems], drawBanners);
+history.replaceState(null, "", location.pathname + location.hash); // a cookie now holds the token
 poll();

@@ -6,7 +6,7 @@ import { chips, count, h, number, percent } from "./dom.js";
 const METHODS = { exact: "Exact", meaning: "By meaning", share: "Share", unread: "Unread" };
 
 /** The line that is always shown under a sentence. */
-export function reading(rule) {
+export function reading(rule, choose) {
   const { method, condition, outcome, strength, meets, sample, answers } = rule;
   return [
     h(
@@ -18,6 +18,7 @@ export function reading(rule) {
         h(
           "span.figures",
           `${percent(meets / sample)} of rows`,
+          rule.overruled && ` · overruled on ${number(rule.overruled.rows)}`,
           answers.met > 0 && [
             " · ",
             h(
@@ -28,12 +29,34 @@ export function reading(rule) {
         ),
     ),
     rule.problems.map((problem) => h("p.caveat", problem)),
+    rule.choices?.length > 0 &&
+      h(
+        "div.choices",
+        h("p.muted", "It could be read in these ways. Click the one that you mean."),
+        rule.choices.map((choice) => offer(choice, choose)),
+      ),
   ];
+}
+
+function offer(choice, choose) {
+  const { when, glossary, note } = choice;
+  if (!when) return h("p.muted", `${note} In the glossary: `, h("code", glossary));
+  // The card must not open under the pointer before the click has landed.
+  const stay = (event) => event.preventDefault();
+  return h("button", { onmousedown: stay, onclick: () => choose(choice) }, h("code", when), note);
+}
+
+function extent({ method, meets, sample, overruled }) {
+  const rows = count(sample, "row");
+  if (method !== "exact") return `Its words are in ${number(meets)} of ${rows}`;
+  if (!overruled) return `It applies to ${number(meets)} of ${rows}`;
+  const [holds, lost] = [number(meets + overruled.rows), number(overruled.rows)];
+  return `It holds for ${holds} of ${rows}, and is overruled on ${lost}, most by explanation ${overruled.by}`;
 }
 
 /** What is shown as well while the sentence is open. */
 export function details(rule) {
-  const { method, meets, sample, words, examples, answers, columns, partial } = rule;
+  const { method, words, examples, answers, columns, partial } = rule;
   if (!answers) return partial && h("p.muted", "This much was read: ", h("code", partial));
   const isExact = method === "exact";
   const verb = isExact ? "It applies to" : "Its words are in";
@@ -43,12 +66,12 @@ export function details(rule) {
     "div.details",
     h(
       "div",
-      h("h3", `${verb} ${number(meets)} of ${count(sample, "row")}`),
+      h("h3", extent(rule)),
       h(
         "div.chips",
         words.map(([word, rows]) => h("span.word", word, h("span.muted", number(rows)))),
       ),
-      examples.map((row) => rowLink(row, inBrief(row.cells, row.marks, columns))),
+      examples.map((row) => rowLink(row, inBrief(row.cells, row.marks, { columns }))),
       !isExact &&
         h(
           "p.muted",
@@ -66,7 +89,7 @@ export function details(rule) {
       !answers.met && h("p.muted", "It meets none of the rows that you have answered."),
       answers.against.length > 0 && h("p.muted", "You answered otherwise here:"),
       answers.against.map((row) =>
-        rowLink(row, inBrief(row.cells, marks, columns), h("div.chips", chips(row.labels))),
+        rowLink(row, inBrief(row.cells, marks, { columns }), h("div.chips", chips(row.labels))),
       ),
     ),
   );

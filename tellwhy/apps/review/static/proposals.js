@@ -5,24 +5,19 @@ import { inBrief, rowLink } from "./cells.js";
 import { $, chips, count, fill, h, toast } from "./dom.js";
 
 const latest = onlyLatest();
-const dismissed = new Set();
 let found = null;
 
-const nameOf = (proposal) => JSON.stringify([proposal.old, proposal.new]);
 const fail = (error) => toast(error.message);
 const search = () => post("proposals").then(setState, fail);
 
 function offer(proposal, left) {
-  const number = found.proposals.indexOf(proposal);
+  const chosen = { search: found.search, number: proposal.number };
   const accept = () =>
-    post("proposals/accept", { search: found.search, number }).then(() => {
+    post("proposals/accept", chosen).then(() => {
       toast("Saved. Retrain to see what it changes.");
       return search();
     }, fail);
-  const dismiss = () => {
-    dismissed.add(nameOf(proposal));
-    draw();
-  };
+  const dismiss = () => post("proposals/dismiss", chosen).then(showProposals, fail);
   const side = (verb, rows) =>
     h(
       "div",
@@ -41,7 +36,7 @@ function offer(proposal, left) {
     proposal.old && h("del", proposal.old),
     proposal.new.map((text) => h("ins", text)),
     h("div.details", side("mends", proposal.fixes), side("spoils", proposal.breaks)),
-    number > 0 && h("p.muted", "These counts take the proposals that you dismissed as made."),
+    h("p.muted", "It was fitted to your answers. Once you accept it, only new ones can test the model."),
     h(
       "div.actions",
       h("button.primary", { onclick: accept }, "Accept"),
@@ -53,7 +48,7 @@ function offer(proposal, left) {
 function draw() {
   const isBusy = state.job?.state === "running";
   const isSearching = isBusy && state.job.kind === "search";
-  const left = found?.proposals.filter((proposal) => !dismissed.has(nameOf(proposal))) ?? [];
+  const left = found?.proposals ?? [];
   if (left.length && !isSearching) return fill($("proposals"), offer(left[0], left.length));
   const text = isSearching
     ? "Trying changes on your answers…"

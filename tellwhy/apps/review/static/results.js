@@ -6,7 +6,6 @@ import * as dom from "./dom.js";
 
 const { $, chips, count, empty, fill, h, interval, notice, number, percent, range } = dom;
 
-const MISTAKES_SHOWN = 5;
 const latest = onlyLatest();
 
 const card = (title, ...content) => h("div.card.padded", h("h2", title), content);
@@ -26,14 +25,23 @@ const table = (header, rows) =>
     ),
   );
 
-function quality(estimate) {
+export const standIn = () =>
+  state.model?.is_stand_in &&
+  h(
+    "p.muted",
+    "These predictions are from a quick stand-in. Plain tellwhy train may make another model, and the command under Results makes this one.",
+  );
+
+function quality({ estimate, why_none }) {
   if (!estimate) {
     return card(
       "Accuracy",
       h("div.figure.large", h("b", "Unknown")),
       h(
         "p.muted",
-        "Only rows drawn at random can show how good the model is. Answer about 100, and retrain.",
+        why_none
+          ? why_none[0].toUpperCase() + why_none.slice(1).replace(/ in `tellwhy review`(, or in a sheet from `tellwhy suggest`)?/, "")
+          : "Only rows drawn at random can show how good the model is. Answer about 100, and retrain.",
       ),
       h("div", h("a.button.primary", { href: "#label" }, "Label rows")),
     );
@@ -49,7 +57,7 @@ function quality(estimate) {
     interval(accuracy),
     h(
       "p.muted",
-      `From ${count(rows, "row")} drawn at random, each predicted without its own answer.`,
+      `From ${count(rows, "row")} drawn at random from ${state.pool}, each predicted without its own answer.`,
       state.multi_label && " A row is right if all its labels are.",
       " Explanations that you wrote to mend these very rows make it look better than it is.",
     ),
@@ -91,13 +99,13 @@ function byLabel({ estimate, shares }) {
         ? cell(header[1])
         : h("td.measured", { title: header[1] }, h("span", percent(share)), bar),
       estimate &&
-        [own.share, own.precision, own.recall].map((each, at) => cell(header[at + 2], each)),
+        [own.precision, own.recall].map((each, at) => cell(header[at + 2], each)),
     );
   };
   const header = [
     "Label",
-    "Predicted share",
-    ...(estimate ? ["Share in your answers", "Precision", "Recall"] : []),
+    "Share of the pool",
+    ...(estimate ? ["Precision", "Recall"] : []),
   ];
   return card(
     "Labels",
@@ -134,8 +142,8 @@ function mistakes({ total, rows }) {
         ? `It gets ${number(total)} of your ${count(state.answered, "answered row")} wrong.`
         : none,
     ),
-    h("div", rows.slice(0, MISTAKES_SHOWN).map(entry)),
-    total > MISTAKES_SHOWN && h("a", { href: "#rows/mistakes" }, `See all ${number(total)}`),
+    h("div", rows.map(entry)),
+    total > rows.length && h("a", { href: "#rows/mistakes/afresh" }, `See all ${number(total)}`),
   );
 }
 
@@ -154,7 +162,7 @@ function moves(moved) {
       `The last training changed the label of ${number(moved.total)} of ${count(moved.compared, "row")}.`,
     ),
     h("div", moved.moves.map(move)),
-    moved.total > 0 && h("a", { href: "#rows/moved" }, "See the rows"),
+    moved.total > 0 && h("a", { href: "#rows/moved/afresh" }, "See the rows"),
   );
 }
 
@@ -175,7 +183,7 @@ function shipping(command) {
   const copy = () => navigator.clipboard.writeText(command).then(() => dom.toast("Copied."));
   return card(
     "Ship it",
-    h("p.muted", "The page replaces its own models as you retrain. For one to keep, run:"),
+    h("p.muted", "The page replaces its own models as you retrain. To keep this one, run:"),
     h("div.command", h("code", command), h("button", { onclick: copy }, "Copy")),
   );
 }
@@ -198,11 +206,12 @@ function draw(results) {
     state.model?.is_stale &&
       notice(
         "info",
-        "The answers or the task have changed since this model was trained.",
+        "The answers, the task or the pool have changed since this model was trained.",
         train("Retrain"),
       ),
+    standIn(),
     warnings(results.warnings),
-    h("div.pair", quality(results.estimate), results.estimate && thresholds(results.estimate)),
+    h("div.pair", quality(results), results.estimate && thresholds(results.estimate)),
     byLabel(results),
     h("div.pair", mistakes(results.mistakes), moves(results.moved)),
     shipping(results.command),
@@ -214,4 +223,4 @@ export function showResults() {
   latest(get("results"), draw, (error) => fill($("results-view"), notice("bad", error.message)));
 }
 
-watch(({ model, job, answers_version }) => [model, job?.state, answers_version], showResults);
+watch((now) => [now.model, now.job?.state, now.answers_version, now.task_version], showResults);

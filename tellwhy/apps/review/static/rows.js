@@ -3,6 +3,7 @@
 import { get, onlyLatest, post, setState, state, watch } from "./api.js";
 import { inBrief, rowLink } from "./cells.js";
 import * as dom from "./dom.js";
+import { standIn } from "./results.js";
 
 const { $, chips, count, empty, fill, h, marked, notice, number, percent, sameLabels } = dom;
 
@@ -12,6 +13,8 @@ const LISTS = {
   answered: ["Your answers", "You have answered no rows yet."],
   teacher: ["Model-labelled", "No teacher has labelled any rows."],
   mistakes: ["Still wrong", "The answered rows that the model gets wrong show here."],
+  disputed: ["Disputed", "No two people disagree on a row."],
+  second: ["Second look", "No answer is older than a label."],
   moved: ["Moved", "The rows whose label changed between the last two trainings show here."],
 };
 
@@ -20,7 +23,7 @@ let which = "all";
 let start = 0;
 let awaitedExport = null;
 
-function verdicts({ answer, guess, before }) {
+function verdicts({ answer, disputed, guess, before }) {
   const isWrong = answer && guess && !sameLabels(answer.labels, guess.labels);
   const sure =
     guess?.confidence && guess.labels.length > 0 && h("span.muted", percent(guess.confidence));
@@ -29,6 +32,7 @@ function verdicts({ answer, guess, before }) {
       "td.verdict",
       answer &&
         h("div.chips", chips(answer.labels), answer.teacher && h("small.muted", "model-labelled")),
+      disputed.map(({ name, labels }) => h("div.chips", h("small.muted", name ?? "You"), chips(labels))),
     ),
     h(
       "td.verdict",
@@ -50,11 +54,11 @@ function line(row, words) {
     return h(
       "tr",
       { onclick: open },
-      h("td.text", rowLink(row, inBrief(row.cells, words))),
+      h("td.text", rowLink(row, inBrief(row.cells, words, { inside: true }))),
       verdicts(row),
     );
   const cell = (name, at) => {
-    const shown = marked(cells.get(name) ?? (at ? "" : "–"), words, 60);
+    const shown = marked(cells.get(name) || "–", words, { limit: 60, inside: true });
     return h("td", at ? shown : h("a", { href: `#row/${row.key}` }, shown));
   };
   return h("tr", { onclick: open }, verdicts(row), state.columns.map(cell));
@@ -62,7 +66,7 @@ function line(row, words) {
 
 function draw({ total, rows }) {
   if (!rows.length && start) return load(0);
-  const words = $("query").value.split(/\s+/);
+  const words = $("query").value.split(/\s+/).flatMap((word) => [word, word.split(":").at(-1)]);
   if (!total) {
     const isFiltered = $("query").value.trim() || $("label-filter").value;
     return fill(
@@ -88,6 +92,9 @@ function draw({ total, rows }) {
         "info",
         `The page holds ${number(state.rows_held)} of the pool's ${count(state.rows, "row")}. The download has them all.`,
       ),
+    state.model?.predicted < state.rows_held &&
+      notice("info", `The model has labelled ${number(state.model.predicted)} of these rows. The download has it label them all.`),
+    standIn(),
     h(
       "div.card.scrolls",
       h(
@@ -134,11 +141,17 @@ function load(from = start) {
   latest(get("rows", query), draw, (error) => fill($("listed"), notice("bad", error.message)));
 }
 
-export function showRows(list) {
+/** `afresh` is set by a link that promises a whole list, which an earlier search would cut short. */
+export function showRows(list, afresh) {
+  if (afresh) {
+    $("query").value = $("label-filter").value = "";
+    return location.replace(`#rows/${list}`);
+  }
   const earlier = which;
   which = Object.hasOwn(LISTS, list) ? list : "all";
+  const sizes = { teacher: state.model_labelled, disputed: state.disputed, second: state.second_look };
   const pill = ([name, [title]]) =>
-    (name !== "teacher" || state.model_labelled > 0) &&
+    (name === which || sizes[name] !== 0) &&
     h("a", { href: `#rows/${name}`, ariaCurrent: name === which ? "page" : null }, title);
   fill($("lists"), Object.entries(LISTS).map(pill));
   load(which === earlier ? start : 0);
@@ -169,6 +182,6 @@ $("download").onclick = () => prepareDownload().catch((error) => dom.toast(error
 watch(({ labels }) => labels.map(({ name }) => name), drawLabelFilter);
 watch(({ job }) => [job?.id, job?.state], finishDownload);
 watch(
-  ({ model, answers_version, task_version }) => [model?.id, answers_version, task_version],
+  (now) => [now.model?.id, now.model?.predicted, now.answers_version, now.task_version, now.pool_version],
   () => load(),
 );

@@ -1,17 +1,29 @@
 // The task's explanations and descriptions.
 
-import { get, onlyLatest, post, refresh, state, watch } from "./api.js";
+import { get, onlyLatest, post, state, watch } from "./api.js";
 import { $, fill, h, notice, toast } from "./dom.js";
-import { Editor } from "./editor.js";
+import { Editor, place, sentence } from "./editor.js";
+import { drawGlossary, hasUnsavedGlossary } from "./glossary.js";
+import { descriptions, drawDescriptions } from "./labels.js";
 
 const latest = onlyLatest();
 let explanations = [];
-let descriptions = [];
 let adding = null;
+let columns = [];
 
-const sentence = (value, placeholder, ariaLabel) =>
-  h("textarea", { value, placeholder, ariaLabel, rows: 1, maxLength: 20000 });
+const withoutEmpty = (keys) =>
+  Object.fromEntries(Object.entries(keys).filter(([, value]) => (value ?? null) !== null));
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+function whenHelp() {
+  const column = ({ name, kind, values }) =>
+    h("li", h("code", name), ` ${values.length ? values.join(", ") : kind}`);
+  const examples = ["income > 50000 and not region = north", 'text contains "refund"', 'model("It sounds angry")'];
+  return [
+    h("p", "A when is a test such as ", examples.map((each, at) => [at > 0 && " or ", h("code", each)]), ". It may speak of:"),
+    h("ul", columns.map(column)),
+  ];
+}
 
 /** `written` is the explanation as the file has it, or null for a new one. */
 function explanationEditor(written) {
@@ -29,25 +41,40 @@ function explanationEditor(written) {
       spellcheck: false,
     }),
     label: h("select", h("option", { value: "" }, "as the sentence says"), [...names].map(option)),
+    quantifier: h("input", { value: written?.quantifier ?? "", placeholder: "as the sentence says" }),
   };
+  const help = h("div.help", whenHelp());
+  const mover = (by, text, ariaLabel) => {
+    const move = () => editor.attempt(() => post("explanation/move", { explanation: editor.written, by }));
+    return h("button.quiet", { onclick: move, ariaLabel }, text);
+  };
+  const movers = written && [mover(-1, "↑", "Move up"), mover(1, "↓", "Move down")];
   const after = () => {
-    const [text, when, label] = Object.values(fields).map((field) => field.value.trim());
+    const [text, when, label, strength] = Object.values(fields).map((field) => field.value.trim());
     const labels = label === stated ? written?.label : label || null;
-    return text
-      ? { ...written, text: text.replace(/\s+/g, " "), when: when || null, label: labels }
-      : null;
+    const quantifier = strength && (Number.isNaN(+strength) ? strength : +strength);
+    const keys = { when: when || null, label: labels, quantifier: quantifier === "" ? null : quantifier };
+    return text ? { ...written, text: text.replace(/\s+/g, " "), ...keys } : null;
   };
   const editor = new Editor({
     kind: "explanation",
     fields,
     extras: h(
       "details",
-      { open: Boolean(written?.when || stated) },
+      { open: Object.keys(written ?? {}).length > 1 },
       h("summary", "State the reading"),
-      h("div.stated", h("label", "when", fields.when), h("label", "label", fields.label)),
+      h("div.stated", ["when", "label", "quantifier"].map((name) => h("label", name, fields[name]))),
+      help,
     ),
+    tools: movers,
     edit: () => ({ before: editor.written, after: after() }),
-    onSaved: () => (editor === adding ? editor.clear() : (editor.isSaved = true)),
+    onSaved(values, { after: saved }) {
+      if (editor === adding) return editor.preview();
+      editor.saved = values;
+      // What was typed meanwhile stays, as a change to what was just saved.
+      if (editor.isDirty) editor.written = withoutEmpty(saved);
+      else editor.isSaved = true;
+    },
     onConflict: () => {
       editor.written = null;
       return "Save again to add yours as a new one.";
@@ -61,58 +88,38 @@ function explanationEditor(written) {
         toast("The explanation is removed.");
       }),
   });
-  editor.written = written;
-  editor.clear = () => {
-    editor.saved = ["", "", ""];
-    editor.reset();
+  // The card for a new sentence is free at once for the next. A refused one comes back.
+  editor.onSaving = (values) => {
+    if (editor !== adding) return null;
+    const set = (own) => Object.values(fields).forEach((field, at) => (field.value = own[at]));
+    set(editor.saved);
+    return () => (editor.isDirty ? toast(`Not saved: ${values[0]}`) : set(values));
   };
-  return editor;
+  return Object.assign(editor, { written, movers, help });
 }
 
-function descriptionEditor({ name, description }) {
-  const text = sentence(description, "No description", `Description of ${name}`);
-  const editor = new Editor({
-    kind: "description",
-    title: name,
-    fields: { text },
-    edit: () => ({ label: name, before: editor.written, after: text.value }),
-    onSaved: () => (editor.written = text.value.trim().replace(/\s+/g, " ")),
-    onConflict: async () => {
-      const now = (await refresh()).labels.find((label) => label.name === name)?.description ?? "";
-      editor.saved = [(editor.written = now)];
-      return `It now reads “${now}”. Save again to replace that.`;
-    },
-  });
-  return Object.assign(editor, { name, written: description });
-}
-
-/** Lays the editors out anew. Those with unsaved text stay, whatever the file now says. */
-function place(element, editors, earlier) {
-  const unsaved = earlier.filter(
-    (each) => each.isDirty && !each.isSaved && !editors.includes(each),
-  );
-  const focused = document.activeElement;
-  const all = [...editors, ...unsaved];
+function drawExplanations({ explanations: listed, problem, file, ...task }) {
+  columns = task.columns;
+  drawGlossary(task.glossary);
   fill(
-    element,
-    all.map((editor) => editor.element),
-    element === $("explanations") && adding.element,
+    $("describing"),
+    task.reads_descriptions
+      ? "Say what each label means, in words like those of its rows."
+      : "The explanations alone label this table. A description is a note for people and teachers, and moves no row.",
   );
-  if (element.contains(focused)) focused.focus({ preventScroll: true });
-  return all;
-}
-
-function drawExplanations({ explanations: listed, problem, file }) {
   const spare = explanations.filter((editor) => !editor.isSaved);
-  const editors = listed.map(({ written, rules }) => {
+  const editors = listed.map(({ written, rules }, position) => {
     const at = spare.findIndex((editor) => same(editor.written, written));
     const editor = at < 0 ? explanationEditor(written) : spare.splice(at, 1)[0];
     if (!editor.isDirty) editor.draw(rules);
+    editor.element.dataset.number = position + 1;
+    [editor.movers[0].disabled, editor.movers[1].disabled] = [!position, position + 1 === listed.length];
     return editor;
   });
   adding ??= explanationEditor(null);
   adding.element.classList.add("new");
-  explanations = place($("explanations"), editors, explanations);
+  explanations = place($("explanations"), editors, explanations, adding);
+  for (const editor of [...explanations, adding]) fill(editor.help, whenHelp());
   fill(
     $("task-problem"),
     problem && notice("bad", problem),
@@ -147,7 +154,7 @@ export function showTask() {
 }
 
 addEventListener("beforeunload", (event) => {
-  if ([...explanations, ...descriptions, adding].some((editor) => editor?.isDirty))
+  if (hasUnsavedGlossary() || [...explanations, ...descriptions, adding].some((editor) => editor?.isDirty))
     event.preventDefault();
 });
-watch(({ task_version, answers_version }) => [task_version, answers_version], showTask);
+watch((now) => [now.task_version, now.answers_version, now.pool_version], showTask);

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from tellwhy.data.task.answer_log import Answer, Cells, cells_of
+from tellwhy.data.io.columns import as_text, find_column
+from tellwhy.data.task.answer_log import Answer, Cells
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.targets import without_target
@@ -19,18 +20,11 @@ def names_of(given: object) -> Names:
     return tuple(str(label) for label in labels if label is not None)
 
 
-def usable(answers: dict[str, Answer], task: Task) -> dict[str, Answer]:
-    """The answers that the task allows. Others stay in the file, and their rows are asked again."""
-    is_known: dict[str, bool] = {}
-
-    def fits(answer: Answer) -> bool:
-        if (name := repr(answer.label)) not in is_known:
-            labels = names_of(answer.label)
-            are_known = all(task.index_of(label) is not None for label in labels)
-            is_known[name] = are_known and (task.multi_label or len(labels) == 1)
-        return is_known[name]
-
-    return {key: answer for key, answer in answers.items() if fits(answer)}
+def cells_of(table: pa.Table, task: Task) -> list[Cells]:
+    """Each row as an answer holds it."""
+    rows = without_target(table, task)
+    texts = [as_text(column).fill_null("") for column in rows.columns]
+    return pa.table(texts, names=rows.column_names).to_pylist()
 
 
 def truth_of(answers: list[Answer], task: Task) -> Choices:
@@ -53,5 +47,9 @@ def with_unanswered(
 
 def table_of(rows: Iterable[Cells], like: pa.Schema) -> pa.Table:
     """Rows as answers hold them, under a pool's columns and with its way to write numbers."""
-    schema = pa.schema([(name, pa.string()) for name in like.names], like.metadata)
-    return pa.Table.from_pylist(list(rows), schema)
+    rows = list(rows)
+    columns = [
+        pa.array([row.get(find_column(row, name) or name) or None for row in rows], pa.string())
+        for name in like.names
+    ]
+    return pa.table(columns, names=like.names, metadata=like.metadata)

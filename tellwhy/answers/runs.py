@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from tellwhy.answers.pool import Pool
+from tellwhy.answers.store import AnswerStore
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.storage.places import is_uri
-from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
 
@@ -23,15 +24,20 @@ def pool_of(run: ElvRun | QuexentRun) -> Source:
     return open_source(run.pool, run.read)
 
 
-def answer_log_of(run: ElvRun | QuexentRun) -> AnswerLog:
+def answers_of(run: ElvRun | QuexentRun) -> Path:
     if not run.answers or is_uri(run.answers):
         raise TellwhyError(
             "The run has no file on this machine to keep its answers in. "
             "Name one, as in 'answers: answers.jsonl'."
         )
-    return AnswerLog(Path(run.answers))
+    return Path(run.answers)
 
 
-def own_answers(log: AnswerLog) -> dict[str, Answer]:
-    """The person's answers that stand, by row key."""
-    return {key: answer for key, answer in log.current().items() if answer.by == PERSON}
+def open_store(run: ElvRun | QuexentRun, task: Task, rows: Source) -> AnswerStore:
+    """The run's answers, for these rows."""
+    return AnswerStore(answers_of(run), Pool(rows, task, isinstance(run, ElvRun)))
+
+
+def store_if_any(run: ElvRun | QuexentRun, task: Task, rows: Source) -> AnswerStore | None:
+    has_file = run.answers and Path(run.answers).exists()
+    return open_store(run, task, rows) if has_file else None
