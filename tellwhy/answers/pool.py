@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
@@ -42,9 +43,10 @@ class Pool:
 
     @cached_property
     def _reader(self) -> TextReader | None:
-        if not self.is_text:
-            return None
-        return plan_for_training(self.task, self._first, self.source.name).reader
+        with suppress(TellwhyError):  # training tells of rows that have no text
+            if self.is_text:
+                return plan_for_training(self.task, self._first, self.source.name).reader
+        return None
 
     @property
     def text_columns(self) -> list[str]:
@@ -62,7 +64,7 @@ class Pool:
         rows = without_target(rows, self.task)
         try:
             with reading_quietly():
-                if self.is_text:
+                if self._reader:
                     book = TextRules.fit(self.task, lambda: [rows]).rulebook
                 else:
                     book = read_rulebook(self.task, profile_table([rows], self.task))

@@ -6,8 +6,9 @@ import json
 import pytest
 
 import tellwhy
-from tellwhy.data.task.answer_log import PERSON, AnswerLog
+from tellwhy.answers.audit import audit_of
 from tests import tickets
+from tests.answers.stores import store_of
 from tests.formats.release import FIRST, SECOND, THIRD, restore
 
 
@@ -60,6 +61,8 @@ def test_an_unfinished_search_keeps_its_finished_trial(cluster, tmp_path):
 
 
 def test_a_file_of_answers_opens_whole():
-    standing = AnswerLog(THIRD / "project/run.answers.jsonl").current().values()
-    by_person = [answer.by == PERSON for answer in standing]
-    assert (sum(by_person), len(by_person)) == (31, 41)
+    store = store_of(THIRD / "project/run.yaml")
+    assert (len(store.persons), len(store.teachers), len(audit_of(store).blind)) == (31, 10, 30)
+    assert not (store.damaged or store.outside or store.disputed or store.unknown)
+    rows = zip(store.pool.cells(list(store.standing)), store.standing.values(), strict=True)
+    assert all(answer.row.items() <= row.items() for row, answer in rows)

@@ -124,12 +124,39 @@ def test_answers_alone_teach_labels_that_nothing_describes(project):
     assert tickets.accuracy(project.train(), unseen) > 0.9
 
 
-def test_an_answer_whose_label_has_left_the_task_is_kept_but_not_used(project, caplog):
-    project.answer(POOL[:9], random=True)
-    project.describe({"labels": {label: TOLD[label] for label in ("billing", "delivery")}})
+def test_a_label_that_has_left_the_task_stops_training_until_it_is_renamed(project):
+    project.answer(POOL[:30], random=True)
     project.train()
-    assert "3 answers in" in caplog.text and project.metrics()["estimate"]["rows"] == 6
-    assert len(project.log.current()) == 9
+    labels = {"access" if label == "login" else label: told for label, told in TOLD.items()}
+    project.describe({"labels": labels})
+    with pytest.raises(tellwhy.TellwhyError, match=r"10 answers .*\nrenamed: {login: access}$"):
+        project.train()
+    project.describe({"labels": labels, "renamed": {"login": "access"}})
+    assert project.train().evaluate(UNSEEN)["accuracy"] > 0.9
+    assert project.metrics()["estimate"]["rows"] == 30
+
+
+def test_answers_that_are_changed_to_the_models_labels_do_not_raise_the_estimate(project):
+    wrong = [row | {"label": "login"} for row in POOL[:15]]
+    project.answer([*wrong, *POOL[15:45]], random=True)
+    project.train()
+    before = project.metrics()["estimate"]
+    project.answer(POOL[:15])
+    project.train()
+    assert project.metrics()["estimate"] == before and before["accuracy"]["value"] < 0.85
+
+
+def test_another_days_pool_has_no_estimate_and_each_label_one_share_of_all_its_rows(
+    project, caplog
+):
+    project.answer(POOL[:30], random=True)
+    rows = [{"text": row["text"]} for row in [*UNSEEN, *[UNSEEN[0]] * 90]]
+    tickets.write(project.folder / "pool.jsonl", rows)
+    caplog.set_level("INFO", "tellwhy")
+    project.train()
+    assert project.metrics()["estimate"] is None and "other rows than pool.jsonl" in caplog.text
+    assert project.metrics()["shares"]["billing"] == pytest.approx(2 / 3, abs=0.02)
+    assert caplog.text.count("billing: share") == 1
 
 
 def test_answers_with_several_labels_give_an_estimate(project):

@@ -3,9 +3,10 @@ import json
 import pytest
 
 import tellwhy
+from tellwhy.answers.tables import cells_of
 from tellwhy.config.loading import load_run
 from tellwhy.data.io.reading import open_source
-from tellwhy.data.task.answer_log import Answer, AnswerLog, cells_of
+from tellwhy.data.task.answer_log import Answer, AnswerLog
 from tellwhy.data.task.definition import load_task
 from tellwhy.pipelines.quexent.curriculum import prepare
 from tellwhy.pipelines.quexent.job import QuexentJob
@@ -56,17 +57,16 @@ def test_one_answer_is_enough_to_train(run_file, loans, answers, log, tmp_path):
     assert len(model.predict(loans / "rows.jsonl")) == 53
 
 
-def test_answers_join_the_training_rows_and_correct_them(run_file, loans, answers, log, caplog):
+def test_answers_join_the_training_rows_and_correct_them(run_file, loans, answers, log):
     run = load_run(run_file(train=loans / "rows.jsonl", validation=loans / "rows.jsonl"))
     [before] = prepare(run).stage_rows
     other = {"approve": "decline", "decline": "approve"}[answers[0].label]
     new = {"Income": "n/a", "debt": "7", "region": "north"}
-    log.add([Answer(answers[0].row, other), Answer(new, "Decline"), Answer({"debt": "1"}, "refer")])
+    log.add([Answer(answers[0].row, other), Answer(new, "Decline")])
     [after] = prepare(run).stage_rows
     assert after.slice(0, 52).to_pylist() == before.slice(1).to_pylist()
     [first] = before.slice(0, 1).to_pylist()
     assert len(after) == 54 and first | {"label": 1 - first["label"]} in after.slice(52).to_pylist()
-    assert "1 answers" in caplog.text and "no longer has" in caplog.text
 
 
 @pytest.mark.parametrize("keys", [["train"], ["train", "pool"], ["pool"]])

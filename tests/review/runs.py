@@ -12,6 +12,7 @@ import yaml
 
 from tellwhy.data.task.answer_log import AnswerLog
 from tests import tickets
+from tests.answers.stores import store_of
 
 ROOT = Path(__file__).parents[2]
 INCOME = "If income is above 50, it is usually approve."
@@ -47,14 +48,27 @@ def write_run(folder, task=LOANS, rows=None, **keys):
     return folder / "run.yaml"
 
 
+def standing(folder):
+    return store_of(folder / "run.yaml").standing
+
+
 def log_of(folder):
     return AnswerLog(folder / "run.answers.jsonl")
 
 
 @contextmanager
-def serving(run_file, port=0):
-    """The process of `tellwhy review`, and its address."""
-    command = [sys.executable, "-m", "tellwhy", "review", str(run_file), "--port", str(port)]
+def serving(run_file, port=0, *flags):
+    """The process of `tellwhy review`, and the link that it prints."""
+    command = [
+        sys.executable,
+        "-m",
+        "tellwhy",
+        "review",
+        str(run_file),
+        "--port",
+        str(port),
+        *flags,
+    ]
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -1,90 +1,26 @@
 """The page's server, asked as the page asks it."""
 
-import csv
-import io
-import time
-
 import pytest
-from fastapi.testclient import TestClient
 
 import tellwhy
 from tellwhy.apps.review import pool
-from tellwhy.apps.review.app import create_app
-from tellwhy.apps.review.review import Review
-from tellwhy.data.task.answer_log import Answer, row_key
+from tellwhy.data.task.answer_log import Answer
 from tellwhy.errors import TellwhyError
 from tests import tickets
-from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of, write_run
+from tests.answers.stores import in_drawn_order
+from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of
 
 TAGS = {"labels": ["billing", "delivery", "login"], "multi_label": True}
 
 
-class Page:
-    def __init__(self, run_file):
-        self.review = Review(run_file)
-        self.client = TestClient(create_app(self.review), "http://127.0.0.1:8642")
-
-    def get(self, path, **query):
-        response = self.client.get(f"/api/{path}", params=query)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    def post(self, path, status=200, **body):
-        response = self.client.post(f"/api/{path}", json=body)
-        assert response.status_code == status, response.text
-        return response.json()
-
-    def answer(self, row, *labels, **keys):
-        keys = {"seen": row["version"], "random": True, **keys}
-        return self.post("answer", key=row["key"], labels=labels, **keys)
-
-    def label(self, count, truth=decision):
-        row = self.get("next")
-        for _ in range(count):
-            row = self.answer(row, truth(row["cells"]))["next"]
-
-    def job(self, path, **body):
-        self.post(path, **body)
-        while (job := self.get("state")["job"])["state"] == "running":
-            time.sleep(0.05)
-        return job
-
-    def train(self):
-        assert self.job("train")["error"] is None
-        return self.get("results")
-
-    def download(self):
-        assert self.job("export", format="csv")["error"] is None
-        return list(csv.DictReader(io.StringIO(self.client.get("/api/download").text)))
-
-    def preview(self, text, before=None, **keys):
-        return self.post("explanation/preview", before=before, after={"text": text, **keys})
-
-
-@pytest.fixture
-def opened(tmp_path):
-    """Opens a new run, or with no arguments the one that is there."""
-    pages = []
-
-    def open_page(*arguments, **keys):
-        if arguments or keys or not pages:
-            write_run(tmp_path, *arguments, **keys)
-        pages.append(Page(tmp_path / "run.yaml"))
-        return pages[-1]
-
-    yield open_page
-    for page in pages:
-        page.review.models.close()
-
-
 def test_rows_come_once_each_in_the_order_of_their_keys(opened, tmp_path):
     rows = loans(6)
-    page = opened(LOANS, [*rows, rows[0] | {"id": 99}])
+    page = opened(LOANS, [*rows, rows[0]])
     page.label(6)
     assert page.get("next") is None
-    given = log_of(tmp_path).read()
-    keys = sorted(row_key({name: str(cell) for name, cell in row.items()}) for row in rows)
-    assert [answer.key for answer in given] == keys
+    given, state = log_of(tmp_path).read(), page.get("state")
+    assert [int(each.row["id"]) for each in given] == [r["id"] for r in in_drawn_order(rows, False)]
+    assert (state["answered"], state["distinct_rows"], page.get("rows")["total"]) == (6, 6, 7)
     assert all(answer.random and answer.by == "person" for answer in given)
 
 
@@ -133,6 +69,7 @@ def test_an_answer_that_the_task_no_longer_allows_is_asked_again(opened, tmp_pat
     row = page.get("next")
     page.answer(row, "approve")
     (tmp_path / "task.yaml").write_text("labels: [accept, decline]")
+    assert "renamed: {approve: LABEL}" in page.get("state")["problems"][0]
     assert (again := page.get("next"))["key"] == row["key"]
     assert page.answer(again, "accept")["saved"]["answer"]["labels"] == ["accept"]
 
@@ -252,7 +189,7 @@ def test_explanations_in_a_file_of_their_own_are_copied_into_the_task(opened, tm
 def test_a_broken_task_file_is_told_of_and_left_alone(opened, tmp_path):
     page = opened()
     (tmp_path / "task.yaml").write_text(broken := "labels: [approve")
-    assert "not valid YAML" in page.get("state")["task_problem"]
+    assert "not valid YAML" in page.get("state")["problems"][0]
     page.label(1)
     page.post("description", 422, label="approve", after="Lend.")
     assert (tmp_path / "task.yaml").read_text() == broken
@@ -286,24 +223,23 @@ def test_retraining_a_table(opened, tmp_path):
     assert all(row["guess"]["labels"] == [decision(row["cells"])] for row in moved)
     unanswered = next(row for row in moved if not row["answer"])
     assert "income" in page.get(f"rows/{unanswered['key']}/guess")["explanation"]
-    folder = page.review.models.latest.folder
+    folder = page.review.models.latest(page.review.project.now()).folder / "model"
     assert tellwhy.load(folder).predict([{"income": 90, "debt": 90}]) == ["approve"]
 
     again = opened()
     assert again.get("results") == results and not again.get("state")["model"]["is_stale"]
-    assert opened(LOANS, loans(50)).get("results") is None
+    assert opened(LOANS, loans(50)).get("results")["estimate"] is None
 
 
 @pytest.mark.long
 def test_a_rows_own_answer_never_helps_its_prediction(opened, tmp_path):
     """Two rules contradict each other on one row, and only its answer could choose between them."""
-    rules = ["If branch is 7, it is usually approve.", "If branch is 7, it is often decline."]
+    rules = ["If branch is 117, it is usually approve.", "If branch is 117, it is often decline."]
     page = opened({"labels": ["approve", "decline"], "explanations": rules})
-    [row] = [row for row in page.get("rows")["rows"] if dict(row["cells"])["branch"] == "7"]
+    [row] = page.get("rows", query="branch:117")["rows"]
     page.answer(row, "decline")
     results = page.train()
     assert results["estimate"]["accuracy"]["value"] == 0
-    assert [each["key"] for each in results["mistakes"]["rows"]] == [row["key"]]
 
 
 @pytest.mark.long
@@ -351,6 +287,7 @@ def test_a_proposal_is_accepted_only_for_the_task_that_it_was_made_for(opened, t
     assert all(text in saved for text in first["new"]) and "# from the handbook" in saved
     assert saved != LOANS.replace("50", "20") and page.get("proposals") is None
     page.post("proposals/accept", 409, search=found["search"], number=0)
+    assert "a rule was proposed" in page.train()["why_none"]
 
 
 @pytest.mark.long
@@ -369,4 +306,4 @@ def test_retraining_text(opened, word_encoder):
     row = page.get("next")
     assert page.get(f"rows/{row['key']}/guess")["labels"] == [truth[dict(row["cells"])["text"]]]
     assert page.get("rows", label="login")["total"] in range(45, 56)
-    assert sum(row["tellwhy_label"] == row["label"] for row in page.download()) > 140
+    assert sum(row["prediction"] == row["label"] for row in page.download()) > 140

@@ -1,88 +1,28 @@
 """The page in Chromium, served by the real command."""
 
-import shutil
-from contextlib import ExitStack
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tellwhy.data.task.answer_log import Answer
-from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of, serving, write_run
+from tests.review.browsing import (
+    IN_CHROMIUM,
+    TEXTS,
+    download,
+    label_loans,
+    move_on,
+    read,
+    standing,
+    tab,
+    train,
+    visit,
+)
+from tests.review.runs import DEBT, INCOME, LOANS, decision, loans, log_of, serving
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [
-    pytest.mark.long,
-    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium"),
-]
-expect.set_options(timeout=60_000)
-
-TEXTS = [{"text": f"message number {at}"} for at in range(30)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Serves a new run and opens it in a tab. An error in any tab's scripts fails the test."""
-    errors = []
-    with ExitStack() as stack:
-        context = stack.enter_context(browser.new_context())
-        context.set_default_timeout(60_000)
-        context.on("weberror", lambda each: errors.append(each.error))
-        context.on("console", lambda each: "Policy" in each.text and errors.append(each.text))
-
-        def open_page(*arguments, **keys):
-            process, address = stack.enter_context(serving(write_run(tmp_path, *arguments, **keys)))
-            page = tab(context, address)
-            page.server = process
-            return page
-
-        yield open_page
-    assert not errors
+pytestmark = IN_CHROMIUM
 
 
-def tab(context, address):
-    page = context.new_page()
-    page.goto(address)
-    expect(page.locator("#question")).to_be_visible()
-    return page
-
-
-def move_on(page, key):
-    """Presses a key, and waits for another row."""
-    before = page.locator("#row").text_content()
-    page.keyboard.press(key)
-    expect(page.locator("#row")).not_to_have_text(before)
-    return before
-
-
-def label_loans(page, count):
-    for _ in range(count):
-        cells = zip(
-            *(page.locator(f"#row {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True
-        )
-        move_on(page, "1" if decision(cells) == "approve" else "2")
-
-
-def visit(page, view):
-    page.locator("nav").get_by_text(view).click()
-
-
-def train(page):
-    page.locator("#train").click()
-    expect(page.locator("#status")).to_have_text("Up to date")
-
-
-def standing(folder):
-    return [(each.label, each.explanation) for each in log_of(folder).current().values()]
-
-
-def test_labelling_from_the_keyboard_with_why_skip_and_undo(opened, tmp_path):
-    page = opened()
+def test_labelling_from_the_keyboard_with_why_skip_and_undo(browsed, tmp_path):
+    page = browsed()
     page.keyboard.type("?Has 2 jobs?")
     page.keyboard.press("Enter")
     first = move_on(page, "1")
@@ -98,25 +38,27 @@ def test_labelling_from_the_keyboard_with_why_skip_and_undo(opened, tmp_path):
     assert standing(tmp_path) == []
 
 
-def test_a_nested_text_is_shown_as_the_rows_text(opened):
+def test_a_nested_text_is_shown_as_the_rows_text(browsed):
     rows = [{"data": row | {"source": "mail"}} for row in TEXTS]
-    page = opened({"labels": ["a", "b"], "text": "data.text"}, rows, method="elv-est")
+    page = browsed({"labels": ["a", "b"], "text": "data.text"}, rows, method="elv-est")
     assert {"text": page.locator("#row .prose").inner_text()} in TEXTS
     expect(page.locator("#row dt")).to_have_text("data.source")
 
 
-def test_skipped_rows_come_back_at_the_end(opened):
-    page = opened({"labels": ["a", "b"]}, TEXTS[:2], method="elv-est")
+def test_skipped_rows_come_back_at_the_end(browsed):
+    page = browsed({"labels": ["a", "b"]}, TEXTS[:2], method="elv-est")
     skipped = move_on(page, "ArrowRight")
+    read(page)
     page.keyboard.press("1")
     page.get_by_text("Go through them").click()
     expect(page.locator("#row")).to_have_text(skipped)
+    read(page)
     page.keyboard.press("2")
     expect(page.locator("#finished")).to_contain_text("Every row is answered")
 
 
-def test_one_of_77_labels_is_found_by_typing(opened, tmp_path):
-    page = opened({"labels": [f"topic_{at}" for at in range(77)]}, TEXTS, method="elv-est")
+def test_one_of_77_labels_is_found_by_typing(browsed, tmp_path):
+    page = browsed({"labels": [f"topic_{at}" for at in range(77)]}, TEXTS, method="elv-est")
     page.keyboard.type("no such")
     page.keyboard.press("Enter")
     page.keyboard.press("Escape")
@@ -127,17 +69,17 @@ def test_one_of_77_labels_is_found_by_typing(opened, tmp_path):
 
 
 @pytest.mark.parametrize(("count", "keys"), [(4, "31"), (40, "tag 2\ntag 0\n")])
-def test_tags(opened, tmp_path, count, keys):
+def test_tags(browsed, tmp_path, count, keys):
     task = {"labels": [f"tag {at}" for at in range(count)], "multi_label": True}
-    page = opened(task, TEXTS, method="elv-est")
+    page = browsed(task, TEXTS, method="elv-est")
     page.keyboard.type(keys)
     move_on(page, "Enter")
     move_on(page, "Enter")
     assert standing(tmp_path) == [(["tag 0", "tag 2"], ""), ([], "")]
 
 
-def test_the_loop_from_labels_to_a_download_in_a_narrow_window(opened, tmp_path):
-    page = opened()
+def test_the_loop_from_labels_to_a_download_in_a_narrow_window(browsed, tmp_path):
+    page = browsed()
     page.set_viewport_size({"width": 360, "height": 700})
 
     def fits():
@@ -149,7 +91,7 @@ def test_the_loop_from_labels_to_a_download_in_a_narrow_window(opened, tmp_path)
     expect(page.locator("#results-view")).to_contain_text("Unknown")
     visit(page, "Label")
     expect(page.locator("#known")).to_be_hidden()
-    label_loans(page, 20)
+    label_loans(page, 12)
     expect(page.locator("#recent")).to_contain_text("The model agrees")
     assert fits()
 
@@ -164,21 +106,20 @@ def test_the_loop_from_labels_to_a_download_in_a_narrow_window(opened, tmp_path)
 
     train(page)
     visit(page, "Results")
-    expect(page.locator("#results-view")).to_contain_text("From 20 rows drawn at random")
+    expect(page.locator("#results-view")).to_contain_text("From 12 rows drawn at random")
     assert fits()
     page.get_by_text("See the rows").last.click()
     page.locator("#listed tr", has=page.locator("td:first-child:empty")).first.click()
     expect(page.locator("#known")).to_contain_text("Model")
+    read(page)
     page.keyboard.press("2")
     expect(page.locator("#listed")).to_be_visible()
-    assert [each.random for each in log_of(tmp_path).read()] == [True] * 20 + [False] and fits()
-    with page.expect_download() as download:
-        page.get_by_text("Download all").click()
-    assert download.value.path().read_text().count(",person,") == 21
+    assert [each.random for each in log_of(tmp_path).read()] == [True] * 12 + [False] and fits()
+    assert [row["labelled_by"] for row in download(page)].count("person") == 13
 
 
-def test_proposals_are_offered_one_at_a_time(opened, tmp_path):
-    page = opened(draft := LOANS.replace("50", "20"))
+def test_proposals_are_offered_one_at_a_time(browsed, tmp_path):
+    page = browsed(draft := LOANS.replace("50", "20"))
     rows = [{name: str(cell) for name, cell in row.items()} for row in loans()]
     log_of(tmp_path).add(Answer(row, decision(row)) for row in rows)
     visit(page, "Task")
@@ -188,18 +129,23 @@ def test_proposals_are_offered_one_at_a_time(opened, tmp_path):
     page.get_by_role("button", name="Dismiss").click()
     expect(offered.first).not_to_have_text(first)
     assert (tmp_path / "task.yaml").read_text() == draft
+    page.reload()
+    expect(offered.first).not_to_have_text(first)
     page.get_by_role("button", name="Accept").click()
     expect(page.locator("#toast")).to_contain_text("Saved")
     assert first in (saved := (tmp_path / "task.yaml").read_text()) and saved != draft
 
 
-def test_two_tabs_do_not_overwrite_each_other(opened, tmp_path):
-    one = opened()
+def test_two_tabs_do_not_overwrite_each_other(browsed, tmp_path):
+    one = browsed()
     other = tab(one.context, one.url)
+    one.keyboard.type("?Steady job.\n")
     move_on(one, "1")
     other.keyboard.press("2")
-    expect(other.locator("#refusal")).to_contain_text("Another tab has answered this row: approve")
-    assert standing(tmp_path) == [("approve", "")]
+    expect(other.locator("#refusal")).to_contain_text(
+        "Another tab has answered this row: approve Why: “Steady job.”"
+    )
+    assert standing(tmp_path) == [("approve", "Steady job.")]
     other.get_by_text("Use mine").click()
     expect(other.locator("#refusal")).to_be_hidden()
     assert standing(tmp_path) == [("decline", "")]
@@ -218,10 +164,10 @@ def test_two_tabs_do_not_overwrite_each_other(opened, tmp_path):
     assert all(draft in (tmp_path / "task.yaml").read_text() for draft in drafts.values())
 
 
-def test_markup_in_rows_and_labels_stays_text(opened):
+def test_markup_in_rows_and_labels_stays_text(browsed):
     markup = "<b id=made>bold</b> &amp; (more"
     task = {"labels": {markup: markup, "plain": None}, "explanations": [f"{markup} is plain."]}
-    page = opened(
+    page = browsed(
         task, [{"text": f"{markup} {at}", markup: markup} for at in range(3)], method="elv-est"
     )
     expect(page.locator("#row")).to_contain_text(markup)
@@ -236,8 +182,8 @@ def test_markup_in_rows_and_labels_stays_text(opened):
     assert page.locator("#made").count() == 0
 
 
-def test_with_the_server_gone_the_row_stays_until_it_is_back(opened, tmp_path):
-    page = opened()
+def test_with_the_server_gone_the_row_stays_until_it_is_back(browsed, tmp_path):
+    page = browsed()
     page.server.kill()
     page.server.wait()
     page.keyboard.press("1")

@@ -10,9 +10,16 @@ import httpx2
 import psutil
 import pytest
 
-from tests.review.runs import LOANS, decision, loans, log_of, serving, write_run
+from tests.review.runs import LOANS, decision, loans, serving, standing, write_run
 
 pytestmark = pytest.mark.long
+
+
+def client_for(link):
+    address, _, token = link.partition("/?token=")
+    return httpx2.Client(
+        base_url=address, headers={"Authorization": f"Bearer {token}"}, trust_env=False
+    )
 
 
 def is_running(process):
@@ -24,7 +31,7 @@ def test_kill_9_loses_no_confirmed_answer_and_leaves_no_process(tmp_path):
     run_file, confirmed, enough = write_run(tmp_path, LOANS, loans(5000)), {}, threading.Event()
 
     def label(address):
-        with httpx2.Client(base_url=address, trust_env=False) as client, suppress(httpx2.HTTPError):
+        with client_for(address) as client, suppress(httpx2.HTTPError):
             row = client.get("/api/next").json()
             while row:
                 labels = [decision(row["cells"])]
@@ -41,11 +48,11 @@ def test_kill_9_loses_no_confirmed_answer_and_leaves_no_process(tmp_path):
         assert enough.wait(120)
         process.kill()
         labelling.join()
-    stored = {key: answer.label for key, answer in log_of(tmp_path).current().items()}
+    stored = {key: answer.label for key, answer in standing(tmp_path).items()}
     assert confirmed.items() <= stored.items()
 
     with serving(run_file) as (_, address):
-        assert httpx2.get(f"{address}/api/state", trust_env=False).json()["answered"] == len(stored)
+        assert client_for(address).get("/api/state").json()["answered"] == len(stored)
     for _ in range(600):
         if children := list(filter(is_running, children)):
             time.sleep(0.1)
@@ -54,7 +61,7 @@ def test_kill_9_loses_no_confirmed_answer_and_leaves_no_process(tmp_path):
 
 def test_ctrl_c_during_a_training_ends_quietly(tmp_path, capfd):
     with serving(write_run(tmp_path)) as (process, address):
-        assert httpx2.post(f"{address}/api/train", json={}, trust_env=False).status_code == 200
+        assert client_for(address).post("/api/train", json={}).status_code == 200
         process.send_signal(signal.SIGINT)
         process.wait()
     assert "Traceback" not in capfd.readouterr().err
@@ -66,6 +73,22 @@ def test_it_listens_on_loopback_and_has_the_run_to_itself(tmp_path, tellwhy_comm
         assert [each.laddr.ip for each in connections] == ["127.0.0.1"]
         code, _, told = tellwhy_command("review", run_file, "--port", 0)
     assert code == 2 and "is open in another `tellwhy review`" in told
+
+
+def test_it_needs_the_token_of_its_link_which_only_its_user_can_read(tmp_path):
+    with serving(write_run(tmp_path)) as (_, link), httpx2.Client(trust_env=False) as client:
+        address, _, token = link.partition("/?token=")
+        answer = {"key": "", "labels": ["approve"], "seen": ""}
+        assert client.post(f"{address}/api/answer", json=answer).status_code == 401
+        for path in ("/", "/api/rows", "/api/download", "/api/state?token=wrong"):
+            assert client.get(address + path).status_code == 401
+        assert client.get(link).status_code == client.get(f"{address}/api/rows").status_code == 200
+    holders = [
+        file
+        for file in tmp_path.rglob("*")
+        if file.is_file() and token.encode() in file.read_bytes()
+    ]
+    assert {file.stat().st_mode & 0o777 for file in holders} == {0o600}
 
 
 def test_a_port_in_use_is_a_clear_error(tmp_path, tellwhy_command):

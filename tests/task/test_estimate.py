@@ -125,10 +125,17 @@ def test_rows_that_show_nothing_leave_the_temperature_alone():
 
 def test_the_description():
     found = estimate(ONE, np.zeros(50, int), np.tile([0.9, 0.1, 0], (50, 1)))
-    lines = describe(found)
-    assert lines[0].startswith("Accuracy is 100% (93-100), from 50 random rows.")
-    assert lines[2] == "  b: precision unknown, recall unknown, share 0% (0-7)"
+    shares = {"a": 0.75, "b": 0.25, "c": 0}
+    lines = describe({"estimate": found, "shares": shares, "audit": {"pool": "pool.csv"}})
+    assert lines[0].startswith("Accuracy is 100% (93-100), from 50 random rows of pool.csv.")
+    assert lines[3] == "  b: share 25.0%, precision unknown, recall unknown"
     assert lines[-1] == "For 90% precision, --min-confidence 0.9 keeps 100% of rows."
-    [unknown] = describe(estimate(ONE, np.array([-1]), np.eye(3)[:1]))
+    [unknown] = describe({"estimate": estimate(ONE, np.array([-1]), np.eye(3)[:1])})
     assert "unknown" in unknown
     assert "tellwhy review RUN" in unknown
+
+
+def test_the_description_hides_no_label():
+    task = load_task({"labels": list(range(30))})
+    lines = describe({"estimate": estimate(task, np.arange(30), np.eye(30))})
+    assert [line.partition(":")[0].strip() for line in lines[1:31]] == list(map(str, range(30)))

@@ -5,27 +5,24 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
 import pytest
 
 import tellwhy
 from benchmarks.simulated_teacher import chat_server, completion, simulated_teacher
 from tellwhy import TellwhyError
 from tellwhy.config.loading import load_run
-from tellwhy.data.io.reading import Source
-from tellwhy.data.task.answer_log import Answer, AnswerLog, row_key
-from tellwhy.data.task.definition import load_task
-from tellwhy.data.task.drawing import draw
+from tellwhy.data.task.answer_log import Answer, AnswerLog
 from tellwhy.pipelines.teach import teach
 from tellwhy.pipelines.teach.asking import REQUESTS_AT_ONCE
 from tellwhy.pipelines.teach.prompt import MOST_EXAMPLES
+from tests.answers.stores import in_drawn_order, store_of
 
 TASK = {
     "labels": {"plumber": "It is about water.", "electrician": "It is about power."},
     "explanations": ["Messages about a flood are plumber."],
 }
 ROWS = [{"id": str(n), "text": f'Leak "{n}" at the café.', "phone": f"p{n}"} for n in range(40)]
-IN_ORDER = sorted(ROWS, key=row_key)
+IN_ORDER = in_drawn_order(ROWS)
 GOOD = {"explanation": "It mentions a leak.", "label": "plumber"}
 KEY = "sk-only-for-this-test"
 
@@ -61,6 +58,10 @@ def server():
         yield running
 
 
+def standing(log):
+    return store_of(log.path.with_name("run.yaml")).standing
+
+
 def last(request):
     return request["messages"][-1]["content"]
 
@@ -79,7 +80,7 @@ def test_it_asks_for_the_first_rows_by_key_and_says_so_first(run, log, caplog):
     instructions = server.requests[0]["messages"][0]["content"]
     assert "plumber: It is about water." in instructions and "about a flood" in instructions
     expected = [Answer(row, "plumber", "It mentions a leak.", "tiny") for row in IN_ORDER[:10]]
-    assert list(log.current().values()) == expected
+    assert [answer for _, answer in sorted(standing(log).items())] == expected
 
 
 def test_a_run_without_a_teacher_is_left_alone(run, log):
@@ -106,7 +107,7 @@ def test_two_runs_at_once_share_their_answers(run, server):
 def test_another_model_answers_afresh(run, server, log):
     for model in ("tiny", "huge"):
         teach(run(server.url, model=model))
-    assert [answer.by for answer in log.current().values()] == ["huge"] * 10
+    assert [answer.by for answer in standing(log).values()] == ["huge"] * 10
 
 
 def test_requests_run_at_the_same_time(run, log):
@@ -119,7 +120,7 @@ def test_requests_run_at_the_same_time(run, log):
 
     with chat_server(respond) as server:
         teach(run(server.url, 1 + REQUESTS_AT_ONCE))
-    assert len(log.current()) == 1 + REQUESTS_AT_ONCE
+    assert len(standing(log)) == 1 + REQUESTS_AT_ONCE
 
 
 @pytest.mark.long
@@ -139,9 +140,9 @@ def test_a_kill_loses_only_the_requests_that_had_no_reply(run, log, tmp_path):
             all_wait = all(stuck.acquire(timeout=200) for _ in range(REQUESTS_AT_ONCE))
             process.kill()
         killed.set()
-        assert all_wait and len(log.current()) == 15
+        assert all_wait and len(standing(log)) == 15
         teach(loaded)
-    assert len(server.requests) == 40 + REQUESTS_AT_ONCE and len(log.current()) == 40
+    assert len(server.requests) == 40 + REQUESTS_AT_ONCE and len(standing(log)) == 40
 
 
 def test_a_persons_answers_are_examples_and_are_not_asked(run, server, log):
@@ -149,9 +150,9 @@ def test_a_persons_answers_are_examples_and_are_not_asked(run, server, log):
     bare = [Answer(row, "plumber") for row in IN_ORDER[5:25]]
     rare = Answer(IN_ORDER[25], "electrician")
     explained = Answer(IN_ORDER[26], "plumber", "Leaks are water.")
-    log.add([*drawn, *bare, rare, explained, Answer(IN_ORDER[27], "no longer a label", "Gone.")])
+    log.add([*drawn, *bare, rare, explained])
     teach(run(server.url, 100))
-    assert set(map(last, server.requests)) == {f"text: {row['text']}" for row in IN_ORDER[28:]}
+    assert set(map(last, server.requests)) == {f"text: {row['text']}" for row in IN_ORDER[27:]}
     _, *examples, _ = server.requests[-1]["messages"]
     replies = [json.loads(message["content"]) for message in examples[1::2]]
     assert replies == [
@@ -159,6 +160,12 @@ def test_a_persons_answers_are_examples_and_are_not_asked(run, server, log):
         {"label": "electrician"},
         *[{"label": "plumber"}] * (MOST_EXAMPLES - 2),
     ]
+
+
+def test_a_row_that_tests_the_model_is_never_an_example(run, server, log):
+    log.add(Answer(row, "plumber", "Drawn.", random=True) for row in IN_ORDER[:5])
+    teach(run(server.url))
+    assert {len(request["messages"]) for request in server.requests} == {2}
 
 
 def test_no_row_or_reply_reaches_another_rows_request(run, server):
@@ -187,15 +194,16 @@ def test_a_bad_reply_is_counted_skipped_and_not_asked_for_again(run, log, caplog
     with chat_server(lambda r: response if last(r) in bad else completion(GOOD)) as server:
         for _ in range(2):
             teach(run(server.url))
-    assert len(server.requests) == 10 and len(log.current()) == 8
+    assert len(server.requests) == 10 and len(standing(log)) == 8
     assert f"2 {reason}" in caplog.text
 
 
-def test_a_skipped_reply_undoes_no_earlier_answer(log):
+def test_a_skipped_reply_undoes_no_earlier_answer(run, log):
+    run("http://127.0.0.1:1/v1")
     log.add(
         [given := Answer(ROWS[0], "plumber", by="a"), Answer(ROWS[0], None, "", "b", skipped="x")]
     )
-    assert list(log.current().values()) == [given]
+    assert list(standing(log).values()) == [given]
 
 
 def test_rows_are_not_used_up_if_the_task_itself_is_too_long(run, log):
@@ -234,7 +242,7 @@ def test_options_that_a_server_refuses_are_dropped_once(run, log):
 
     with chat_server(respond) as server:
         teach(run(server.url))
-    assert len(server.requests) == 13 and len(log.current()) == 10
+    assert len(server.requests) == 13 and len(standing(log)) == 10
     assert "max_completion_tokens" in server.requests[-1]
 
 
@@ -248,7 +256,7 @@ def test_a_busy_server_is_tried_again(run, log):
 
     with chat_server(respond) as server:
         teach(run(server.url))
-    assert len(log.current()) == 10
+    assert len(standing(log)) == 10
 
 
 def test_a_server_that_fails_midway_leaves_the_rest_for_the_next_run(run, log, server):
@@ -261,7 +269,7 @@ def test_a_server_that_fails_midway_leaves_the_rest_for_the_next_run(run, log, s
     ):
         teach(run(it.url))
     teach(run(server.url))
-    assert len(server.requests) == 6 and len(log.current()) == 10
+    assert len(server.requests) == 6 and len(standing(log)) == 10
 
 
 @pytest.mark.parametrize(
@@ -351,16 +359,7 @@ def test_a_row_is_sent_as_the_cells_that_the_task_reads(run, server, keys, row, 
 def test_labels_are_kept_as_the_task_has_them(run, log, task, given, kept):
     with chat_server(lambda _: completion({"label": given})) as server:
         teach(run(server.url, 1, task=task))
-    assert [answer.label for answer in log.current().values()] == kept
-
-
-def test_a_draw_from_many_rows_is_the_start_of_their_sorted_keys():
-    rows = [{"text": str(n % 3000)} for n in range(9000)]
-    source = Source.from_table(pa.Table.from_pylist(rows))
-    drawn = draw(source, load_task(TASK), 25, lambda row: row.cells["text"][-1] != "0")
-    wanted = {row_key(row) for row in rows if row["text"][-1] != "0"}
-    assert [row.key for row in drawn] == sorted(wanted)[:25]
-    assert all(rows[row.position] == row.cells for row in drawn)
+    assert [answer.label for answer in standing(log).values()] == kept
 
 
 @pytest.mark.long

@@ -63,7 +63,7 @@ def test_a_real_model_labels_and_explains_rows(url, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     teach(run)
 
-    answers = log.current().values()
+    answers = [each for each in log.read() if not each.skipped]
     assert len(log.read()) == 5 and len(answers) >= 3  # so small a model may ramble until cut off
     assert [a.skipped for a in log.read() if a.row["text"] == texts[-1]] == ["too long"]
     assert {answer.label for answer in answers} <= set(load_task(run.task).classes)

@@ -127,7 +127,9 @@ def _filled(sheet: Source, pool: Pool) -> list[_Line]:
         pool.keys_of(shown),
         dict(zip(pool.rows.whole.tolist(), pool.rows.keys, strict=True)),
     )
-    is_all_in_key = pool.is_text and pool.reads.by_rules() <= set(map(column_key, pool.reads.text))
+    is_all_in_key = bool(pool.reads.text) and pool.reads.by_rules() <= set(
+        map(column_key, pool.reads.text)
+    )
     lines = []
     for at, (label, mark, stamp, reason) in enumerate(
         zip(labels, *(_texts(table, name) for name in (marks, stamps, why)), strict=True)

@@ -8,8 +8,10 @@ const BRIEF_TEXT = 240;
 const BRIEF_CELLS = 7;
 const MENTIONS = ["aspect", "subject", "object"];
 
-const isText = (name) => state.text_columns.some((each) => each.toLowerCase() === name.toLowerCase());
-const shownValue = (value, marks, how) => (value ? marked(value, marks, how) : h("span.muted", "–"));
+const isText = (name) =>
+  state.text_columns.some((each) => each.toLowerCase() === name.toLowerCase());
+const shownValue = (value, marks, how) =>
+  value ? marked(value, marks, how) : h("span.muted", "–");
 
 /** A cell that holds an object, and is no text, becomes a cell for each key: `data.text`. */
 function unnested([name, value]) {
@@ -44,7 +46,11 @@ export function inFull(cells) {
     prose.map(([name, text]) => [
       isNamed && h("h3", name),
       text.trim()
-        ? h(`p.prose.${text.length > 400 ? "long" : ""}`, { dir: direction(text) }, marked(text, mentions))
+        ? h(
+            `p.prose.${text.length > 400 ? "long" : ""}`,
+            { dir: direction(text) },
+            marked(text, mentions),
+          )
         : h("p.prose.muted", "This row has no text."),
     ]),
     others.length > 0 && h(`dl.${state.is_text ? "minor" : "fields"}`, others.map(field)),
@@ -58,7 +64,10 @@ export function inBrief(cells, marks = [], { columns = state.model?.columns, ins
     columns?.some((column) => `${name}.`.startsWith(`${column}.`)) ||
     (!state.is_text && (!at || !columns?.length));
   const shown = others.filter(isShown).slice(0, BRIEF_CELLS);
-  const text = prose.map(([, own]) => own.trim()).filter(Boolean).join(" — ");
+  const text = prose
+    .map(([, own]) => own.trim())
+    .filter(Boolean)
+    .join(" — ");
   return h(
     "span.brief",
     { dir: direction(text) },

@@ -11,10 +11,15 @@ export const sentence = (value, placeholder, ariaLabel) =>
 
 /** Lays the editors out anew. Those with unsaved text stay, whatever the file now says. */
 export function place(element, editors, earlier, last) {
-  const unsaved = earlier.filter((each) => each.isDirty && !each.isSaved && !editors.includes(each));
+  const unsaved = earlier.filter(
+    (each) => each.isDirty && !each.isSaved && !editors.includes(each),
+  );
   const [all, focused] = [[...editors, ...unsaved], document.activeElement];
   const cards = [...all, last].filter(Boolean).map((editor) => editor.element);
-  if (cards.length !== element.children.length || cards.some((card, at) => card !== element.children[at])) {
+  if (
+    cards.length !== element.children.length ||
+    cards.some((card, at) => card !== element.children[at])
+  ) {
     fill(element, cards);
     if (element.contains(focused)) focused.focus({ preventScroll: true });
   }
@@ -89,7 +94,11 @@ export class Editor {
   }
 
   draw(rules) {
-    if (this.kind === "explanation") fill(this.summary, rules.map((rule) => reading(rule, (choice) => this.choose(choice))));
+    if (this.kind === "explanation")
+      fill(
+        this.summary,
+        rules.map((rule) => reading(rule, (choice) => this.choose(choice))),
+      );
     fill(this.more, rules.map(details));
   }
 

@@ -27,7 +27,9 @@ $("glossary").onsubmit = async (event) => {
     toast("Saved. Retrain to see what it changes.");
     await refresh();
   } catch (error) {
-    const advice = error.isConflict ? ` It now reads:\n${written}\nSave again to replace that.` : "";
+    const advice = error.isConflict
+      ? ` It now reads:\n${written}\nSave again to replace that.`
+      : "";
     if (error.isConflict) edited = written;
     fill($("glossary-problem"), notice("bad", error.message + advice));
   }

@@ -56,7 +56,10 @@ export function showQueue(name) {
     const wanted = Object.hasOwn(cursors, name) ? name : "random";
     const isShown = row && !openedFrom && queue === wanted;
     // Meanwhile its guess may have been seen in a list, or the pool may have changed.
-    const same = isShown && { cursor: row.cursor, ...(await get(`rows/${row.key}/offered`).catch(() => null)) };
+    const same = isShown && {
+      cursor: row.cursor,
+      ...(await get(`rows/${row.key}/offered`).catch(() => null)),
+    };
     setAside();
     if (queue !== wanted) steps.length = 0;
     [queue, openedFrom] = [wanted, null];
@@ -80,13 +83,21 @@ async function show(next) {
   if (!row) return drawFinished(await get("next", { queue }));
   drawQuestion(row, queue, openedFrom);
   const own = row.answer?.teacher ? null : row.answer;
-  const draft = drafts.get(row.key) ?? { labels: own?.labels ?? [], why: own?.name ? "" : own?.explanation };
+  const draft = drafts.get(row.key) ?? {
+    labels: own?.labels ?? [],
+    why: own?.name ? "" : own?.explanation,
+  };
   drafts.delete(row.key);
   $("why").value = draft.why ?? "";
   $("undo-key").hidden = Boolean(openedFrom);
   picker.resetLabels(draft.labels, submit);
   drawUndo();
-  if (openedFrom) withReason(next, () => row === next, () => row === next && drawKnown(next));
+  if (openedFrom)
+    withReason(
+      next,
+      () => row === next,
+      () => row === next && drawKnown(next),
+    );
 }
 
 function drawUndo() {
@@ -98,8 +109,10 @@ function drawFinished(skipped) {
     cursors[queue] = "";
     return show(skipped);
   });
-  const undo = (steps.length > 0 || state.can_undo) && h("button", { onclick: whenIdle(takeBack) }, "Undo");
-  const [href, onward] = queue === "random" ? ["#rows/all/afresh", "See the rows"] : ["#label", "Label more rows"];
+  const undo =
+    (steps.length > 0 || state.can_undo) && h("button", { onclick: whenIdle(takeBack) }, "Undo");
+  const [href, onward] =
+    queue === "random" ? ["#rows/all/afresh", "See the rows"] : ["#label", "Label more rows"];
   fill(
     $("finished"),
     skipped
@@ -140,7 +153,11 @@ async function save(labels, seen = row.version, why = $("why").value) {
     steps.push({ saved, cursor: cursors[queue], own: row.cursor, isOpened: Boolean(openedFrom) });
     refresh();
     if (!openedFrom) return await moveOn(next);
-    toast(saved.disputed.length ? "Saved. The row is disputed until someone settles it." : "Your answer is saved.");
+    toast(
+      saved.disputed.length
+        ? "Saved. The row is disputed until someone settles it."
+        : "Your answer is saved.",
+    );
     [row, location.hash] = [null, openedFrom];
   } catch (error) {
     if (!error.isConflict) throw error;
@@ -153,7 +170,8 @@ async function resolve(labels) {
   const theirs = await get(`rows/${row.key}/offered`);
   const given = theirs.answer ? [theirs.answer] : theirs.disputed;
   if (!given.length) return save(labels, theirs.version);
-  const keep = async () => (openedFrom ? show(await get(`rows/${row.key}`)) : moveOn(await nextRow()));
+  const keep = async () =>
+    openedFrom ? show(await get(`rows/${row.key}`)) : moveOn(await nextRow());
   if (theirs.answer && sameLabels(theirs.answer.labels, labels) && !$("why").value) {
     toast("Another tab had given the same answer.");
     return keep();
@@ -163,7 +181,12 @@ async function resolve(labels) {
     $("refusal"),
     notice(
       "warn",
-      given.map((each) => [`${each.name ?? "Another tab"} has answered this row: `, chips(each.labels), reason(each), "\n"]),
+      given.map((each) => [
+        `${each.name ?? "Another tab"} has answered this row: `,
+        chips(each.labels),
+        reason(each),
+        "\n",
+      ]),
       h("button", { onclick: whenIdle(keep) }, "Keep that"),
       h("button", { onclick: whenIdle(() => save(labels, theirs.version)) }, "Use mine"),
     ),
@@ -205,7 +228,8 @@ async function takeBack() {
     toast(`Your answer “${labels.join(", ") || "no label"}” is undone.`);
     refresh();
   }
-  if (openedFrom) steps.splice(0, Infinity, ...steps.filter((each) => each.saved?.key !== saved.key));
+  if (openedFrom)
+    steps.splice(0, Infinity, ...steps.filter((each) => each.saved?.key !== saved.key));
   else cursors[queue] = step.cursor;
   await show({ ...undone, cursor: step.own });
 }

@@ -7,7 +7,11 @@ import { Editor, place, sentence } from "./editor.js";
 export let descriptions = [];
 
 function renaming(name, attempt) {
-  const field = h("input", { placeholder: "A new name", ariaLabel: `New name for ${name}`, required: true });
+  const field = h("input", {
+    placeholder: "A new name",
+    ariaLabel: `New name for ${name}`,
+    required: true,
+  });
   const others = state.labels.map((label) => label.name).filter((other) => other !== name);
   const rename = (after) => {
     const into = others.find((other) => other.toLowerCase() === after.trim().toLowerCase());

@@ -45,7 +45,11 @@ export function drawLabels() {
   const button = ({ name, description }) =>
     h(
       "button.label",
-      { onclick: (event) => pick(name, event), title: isMany ? description : "", tabIndex: isMany ? -1 : 0 },
+      {
+        onclick: (event) => pick(name, event),
+        title: isMany ? description : "",
+        tabIndex: isMany ? -1 : 0,
+      },
       !isMany && h("kbd", keys.get(name)),
       h("span", h("b", name), !isMany && description && h("small", description)),
     );

@@ -36,7 +36,10 @@ function offer(proposal, left) {
     proposal.old && h("del", proposal.old),
     proposal.new.map((text) => h("ins", text)),
     h("div.details", side("mends", proposal.fixes), side("spoils", proposal.breaks)),
-    h("p.muted", "It was fitted to your answers. Once you accept it, only new ones can test the model."),
+    h(
+      "p.muted",
+      "It was fitted to your answers. Once you accept it, only new ones can test the model.",
+    ),
     h(
       "div.actions",
       h("button.primary", { onclick: accept }, "Accept"),

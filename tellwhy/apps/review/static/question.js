@@ -13,9 +13,13 @@ function origin(row, queue, openedFrom) {
       : "Chosen by you, so it does not count in the estimate";
     return [back(openedFrom), note];
   }
-  if (queue === "disputed") return [h("a", { href: "#label" }, "Back to random rows"), "Your answer settles it"];
+  if (queue === "disputed")
+    return [h("a", { href: "#label" }, "Back to random rows"), "Your answer settles it"];
   if (queue === "second") {
-    return [h("a", { href: "#label" }, "Back to random rows"), `Answered before there was ${row.added.join(" or ")}`];
+    return [
+      h("a", { href: "#label" }, "Back to random rows"),
+      `Answered before there was ${row.added.join(" or ")}`,
+    ];
   }
   const note = row.is_blind
     ? state.model && "The model's guess shows once you answer"
@@ -35,7 +39,10 @@ export function drawQuestion(row, queue, openedFrom) {
 
 function said({ teacher, name, labels, explanation }) {
   const who = teacher ? `Model-labelled by ${teacher}` : (name ?? "You");
-  return [h("div.chips", h("span.muted", who), chips(labels)), explanation && h("p.reason", explanation)];
+  return [
+    h("div.chips", h("span.muted", who), chips(labels)),
+    explanation && h("p.reason", explanation),
+  ];
 }
 
 export function drawKnown({ answer, disputed, guess }) {

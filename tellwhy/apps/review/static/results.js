@@ -40,7 +40,10 @@ function quality({ estimate, why_none }) {
       h(
         "p.muted",
         why_none
-          ? why_none[0].toUpperCase() + why_none.slice(1).replace(/ in `tellwhy review`(, or in a sheet from `tellwhy suggest`)?/, "")
+          ? why_none[0].toUpperCase() +
+              why_none
+                .slice(1)
+                .replace(/ in `tellwhy review`(, or in a sheet from `tellwhy suggest`)?/, "")
           : "Only rows drawn at random can show how good the model is. Answer about 100, and retrain.",
       ),
       h("div", h("a.button.primary", { href: "#label" }, "Label rows")),
@@ -98,15 +101,10 @@ function byLabel({ estimate, shares }) {
       share === null
         ? cell(header[1])
         : h("td.measured", { title: header[1] }, h("span", percent(share)), bar),
-      estimate &&
-        [own.precision, own.recall].map((each, at) => cell(header[at + 2], each)),
+      estimate && [own.precision, own.recall].map((each, at) => cell(header[at + 2], each)),
     );
   };
-  const header = [
-    "Label",
-    "Share of the pool",
-    ...(estimate ? ["Precision", "Recall"] : []),
-  ];
+  const header = ["Label", "Share of the pool", ...(estimate ? ["Precision", "Recall"] : [])];
   return card(
     "Labels",
     table(

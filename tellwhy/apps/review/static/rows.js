@@ -32,7 +32,9 @@ function verdicts({ answer, disputed, guess, before }) {
       "td.verdict",
       answer &&
         h("div.chips", chips(answer.labels), answer.teacher && h("small.muted", "model-labelled")),
-      disputed.map(({ name, labels }) => h("div.chips", h("small.muted", name ?? "You"), chips(labels))),
+      disputed.map(({ name, labels }) =>
+        h("div.chips", h("small.muted", name ?? "You"), chips(labels)),
+      ),
     ),
     h(
       "td.verdict",
@@ -66,7 +68,9 @@ function line(row, words) {
 
 function draw({ total, rows }) {
   if (!rows.length && start) return load(0);
-  const words = $("query").value.split(/\s+/).flatMap((word) => [word, word.split(":").at(-1)]);
+  const words = $("query")
+    .value.split(/\s+/)
+    .flatMap((word) => [word, word.split(":").at(-1)]);
   if (!total) {
     const isFiltered = $("query").value.trim() || $("label-filter").value;
     return fill(
@@ -93,7 +97,10 @@ function draw({ total, rows }) {
         `The page holds ${number(state.rows_held)} of the pool's ${count(state.rows, "row")}. The download has them all.`,
       ),
     state.model?.predicted < state.rows_held &&
-      notice("info", `The model has labelled ${number(state.model.predicted)} of these rows. The download has it label them all.`),
+      notice(
+        "info",
+        `The model has labelled ${number(state.model.predicted)} of these rows. The download has it label them all.`,
+      ),
     standIn(),
     h(
       "div.card.scrolls",
@@ -149,7 +156,11 @@ export function showRows(list, afresh) {
   }
   const earlier = which;
   which = Object.hasOwn(LISTS, list) ? list : "all";
-  const sizes = { teacher: state.model_labelled, disputed: state.disputed, second: state.second_look };
+  const sizes = {
+    teacher: state.model_labelled,
+    disputed: state.disputed,
+    second: state.second_look,
+  };
   const pill = ([name, [title]]) =>
     (name === which || sizes[name] !== 0) &&
     h("a", { href: `#rows/${name}`, ariaCurrent: name === which ? "page" : null }, title);
@@ -182,6 +193,12 @@ $("download").onclick = () => prepareDownload().catch((error) => dom.toast(error
 watch(({ labels }) => labels.map(({ name }) => name), drawLabelFilter);
 watch(({ job }) => [job?.id, job?.state], finishDownload);
 watch(
-  (now) => [now.model?.id, now.model?.predicted, now.answers_version, now.task_version, now.pool_version],
+  (now) => [
+    now.model?.id,
+    now.model?.predicted,
+    now.answers_version,
+    now.task_version,
+    now.pool_version,
+  ],
   () => load(),
 );

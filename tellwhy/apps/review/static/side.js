@@ -84,7 +84,8 @@ function drawTally() {
           h("progress", { max: wanted, value: random, ariaLabel: "Random answers" }),
         ]
       : h("p.muted", `${number(random)} of them were drawn at random.`),
-    outside > 0 && h("p.muted", `${number(outside)} more are for rows that have changed or left the pool.`),
+    outside > 0 &&
+      h("p.muted", `${number(outside)} more are for rows that have changed or left the pool.`),
     model_labelled > 0 && h("p.muted", `${number(model_labelled)} more are model-labelled.`),
     accuracy &&
       h(
@@ -103,8 +104,12 @@ function drawTally() {
 
 function drawAgreement() {
   const line = ([[one, other], agreed, rows]) =>
-    h("p.muted", `${one} and ${other} agree on ${number(agreed)} of ${count(rows, "row")} (${percent(agreed / rows)}).`);
-  fill($("agreement"), h("h2", "Agreement"), state.agreements.map(line)).hidden = !state.agreements.length;
+    h(
+      "p.muted",
+      `${one} and ${other} agree on ${number(agreed)} of ${count(rows, "row")} (${percent(agreed / rows)}).`,
+    );
+  fill($("agreement"), h("h2", "Agreement"), state.agreements.map(line)).hidden =
+    !state.agreements.length;
 }
 
 export function drawQueues() {
@@ -115,12 +120,28 @@ export function drawQueues() {
   const { disputed, second_look } = state;
   fill(
     $("queues"),
-    waiting("disputed", disputed, `People disagree on ${count(disputed, "row")}, which cannot train.`, "Settle"),
-    waiting("second", second_look, `A label was added after ${count(second_look, "answer")}.`, "Take a second look"),
+    waiting(
+      "disputed",
+      disputed,
+      `People disagree on ${count(disputed, "row")}, which cannot train.`,
+      "Settle",
+    ),
+    waiting(
+      "second",
+      second_look,
+      `A label was added after ${count(second_look, "answer")}.`,
+      "Take a second look",
+    ),
   );
 }
 
-watch((now) => [now.answers_version, now.task_version, now.model?.id, now.model?.predicted], loadRecent);
-watch((now) => [now.answers_version, now.model, now.model_labelled, now.answered, now.distinct_rows], drawTally);
+watch(
+  (now) => [now.answers_version, now.task_version, now.model?.id, now.model?.predicted],
+  loadRecent,
+);
+watch(
+  (now) => [now.answers_version, now.model, now.model_labelled, now.answered, now.distinct_rows],
+  drawTally,
+);
 watch(({ agreements }) => agreements, drawAgreement);
 watch(({ disputed, second_look }) => [disputed, second_look], drawQueues);

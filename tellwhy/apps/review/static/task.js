@@ -18,9 +18,18 @@ const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 function whenHelp() {
   const column = ({ name, kind, values }) =>
     h("li", h("code", name), ` ${values.length ? values.join(", ") : kind}`);
-  const examples = ["income > 50000 and not region = north", 'text contains "refund"', 'model("It sounds angry")'];
+  const examples = [
+    "income > 50000 and not region = north",
+    'text contains "refund"',
+    'model("It sounds angry")',
+  ];
   return [
-    h("p", "A when is a test such as ", examples.map((each, at) => [at > 0 && " or ", h("code", each)]), ". It may speak of:"),
+    h(
+      "p",
+      "A when is a test such as ",
+      examples.map((each, at) => [at > 0 && " or ", h("code", each)]),
+      ". It may speak of:",
+    ),
     h("ul", columns.map(column)),
   ];
 }
@@ -41,11 +50,15 @@ function explanationEditor(written) {
       spellcheck: false,
     }),
     label: h("select", h("option", { value: "" }, "as the sentence says"), [...names].map(option)),
-    quantifier: h("input", { value: written?.quantifier ?? "", placeholder: "as the sentence says" }),
+    quantifier: h("input", {
+      value: written?.quantifier ?? "",
+      placeholder: "as the sentence says",
+    }),
   };
   const help = h("div.help", whenHelp());
   const mover = (by, text, ariaLabel) => {
-    const move = () => editor.attempt(() => post("explanation/move", { explanation: editor.written, by }));
+    const move = () =>
+      editor.attempt(() => post("explanation/move", { explanation: editor.written, by }));
     return h("button.quiet", { onclick: move, ariaLabel }, text);
   };
   const movers = written && [mover(-1, "↑", "Move up"), mover(1, "↓", "Move down")];
@@ -53,7 +66,11 @@ function explanationEditor(written) {
     const [text, when, label, strength] = Object.values(fields).map((field) => field.value.trim());
     const labels = label === stated ? written?.label : label || null;
     const quantifier = strength && (Number.isNaN(+strength) ? strength : +strength);
-    const keys = { when: when || null, label: labels, quantifier: quantifier === "" ? null : quantifier };
+    const keys = {
+      when: when || null,
+      label: labels,
+      quantifier: quantifier === "" ? null : quantifier,
+    };
     return text ? { ...written, text: text.replace(/\s+/g, " "), ...keys } : null;
   };
   const editor = new Editor({
@@ -63,7 +80,10 @@ function explanationEditor(written) {
       "details",
       { open: Object.keys(written ?? {}).length > 1 },
       h("summary", "State the reading"),
-      h("div.stated", ["when", "label", "quantifier"].map((name) => h("label", name, fields[name]))),
+      h(
+        "div.stated",
+        ["when", "label", "quantifier"].map((name) => h("label", name, fields[name])),
+      ),
       help,
     ),
     tools: movers,
@@ -113,7 +133,10 @@ function drawExplanations({ explanations: listed, problem, file, ...task }) {
     const editor = at < 0 ? explanationEditor(written) : spare.splice(at, 1)[0];
     if (!editor.isDirty) editor.draw(rules);
     editor.element.dataset.number = position + 1;
-    [editor.movers[0].disabled, editor.movers[1].disabled] = [!position, position + 1 === listed.length];
+    [editor.movers[0].disabled, editor.movers[1].disabled] = [
+      !position,
+      position + 1 === listed.length,
+    ];
     return editor;
   });
   adding ??= explanationEditor(null);
@@ -154,7 +177,10 @@ export function showTask() {
 }
 
 addEventListener("beforeunload", (event) => {
-  if (hasUnsavedGlossary() || [...explanations, ...descriptions, adding].some((editor) => editor?.isDirty))
+  if (
+    hasUnsavedGlossary() ||
+    [...explanations, ...descriptions, adding].some((editor) => editor?.isDirty)
+  )
     event.preventDefault();
 });
 watch((now) => [now.task_version, now.answers_version, now.pool_version], showTask);
