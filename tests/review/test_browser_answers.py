@@ -27,7 +27,8 @@ def test_a_double_press_gives_one_answer_and_a_label_that_is_a_digit_has_that_ke
     page.evaluate(
         """new MutationObserver((_, own) => {
           own.disconnect();
-          setTimeout(() => document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "1", bubbles: true})));
+          const press = new KeyboardEvent("keydown", {key: "1", bubbles: true});
+          setTimeout(() => document.body.dispatchEvent(press));
         }).observe(document.getElementById("row"), {childList: true})"""
     )
     page.keyboard.press("1")

@@ -32,7 +32,7 @@ def listed(page, name, total):
         expect(page.locator("#listed .empty")).to_be_visible()
         return {}
     expect(page.locator("#listed .pages span")).to_have_text(
-        f"1–{total} of {total} row{'s' * (total > 1)}"
+        f"1\N{EN DASH}{total} of {total} row{'s' * (total > 1)}"
     )
     lines = page.locator("#listed tbody tr").all()
     return {

@@ -154,14 +154,6 @@ function drawExplanations({ explanations: listed, problem, file, ...task }) {
   );
 }
 
-function drawDescriptions() {
-  const editors = state.labels.map((label) => {
-    const own = descriptions.find((editor) => editor.name === label.name);
-    return own?.isDirty || own?.written === label.description ? own : descriptionEditor(label);
-  });
-  descriptions = place($("descriptions"), editors, descriptions);
-}
-
 export function showTask() {
   if ($("task-view").hidden) return;
   fill(
