@@ -1,6 +1,6 @@
 """How long the review page takes to show the next row, and its other waits, in Chromium.
 
-    python -m benchmarks.review [--rows 100000] [--answered 1000]
+    python -m benchmarks.review [--rows 100000] [--answered 100000]
 
 The time runs from the key press to the frame that shows the next row, so it includes writing the
 answer to the disk. The baseline is a bare request to the same server, and the wait for a frame.
@@ -16,13 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
 from tellwhy.data.task.answer_log import Answer, AnswerLog
 
-PRESSES = 200
+PRESSES = 100
 TASK = {
     "labels": ["billing", "delivery"],
     "explanations": [
@@ -56,7 +57,9 @@ def write_run(folder: Path, rows: int, answered: int) -> Path:
     (folder / "pool.jsonl").write_text("".join(json.dumps(row) + "\n" for row in pool))
     (folder / "task.yaml").write_text(json.dumps(TASK))
     (folder / "run.yaml").write_text("{method: quexent, task: task.yaml, pool: pool.jsonl}")
-    AnswerLog(folder / "run.answers.jsonl").add(Answer(row, "billing") for row in pool[:answered])
+    # Some rows are left to label, so others may be answered twice.
+    given = islice(cycle(pool[: -3 * PRESSES]), answered)
+    AnswerLog(folder / "run.answers.jsonl").add(Answer(row, "billing") for row in given)
     return folder / "run.yaml"
 
 
@@ -64,7 +67,7 @@ def measure(page: Page, name: str, script: str, argument: object = None) -> None
     times = []
     for _ in range(PRESSES if script == NEXT_ROW else 20):
         times.append(page.evaluate(script, argument))
-        page.wait_for_timeout(50)
+        page.wait_for_timeout(350 if script == NEXT_ROW else 50)  # or it is a double press
     median, slow = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")
     print(f"{name}: median {median:.0f} ms, 95% within {slow[-1]:.0f}, slowest {max(times):.0f}")
 
@@ -72,7 +75,7 @@ def measure(page: Page, name: str, script: str, argument: object = None) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--answered", type=int, default=1000)
+    parser.add_argument("--answered", type=int, default=100_000)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         run = write_run(Path(folder), given.rows, given.answered)

@@ -26,6 +26,11 @@ from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.plan import plan_for_training
 
 
+def name_of(source: Source) -> str:
+    """Without the folders, or the credentials that a URI may hold."""
+    return PurePosixPath(source.name.partition("?")[0]).name
+
+
 class Pool:
     """It reads its rows only once it is asked about them, and keeps only their hashes."""
 
@@ -34,8 +39,7 @@ class Pool:
 
     @property
     def name(self) -> str:
-        """Without the folders, or the credentials that a URI may hold."""
-        return PurePosixPath(self.source.name.partition("?")[0]).name
+        return name_of(self.source)
 
     @cached_property
     def _first(self) -> pa.Table:

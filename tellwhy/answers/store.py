@@ -157,7 +157,8 @@ class AnswerStore:
             self.disputed[key] = verdict.voices
         elif verdict.voices:
             answer = self.labels.respelt(verdict.voices[-1])
-            reasons = [each.explanation for each in verdict.voices if each.explanation]
+            agreeing = (a for a in verdict.opinions.values() if self.labels.today(a) in said)
+            reasons = [each.explanation for each in agreeing if each.explanation]
             if reasons and not answer.explanation:
                 answer = replace(answer, explanation=reasons[-1])
             self.persons[key] = answer

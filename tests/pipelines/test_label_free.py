@@ -89,7 +89,7 @@ def test_it_cites_no_keyword_rule_that_does_not_hold(trained):
 
 def test_it_ends_by_telling_the_shares_and_that_its_quality_is_unknown(trained):
     told = (trained / "run/events.jsonl").read_text()
-    assert "share of the pool (and in round 0)" in told and "quality is unknown" in told
+    assert "Each label, with the share of" in told and "quality is unknown" in told
     assert metrics_of(trained)["shares"] == pytest.approx(dict.fromkeys(tickets.WORDS, 1 / 3), 0.1)
 
 

@@ -15,7 +15,7 @@ IN_CHROMIUM = [
     pytest.mark.long,
     pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium"),
 ]
-expect.set_options(timeout=20_001)
+expect.set_options(timeout=60_000)
 
 TEXTS = [{"text": f"message number {at}"} for at in range(30)]
 

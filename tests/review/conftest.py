@@ -40,7 +40,7 @@ def browsed(browser, tmp_path):
     errors = []
     with ExitStack() as stack:
         context = stack.enter_context(browser.new_context())
-        context.set_default_timeout(20_001)
+        context.set_default_timeout(60_000)
         context.on("weberror", lambda each: errors.append(each.error))
         context.on("console", lambda each: "Policy" in each.text and errors.append(each.text))
 

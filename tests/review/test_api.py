@@ -258,7 +258,9 @@ def test_the_download_has_every_row_though_the_page_holds_fewer(opened, monkeypa
     assert listed["total"] == 40
     for row in listed["rows"]:
         if not row["answer"]:
-            assert "".join(row["guess"]["labels"]) == rows[int(dict(row["cells"])["id"])]["prediction"]
+            assert (
+                "".join(row["guess"]["labels"]) == rows[int(dict(row["cells"])["id"])]["prediction"]
+            )
 
 
 @pytest.mark.long

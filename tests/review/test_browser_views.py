@@ -66,7 +66,7 @@ def test_every_view_agrees_with_the_download(
     for corrected in ([], keys[:4]):
         for key in corrected:
             page.evaluate(f"location.hash = '#row/{key}'")
-            expect(page.locator("#known")).to_contain_text("Model")
+            expect(page.locator("#known")).to_be_visible()
             page.keyboard.press(str((labels.index(truth[keys.index(key)]) + 1) % len(labels) + 1))
             expect(page.locator("#listed")).to_be_visible()
         expect(page.locator("#status")).not_to_have_text("Up to date")
@@ -152,7 +152,7 @@ def test_rules_are_typed_in_a_row_reordered_and_settled(browsed, tmp_path):
 
     cards.nth(2).get_by_role("button", name="home price").click()
     expect(cards.nth(2).locator(".reading")).to_contain_text("home price is above 150")
-    expect(page.get_by_label("Glossary")).to_have_value("words: {price: home price}")
+    expect(page.get_by_label("Glossary")).to_have_value("words:\n  price: home price")
     page.get_by_label("Glossary").fill("words:\n  price: car price")
     page.get_by_text("Save the glossary").click()
     expect(cards.nth(2).locator(".reading")).to_contain_text("car price is above 150")

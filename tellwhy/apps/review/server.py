@@ -53,7 +53,8 @@ def serve(
         listener = stack.enter_context(_listening(port))
         stack.callback(review.models.close)
         # Half-typed sentences would fill the terminal with warnings that the page shows anyway.
-        logging.getLogger("tellwhy.explanations").setLevel(logging.ERROR)
+        for package in ("explanations", "models"):
+            logging.getLogger(f"tellwhy.{package}").setLevel(logging.ERROR)
         threading.Thread(target=review.warm_up, daemon=True).start()
         config = uvicorn.Config(
             create_app(review, token),

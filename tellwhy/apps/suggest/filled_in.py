@@ -7,11 +7,10 @@ So each row of the file carries its key, and an answer gets its cells from the p
 import logging
 import re
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 import pyarrow as pa
 
-from tellwhy.answers.pool import Pool
+from tellwhy.answers.pool import Pool, name_of
 from tellwhy.answers.store import AnswerStore, login_name
 from tellwhy.answers.tables import cells_of, names_of
 from tellwhy.apps.suggest.spreadsheet import KEY, RANDOM, STAMP, Stamp, labels_digest, reason_column
@@ -37,7 +36,7 @@ class _Line:
 
 def add_sheet(sheet: Source, store: AnswerStore, name: str | None) -> int:
     """Adds the answers that are new, and counts them. `name` is of whoever filled it in."""
-    lines, file = _lines(sheet, store.pool), PurePath(sheet.name.partition("?")[0]).name
+    lines, file = _lines(sheet, store.pool), name_of(sheet)
     stamp = next((line.stamp for line in lines.values() if line.stamp), None)
     person = name or _unnamed_author(store, file, stamp)
     # A sheet from before the labels changed shows only which of them it knew by using them.

@@ -16,7 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.answers.pool import Pool
+from tellwhy.answers.audit import Audit
+from tellwhy.answers.pool import Pool, name_of
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
@@ -296,6 +297,8 @@ class ElvJob:
     def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:
         inputs, predictions = self.inputs, folder.path / "pool-predictions.parquet"
         found = {"audit": inputs.answers.audit.to_json()} if inputs.answers else {}
+        if inputs.pool and not found:
+            found["audit"] = Audit(name_of(inputs.pool), {}).to_json()
         if inputs.pool and inputs.is_pool_small and predictions.exists():
             pool, table = (
                 Pool(inputs.pool, inputs.task, True),

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.answers.audit import Audit, audit_of
+from tellwhy.answers.pool import name_of
 from tellwhy.answers.runs import store_if_any
 from tellwhy.answers.tables import cells_of, with_unanswered
 from tellwhy.config.common import DEFAULT_NLI_MODEL
@@ -44,7 +45,7 @@ class WeighingJob:
         self._pool = self._sources[str(run.pool or run.train)]
         self._store = store = store_if_any(run, self._opened.task, self._pool)
         self._answers = dict(sorted(store.for_training().items())) if store else {}
-        self._audit = audit_of(store) if store else Audit(self._pool.name, {})
+        self._audit = audit_of(store) if store else Audit(name_of(self._pool), {})
 
     def identity(self) -> dict[str, Any]:
         run, blind = self.run, self._audit.blind
@@ -70,8 +71,7 @@ class WeighingJob:
         if run.validation:
             score = evaluate(weighed, self._sources[run.validation])[task.metric.replace("-", "_")]
         metrics = {"score": score, "estimate": None, **_on_the_pool(model, pool)}
-        if self._store:
-            metrics["audit"] = self._audit.to_json()
+        metrics["audit"] = self._audit.to_json()
         if blind := self._audit.blind:
             others = [answer for key, answer in self._answers.items() if key not in blind]
             tested = [blind[key] for key in sorted(blind)]

@@ -37,6 +37,7 @@ function route() {
     $(`${link.hash.slice(1)}-view`).hidden = link.hash !== `#${view}`;
   }
   if (name === "row") return showRow(detail, lastView);
+  if (lastView !== (location.hash || "#label")) scrollTo(0, 0);
   lastView = location.hash || "#label";
   VIEWS[view](detail, more);
 }

@@ -132,7 +132,7 @@ function drawExplanations({ explanations: listed, problem, file, ...task }) {
     const at = spare.findIndex((editor) => same(editor.written, written));
     const editor = at < 0 ? explanationEditor(written) : spare.splice(at, 1)[0];
     if (!editor.isDirty) editor.draw(rules);
-    editor.element.dataset.number = position + 1;
+    editor.element.firstChild.dataset.number = position + 1;
     [editor.movers[0].disabled, editor.movers[1].disabled] = [
       !position,
       position + 1 === listed.length,
