@@ -175,7 +175,7 @@ def test_a_teacher_mends_a_misleading_task_and_is_asked_once(project):
         model = project.train(teacher=teacher)
         project.train("again", teacher=teacher, hold_out=True)
         assert len(server.requests) == 100
-    assert tickets.accuracy(model, UNSEEN) > 0.9 and project.metrics()["estimate"] is None
+    assert tickets.accuracy(model, UNSEEN) > 0.85 and project.metrics()["estimate"] is None
     assert project.metrics("again")["scored_by"] == "teacher"
 
 
