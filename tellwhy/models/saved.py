@@ -62,14 +62,13 @@ def replacing(folder: Place) -> Iterator[Place]:
         if not folder.is_local:
             yield folder
             return
-        if (folder / MANIFEST).exists():
-            successor_of(folder).remove()
-            yield successor_of(folder)
-            promote(folder)
-            return
-        with staged(Path(folder.path)) as new:
+        is_saved = (folder / MANIFEST).exists()
+        successor_of(folder).remove()
+        with staged(Path((successor_of(folder) if is_saved else folder).path)) as new:
             new.mkdir()
             yield Place.at(new)
+        if is_saved:
+            promote(folder)
 
 
 def require_room(location: str | Path | Place) -> None:

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tellwhy.data.task.answer_log import Answer
-from tests.review.browsing import IN_CHROMIUM, TEXTS, move_on, read, standing
+from tests.review.browsing import IN_CHROMIUM, TEXTS, move_on, read, standing, visit
 from tests.review.runs import loans, log_of
 
 pytestmark = IN_CHROMIUM
@@ -118,3 +118,18 @@ def test_a_text_is_shown_as_it_is(browsed):
         if at < 2:
             move_on(page, "ArrowRight")
     assert shown == {texts[0]: "rtl", texts[1]: "ltr", "This row has no text.": None}
+
+
+def test_a_keyword_is_marked_only_as_a_word_and_a_link_to_a_list_clears_the_search(browsed):
+    task = {"labels": ["chat", "mail"], "explanations": ['Texts that mention "u" are chat.']}
+    page = browsed(task, [{"text": "thank you, see u"}], method="elv-est")
+    visit(page, "Task")
+    page.get_by_label("Explanation", exact=True).click()
+    expect(page.locator(".editor.open mark")).to_have_text(["u"])
+    visit(page, "Rows")
+    page.get_by_label("Search the rows").fill("nothing like it")
+    expect(page.locator("#listed")).to_contain_text("No row matches")
+    visit(page, "Label")
+    page.locator(".label").first.click()
+    page.get_by_text("See the rows").click()
+    expect(page.locator("#listed")).to_contain_text("thank you")

@@ -24,7 +24,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import environment
-from tellwhy.engine.events import ShouldContinue
+from tellwhy.engine.events import ShouldContinue, event_log
 from tellwhy.engine.inference import log_row_warnings
 from tellwhy.engine.launch import launch
 from tellwhy.engine.mapping import (
@@ -290,9 +290,10 @@ class ElvJob:
         metrics |= self._of_the_pool(folder)
         trained = TrainedElv(self.run.method, Place.at(outcome["folder"]), form, combiner, features)
         model = TextModel(features.task, self.inputs.columns, features.evidence, combiner, trained)
+        with event_log(folder.path / "events.jsonl", None) as log:
+            if lines := describe(metrics):
+                log.post(message="\n".join(lines), level=logging.INFO)
         model.save(folder.model, metrics)
-        for line in describe(metrics):
-            logger.info("%s", line)
 
     def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:
         inputs, predictions = self.inputs, folder.path / "pool-predictions.parquet"
