@@ -26,7 +26,7 @@ from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.text.evidence.source import LINEAR_HEAD
 from tellwhy.pipelines.elv.audit import correct
 
-SETS = ("clinc-work", "offensive", "emotion")
+SETS = ("clinc-work", "offensive", "emotion", "complaints")
 SIZES, SEEDS = (10, 30, 100, 300), (0, 1, 2)
 AUDITS, AUDIT_ROWS = 200, 100
 TEACHER_ROWS, TEACHER_ACCURACY = 1000, 0.85
@@ -42,7 +42,7 @@ class Audits:
         self.truth = space.encode([r["label"] for r in text_set.labelled + text_set.test], "")
         self.scores, self.vectors = self.elv.scores(rows, self.elv.retrieve(rows)), vectors_of(rows)
         own = {"_id": range(len(rows)), "_label": self.truth, "_explanation": pa.nulls(len(rows))}
-        self.rows = pa.table(own | {"vector": rows["vector"]})
+        self.rows = pa.table(own | {"vector": rows["vector"], "sentence": texts})
         self.pool_size = len(text_set.labelled)
 
     def drawn(self, size: int, seed: int) -> np.ndarray:
@@ -51,7 +51,8 @@ class Audits:
     def corrected(self, drawn: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         """Every row's probabilities after that audit, and the estimate."""
         elv: Elv = replace(self.elv, bank=None)
-        metrics = correct(elv, self.rows.take(drawn), {n: s[drawn] for n, s in self.scores.items()})
+        own = {name: scores[drawn] for name, scores in self.scores.items()}
+        metrics = correct(elv, self.rows.take(drawn), own, quote_rows=False)
         assert elv.head
         scores = self.scores | {LINEAR_HEAD: self.vectors @ elv.head.weights}
         logits = elv.combiner.logits(scores, elv.task)

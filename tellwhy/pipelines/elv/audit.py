@@ -58,9 +58,8 @@ def correct(elv: Elv, audit: pa.Table, scores: SourceScores, quote_rows: bool) -
     if elv.bank is not None:
         elv.bank.add(*for_the_bank(audit, quote_rows))
     probabilities = space.probabilities(scale * held_out)
-    labels = space.decode(choices := space.decide(probabilities))
+    choices = space.decide(probabilities)
     return {
         "estimate": estimate(task, truth, probabilities),
         "audit_score": space.score(task.metric, truth, choices),
-        "held_out": dict(zip(audit["_id"].to_pylist(), labels, strict=True)),
     }

@@ -14,13 +14,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from tellwhy.answers.audit import Audit
+from tellwhy.answers.pool import Pool, name_of
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
+from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import label_space
 from tellwhy.engine.cluster import environment
-from tellwhy.engine.events import ShouldContinue
+from tellwhy.engine.events import ShouldContinue, event_log
 from tellwhy.engine.inference import log_row_warnings
 from tellwhy.engine.launch import launch
 from tellwhy.engine.mapping import (
@@ -62,6 +66,7 @@ from tellwhy.pipelines.elv.recipe import describe_recipe, with_recipe
 from tellwhy.pipelines.elv.rounds import PreparedRun
 from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
+from tellwhy.pipelines.elv.shares import shares_of
 from tellwhy.pipelines.elv.task_examples import with_examples
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
@@ -292,9 +297,28 @@ class ElvJob:
         form, combiner = ElvForm(**content["form"]), Combiner(**content["combiner"])
         if by_teacher(self.inputs.validation).any():
             metrics["scored_by"] = "teacher"
+        metrics |= self._of_the_pool(folder)
         trained = TrainedElv(self.run.method, Place.at(outcome["folder"]), form, combiner, features)
         model = TextModel(features.task, self.inputs.columns, features.evidence, combiner, trained)
+        with event_log(folder.path / "events.jsonl", None) as log:
+            if lines := describe(metrics):
+                log.post(message="\n".join(lines), level=logging.INFO)
         model.save(folder.model, metrics)
+
+    def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:
+        inputs, predictions = self.inputs, folder.path / "pool-predictions.parquet"
+        found = {"audit": inputs.answers.audit.to_json()} if inputs.answers else {}
+        if inputs.pool and not found:
+            found["audit"] = Audit(name_of(inputs.pool), {}).to_json()
+        if inputs.pool and inputs.is_pool_small and predictions.exists():
+            pool, table = (
+                Pool(inputs.pool, inputs.task, True),
+                pq.read_table(pa.BufferReader(predictions.read())),
+            )
+            found["shares"] = shares_of(
+                pool, table, inputs.answers.standing if inputs.answers else {}
+            )
+        return found
 
 
 def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:
