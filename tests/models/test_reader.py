@@ -1,12 +1,16 @@
 """When the zero-shot model reads, how much, and what it then decides."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import tellwhy
+from tellwhy.data.task.definition import load_task
+from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.text.evidence import fitting
-from tellwhy.models.text.evidence.shares import estimated_biases
+from tellwhy.models.text.evidence import fitting, reader
+from tellwhy.models.text.evidence.margins import margins, surest
+from tellwhy.models.text.evidence.shares import estimated_biases, firm_parts
 from tests import tickets
 
 TOPICS = tickets.rows(300)
@@ -23,7 +27,13 @@ def by_topic(text):
 
 
 @pytest.fixture
-def reading(monkeypatch):
+def no_shortcut(monkeypatch):
+    """The tickets' labels lie so far apart that the reader would get no trial."""
+    monkeypatch.setattr(reader, "_SPREAD_OF_TOPICS", np.inf)
+
+
+@pytest.fixture
+def reading(monkeypatch, no_shortcut):
     """Makes the NLI model a sure judge, and returns the pairs that it is given."""
 
     def install(judge):
@@ -44,6 +54,12 @@ def reading(monkeypatch):
 def load(tiny_nli, word_encoder):
     task = {**tickets.TASK, "embeddings": word_encoder}
     return lambda **changes: tellwhy.load(tiny_nli, task | changes)
+
+
+def test_labels_that_the_embeddings_tell_apart_need_no_reader(word_encoder, monkeypatch):
+    monkeypatch.setattr("tellwhy.models.text.plan.ZERO_SHOT", "/no/such/model")
+    model = tellwhy.load(task={**tickets.TASK, "embeddings": word_encoder}).fit(TOPICS)
+    assert tickets.accuracy(model, tickets.rows(30, seed=1)) == 1
 
 
 def test_on_topics_it_reads_a_few_rows_and_is_left_out(load, reading, caplog):
@@ -106,7 +122,9 @@ def test_training_keeps_it_and_reads_a_bounded_part_of_the_pool(
     assert np.mean(np.array(model.predict(texts)) == list(map(by_tone, texts))) > 0.95
 
 
-def test_a_reader_that_cannot_be_had_is_an_error_that_names_the_key(word_encoder, monkeypatch):
+def test_a_reader_that_cannot_be_had_is_an_error_that_names_the_key(
+    word_encoder, monkeypatch, no_shortcut
+):
     monkeypatch.setattr("tellwhy.models.text.plan.ZERO_SHOT", "/no/such/model")
     with pytest.raises(tellwhy.TellwhyError, match=r"/no/such/model.*predictor\.nli_model"):
         tellwhy.predict(TOPICS, {**tickets.TASK, "embeddings": word_encoder})
@@ -116,8 +134,22 @@ def test_the_estimated_prior_follows_an_uneven_pool_and_leaves_an_even_one():
     def biases(shares):
         random = np.random.default_rng(0)
         truth = random.choice(3, 3000, p=shares)
-        return estimated_biases(2 * (2 * np.eye(3)[truth] + random.normal(size=(3000, 3))))
+        return estimated_biases(2 * (2 * np.eye(3)[truth] + random.normal(size=(3000, 3))), 0.6)
 
     assert biases([1 / 3] * 3) == pytest.approx([0] * 3, abs=0.06)
     common, middling, rare = biases([0.8, 0.19, 0.01])
     assert common - middling > 0.6 and middling - rare > 0.6
+
+
+def test_a_rare_label_is_taught_only_by_the_rows_that_it_firmly_holds():
+    random = np.random.default_rng(0)
+    truth = random.choice(2, 2000, p=[0.99, 0.01])
+    bare = 2 * np.eye(2)[truth] + random.normal(size=(2000, 2))
+    logits = bare + estimated_biases(bare, 0.6)
+    rules = TextRules.fit(load_task({"labels": ["a", "b"]}), lambda: [pa.table({"text": ["x"]})])
+    labels, unruled = logits.argmax(-1), np.zeros(2000, bool)
+
+    def taught(firm):
+        return truth[surest(labels, margins(logits), unruled, 0.8, firm) & (labels == 1)]
+
+    assert taught(firm_parts(rules, logits)).mean() > 1.5 * taught(None).mean()

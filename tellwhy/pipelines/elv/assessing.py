@@ -18,6 +18,7 @@ from tellwhy.models.elv.network import Elv
 from tellwhy.models.text.evidence.calibration import trust_in, validated
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.reasons import applying
+from tellwhy.models.text.evidence.shares import firm_parts
 from tellwhy.models.text.evidence.source import RULES, SIMILARITY, SourceScores
 from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
 from tellwhy.pipelines.elv.inputs import choices_of
@@ -59,13 +60,13 @@ class Assessor:
         return to_keep(scores, len(self.validation), self.summary.task)
 
     def _on_the_pool(self, elv: Elv, combiner: Combiner, scores: SourceScores) -> dict[str, Any]:
-        """The sample's `choices`, and for each rule the counts of a `RuleAgreement`."""
+        """The sample's `choices`, the counts of each `RuleAgreement`, and the `firm` parts."""
         task, space, evidence = elv.task, label_space(elv.task), elv.evidence
 
         def decided(logits: Floats) -> Choices:
             return space.decide(space.probabilities(logits))
 
-        choices = decided(combiner.logits(scores, task)).tolist()
+        choices = decided(logits := combiner.logits(scores, task)).tolist()
         if evidence is None or not len(self.sample):
             return {"choices": choices, "rules": []}
         applies, sides = evidence.held_in(self.sample), evidence.rules.rulebook.sides
@@ -82,7 +83,10 @@ class Assessor:
         # With the rules' own votes, a rule would mostly be found to agree with itself.
         by_model = agreeing(combiner.logits(scores | {RULES: 0 * scores[RULES]}, task))
         by_meaning = agreeing(scores[SIMILARITY]) if evidence.similarity else by_model
-        return {"choices": choices, "rules": np.sum([applies, by_model, by_meaning], 1).T.tolist()}
+        found = {"choices": choices, "rules": np.sum([applies, by_model, by_meaning], 1).T.tolist()}
+        if evidence.is_standardised and self.summary.rows > self.summary.own_rows:
+            found["firm"] = firm_parts(evidence.rules, logits).tolist()
+        return found
 
 
 class BestIteration:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from sklearn.metrics import cohen_kappa_score
 
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Floats
@@ -64,13 +65,15 @@ def signs_of_failure(
 
 
 def agreement(scores: SourceScores) -> float | None:
-    """The mean of Cohen's kappa between each two sources, on the rows where both have a say."""
+    """The mean of Cohen's kappa between each two sources, on the rows where both have a say.
+
+    Each label of the first counts the same, as kappa is near 0 wherever one label is rare.
+    """
     kappas = []
     for first, second in combinations([n for n in (RULES, SIMILARITY, READER) if n in scores], 2):
         rows = (np.ptp(scores[first], axis=-1) > 0) & (np.ptp(scores[second], axis=-1) > 0)
         one, other = (scores[name][rows].argmax(-1) for name in (first, second))
         if rows.sum() >= LEAST_ROWS and len(set(one)) > 1:
-            size = scores[first].shape[1]
-            chance = np.bincount(one, None, size) @ np.bincount(other, None, size) / rows.sum() ** 2
-            kappas.append(((one == other).mean() - chance) / (1 - chance))
+            weights = 1 / np.bincount(one)[one]
+            kappas.append(cohen_kappa_score(one, other, sample_weight=weights))
     return float(np.mean(kappas)) if kappas else None

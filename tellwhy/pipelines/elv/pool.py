@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from tellwhy.config.elv import SelfTraining
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import LabelSpace, label_space
+from tellwhy.data.task.label_space import Floats, LabelSpace, label_space
 from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.worker import Worker
 from tellwhy.models.arrays import as_lists, as_matrix
@@ -53,6 +53,7 @@ class Pool:
     parts: Sequence[Part]
     settings: SelfTraining
     share: float  # of the distinct rows, that a round looks at
+    firm: Floats | None = None  # [labels]: the part of each one's rows that may join
 
     def accept(
         self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
@@ -89,7 +90,7 @@ class Pool:
         if settings.share is None and settings.cap is None:
             return own or pa.table({}), 0
         everyone = self.worker.gather([] if own is None else [own.select(CANDIDATE)])
-        numbers = select(pa.concat_tables(everyone), settings, number)["_number"]
+        numbers = select(pa.concat_tables(everyone), settings, number, self.firm)["_number"]
         chosen = own.filter(pc.is_in(own["_number"], numbers)) if own else pa.table({})
         return chosen, len(numbers)
 

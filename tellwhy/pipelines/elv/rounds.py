@@ -91,7 +91,8 @@ class Steps:
         def compute() -> dict[str, Any]:
             settings = self.run.self_training
             share = share_to_read(settings, self.prepared.pool_size)
-            pool = Pool(worker, self.prepared.pool, settings, share)
+            firm = by.result["pool"].get("firm")
+            pool = Pool(worker, self.prepared.pool, settings, share, firm and np.array(firm))
             content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
                 kept, space = worker.folder.path / "pseudo-labels", label_space(self.task)

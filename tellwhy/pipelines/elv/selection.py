@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.config.elv import SelfTraining
+from tellwhy.data.task.label_space import Floats
 from tellwhy.models.text.evidence.margins import ranks_by_label, surest
 from tellwhy.models.text.evidence.method import METHOD
 from tellwhy.pipelines.elv.training_rows import distinct
@@ -51,12 +52,14 @@ def share_in(number: int, settings: SelfTraining) -> float:
     return first + (settings.share - first) * grown
 
 
-def select(candidates: pa.Table, settings: SelfTraining, number: int) -> pa.Table:
+def select(
+    candidates: pa.Table, settings: SelfTraining, number: int, firm: Floats | None = None
+) -> pa.Table:
     candidates = candidates.sort_by("_number")  # ties must not turn on which worker had a row
     candidates = distinct(candidates)
     if settings.share not in (None, 1) and len(candidates):
         groups, certainty, is_ruled = (candidates[name].to_numpy() for name in CANDIDATE[1:4])
         candidates = candidates.filter(
-            surest(groups, certainty, is_ruled, share_in(number, settings))
+            surest(groups, certainty, is_ruled, share_in(number, settings), firm)
         )
     return within_cap([candidates], settings) or candidates

@@ -19,7 +19,13 @@ from tellwhy.models.text.evidence.head import LinearHead
 from tellwhy.models.text.evidence.logistic import Examples, Penalties, balanced, fit_logistic
 from tellwhy.models.text.evidence.margins import margins, surest
 from tellwhy.models.text.evidence.method import LEAST_ROWS, METHOD
-from tellwhy.models.text.evidence.reader import Reader, is_worth_its_cost, rows_within
+from tellwhy.models.text.evidence.reader import (
+    Reader,
+    is_worth_a_trial,
+    is_worth_its_cost,
+    rows_within,
+)
+from tellwhy.models.text.evidence.shares import firm_parts
 from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, RULES, SourceScores, TextBatch
 from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
@@ -74,6 +80,9 @@ def fit_evidence(
     fitting = _scored(evidence.with_source(similarity), batch)
     if not nli or entails is False or task.multi_label or len(reader_hypotheses(rules)) < 2:
         return fitting
+    if batch and not entails and not is_worth_a_trial(similarity.spread[0]):
+        logger.info("The zero-shot model is not needed, as the embeddings tell the labels apart.")
+        return fitting
     _load_reader(nli)
     return _with_reader(fitting, sample, is_wanted=bool(entails))
 
@@ -99,16 +108,18 @@ def _with_reader(fitting: Fitting, sample: pa.Table, is_wanted: bool) -> Fitting
     reader = Reader(np.zeros(len(evidence.task.classes)))
     if batch is None:
         return Fitting(evidence.with_source(reader))
+    to_fit, to_train = (rows_within(batch, words) for words in (WORDS_TO_FIT, WORDS_TO_TRAIN))
     if not is_wanted:
         small = replace(batch, scores=dict(batch.scores))
         combiner = self_taught(Fitting(evidence, small))[1]
-        is_kept, why = is_worth_its_cost(batch, combiner.logits(small.scores, evidence.task))
+        assert evidence.similarity
+        logits = combiner.logits(small.scores, evidence.task)
+        is_kept, why = is_worth_its_cost(batch, logits, evidence.similarity.spread[0], to_fit)
         logger.info("The zero-shot model %s, as %s.", "stays" if is_kept else "is not needed", why)
         if not is_kept:
             return fitting
     # Other rows would only teach what the embeddings believe.
-    to_train = rows_within(batch, WORDS_TO_TRAIN)
-    evidence.score(batch := evidence.read(sample.slice(0, rows_within(batch, WORDS_TO_FIT))))
+    evidence.score(batch := evidence.read(sample.slice(0, to_fit)))
     # Twice, as a leftover label takes its level from the others' means.
     evidence = evidence.with_source(reader.fitted(batch).fitted(batch))
     return replace(_scored(evidence, batch), rows_to_read=to_train)
@@ -128,7 +139,9 @@ def self_taught(fitting: Fitting) -> tuple[Evidence, Combiner]:
     for share in (METHOD.first_share, _LAST_SHARE):
         labels = (logits := combiner.logits(scores, task)).argmax(-1)
         is_ruled = scores[RULES][np.arange(len(labels)), labels] > 0
-        members = space.members(labels[sure := surest(labels, margins(logits), is_ruled, share)])
+        firm = firm_parts(evidence.rules, logits)
+        sure = surest(labels, margins(logits), is_ruled, share, firm)
+        members = space.members(labels[sure])
         totals, rows = members.sum(0).astype(float), len(members)
         targets, weights = balanced(members, np.ones(rows), totals)
         examples = Examples(batch.windows.text_vectors[sure], {}, targets, weights / weights.mean())

@@ -23,14 +23,18 @@ def ranks_by_label(labels: Integers, certainty: Floats) -> Integers:
     return places
 
 
-def surest(labels: Integers, certainty: Floats, is_ruled: Mask, share: float) -> Mask:
-    """That share of each label's rows, and first those that a rule gives to it.
+def surest(
+    labels: Integers, certainty: Floats, is_ruled: Mask, share: float, firm: Floats | None = None
+) -> Mask:
+    """That share of each label's `firm` part of its rows, and those that a rule gives to it.
 
-    In the first round, a label with such rows takes just those. Its share of the pool is not known
+    In the first round, a label with ruled rows takes just those. Its share of the pool is not known
     yet, and a rare label would be taught by texts that only resemble it.
     """
     sizes = np.bincount(labels)
     quotas, ruled = share * sizes, np.bincount(labels, is_ruled, len(sizes))
     if share <= METHOD.first_share:
         quotas = np.where(ruled >= _LEAST_RULED_ROWS, ruled, quotas)
+    elif firm is not None:
+        quotas = np.maximum(quotas * firm[: len(sizes)], METHOD.first_share * sizes).clip(ruled)
     return ranks_by_label(labels, certainty + is_ruled * (np.ptp(certainty) + 1)) < quotas[labels]

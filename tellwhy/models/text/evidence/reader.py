@@ -17,9 +17,11 @@ SHORTLIST = 6  # labels a row, as each costs a pass
 
 # The trial is Wald's sequential test between two shares of rows on which the reader overrules the
 # embeddings: that of topics, and that of judgements. Each verdict is wrong about once in twenty.
-_OF_TOPICS, _OF_JUDGEMENTS, _ENOUGH = 0.05, 0.15, np.log(19)
+_OF_TOPICS, _OF_JUDGEMENTS, _ENOUGH = 0.04, 0.12, np.log(19)
 _TRIAL_SHORTLIST, _TRIAL_STEP, _MOST_TRIAL_ROWS = 3, 8, 160
-_OVERRULING = 4.0  # log-odds
+_OVERRULING = 3.0  # log-odds
+# The spread of a pool's cosines across the labels is wide for topics, and narrow for judgements.
+_UNTELLING_SPREAD, _SPREAD_OF_TOPICS = 0.06, 0.1
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,27 @@ class Reader:
         return odds
 
 
-def is_worth_its_cost(batch: TextBatch, logits: Floats) -> tuple[bool, str]:
+def is_worth_a_trial(spread: float) -> bool:
+    return spread < _SPREAD_OF_TOPICS
+
+
+def is_worth_its_cost(
+    batch: TextBatch, logits: Floats, spread: float, to_fit: int
+) -> tuple[bool, str]:
     """Whether the reader adds to a small model with these logits, and why, in a clause.
 
     Overruling a rule counts against it, as it shows that the reader has not grasped the task.
+    If it stays it reads `to_fit` rows anyway, so they all count before it does.
     """
     told, votes = list(reader_hypotheses(batch.rules)), batch.scores[RULES]
-    labels, evidence, tried, overruled = logits.argmax(-1), 0.0, 0, 0
+    labels, tried, overruled = logits.argmax(-1), 0, 0
+    leaning = (_UNTELLING_SPREAD - spread) / (_SPREAD_OF_TOPICS - _UNTELLING_SPREAD)
+    evidence = _ENOUGH * min(leaning, 0.5)
     rows = np.flatnonzero(np.isin(labels, told))[:_MOST_TRIAL_ROWS]
     hit, miss = np.log(_OF_JUDGEMENTS / _OF_TOPICS), np.log((1 - _OF_JUDGEMENTS) / (1 - _OF_TOPICS))
-    while abs(evidence) < _ENOUGH and len(some := rows[tried : tried + _TRIAL_STEP]):
+    while evidence > -_ENOUGH and len(some := rows[tried : tried + _TRIAL_STEP]):
+        if evidence >= _ENOUGH and tried >= to_fit:
+            break
         odds = _log_odds(batch, some, logits, _TRIAL_SHORTLIST)
         lead = np.nanmax(odds, -1) - odds[np.arange(len(some)), labels[some]]
         differs, is_ruled = lead > _OVERRULING, votes[some, labels[some]] > 0

@@ -12,7 +12,7 @@ _DECISION_SHARPNESS = 3  # stated shares are of decisions, which are sharper tha
 _STEPS = 50
 
 
-def estimated_biases(logits: Floats) -> Floats:
+def estimated_biases(logits: Floats, power: float) -> Floats:
     """[labels]: the prior's part in a decision, for logits that hold no prior of their own.
 
     This is the EM of Saerens et al. (2002): the shares are the mean posterior under those shares.
@@ -21,8 +21,24 @@ def estimated_biases(logits: Floats) -> Floats:
     prior = np.ones(labels)
     for _ in range(_STEPS):
         rows = prior * (likelihoods.T @ (1 / (likelihoods @ prior)))
-        prior = ((rows + 1) / (len(logits) + labels)) ** METHOD.prior_power
+        prior = ((rows + 1) / (len(logits) + labels)) ** power
     return np.log(prior) - np.log(prior).mean()
+
+
+def firm_parts(rules: TextRules, logits: Floats) -> Floats:
+    """[labels]: the part of each one's rows that it would keep, were the prior not tempered.
+
+    Self-training takes only that part, or a rare label would gain more look-alikes in each round.
+    """
+    labels = logits.shape[1]
+    if len(logits) < LEAST_ROWS or stated_shares(rules.task, rules.rulebook.readings):
+        return np.ones(labels)
+    bare = logits - METHOD.prior_power * np.log(softmax(logits, -1).sum(0) + 1)
+    given, firm = (
+        np.bincount(own.argmax(-1), minlength=labels)
+        for own in (logits, bare + estimated_biases(bare, 1))
+    )
+    return (firm / given.clip(1)).clip(max=1)
 
 
 def stated_biases(rules: TextRules, logits: Floats) -> Floats:

@@ -106,7 +106,8 @@ def _for_plain_text(summary: TrainingSummary, scores: SourceScores) -> Combiner:
     own_prior, seen = np.zeros(labels), summary.seen
     own_prior[seen] = np.log(balanced_shares(summary.totals)[seen] * seen.sum())
     combiner = combiner.shifted(-own * own_prior)
-    return combiner.shifted(estimated_biases(combiner.logits(scores, summary.task)))
+    logits = combiner.logits(scores, summary.task)
+    return combiner.shifted(estimated_biases(logits, METHOD.prior_power))
 
 
 def _for_tags(summary: TrainingSummary, evidence: Evidence) -> Combiner:
