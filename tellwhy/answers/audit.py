@@ -41,7 +41,7 @@ def audit_of(store: AnswerStore) -> Audit:
             return Audit(name, {}, f"a rule was proposed from the answers so far. {_ANSWER_MORE}")
     # The likeliest get their second look first, so a part of them would be no random sample.
     if waiting := [key for key in sample if key in store.outdated]:
-        added = ", ".join(f"'{each}'" for each in labels.added_since(store.outdated[waiting[0]]))
+        added = " or ".join(f"'{each}'" for each in labels.added_since(store.outdated[waiting[0]]))
         sample = {key: each for key, each in sample.items() if not labels.added_since(each)}
         if not sample:
             why = (

@@ -84,7 +84,20 @@ class HashedRows:
         best = max(others, key=lambda each: int((each >= 0).sum()), default=first)
         # One row that has a near twin is no sign of a column that each export writes anew.
         looser = best if (best >= 0).sum() > (first >= 0).sum() + 1 else first
-        return np.where(found >= 0, found, looser)
+        return np.where(found >= 0, found, self._by_another_key(rows, looser))
+
+    def _by_another_key(self, rows: "HashedRows", found: Positions) -> Positions:
+        """If most rows are lost, any other column that tells rows apart may stand in for the id."""
+        shared = self.columns & rows.columns
+        if self.reads.text or 2 * (found >= 0).sum() > rows.count:
+            return found
+        read, count = shared & self.reads.by_rules(), len(self._sorted[0])
+        for name in sorted(shared - read - {_ID}) if read and rows.count > 1 else ():
+            if len(np.unique(self.on([name]))) == count:
+                keyed = self._positions(read | {name}, rows.on(read | {name}))
+                if 2 * (keyed >= 0).sum() > rows.count:
+                    return np.where(found >= 0, found, keyed)
+        return found
 
     def _ways(self, rows: "HashedRows") -> Iterator[Columns]:
         """The columns to compare. Any further set leaves out one that may have been renumbered."""

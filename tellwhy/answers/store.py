@@ -226,27 +226,42 @@ class AnswerStore:
         """What to tell the user, if any answer has a label that the task does not allow."""
         if not (answers := list(self.unknown.values())):
             return None
-        names = (name for answer in answers for name in names_of(answer.label))
-        gone = list(dict.fromkeys(name for name in names if self.task.index_of(name) is None))
+        given = (name for answer in answers for name in names_of(answer.label))
+        gone = list(dict.fromkeys(name for name in given if self.task.index_of(name) is None))
         start = f"{len(answers):,} answers in {self.log.path.name} have"
         if not gone:
             return (
                 f"{start} several labels or none, and the task takes one a row. Add "
                 "'multi_label: true' to it, or answer those rows again with `tellwhy review`."
             )
-        renamed = self.task.renamed | {name: self._successor(name) for name in gone}
+        offered = next((each.among for each in answers if each.among), ())
+        names = list(map(str, self.task.classes))
+        # A label that is renamed by hand keeps its place in the list.
+        placed = dict(zip(offered, names, strict=True)) if len(offered) == len(names) else {}
+        renamed = self.task.renamed | {name: self._successor(name, placed) for name in gone}
+        reused = (
+            f"If '{placed[name]}' no longer means what it did, give it a name that is new, and "
+            "list the old one too: an answer knows its label only by name.\n"
+            for name in gone
+            if placed.get(name) in offered
+        )
         return (
-            f"{start} a label that the task lacks: {', '.join(gone)}. Say what each is called "
-            f"now, with a line such as this in the task:\n"
+            f"{start} a label that the task lacks: {', '.join(gone)}. {''.join(reused)}Say what "
+            f"each is called now, with a line such as this in the task:\n"
             f"renamed: {as_yaml(renamed, default_flow_style=True).strip()}"
         )
 
-    def _successor(self, gone: str) -> str:
-        """A guess: the label that is spelt like it, or else the only one that no answer has."""
+    def _successor(self, gone: str, placed: dict[str, str]) -> str:
+        """A guess among the labels that no answer has: by its spelling, or else by its place."""
         used = {name for answer in self.standing.values() for name in names_of(answer.label)}
-        names = list(map(str, self.task.classes))
-        unused = [name for name in names if name not in used]
-        return nearest(gone, unused) or (unused[0] if len(unused) == 1 else "LABEL")
+        unused = [name for name in map(str, self.task.classes) if name not in used]
+        likely = [name for name in unused if placed.get(gone, name) == name]
+        return nearest(gone, unused) or (likely[0] if len(likely) == 1 else "LABEL")
+
+    def spelt(self, name: str) -> str:
+        """A person's name as the answers have it already, whatever its case."""
+        known = (each.name for own in self.records.values() for each in own)
+        return next((each for each in known if each.casefold() == name.casefold()), name)
 
     def for_training(self) -> dict[str, Answer]:
         """The answers that stand. It stops rather than train without some."""
@@ -262,7 +277,7 @@ class AnswerStore:
             logger.info("%s and %s agree on %d of %d rows.", one, other, agreed, rows)
         if self.disputed:
             logger.warning(
-                "%d rows are disputed, and do not train. Settle them with `tellwhy review`.",
+                "Disputed rows do not train: %d. Settle them with `tellwhy review`.",
                 len(self.disputed),
             )
         if self.outdated:

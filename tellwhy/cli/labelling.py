@@ -222,7 +222,7 @@ def suggest(
             raise TellwhyError(problem)
         if answers:
             added = filled_in.add_sheet(open_rows(answers), store, name)
-            print(f"Added {added:,} answers to {store.log.path}")
+            print(f"Added {added:,} answer{'s' * (added != 1)} to {store.log.path}")
         store.report()
     if answers and not sheet:
         return

@@ -1,5 +1,7 @@
 """The columns that a model's labels are written as."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,8 @@ import pyarrow as pa
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, Floats, label_space
 from tellwhy.models.model import Labelled
+
+_RESULT = re.compile(r"(tellwhy_)*(prediction|confidence|p_.+|labelled_by|explanation|retrieved)")
 
 
 def choices_in(task: Task, results: pa.Table) -> Choices:
@@ -34,6 +38,12 @@ def result_columns(task: Task, labelled: Labelled) -> dict[str, pa.Array]:
         **{f"p_{label}": pa.array(probabilities[:, at]) for at, label in enumerate(task.classes)},
         **labelled.reasons,
     }
+
+
+def result_names(names: Sequence[str]) -> list[str]:
+    """The columns that an earlier labelling added, if rows with these columns are its output."""
+    found = [name for name in names if _RESULT.fullmatch(name)]
+    return found if {"prediction", "confidence"} <= set(found) else []
 
 
 def _written(task: Task, labelled: Labelled) -> tuple[Floats, Floats]:

@@ -38,6 +38,9 @@ EXPORTS = {
     "other spellings": respelt,
     "an unread column changed": lambda row: row | {"votes": f"1{row['votes']}"},
     "other ids": lambda row: row | {"id": f"n{row['votes']}"},
+    "other ids, and an unread column changed": lambda row: (
+        row | {"id": f"n{row['votes']}", "vip": "FALSE"}
+    ),
     "no ids": lambda row: without(row, "id"),
 }
 
@@ -76,6 +79,12 @@ def test_a_row_whose_read_cell_has_changed_is_asked_again_and_its_answer_still_t
     store = store_with(path, [ROWS[0] | {"income": "90"}, *ROWS[1:]], task, is_text)
     assert reasons(store) == [False, *"1234567"]
     assert [store.for_training()[key].row for key in store.outside] == [ROWS[0]]
+
+
+def test_a_name_that_went_to_another_label_gets_a_caution_and_no_guess(path):
+    answer_all(path, ROWS, {"labels": ["a", "b"]})
+    problem = store_with(path, ROWS, {"labels": ["b", "c"]}).unknown_labels()
+    assert "If 'b' no longer means what it did" in problem and "{a: LABEL}" in problem
 
 
 def test_a_row_with_the_cells_of_another_id_is_another_row(path):

@@ -144,7 +144,7 @@ def test_the_estimated_prior_follows_an_uneven_pool_and_leaves_an_even_one():
 def test_a_rare_label_is_taught_only_by_the_rows_that_it_firmly_holds():
     random = np.random.default_rng(0)
     truth = random.choice(2, 2000, p=[0.99, 0.01])
-    bare = 2 * np.eye(2)[truth] + random.normal(size=(2000, 2))
+    bare = 2 * (np.eye(2)[truth] + random.normal(size=(2000, 2)))
     logits = bare + estimated_biases(bare, 0.6)
     rules = TextRules.fit(load_task({"labels": ["a", "b"]}), lambda: [pa.table({"text": ["x"]})])
     labels, unruled = logits.argmax(-1), np.zeros(2000, bool)

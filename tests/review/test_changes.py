@@ -137,3 +137,19 @@ def test_a_guess_in_view_cannot_raise_the_estimate_and_the_page_follows_the_pool
 
     log_of(tmp_path).path.unlink()
     assert "learnt from answers" in page.job("train")["error"]
+
+
+@pytest.mark.long
+def test_a_download_may_be_the_next_pool(opened):
+    earlier = {"label": "ok", "prediction": "ok", "confidence": 0.9}
+    rows = [
+        row | earlier | {"labelled_by": "prediction" if at else "person"}
+        for at, row in enumerate(loans())
+    ]
+    page = opened(LOANS + "renamed: {ok: approve}\n", rows)
+    assert not {"prediction", "confidence", "labelled_by"} & dict(page.get("next")["cells"]).keys()
+    page.train()
+    first, *others = page.download()
+    assert (first["label"], first["labelled_by"]) == ("approve", "file")
+    assert all(row["label"] == row["prediction"] for row in others)
+    assert not any(name.startswith("tellwhy_") for name in first)

@@ -133,7 +133,7 @@ def test_the_description():
     lines = describe({"estimate": found, "shares": shares, "audit": {"pool": "pool.csv"}})
     assert lines[0].startswith("Accuracy is 100% (93-100), from 50 random rows of pool.csv.")
     assert lines[3] == "  b: share 25.0%, precision unknown, recall unknown"
-    assert lines[-1] == "For 90% precision, --min-confidence 0.9 keeps 100% of rows."
+    assert lines[-1] == "For 90% precision, --min-confidence 0.9 keeps about 100% of rows."
     [unknown] = describe({"estimate": estimate(ONE, np.array([-1]), np.eye(3)[:1])})
     assert "unknown" in unknown
     assert "tellwhy review RUN" in unknown

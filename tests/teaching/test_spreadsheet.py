@@ -193,6 +193,35 @@ def test_a_cell_that_is_edited_after_the_sheet_was_read_corrects_it(suggest):
         fill("sheet.csv", [label])
         suggest("--answers", "sheet.csv")
     assert [answer.label for answer in standing()] == ["no"]
+    fill("sheet.csv", ["yes"])
+    assert "A later answer stands for row 1 of sheet.csv" in suggest("--answers", "sheet.csv")[2]
+
+
+def test_a_name_in_another_case_is_the_same_person(suggest):
+    suggest("-n", 2, "-o", "sheet.csv")
+    fill("sheet.csv", ["yes", "no"])
+    suggest("--answers", "sheet.csv", "--name", "first")
+    assert "Added 0 answers" in suggest("--answers", "sheet.csv", "--name", "First")[1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "outdated"), [(["yes", "nope", "rare"], 0), (["yes", "nope", "rare", "new"], 2)]
+)
+def test_a_sheet_that_was_out_during_a_renaming_knew_all_the_labels(suggest, labels, outdated):
+    Path("task.yaml").write_text(json.dumps(TASK | {"labels": ["yes", "no", "rare"]}))
+    suggest("-n", 2, "-o", "sheet.csv")
+    fill("sheet.csv", ["yes", "no"])
+    Path("task.yaml").write_text(json.dumps(TASK | {"labels": labels, "renamed": {"no": "nope"}}))
+    suggest("--answers", "sheet.csv")
+    assert len(standing()) == 2 and len(store_of("run.yaml").outdated) == outdated
+
+
+def test_random_rows_of_an_earlier_output_show_none_of_its_guesses(suggest):
+    guesses = {"prediction": "yes", "confidence": 0.9, "p_yes": 0.9, "explanation": "It is."}
+    Path("pool.jsonl").write_text("\n".join(json.dumps(row | guesses) for row in ROWS))
+    suggest("-n", 1, "-o", "sheet.csv")
+    [row] = read("sheet.csv")
+    assert row["text"] and not any(map(row.get, guesses))
 
 
 @pytest.mark.parametrize("is_named", [True, False])
@@ -202,7 +231,7 @@ def test_two_copies_of_a_sheet_that_disagree_dispute_the_row(suggest, is_named):
     for name, labels in {"first": ["yes", "yes", "no"], "second": ["yes", "no", "no"]}.items():
         fill(f"{name}.csv", labels)
         said = suggest("--answers", f"{name}.csv", *["--name", name] * is_named)[2]
-    assert "agree on 2 of 3 rows" in said and "1 rows are disputed" in said
+    assert "agree on 2 of 3 rows" in said and "Disputed rows do not train: 1." in said
     assert sorted(answer.label for answer in standing()) == ["no", "yes"]
 
 

@@ -24,7 +24,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import open_model
 from tellwhy.models.model import Model
-from tellwhy.models.results import result_columns
+from tellwhy.models.results import result_columns, result_names
 from tellwhy.progress import bars
 
 _ROWS_AT_ONCE = 1024
@@ -88,7 +88,20 @@ def export(
             results = _predicted(model, without_target(batch, task), first, known) if model else {}
             own = keys[first : first + len(batch)]
             given = {at: answers[key] for at, key in enumerate(own) if key in answers}
-            written.write(append_columns(_labelled(batch, task, given, results), results))
+            own_rows = _without_earlier_results(batch, task, store.pool.text_columns)
+            written.write(append_columns(_labelled(own_rows, task, given, results), results))
+
+
+def _without_earlier_results(rows: pa.Table, task: Task, texts: list[str]) -> pa.Table:
+    """A pool may be an earlier download, whose guesses must not pass for the file's own labels."""
+    target = find_column(rows.schema, task.target)
+    if not (target and "labelled_by" in rows.column_names):
+        return rows
+    is_own = pc.is_in(as_text(rows["labelled_by"]), pa.array([PERSON, "file"]))
+    if not (earlier := [name for name in result_names(rows.column_names) if name not in texts]):
+        return rows
+    own = pc.if_else(is_own, rows[target], None)
+    return rows.set_column(rows.column_names.index(target), target, own).drop_columns(earlier)
 
 
 def _predicted(model: Model, rows: pa.Table, first: int, known: pa.Table | None) -> dict[str, Any]:
@@ -101,6 +114,15 @@ def _predicted(model: Model, rows: pa.Table, first: int, known: pa.Table | None)
         parts.append(fresh.append_column("_row", pa.array(numbers)))
     table = pa.concat_tables(parts, promote_options="permissive").sort_by("_row")
     return {name: table[name] for name in ("prediction", "confidence")}
+
+
+def _as_named_today(labels: pa.Array, task: Task) -> pa.Array:
+    if not (task.renamed and pa.types.is_string(labels.type)):
+        return labels
+    places = ((cell, task.index_of(cell)) for cell in labels.to_pylist())
+    return pa.array(
+        [cell if at is None else str(task.classes[at]) for cell, at in places], "string"
+    )
 
 
 def _labelled(
@@ -118,7 +140,7 @@ def _labelled(
     if (target := find_column(rows.schema, task.target)) is None:
         rows = rows.append_column(task.target, labels)
     else:
-        own = rows[target].combine_chunks()
+        own = _as_named_today(rows[target].combine_chunks(), task)
         is_kept = ~np.array(list(map(space.is_empty, own.to_pylist()))) & (by != PERSON)
         own, labels = (own, labels) if own.type == labels.type else map(as_text, (own, labels))
         by[is_kept] = "file"

@@ -31,7 +31,7 @@ class Review:
         self.run_file, self.project = run_file, Project(run_file)
         own = f"{run_file.stem}@{quote(name, safe='')}" if name else run_file.stem
         self.home = run_file.absolute().parent / CACHE / "review" / own
-        self.name = name or login_name()
+        self.name = self.project.now().store.spelt(name or login_name())
         self.models = Models(run_file.absolute(), self.home)
         self.rows = Rows(self.models, ShownGuesses(self.home / "shown.txt"), self.name)
         self.answering = Answering(self.project, self.rows, self.name)

@@ -16,6 +16,7 @@ from tellwhy.apps.review.results import TrainingResults
 from tellwhy.apps.review.shown import ShownGuesses
 from tellwhy.data.task.answer_log import PERSON, Answer, Cells
 from tellwhy.errors import TellwhyError
+from tellwhy.models.results import result_names
 
 Json = dict[str, Any]
 Listing = Literal["all", "answered", "teacher", "mistakes", "moved", "disputed", "second"]
@@ -51,9 +52,11 @@ class Rows:
     def without_guess(self, now: Snapshot, key: str, place: int | None = None) -> Json:
         store = now.store
         answer, voices = store.persons.get(key), store.disputed.get(key, ())
+        cells = self.cells(now, key, place)
+        guesses = set(result_names(list(cells))).difference(store.pool.text_columns)
         return {
             "key": key,
-            "cells": list(self.cells(now, key, place).items()),
+            "cells": [(name, cell) for name, cell in cells.items() if name not in guesses],
             "version": version_of(store, key),
             "answer": answer and self._answer(now, key, answer),
             "disputed": [self._answer(now, key, each) for each in voices],

@@ -21,7 +21,7 @@ from tellwhy.data.task.targets import without_target
 from tellwhy.engine.inference import joined, map_source
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.results import probabilities_in
+from tellwhy.models.results import probabilities_in, result_names
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 _CANDIDATES = 2000
@@ -41,7 +41,8 @@ def at_random(store: AnswerStore, count: int, opened: OpenModel | None = None) -
         shown = _with_guesses(rows, _results(opened, pool.source, rows))
     else:
         known = (find_column(rows.schema, name) for name in (task.target, reason_column(task)))
-        shown = rows.drop_columns(list(filter(None, known)))
+        guesses = set(result_names(rows.column_names)).difference(pool.text_columns)
+        shown = rows.drop_columns([*guesses.union(filter(None, known))])
     return to_fill_in(pool, positions, _numbered(shown, positions), random=not opened)
 
 

@@ -7,13 +7,14 @@ So each row of the file carries its key, and an answer gets its cells from the p
 import logging
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 import pyarrow as pa
 
 from tellwhy.answers.pool import Pool, name_of
 from tellwhy.answers.store import AnswerStore, login_name
 from tellwhy.answers.tables import cells_of, names_of
-from tellwhy.apps.suggest.spreadsheet import KEY, RANDOM, STAMP, Stamp, labels_digest, reason_column
+from tellwhy.apps.suggest.spreadsheet import KEY, RANDOM, STAMP, Stamp, labels_with, reason_column
 from tellwhy.data.io.columns import as_text, column_key, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.answer_log import PERSON, Answer
@@ -38,24 +39,31 @@ def add_sheet(sheet: Source, store: AnswerStore, name: str | None) -> int:
     """Adds the answers that are new, and counts them. `name` is of whoever filled it in."""
     lines, file = _lines(sheet, store.pool), name_of(sheet)
     stamp = next((line.stamp for line in lines.values() if line.stamp), None)
-    person = name or _unnamed_author(store, file, stamp)
-    # A sheet from before the labels changed shows only which of them it knew by using them.
+    person = store.spelt(name or _unnamed_author(store, file, stamp))
+    # A sheet from before a label was added shows only which of them it knew by using them.
     used = tuple(dict.fromkeys(each for line in lines.values() for each in names_of(line.label)))
-    new = []
+    among = cache(lambda digest: labels_with(digest, store.task) or used)
+    new, overruled = [], []
     for (key, line), row in zip(lines.items(), store.pool.cells(list(lines)), strict=True):
         answer = store.answer(key, row, line.label, line.why, person, line.is_random)
         answer = replace(answer, sheet=file)
         if own := line.stamp:
             answer = replace(answer, pool=f"{own.pool:08x}", pool_rows=own.pool_rows)
-            answer = (
-                replace(answer, among=used) if own.labels != labels_digest(store.task) else answer
-            )
+            answer = replace(answer, among=among(own.labels))
             # Read for the first time, it is as old as its sheet, and so undoes nothing since.
             if not any(a.time == own.time and a.name == person for a in store.records.get(key, ())):
                 answer = replace(answer, time=own.time)
         if not _was_given(store, key, answer, own.time if own else "", is_named=bool(name)):
             new.append(answer)
+        elif (now := store.persons.get(key)) and now.label != answer.label:
+            overruled.append(str(line.number))
     store.add(new)
+    if overruled:
+        logger.warning(
+            "A later answer stands for row %s of %s. To change it back, use `tellwhy review`.",
+            ", ".join(overruled[:10]) + " and more" * (len(overruled) > 10),
+            sheet.name,
+        )
     return len(new)
 
 

@@ -1,8 +1,10 @@
 """Rows for a person to label in a spreadsheet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from itertools import chain, combinations
 from typing import Self
 
 import pyarrow as pa
@@ -20,6 +22,7 @@ RANDOM, CHOSEN = "random-", "chosen-"  # they also keep a key from being taken f
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
 # A signed number, or an @mention with nothing that could call a function or name another file.
 _HARMLESS = r"^([+-][\d.,]*|@\w[^(|\[\\]*)$"
+_MOST_CHANGED_NAMES = 16
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 
@@ -49,8 +52,16 @@ class Stamp:
         return (_EPOCH + self.ticks * _TICK).isoformat(timespec="microseconds")
 
 
-def labels_digest(task: Task) -> int:
-    return int(sha256(repr(sorted(map(str, task.classes))).encode()).hexdigest()[:8], 16)
+def labels_digest(labels: Iterable[object]) -> int:
+    return int(sha256(repr(sorted(map(str, labels))).encode()).hexdigest()[:8], 16)
+
+
+def labels_with(digest: int, task: Task) -> tuple[str, ...] | None:
+    """The labels that have this digest, if they are today's under any of their names."""
+    changed = list(dict.fromkeys(chain(*reversed(task.renamed.items()))))[:_MOST_CHANGED_NAMES]
+    kept = [name for name in map(str, task.classes) if name not in changed]
+    subsets = chain(*(combinations(changed, count) for count in range(len(changed) + 1)))
+    return next(((*kept, *own) for own in subsets if labels_digest([*kept, *own]) == digest), None)
 
 
 def reason_column(task: Task) -> str:
@@ -63,7 +74,7 @@ def to_fill_in(pool: Pool, positions: list[int], shown: pa.Table, *, random: boo
     for name in (task.target, reason_column(task)):
         if not find_column(shown.schema, name):
             shown = shown.append_column(name, pa.nulls(len(shown), pa.string()))
-    shared = now, int(pool.digest, 16), len(pool), labels_digest(task)
+    shared = now, int(pool.digest, 16), len(pool), labels_digest(task.classes)
     stamps = [str(Stamp(*shared, int(pool.rows.whole[at]))) for at in positions]
     keys = [(RANDOM if random else CHOSEN) + pool.rows.keys[at] for at in positions]
     own = {STAMP: pa.array(stamps, pa.string()), KEY: pa.array(keys, pa.string())}

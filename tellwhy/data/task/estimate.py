@@ -60,6 +60,16 @@ def estimate(
     }
 
 
+def kept_among(found: Estimate, confidence: Floats) -> Estimate:
+    """With what each threshold keeps of rows that have these confidences, such as the pool's."""
+    thresholds = [
+        each | {"kept": least and float(np.mean(confidence.round(6) >= least))}
+        for each in found["thresholds"]
+        for least in [each["min_confidence"]]
+    ]
+    return found | {"thresholds": thresholds}
+
+
 def describe(metrics: Mapping[str, Any]) -> list[str]:
     """A run's estimate and its labels' shares, as lines for the terminal."""
     found, audit = metrics.get("estimate"), metrics.get("audit") or {}
@@ -92,7 +102,7 @@ def _described_thresholds(estimate: Estimate) -> list[str]:
     reached = [each for each in estimate["thresholds"] if each["min_confidence"] is not None]
     lines = [
         f"For {each['precision']:.0%} precision, --min-confidence {each['min_confidence']:g} "
-        f"keeps {each['kept']:.0%} of rows."
+        f"keeps about {each['kept']:.0%} of rows."
         for each in reached
     ]
     if not reached:

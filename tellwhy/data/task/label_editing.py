@@ -15,7 +15,11 @@ from tellwhy.errors import TellwhyError
 def add_label(text: str, name: str) -> str:
     task, (_, holder) = task_of(text), splicing.entry(text, "labels")
     if (taken := task.index_of(name)) is not None:
-        raise TellwhyError(f"'{name}' already names the label '{task.classes[taken]}'.")
+        is_old = label_key(name) in map(label_key, task.renamed)
+        advice = (
+            " To part them again, delete its entry under 'renamed' in the task's file." * is_old
+        )
+        raise TellwhyError(f"'{name}' already names the label '{task.classes[taken]}'.{advice}")
     written = _written(text, name)
     if isinstance(holder, MappingNode):
         written += ": null" if holder.flow_style else ":"

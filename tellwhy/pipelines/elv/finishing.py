@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tellwhy.data.task.estimate import Estimate, kept_among
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
@@ -55,7 +56,7 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
         for warning in history.disputes():
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
-            metrics |= _on_the_pool(steps, history, elv)
+            metrics |= _on_the_pool(steps, history, elv, metrics["estimate"])
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
 
@@ -72,7 +73,9 @@ def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
     return metrics
 
 
-def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
+def _on_the_pool(
+    steps: Steps, history: History, elv: Elv, estimate: Estimate | None
+) -> dict[str, Any]:
     """Labels the pool's sample, and warns of signs of failure."""
     worker, prepared, space = steps.worker, steps.prepared, label_space(elv.task)
     scores = scores_of(worker, elv, steps.sample)
@@ -93,6 +96,7 @@ def _on_the_pool(steps: Steps, history: History, elv: Elv) -> dict[str, Any]:
         worker.say(warning, logging.WARNING)
     names = list(map(str, elv.task.classes))
     return {
+        "estimate": estimate and kept_among(estimate, space.confidence(probabilities)),
         "shares": dict(zip(names, shares.tolist(), strict=True)),
         "first_shares": dict(zip(names, first.tolist(), strict=True)),
     }
