@@ -33,6 +33,7 @@ OTHER_VALUES = {
     "similarity_beside_others": (0.1, 1),
     "reader": (0.1, 1),
     "prior_power": (0, 1),
+    "unevenness": (0.01, 1),
     "balance": (0, 1),
     "smoothing": (0.01,),
     "first_share": (0.6,),

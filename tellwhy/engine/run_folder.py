@@ -59,7 +59,8 @@ class RunFolder:
             return False
         identity = {"answered": None} | stored.identity
         changed = {
-            key.partition(".")[0] for key in self._differences(stored._replace(identity=identity))
+            "task" if key == "explanations.quote_rows" else key.partition(".")[0]
+            for key in self._differences(stored._replace(identity=identity))
         }
         if changed & _TASK:  # labelled rows are stored as the task reads them
             changed.discard("rows")

@@ -33,6 +33,8 @@ def loading(name: str | Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        if str(name).startswith((".", "/")) and not Path(name).exists():
+            cause = "there is no such folder."
         advice = "Give a model's folder or its name on the Hugging Face Hub."
         if was_refused(error):
             advice += f" {TOKEN_ADVICE}"

@@ -51,6 +51,7 @@ def test_a_cell_is_read_as_a_person_sees_it(cell, seen):
         f"See below\n\n---------- Forwarded message ----------\n{OUTLOOK}",
         f"FYI see below\n\n{OUTLOOK}",
         f"Can you take a look?\n\n-----Original Message-----\n{OUTLOOK}",
+        f"Sent from my iPhone\n\n-----Original Message-----\n{OUTLOOK}",
         f"FW: Bill\n{REPLY}\n\n{OUTLOOK}",
         "My trip\nFrom: Leeds\nTo: York\nThe train was late.",
         "Hello\nOn Monday my landlord wrote:\nthat I must leave.",

@@ -66,7 +66,7 @@ def test_on_topics_it_reads_a_few_rows_and_is_left_out(load, reading, caplog):
     caplog.set_level("INFO", "tellwhy")
     pairs = reading(by_topic)
     model, tried = load().fit(TOPICS), len(pairs)
-    assert 0 < tried <= 40 * 3 and "is not needed" in caplog.text
+    assert 0 < tried <= 64 * 3 and "is not needed" in caplog.text
     assert tickets.accuracy(model, tickets.rows(30, seed=1)) == 1 and len(pairs) == tried
 
 

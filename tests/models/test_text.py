@@ -14,7 +14,7 @@ from tellwhy.apps.check.checking import check
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import load_task
 from tellwhy.loader.opening import open_model
-from tellwhy.models.text.language import language_of
+from tellwhy.models.text.language import languages_of
 from tellwhy.models.text.plan import plan_for_labelling
 from tests import tickets, tiny
 from tests.tickets import TASK
@@ -288,7 +288,7 @@ def test_text_that_is_not_english_gets_a_multilingual_model():
     ],
 )
 def test_short_texts_and_a_minority_show_their_language(texts, is_english):
-    assert (language_of(texts) == "en") == is_english
+    assert (languages_of(texts).main == "en") == is_english
 
 
 def test_a_text_with_no_words_gets_no_label_unless_a_rule_gives_it_one(load):
@@ -330,3 +330,10 @@ def test_a_model_whose_cosines_are_all_high_is_put_on_the_common_scale(tmp_path)
     task = {**TASK, "multi_label": True, "embeddings": str(tmp_path)}
     texts = ["invoice charge", "hello today", "parcel password courier locked"]
     assert tellwhy.predict(texts, task) == [["billing"], [], ["delivery", "login"]]
+
+
+def test_a_few_texts_in_another_language_are_read_and_fewer_are_told_of():
+    english = [f"The tap in flat {number} has been leaking since Monday." for number in range(200)]
+    spanish = ["El grifo de la cocina lleva goteando desde el lunes y nadie ha venido."]
+    assert languages_of(spanish * 10 + english).main == "es"
+    assert languages_of(spanish * 3 + english)[:2] == ("en", "es")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -103,6 +104,12 @@ def test_it_cites_no_keyword_rule_that_does_not_hold(quoting):
 def test_quoting_rows_changes_no_label(trained, quoting):
     default, quoted = (tellwhy.load(each).predict_proba(UNSEEN) for each in (trained, quoting))
     np.testing.assert_allclose(default, quoted, atol=1e-5)
+
+
+def test_training_again_without_quotes_rids_the_folder_of_its_rows(run_for, quoting, tmp_path):
+    shutil.copytree(quoting, folder := tmp_path / "model")
+    tellwhy.train(run_for(), folder)
+    assert not any(pq.read_table(folder / "bank/entries.parquet")["text"].to_pylist())
 
 
 @pytest.mark.parametrize("generates", [False, True])
@@ -286,10 +293,10 @@ def test_a_wrong_explanation_is_named(run_for, tmp_path, caplog, wrong, objectio
 
 
 def test_a_cut_run_resumes_to_the_same_model(run_for, trained, tmp_path, monkeypatch):
-    def interrupt(candidates, settings, number, select=pool.select):
+    def interrupt(candidates, settings, number, firm, select=pool.select):
         if number == 2:
             raise KeyboardInterrupt
-        return select(candidates, settings, number)
+        return select(candidates, settings, number, firm)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(pool, "select", interrupt)

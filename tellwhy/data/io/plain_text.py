@@ -41,6 +41,7 @@ _HANDS_ON = re.compile(
     r"|pick (this|it) up|action)\b"
 )
 _FORWARDS_SUBJECT = re.compile(r"(?i)(fwd?|wg|tr|rv):")
+_SIGNATURE = re.compile(r"(?i)\W*(sent (from|with|via)|get outlook for)\b.{0,40}")
 _WORDS_OF_A_NOTE = 40
 _TYPOGRAPHY = {
     "\u2018\u2019\u201a\u201b\u02bc": "'",
@@ -123,7 +124,11 @@ def _without_thread(text: str) -> str:
         return text
     # Outlook heads a forward as it does a reply, so only the short note above it tells which.
     is_a_note = _HANDS_ON.search(reply) and len(reply.split()) <= _WORDS_OF_A_NOTE
-    if _FORWARDS_SUBJECT.match(reply) or (is_a_note and not is_quoted):
+    if (
+        _SIGNATURE.fullmatch(reply)
+        or _FORWARDS_SUBJECT.match(reply)
+        or (is_a_note and not is_quoted)
+    ):
         return text
     after = parts.get("text_bottom")
     return f"{reply}\n{after}{text[len(start) :]}" if after else reply

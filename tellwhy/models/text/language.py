@@ -3,25 +3,37 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 ENGLISH = "en"
 
 _MOST_TEXTS, _CHARACTERS = 400, 300
-_LEAST_CHANCE = 0.3  # of a short text, py3langid's wrong guesses stay below this
-_FOREIGN_SHARE = 0.1  # English slang and jargon are taken for other languages in up to 0.05
+# py3langid takes up to 5% of short English texts for other languages, but is never sure of it.
+_LEAST_CHANCE, _FOREIGN_SHARE = 0.3, 0.1
+_SURE_CHANCE, _SURE_FOREIGN_SHARE, _MINORITY_SHARE = 0.7, 0.03, 0.005
 
 
-def language_of(texts: Sequence[str]) -> str:
-    """The code of the commonest other language, unless nearly all of the texts are English."""
+class Languages(NamedTuple):
+    main: str  # the commonest other language, unless nearly all of the texts are English
+    minority: str | None = None  # beside English, one that a few texts are surely in
+    share: float = 0  # of the minority
+
+
+def languages_of(texts: Sequence[str]) -> Languages:
     guesses = [_identifier().classify(text[:_CHARACTERS]) for text in texts[:_MOST_TEXTS] if text]
-    others = Counter(
-        code for code, chance in guesses if code != ENGLISH and chance >= _LEAST_CHANCE
+    others, sure = (
+        Counter(code for code, chance in guesses if code != ENGLISH and chance >= least)
+        for least in (_LEAST_CHANCE, _SURE_CHANCE)
     )
-    is_foreign = others.total() > max(
-        _FOREIGN_SHARE * len(guesses), len(guesses) > 2
-    )  # one may be a slip
-    return others.most_common(1)[0][0] if is_foreign else ENGLISH
+
+    def is_over(found: Counter[str], share: float) -> bool:
+        return found.total() > max(share * len(guesses), len(guesses) > 2)  # one may be a slip
+
+    if is_over(others, _FOREIGN_SHARE) or is_over(sure, _SURE_FOREIGN_SHARE):
+        return Languages(others.most_common(1)[0][0])
+    if is_over(sure, _MINORITY_SHARE):
+        return Languages(ENGLISH, sure.most_common(1)[0][0], sure.total() / len(guesses))
+    return Languages(ENGLISH)
 
 
 @cache

@@ -137,8 +137,8 @@ def with_emoji_named(cells: pa.Array) -> pa.Array:
 
 
 def has_words(text: str) -> bool:
-    """Punctuation or a bare link means nothing to a model, though a rule may test it."""
-    return bool(_WORD.search(_LINK.sub("", text)))
+    """Punctuation, digits or a bare link means nothing to a model, though a rule may test it."""
+    return any(map(str.isalpha, _LINK.sub("", text)))
 
 
 def has_markers(cells: pa.Array) -> bool:

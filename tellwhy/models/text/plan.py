@@ -24,7 +24,7 @@ from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import profile_table
 from tellwhy.explanations.table.sampling import Batches, even_sample
 from tellwhy.explanations.text_rules import TextRules, positions_in
-from tellwhy.models.text.language import ENGLISH, language_of
+from tellwhy.models.text.language import ENGLISH, Languages, languages_of
 from tellwhy.models.text.passages import TextReader, has_markers, holder_of
 from tellwhy.models.text.statements import name_of
 
@@ -43,7 +43,11 @@ class Plan:
     reader: TextReader
     why: str  # these columns were taken for the text
     unread: list[str]  # other columns of prose
-    language: str
+    languages: Languages
+
+    @property
+    def language(self) -> str:
+        return self.languages.main
 
     @property
     def is_plain(self) -> bool:
@@ -82,6 +86,15 @@ class Plan:
             more = f", and {nli_passes} of the larger model that reads it" * bool(nli_passes)
             sentences.append(f"A row costs one pass of the embedder{more}.")
         logger.info("%s", " ".join(sentences))
+        if self.languages.minority and embeddings == SENTENCE_BERT:
+            logger.warning(
+                "About %.0f%% of the texts are not English (most likely '%s'), and their labels "
+                "cannot be trusted. To read them too, at some cost to the English ones, write "
+                "'embeddings: %s' in the task.",
+                100 * self.languages.share,
+                self.languages.minority,
+                MULTILINGUAL_SENTENCE_BERT,
+            )
         if self.unread:
             both = ", ".join([*self.unread, *self.reader.text_columns])
             logger.warning(
@@ -153,8 +166,8 @@ def _plan(task: Task, rows: pa.Table, columns: list[str]) -> Plan:
         why, read = "by default", [*columns, *fields, "explanation"]
         others = _prose_columns(task, rows) if rows.num_columns > 1 else []
         unread = [name for name in others if not find_column(read, name)]
-    language = language_of(TextReader(task, columns, [], is_plain).joined(rows).to_pylist())
-    return Plan(reader, why, unread, language)
+    languages = languages_of(TextReader(task, columns, [], is_plain).joined(rows).to_pylist())
+    return Plan(reader, why, unread, languages)
 
 
 def _of_prose_columns(task: Task, rows: pa.Table) -> Plan | None:

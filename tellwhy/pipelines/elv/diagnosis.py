@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
@@ -65,15 +64,13 @@ def signs_of_failure(
 
 
 def agreement(scores: SourceScores) -> float | None:
-    """The mean of Cohen's kappa between each two sources, on the rows where both have a say.
+    """Cohen's kappa between the rules and the descriptions, on the rows that rules cover.
 
-    Each label of the first counts the same, as kappa is near 0 wherever one label is rare.
+    Each label of the rules counts the same, as kappa is near 0 wherever one label is rare.
     """
-    kappas = []
-    for first, second in combinations([n for n in (RULES, SIMILARITY, READER) if n in scores], 2):
-        rows = (np.ptp(scores[first], axis=-1) > 0) & (np.ptp(scores[second], axis=-1) > 0)
-        one, other = (scores[name][rows].argmax(-1) for name in (first, second))
-        if rows.sum() >= LEAST_ROWS and len(set(one)) > 1:
-            weights = 1 / np.bincount(one)[one]
-            kappas.append(cohen_kappa_score(one, other, sample_weight=weights))
-    return float(np.mean(kappas)) if kappas else None
+    rows = np.ptp(scores[RULES], axis=-1) > 0
+    ruled = scores[RULES][rows].argmax(-1)
+    if len(ruled) < LEAST_ROWS or len(set(ruled)) < 2:
+        return None
+    described = scores.get(READER, scores[SIMILARITY])[rows].argmax(-1)
+    return float(cohen_kappa_score(ruled, described, sample_weight=1 / np.bincount(ruled)[ruled]))

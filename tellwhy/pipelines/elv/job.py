@@ -272,7 +272,7 @@ class ElvJob:
                     logger.info(
                         "It learns from the %s rows that the zero-shot model read.", f"{count:,}"
                     )
-                elif share < 1:
+                elif share < 1 and not to_read:
                     logger.info("self_training.cap needs only %s rows from the pool.", f"{count:,}")
                 if self.screen:
                     logger.info("%d rows of the pool pass the screen.", count)
@@ -291,6 +291,8 @@ class ElvJob:
         passes = features.evidence.nli_passes if features.evidence else 0
         self.inputs.plan.show([*sources, "the trained model"], self._frozen.embeddings, passes)
         logger.info("%s", describe_recipe(self.run))
+        if self.run.explanations.quote_rows:
+            logger.info("The model will hold rows, and quote them to whoever calls it.")
 
     def _save(self, features: TextFeatures, outcome: dict[str, Any], folder: RunFolder) -> None:
         content, metrics = outcome["content"], outcome["metrics"]

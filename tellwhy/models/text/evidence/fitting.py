@@ -110,6 +110,7 @@ def _with_reader(fitting: Fitting, sample: pa.Table, is_wanted: bool) -> Fitting
         return Fitting(evidence.with_source(reader))
     to_fit, to_train = (rows_within(batch, words) for words in (WORDS_TO_FIT, WORDS_TO_TRAIN))
     if not is_wanted:
+        logger.info("Trying whether the zero-shot model adds to the embeddings.")
         small = replace(batch, scores=dict(batch.scores))
         combiner = self_taught(Fitting(evidence, small))[1]
         assert evidence.similarity

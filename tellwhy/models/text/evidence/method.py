@@ -17,6 +17,9 @@ class Method:
     reader: float = 0.4
     # The power of the estimated shares in a decision. At 1 they would feed on their own errors.
     prior_power: float = 0.6
+    # How uneven the shares must be for all of that power: 1 less their entropy, as a part of its
+    # most. A little unevenness is as often two labels that are mistaken for each other.
+    unevenness: float = 0.3
     # A training row's weight is its label's size to the minus this. At 1 all labels weigh the same.
     balance: float = 0.5
     # The part of a target that goes to the other labels, as labels and pseudo-labels are noisy.

@@ -16,9 +16,10 @@ from tellwhy.models.text.statements import reader_hypotheses
 SHORTLIST = 6  # labels a row, as each costs a pass
 
 # The trial is Wald's sequential test between two shares of rows on which the reader overrules the
-# embeddings: that of topics, and that of judgements. Each verdict is wrong about once in twenty.
-_OF_TOPICS, _OF_JUDGEMENTS, _ENOUGH = 0.04, 0.12, np.log(19)
-_TRIAL_SHORTLIST, _TRIAL_STEP, _MOST_TRIAL_ROWS = 3, 8, 160
+# embeddings: that of topics, and that of judgements.
+_OF_TOPICS, _OF_JUDGEMENTS = 0.04, 0.12
+_TO_STAY, _TO_GO = np.log(20), -np.log(100)  # to lose it by mistake costs more than to keep it
+_TRIAL_SHORTLIST, _TRIAL_STEP, _MOST_TRIAL_ROWS = 4, 8, 160
 _OVERRULING = 3.0  # log-odds
 # The spread of a pool's cosines across the labels is wide for topics, and narrow for judgements.
 _UNTELLING_SPREAD, _SPREAD_OF_TOPICS = 0.06, 0.1
@@ -68,11 +69,11 @@ def is_worth_its_cost(
     told, votes = list(reader_hypotheses(batch.rules)), batch.scores[RULES]
     labels, tried, overruled = logits.argmax(-1), 0, 0
     leaning = (_UNTELLING_SPREAD - spread) / (_SPREAD_OF_TOPICS - _UNTELLING_SPREAD)
-    evidence = _ENOUGH * min(leaning, 0.5)
+    evidence = min(-_TO_GO * leaning, _TO_STAY / 2)
     rows = np.flatnonzero(np.isin(labels, told))[:_MOST_TRIAL_ROWS]
     hit, miss = np.log(_OF_JUDGEMENTS / _OF_TOPICS), np.log((1 - _OF_JUDGEMENTS) / (1 - _OF_TOPICS))
-    while evidence > -_ENOUGH and len(some := rows[tried : tried + _TRIAL_STEP]):
-        if evidence >= _ENOUGH and tried >= to_fit:
+    while evidence > _TO_GO and len(some := rows[tried : tried + _TRIAL_STEP]):
+        if evidence >= _TO_STAY and tried >= to_fit:
             break
         odds = _log_odds(batch, some, logits, _TRIAL_SHORTLIST)
         lead = np.nanmax(odds, -1) - odds[np.arange(len(some)), labels[some]]
@@ -80,7 +81,7 @@ def is_worth_its_cost(
         evidence += np.where(differs, np.where(is_ruled, -hit, hit), miss).sum()
         tried, overruled = tried + len(some), overruled + int((differs & ~is_ruled).sum())
     # Too few rows to tell leave it in, as a slow model does less harm than a wrong one.
-    is_kept = evidence > (0 if tried == _MOST_TRIAL_ROWS else -_ENOUGH)
+    is_kept = evidence > (0 if tried == _MOST_TRIAL_ROWS else _TO_GO)
     return is_kept, f"it overruled the embeddings on {overruled} of {tried} rows"
 
 

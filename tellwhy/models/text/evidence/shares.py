@@ -1,7 +1,7 @@
 """How common each label is: as the task states it, or as the pool's own scores show it."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import entr, softmax
 
 from tellwhy.data.task.label_space import Floats
 from tellwhy.explanations.shares import stated_shares
@@ -18,11 +18,18 @@ def estimated_biases(logits: Floats, power: float) -> Floats:
     This is the EM of Saerens et al. (2002): the shares are the mean posterior under those shares.
     """
     likelihoods, labels = softmax(logits, -1).clip(1e-30), logits.shape[1]
-    prior = np.ones(labels)
+    prior: Floats = np.ones(labels)
     for _ in range(_STEPS):
         rows = prior * (likelihoods.T @ (1 / (likelihoods @ prior)))
-        prior = ((rows + 1) / (len(logits) + labels)) ** power
+        prior = _tempered(rows, power)
     return np.log(prior) - np.log(prior).mean()
+
+
+def _tempered(rows: Floats, power: float) -> Floats:
+    """[labels]: the prior for these counts. It is even where they nearly are."""
+    shares = (rows + 1) / (rows + 1).sum()
+    unevenness = 1 - entr(shares).sum() / np.log(len(shares))
+    return shares ** (power * min(1, unevenness / METHOD.unevenness))
 
 
 def firm_parts(rules: TextRules, logits: Floats) -> Floats:
@@ -33,7 +40,7 @@ def firm_parts(rules: TextRules, logits: Floats) -> Floats:
     labels = logits.shape[1]
     if len(logits) < LEAST_ROWS or stated_shares(rules.task, rules.rulebook.readings):
         return np.ones(labels)
-    bare = logits - METHOD.prior_power * np.log(softmax(logits, -1).sum(0) + 1)
+    bare = logits - np.log(_tempered(softmax(logits, -1).sum(0), METHOD.prior_power))
     given, firm = (
         np.bincount(own.argmax(-1), minlength=labels)
         for own in (logits, bare + estimated_biases(bare, 1))

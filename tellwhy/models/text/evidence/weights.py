@@ -94,7 +94,8 @@ def _for_plain_text(summary: TrainingSummary, scores: SourceScores) -> Combiner:
     if READER not in scores:
         kept = max(kept, 1 / (1 + summary.weight / _ROWS_TO_HALVE_SIMILARITY))
     # Alone, similarity's best label is about as likely as all the others together.
-    told = {RULES: 1.0, SIMILARITY: kept * np.log(labels), READER: METHOD.reader}
+    whole = min(1, np.log(labels)) if summary.rows else np.log(labels)
+    told = {RULES: 1.0, SIMILARITY: kept * whole, READER: METHOD.reader}
     weights = {name: float(summary.task_weight * weight) for name, weight in told.items()}
     # What a learner has from the reader is not to count twice.
     own = 1 - summary.task_weight / 2 * (READER in scores)
