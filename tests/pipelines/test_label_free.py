@@ -109,7 +109,7 @@ def test_quoting_rows_changes_no_label(trained, quoting):
 def test_training_again_without_quotes_rids_the_folder_of_its_rows(run_for, quoting, tmp_path):
     shutil.copytree(quoting, folder := tmp_path / "model")
     tellwhy.train(run_for(), folder)
-    assert not any(pq.read_table(folder / "bank/entries.parquet")["text"].to_pylist())
+    assert not pq.read_table(folder / "bank/entries.parquet").num_rows
 
 
 @pytest.mark.parametrize("generates", [False, True])
