@@ -21,7 +21,6 @@ import tellwhy
 from benchmarks.common import kept, minutes_to_train, print_table, start
 from tellwhy.config.common import (
     MULTILINGUAL_SENTENCE_BERT,
-    MULTILINGUAL_ZERO_SHOT,
     SENTENCE_BERT,
     ZERO_SHOT,
 )
@@ -122,13 +121,12 @@ class TextSet:
 
     def by_zero_shot(self) -> float:
         """The reader alone. A row that entails no description gets any label that has none."""
-        name = MULTILINGUAL_ZERO_SHOT if self.folder.name == "german" else ZERO_SHOT
         told = {label: text for label, text in self.task.labels.items() if text}
         rest = next((label for label in self.task.classes if label not in told), None)
         pairs = [
             (both_ends_of(text, WINDOW), each) for text in self.texts for each in told.values()
         ]
-        scores = LazyEncoder(name, 512).score(pairs)
+        scores = LazyEncoder(ZERO_SHOT, 512).score(pairs)
         odds = (scores[:, 0] - scores[:, 2]).reshape(len(self.texts), len(told))
         return self.score([rest if rest and o.max() < 0 else [*told][o.argmax()] for o in odds])
 

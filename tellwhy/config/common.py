@@ -27,7 +27,6 @@ from tellwhy.data.task.definition import NliLabels
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 ZERO_SHOT = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-MULTILINGUAL_ZERO_SHOT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 SENTENCE_BERT = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_SENTENCE_BERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

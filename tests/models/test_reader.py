@@ -57,9 +57,15 @@ def load(tiny_nli, word_encoder):
 
 
 def test_labels_that_the_embeddings_tell_apart_need_no_reader(word_encoder, monkeypatch):
-    monkeypatch.setattr("tellwhy.models.text.plan.ZERO_SHOT", "/no/such/model")
+    monkeypatch.setattr("tellwhy.models.text.fitter.ZERO_SHOT", "/no/such/model")
     model = tellwhy.load(task={**tickets.TASK, "embeddings": word_encoder}).fit(TOPICS)
     assert tickets.accuracy(model, tickets.rows(30, seed=1)) == 1
+
+
+def test_texts_in_another_language_get_no_reader_unasked(word_encoder, monkeypatch, no_shortcut):
+    monkeypatch.setattr("tellwhy.models.text.fitter.ZERO_SHOT", "/no/such/model")
+    rows = [f"Meine Rechnung ist leider schon wieder falsch, invoice {n}" for n in range(30)]
+    assert len(tellwhy.predict(rows, {**tickets.TASK, "embeddings": word_encoder})) == 30
 
 
 def test_on_topics_it_reads_a_few_rows_and_is_left_out(load, reading, caplog):
@@ -125,7 +131,7 @@ def test_training_keeps_it_and_reads_a_bounded_part_of_the_pool(
 def test_a_reader_that_cannot_be_had_is_an_error_that_names_the_key(
     word_encoder, monkeypatch, no_shortcut
 ):
-    monkeypatch.setattr("tellwhy.models.text.plan.ZERO_SHOT", "/no/such/model")
+    monkeypatch.setattr("tellwhy.models.text.fitter.ZERO_SHOT", "/no/such/model")
     with pytest.raises(tellwhy.TellwhyError, match=r"/no/such/model.*predictor\.nli_model"):
         tellwhy.predict(TOPICS, {**tickets.TASK, "embeddings": word_encoder})
 

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 
-from tellwhy.config.common import DEFAULT_NLI_MODEL
+from tellwhy.config.common import DEFAULT_NLI_MODEL, ZERO_SHOT
 from tellwhy.data.storage.places import is_folder
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
@@ -35,11 +35,12 @@ class TextFitter:
         if by_meaning and (unspoken := unspoken_labels(rules)):
             logger.warning("%s", name_unspoken(unspoken))
         embeddings = self._embeddings(plan) if by_meaning else None
-        name = self.nli_model or (plan.reader_model if embeddings else DEFAULT_NLI_MODEL)
+        name = self.nli_model or (ZERO_SHOT if embeddings else DEFAULT_NLI_MODEL)
         nli = RememberingEncoder(name, NLI_MAX_LENGTH, task.nli_labels)
         features = (without_target(batch, task) for batch in batches())
         sample = plan.reader.distinct_sample(features, sample_size(task))
-        window, entails = task.max_length or WINDOW, None if by_meaning else False
+        may_read = by_meaning and (self.nli_model or plan.suits_the_reader or not embeddings)
+        window, entails = task.max_length or WINDOW, None if may_read else False
         fitting = fit_evidence(plan.reader, rules, sample, window, embeddings, nli, entails)
         columns = list(dict.fromkeys([*plan.reader.columns_in(sample.schema), *rules.columns]))
         taken = ["Each text's scores are measured against these rows."] * bool(fitting.batch)

@@ -16,7 +16,7 @@ _SURE_CHANCE, _SURE_FOREIGN_SHARE, _MINORITY_SHARE = 0.7, 0.03, 0.005
 class Languages(NamedTuple):
     main: str  # the commonest other language, unless nearly all of the texts are English
     minority: str | None = None  # beside English, one that a few texts are surely in
-    share: float = 0  # of the minority
+    share: float = 0  # of the texts that are not English
 
 
 def languages_of(texts: Sequence[str]) -> Languages:
@@ -30,7 +30,7 @@ def languages_of(texts: Sequence[str]) -> Languages:
         return found.total() > max(share * len(guesses), len(guesses) > 2)  # one may be a slip
 
     if is_over(others, _FOREIGN_SHARE) or is_over(sure, _SURE_FOREIGN_SHARE):
-        return Languages(others.most_common(1)[0][0])
+        return Languages(others.most_common(1)[0][0], share=others.total() / len(guesses))
     if is_over(sure, _MINORITY_SHARE):
         return Languages(ENGLISH, sure.most_common(1)[0][0], sure.total() / len(guesses))
     return Languages(ENGLISH)

@@ -10,9 +10,7 @@ import pyarrow as pa
 
 from tellwhy.config.common import (
     MULTILINGUAL_SENTENCE_BERT,
-    MULTILINGUAL_ZERO_SHOT,
     SENTENCE_BERT,
-    ZERO_SHOT,
 )
 from tellwhy.data.io.columns import find_column
 from tellwhy.data.task.definition import Task
@@ -33,6 +31,7 @@ logger = logging.getLogger(__name__)
 NEEDS_FITTING = "How well a text fits a description is measured against other rows."
 
 _PROFILED_ROWS = 400
+_MOST_FOREIGN = 1 / 3
 _WORDS_OF_PROSE, _LEAST_ROWS_OF_PROSE = 3, 4
 
 
@@ -61,9 +60,9 @@ class Plan:
         return self.reader.task.embeddings or default
 
     @property
-    def reader_model(self) -> str:
-        """The zero-shot model that is tried beside the embeddings, unless another is named."""
-        return ZERO_SHOT if self.language == ENGLISH else MULTILINGUAL_ZERO_SHOT
+    def suits_the_reader(self) -> bool:
+        """The default reader is English. Multilingual NLI models judge worse than embeddings."""
+        return self.languages.share < _MOST_FOREIGN
 
     def describe(self, sources: list[str], embeddings: str | None) -> list[str]:
         """Sentences for the user, given the sources and the embedder that were then taken."""

@@ -3,6 +3,7 @@
 import logging
 
 from tellwhy.config import recipes
+from tellwhy.config.common import ZERO_SHOT
 from tellwhy.config.elv import ElvRun, Predictor
 from tellwhy.config.recipes import with_defaults
 from tellwhy.engine.launch import will_train_on_gpu
@@ -32,7 +33,9 @@ def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
         run = with_defaults(run, recipes.LINEAR)
     has_linear_rounds = run.predictor.form == "linear" or starts_quick(run, inputs.plan.is_plain)
     if inputs.plan.is_plain and not (run.predictor.form == "paper" and has_rows):
-        run = with_defaults(run, {"predictor": {"nli_model": inputs.plan.reader_model}})
+        if not (inputs.plan.suits_the_reader or "nli_model" in run.predictor.model_fields_set):
+            run = with_defaults(run, {"predictor": {"entailment": False}})
+        run = with_defaults(run, {"predictor": {"nli_model": ZERO_SHOT}})
     if has_linear_rounds or not (has_rows or run.predictor.form == "paper"):
         run = with_defaults(run, recipes.BY_SHARE_OF_TAGS if task.multi_label else recipes.BY_SHARE)
     if run.hold_out is None:
