@@ -41,8 +41,9 @@ def confidence_scale(steps: Steps, elv: Elv) -> float | None:
         of_own, of_pool = scores_of(worker, elv, own), scores_of(worker, elv, pool)
         held_out = _held_out(steps, elv, own, of_own, pool, of_pool)
         right.append(is_right(task, held_out, choices_of(own)))
-        # A linear model stood in for a fine-tuned one, whose own logits have another scale.
-        logits.append(elv.combiner.logits(of_pool, task) if elv.learner.fine_tunes else held_out)
+        # The stand-in's logits have another scale if it is of another kind, or saw no pool.
+        is_unlike = len(pool) and (elv.learner.fine_tunes or task.multi_label)
+        logits.append(elv.combiner.logits(of_pool, task) if is_unlike else held_out)
     if sum(map(len, right)) < LEAST_ROWS:
         return None
     return temperature(task, np.concatenate(logits), np.concatenate(right))
@@ -64,18 +65,15 @@ def _held_out(
     )
     features, told = _features(linear, own), elv.evidence.names if elv.evidence else []
     sources = {name: scores[name] for name in told if name != RULES and task.multi_label}
-    if len(pool):
-        logits = elv.combiner.logits(of_pool, task)
-        sure = np.ones(len(pool), bool)
-        if not task.multi_label:
-            share = steps.run.self_training.share or 1
-            sure = surest(logits.argmax(-1), margins(logits), ~sure, share)
+    # The pool's tags would pass on what the held-out rows taught, as a tag has so few.
+    if len(pool) and not task.multi_label:
+        logits, share = elv.combiner.logits(of_pool, task), steps.run.self_training.share or 1
+        sure = surest(logits.argmax(-1), margins(logits), np.zeros(len(pool), bool), share)
         members = np.vstack(
             [members, space.members(space.decide(space.probabilities(logits[sure])))]
         )
         weights = np.append(weights, np.ones(sure.sum()))
         features = sparse.vstack([features, _features(linear, pool)[sure]], "csr")
-        sources = {name: np.vstack([own, of_pool[name][sure]]) for name, own in sources.items()}
     features = features[:, np.unique(features.indices)]
     start = Combiner(dict.fromkeys(sources, 1.0), [0.0] * len(task.classes))
     learnt = [name for name in (LEARNER, LEARNER_LOG, LINEAR_MODEL) if name in scores]
