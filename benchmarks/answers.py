@@ -104,7 +104,7 @@ def plot(curves: dict[str, tuple[float, dict[str, list[float]]]], path: Path) ->
         axes.set(title=name, xscale="log", xlabel="Answers")
         axes.set_xticks(SIZES, list(map(str, SIZES)))
     figure.axes[0].set_ylabel("Macro-F1")
-    figure.axes[0].legend()
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=110)
 
 
