@@ -1,5 +1,6 @@
 """What this machine offers, and how much of it this process may use."""
 
+import ipaddress
 import os
 import shutil
 import sys
@@ -49,3 +50,10 @@ def without_gpu() -> Iterator[None]:
         yield
     finally:
         _blocks_without_gpu.pop()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

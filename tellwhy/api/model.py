@@ -64,7 +64,8 @@ class Model:
 
         From then on, a row's result depends on that row alone.
         """
-        self._opened = self._opened.fitted(self._batches(rows))
+        batches = self._batches(rows)
+        self._opened = self._opened.fitted(batches).with_baseline(batches)
         return self
 
     def save(self, folder: str | Path) -> None:

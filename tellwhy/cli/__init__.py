@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from tellwhy.cli import improving, labelling, reviewing, shipping, starting, training
+from tellwhy.cli import improving, labelling, monitoring, reviewing, shipping, starting, training
 from tellwhy.cli.help import SectionedCommand
 from tellwhy.errors import TellwhyError, WorkerError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (starting, labelling, reviewing, improving, shipping, training):
+for module in (starting, labelling, reviewing, improving, shipping, monitoring, training):
     for command in module.app.registered_commands:
         command.cls = SectionedCommand
     app.add_typer(module.app)

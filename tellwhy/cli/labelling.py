@@ -89,7 +89,7 @@ def fit(
     opened = open_model(model, task, reading and reading.value, strict=strict)
     require_room(output)
     source = open_rows(rows)
-    opened.fitted(source.batches).save(output)
+    opened.fitted(source.batches).with_baseline(source.batches).save(output)
     print(f"Fitted on {source.num_rows:,} rows. Use it with --model {output}")
 
 

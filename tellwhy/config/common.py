@@ -24,6 +24,7 @@ from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.yaml_files import Settings
 from tellwhy.data.task.answer_log import PERSON
 from tellwhy.data.task.definition import NliLabels
+from tellwhy.machine import is_loopback
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 ZERO_SHOT = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -112,6 +113,15 @@ class Teacher(Settings):
     model: Annotated[str, Field(min_length=1)]
     url: str
     rows: PositiveInt = 1000
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 8
+    options: dict[str, Any] = Field(default_factory=dict)  # they go into each request
+
+    @field_validator("options")
+    @classmethod
+    def _check_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if taken := sorted(options.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"tellwhy sets '{taken[0]}' itself. Leave it out.")
+        return options
 
     @field_validator("model")
     @classmethod
@@ -136,6 +146,11 @@ class Teacher(Settings):
     @property
     def host(self) -> str:
         return urlsplit(self.url).netloc
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        name = urlsplit(self.url).hostname or ""
+        return is_loopback(name) or name in ("0.0.0.0", "::")  # as servers print their address
 
 
 class Answered(Settings):

@@ -15,6 +15,7 @@ from tellwhy.data.storage.places import Place, is_folder, is_uri
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices
 from tellwhy.data.task.texts import require_columns
+from tellwhy.drift.baseline import Baseline
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations import settling
 from tellwhy.explanations.readings import Reading
@@ -25,6 +26,7 @@ from tellwhy.models.model import Fitter, Model
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.rules.model import RuleModel
 from tellwhy.models.saved import MANIFEST, is_saved_model, replacing
+from tellwhy.models.succession import current
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ class OpenModel:
     location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
     reading: str | None = None
     strict: bool = False  # whether an unread explanation is an error
+    baseline: Baseline | None = None  # of the rows that `model` was made from
 
     @property
     def task(self) -> Task:
@@ -65,19 +68,26 @@ class OpenModel:
         model = self._fit(batches)
         if model.rulebook:
             settling.warn_of_unreadable_cells(model.rulebook)
-        return replace(self, model=model)
+        return replace(self, model=model, baseline=None)
+
+    def with_baseline(self, batches: Batches) -> Self:
+        """The fitted model, with summaries of these rows to tell drift by."""
+        assert self.model
+        return replace(self, baseline=Baseline.of(self.model, batches))
 
     def weighed(self, rows: pa.Table, truth: Choices) -> Self:
         """Fitted rules, weighed by how right each is on these rows. Other models stay the same."""
         if not isinstance(self.model, RuleModel):
             return self
-        return replace(self, model=self.model.weighed(rows, truth))
+        return replace(self, model=self.model.weighed(rows, truth), baseline=None)
 
     def save(self, folder: str | Path) -> None:
         if self.model is None:
             raise TellwhyError("The model is not fitted yet. Call fit(rows) before save.")
         with replacing(Place.at(folder)) as new:
             self.model.save(new)
+            if self.baseline:
+                self.baseline.save(new)
 
     def model_for(self, batches: Batches) -> Model:
         """The model for a job on these rows. If there is none yet, it is fitted on them."""
@@ -130,7 +140,9 @@ def open_model(
             _require_own_task(given, own, location)
         elif given and not (own and given.to_json() == own.to_json()):
             fitted = None
-        return OpenModel(fitter, given or own, fitted, location, reading, strict)
+        is_as_saved = fitted is not None and reading is None
+        baseline = Baseline.load(current(Place.at(location))) if is_as_saved else None
+        return OpenModel(fitter, given or own, fitted, location, reading, strict, baseline)
     if model is not None and given is None:
         raise TellwhyError(
             f"{model} is not a folder that `tellwhy train` or `tellwhy fit` wrote. Check the path; "

@@ -2,17 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, Floats
+from tellwhy.data.task.label_space import Choices, Floats, Mask
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.table.sampling import Batches
 
 OnProgress = Callable[[int, int], None]  # how much of a batch is done, out of how much
+
+
+class ReadTexts(NamedTuple):
+    """What a model for text made of the rows on its way, by which drift is told at no more cost."""
+
+    texts: Sequence[str]
+    vectors: Floats | None = None  # [rows, width]
+    held: Mask | None = None  # [rows, rules]
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class Labelled:
     reasons: Mapping[str, pa.Array] = field(default_factory=dict)
     # Warnings, each with {} where its count of rows goes, so that a job can add the batches up.
     row_warnings: Mapping[str, int] = field(default_factory=dict)
+    read: ReadTexts | None = None
 
 
 class Model(Protocol):

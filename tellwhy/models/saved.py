@@ -18,6 +18,7 @@ from tellwhy.models.succession import current, succeed, successor_of
 logger = logging.getLogger(__name__)
 
 MODEL_FORMAT = 5
+BASELINE = "baseline.safetensors"  # labelling can do without it, so the manifest does not list it
 
 # The manifest's keys that may name a model on the Hub, whose repository can change.
 _NAMED_MODELS = ("nli_model", "embeddings")
@@ -39,7 +40,7 @@ def promote(folder: Place) -> None:
     """Puts the finished model that waits inside `folder` in the place of its old one."""
     _keep_edited_card(folder, successor_of(folder))
     is_saved = (folder / MANIFEST).exists()
-    succeed(folder, read_manifest(folder).get("files", []) if is_saved else [])
+    succeed(folder, [BASELINE, *read_manifest(folder).get("files", [])] if is_saved else [])
 
 
 def _keep_edited_card(old: Place, new: Place) -> None:
@@ -85,7 +86,7 @@ def _visible_files(folder: Place) -> set[str]:
 def _holds_only_a_model(folder: Place) -> bool:
     if not (folder.is_local and (folder / MANIFEST).exists()):
         return False
-    own = {MANIFEST, CARD, *read_manifest(folder).get("files", [])}
+    own = {MANIFEST, CARD, BASELINE, *read_manifest(folder).get("files", [])}
     return _visible_files(folder) <= own
 
 

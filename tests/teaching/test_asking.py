@@ -4,16 +4,18 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 import tellwhy
 from benchmarks.simulated_teacher import chat_server, completion, simulated_teacher
 from tellwhy import TellwhyError
+from tellwhy.config.common import Teacher
 from tellwhy.config.loading import load_run
 from tellwhy.data.task.answer_log import Answer, AnswerLog
 from tellwhy.pipelines.teach import teach
-from tellwhy.pipelines.teach.asking import REQUESTS_AT_ONCE
+from tellwhy.pipelines.teach.chat import Chat
 from tellwhy.pipelines.teach.prompt import MOST_EXAMPLES
 from tests.answers.stores import in_drawn_order, store_of
 
@@ -24,6 +26,7 @@ TASK = {
 ROWS = [{"id": str(n), "text": f'Leak "{n}" at the café.', "phone": f"p{n}"} for n in range(40)]
 IN_ORDER = in_drawn_order(ROWS)
 GOOD = {"explanation": "It mentions a leak.", "label": "plumber"}
+REQUESTS_AT_ONCE = 8
 KEY = "sk-only-for-this-test"
 
 
@@ -41,10 +44,10 @@ def log(tmp_path):
 def run(tmp_path):
     """Writes a run whose teacher is at `url`, and loads it."""
 
-    def written(url, count=10, rows=ROWS, task=TASK, model="tiny", **keys):
+    def written(url, count=10, rows=ROWS, task=TASK, model="tiny", own=None, **keys):
         (tmp_path / "task.yaml").write_text(json.dumps(task))
         (tmp_path / "pool.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        teacher = {"model": model, "url": url, "rows": count}
+        teacher = {"model": model, "url": url, "rows": count} | (own or {})
         content = {"method": "elv-est", "task": "task.yaml", "pool": "pool.jsonl"}
         (tmp_path / "run.yaml").write_text(json.dumps(content | {"teacher": teacher} | keys))
         return load_run(tmp_path / "run.yaml")
@@ -180,7 +183,11 @@ def test_no_row_or_reply_reaches_another_rows_request(run, server):
         (completion(None, refusal="I cannot help."), "refused"),
         (completion("", "content_filter"), "refused"),
         (error(400, "The prompt triggered the content management policy."), "refused"),
-        (completion('{"explanation": "It', "length"), "cut off"),
+        (error(403, "Your input was flagged for harassment."), "refused"),
+        ((400, {"error": {"message": "Failed.", "code": "json_validate_failed"}}), "not JSON"),
+        (completion('<think>Is it {"label": "electrician"}? No.</think>Plumber.'), "not JSON"),
+        (completion('Is it {"label": "electrician"}? No.</think>Plumber.'), "not JSON"),
+        (completion('<think>Is it {"label": "electrician"}?'), "not JSON"),
         (completion("Sorry, {no}."), "not JSON"),
         (completion(None), "not JSON"),
         (completion({"label": "roofer"}), "not a label of the task"),
@@ -209,7 +216,7 @@ def test_a_skipped_reply_undoes_no_earlier_answer(run, log):
 def test_rows_are_not_used_up_if_the_task_itself_is_too_long(run, log):
     with (
         chat_server(lambda _: error(400, "The request exceeds the context size.")) as server,
-        pytest.raises(TellwhyError, match="every request as too long"),
+        pytest.raises(TellwhyError, match="most rows, mostly as: too long"),
     ):
         teach(run(server.url))
     assert not log.read()
@@ -283,12 +290,12 @@ def test_a_server_that_fails_midway_leaves_the_rest_for_the_next_run(run, log, s
         ((200, {"status": "ok"}), "did not reply with a chat completion"),
     ],
 )
-def test_a_wrong_setting_fails_at_the_first_request(run, log, monkeypatch, response, message):
+def test_a_wrong_setting_fails_at_once(run, log, monkeypatch, response, message):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with chat_server(lambda _: response) as server, pytest.raises(TellwhyError) as raised:
         teach(run(server.url))
     assert raised.match(message) and KEY[:12] not in str(raised.value)
-    assert len(server.requests) == 1 and not log.read()
+    assert len(server.requests) == (3 if response[0] in (400, 403) else 1) and not log.read()
 
 
 def test_a_url_without_its_path_fails_with_its_cause(run, server):
@@ -357,7 +364,7 @@ def test_a_row_is_sent_as_the_cells_that_the_task_reads(run, server, keys, row, 
     ],
 )
 def test_labels_are_kept_as_the_task_has_them(run, log, task, given, kept):
-    with chat_server(lambda _: completion({"label": given})) as server:
+    with chat_server(lambda _: completion({"label": given})) as server, suppress(TellwhyError):
         teach(run(server.url, 1, task=task))
     assert [answer.label for answer in standing(log).values()] == kept
 
@@ -370,3 +377,103 @@ def test_the_simulated_teacher_is_right_as_often_as_it_is_told(run, log):
             teach(run(server.url, 200, [{"text": text} for text in texts], model=model))
     given = {(answer.row["text"], answer.label) for answer in log.read()}
     assert len(given) == 200 and 145 <= len(given & {*zip(texts, labels, strict=True)}) <= 175
+
+
+def test_a_teacher_that_fails_on_most_rows_stops_early_and_uses_up_nothing(run, log, server):
+    with (
+        chat_server(lambda _: completion("Let me see")) as broken,
+        pytest.raises(TellwhyError, match="most rows, mostly as: not JSON"),
+    ):
+        teach(run(broken.url, 40))
+    assert len(broken.requests) <= 16 + REQUESTS_AT_ONCE and not log.read()
+    teach(run(server.url, 40))
+    assert len(standing(log)) == 40
+
+
+@pytest.mark.parametrize("fault", [error(500, "It broke."), error(400, "No."), error(403, "No.")])
+def test_rows_that_always_fail_block_no_run_and_are_asked_again(run, log, server, fault):
+    bad = [f"text: {IN_ORDER[at]['text']}" for at in (0, 3, 5, 7)]
+    with chat_server(lambda r: fault if last(r) in bad else completion(GOOD)) as faulty:
+        for _ in range(3):
+            teach(run(faulty.url))
+    assert len(standing(log)) == 6 and len(log.read()) == 10
+    teach(run(server.url))
+    assert sorted(map(last, server.requests)) == sorted(bad) and len(standing(log)) == 10
+
+
+@pytest.mark.parametrize("fault", [error(200, "Provider error"), completion("", "error")])
+def test_a_fault_inside_a_reply_is_asked_again_in_the_same_run(run, log, fault):
+    with chat_server(lambda _: fault if len(it.requests) in (1, 4) else completion(GOOD)) as it:
+        teach(run(it.url, own={"concurrency": 1}))
+    assert len(standing(log)) == 10 and len(it.requests) == 12
+
+
+def test_a_quota_is_waited_out_for_longer_than_other_faults(run, log):
+    with chat_server(
+        lambda _: error(429, "Wait.") if 1 < len(it.requests) < 16 else completion(GOOD)
+    ) as it:
+        teach(run(it.url, 2))
+    assert len(standing(log)) == 2
+
+
+def thinking(request):
+    if request["max_tokens"] < 1500:
+        return completion("", "length", reasoning_content="Hm.")
+    parts = [{"type": "thinking", "thinking": '{"label": "electrician"}'}]
+    status, body = completion(None)
+    body["choices"][0]["message"]["content"] = [{"type": "text", "text": json.dumps(GOOD)}, *parts]
+    return status, body | {"usage": {"prompt_tokens": 100, "completion_tokens": 1500}}
+
+
+def test_a_model_that_thinks_gets_room_and_its_tokens_are_told(run, log, caplog):
+    caplog.set_level(logging.INFO, "tellwhy")
+    with chat_server(thinking) as server:
+        teach(run(server.url))
+    assert [a.label for a in log.read()] == ["plumber"] * 10 and len(server.requests) == 11
+    assert "read 1,000 tokens, and wrote 15,000" in caplog.text
+
+
+def test_the_users_options_are_sent_and_never_overruled(run, log):
+    options = {"max_tokens": 50, "temperature": None, "reasoning_effort": "low"}
+    with chat_server(thinking) as server, pytest.raises(TellwhyError, match="cut off"):
+        teach(run(server.url, own={"options": options}))
+    sent = {(r["max_tokens"], r["reasoning_effort"], "temperature" in r) for r in server.requests}
+    assert sent == {(50, "low", False)} and not log.read()
+    with pytest.raises(TellwhyError, match="sets 'stream' itself"):
+        run(server.url, own={"options": {"stream": True}})
+
+
+def test_a_row_that_leaves_no_room_for_the_limit_is_alone_in_going_without(run, log):
+    def respond(request):
+        if IN_ORDER[0]["text"] in last(request) and "max_tokens" in request:
+            return error(400, "'max_tokens' is too large. The context length is 4096 tokens.")
+        return completion(GOOD)
+
+    with chat_server(respond) as server:
+        teach(run(server.url))
+    assert len(standing(log)) == 10 == sum("max_tokens" in each for each in server.requests)
+
+
+def test_rows_for_this_machine_go_through_no_proxy(run, server, monkeypatch):
+    with chat_server(lambda _: completion(GOOD)) as proxy:
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+        teach(run(server.url))
+    assert len(server.requests) == 10 and not proxy.requests
+
+
+@pytest.mark.parametrize(
+    ("url", "is_sent"),
+    [
+        ("http://teacher.invalid/v1", False),
+        ("http://localhost.invalid/v1", False),
+        ("https://teacher.invalid/v1", True),
+        ("http://[::1]:8080/v1", True),
+    ],
+)
+def test_a_key_never_goes_to_another_machine_over_plain_http(monkeypatch, url, is_sent):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with Chat(Teacher(model="tiny", url=url)) as chat:  # it connects only when it is asked
+        assert (chat._client.api_key == KEY) == is_sent

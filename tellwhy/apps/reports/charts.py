@@ -11,7 +11,9 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-_COLUMNS = 3
+from tellwhy.terminal import plain
+
+_COLUMNS, _LONGEST_NAME = 3, 50
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -54,6 +56,32 @@ def chart(panels: Sequence[Panel]) -> str:
                 getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1))
             if 1 < len(panel.series) <= 12:
                 axes.legend(frameon=panel.marks == "o")  # or its dots would pass for data
-        image = io.BytesIO()
-        figure.savefig(image, format="svg", metadata={"Date": None})
+        return _as_uri(figure)
+
+
+def bar_chart(
+    names: Sequence[str],
+    series: Mapping[str, Sequence[float]],
+    ranges: Sequence[tuple[float, float]] = (),
+) -> str:
+    """Shares as bars, side by side for each name. The last series has the `ranges`, if any."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        figure = Figure((7, 0.9 + 0.35 * len(names)), layout="constrained")
+        axes, height = figure.add_subplot(), 0.8 / len(series)
+        for number, (name, shares) in enumerate(series.items()):
+            places = [at + (number + 0.5) * height - 0.4 for at in range(len(names))]
+            axes.barh(places, shares, height, label=name)
+        if ranges:
+            axes.hlines(places, *zip(*ranges, strict=True), color="black")
+        axes.set_yticks(range(len(names)), [plain(name)[:_LONGEST_NAME] for name in names])
+        axes.invert_yaxis()
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(frameon=False)
+        return _as_uri(figure)
+
+
+def _as_uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,6 +1,5 @@
 """Who may ask: this machine, or whoever has the token."""
 
-import ipaddress
 import os
 import secrets
 from functools import lru_cache
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 from fastapi import HTTPException, Request
 
 from tellwhy.errors import TellwhyError
+from tellwhy.machine import is_loopback
 
 TOKEN_VARIABLE = "TELLWHY_TOKEN"
 
@@ -25,13 +25,6 @@ def required_token(reason: str) -> str:
         f"{reason}, so it needs a token. Set {TOKEN_VARIABLE} to a long random text, "
         "and send it as the header 'Authorization: Bearer TOKEN'."
     )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def admit(request: Request, token: str | None) -> None:

@@ -12,6 +12,7 @@ from tellwhy.apps.serve.access import admit
 from tellwhy.apps.serve.answering import BadRows, PredictRequest, answer
 from tellwhy.apps.serve.batching import Batcher
 from tellwhy.apps.serve.bodies import EarlyRefusal, read_body
+from tellwhy.apps.serve.metrics import Metrics
 from tellwhy.apps.serve.served import Served
 from tellwhy.config.serving import Serving
 from tellwhy.data.io.columns import with_keys_spelt_alike
@@ -53,12 +54,14 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
     served = Served(open_model(serving.model, serving.task, None))
     batcher = Batcher(partial(answer, served), serving.max_rows, serving.max_queue)
     app = FastAPI(title="tellwhy", summary="Labels rows, and tells why.", redoc_url=None)
+    metrics = Metrics(served.task)
 
     def refuse_if_full() -> None:
         if batcher.is_full:
             detail = f"{serving.max_queue} requests are waiting already. Try again shortly."
             raise HTTPException(429, detail, {"Retry-After": "1"})
 
+    @metrics.counting
     async def predict(request: Request) -> Response:
         """Label rows, as `tellwhy predict` would. Other requests never change the result."""
         try:
@@ -75,6 +78,7 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
             raise HTTPException(422, [_fault(place, str(outcome))])
         if isinstance(outcome, Exception):
             raise outcome
+        metrics.add(outcome["results"])
         content = pydantic_core.to_json(outcome, inf_nan_mode="null")
         return Response(content, media_type="application/json")
 
@@ -91,6 +95,12 @@ def create_app(serving: Serving, token: str | None) -> FastAPI:
     async def health() -> dict[str, str | int]:
         """Answers once the model is loaded, with the length of the queue. Needs no token."""
         return {"status": "ok", "queue": batcher.unanswered}
+
+    @app.get("/metrics", response_class=Response)
+    async def scrape(request: Request) -> Response:
+        """Requests, latency, labels and confidence, for Prometheus. It needs any token."""
+        admit(request, token)
+        return metrics.response()
 
     if token:
         schemes = {"token": {"type": "http", "scheme": "bearer"}}

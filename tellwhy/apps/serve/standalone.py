@@ -7,10 +7,11 @@ import socket
 
 import uvicorn
 
-from tellwhy.apps.serve.access import is_loopback, required_token, stated_token
+from tellwhy.apps.serve.access import required_token, stated_token
 from tellwhy.apps.serve.app import create_app
 from tellwhy.config.serving import Serving
 from tellwhy.errors import TellwhyError
+from tellwhy.machine import is_loopback
 
 logger = logging.getLogger(__name__)
 

@@ -15,6 +15,7 @@ from tellwhy.data.task.definition import Label
 from tellwhy.errors import TellwhyError
 
 PERSON = "person"
+FAILED = "the request failed"  # as `skipped`: the row is asked again, and uses up no budget
 
 Cells = dict[str, str]  # a row's cells, as text
 

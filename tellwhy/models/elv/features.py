@@ -16,8 +16,8 @@ from tokenizers import Tokenizer
 from tellwhy.data.rows import Row
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.texts import ASPECT, START, Span, Text, both_ends, cut, describe, read_text
-from tellwhy.models.arrays import as_lists
-from tellwhy.models.model import OnProgress
+from tellwhy.models.arrays import as_lists, as_matrix
+from tellwhy.models.model import OnProgress, ReadTexts
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import load_tokenizer
@@ -41,6 +41,12 @@ def text_of(row: Row, task: Task) -> Text:
     """A prepared row, as it was read."""
     start = {ASPECT + START: row["anchor"]} if row["anchor"] >= 0 else {}
     return read_text({**json.loads(row["fields"]), **start, task.text_column: row["text"]}, task)
+
+
+def texts_of(rows: pa.Table) -> ReadTexts:
+    """The texts of prepared rows, and their vectors if they have any."""
+    vectors = as_matrix(rows["vector"]) if "vector" in rows.column_names else None
+    return ReadTexts(rows["text"].to_pylist(), vectors)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tellwhy.data.storage.places import Place
 from tellwhy.models.arrays import Integers
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
-from tellwhy.models.elv.features import TextFeatures
+from tellwhy.models.elv.features import TextFeatures, texts_of
 from tellwhy.models.elv.network import Elv, ElvForm
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.pretrained import default_device
@@ -104,5 +104,6 @@ class TrainedElv(FieldsOnly):
             explanations = joined(rows, sentences, len(prepared))
             return {"explanation": explanations, "retrieved": retrieved_column(found)}
 
-        has_text = np.array(list(map(has_words, prepared["text"].to_pylist())))
-        return Scored(self.elv.scores(prepared, found, steps.next()), has_text, explain)
+        read = texts_of(prepared)
+        has_text = np.array(list(map(has_words, read.texts)))
+        return Scored(self.elv.scores(prepared, found, steps.next()), has_text, explain, read)

@@ -19,7 +19,7 @@ from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu
-from tellwhy.models.model import Labelled, OnProgress
+from tellwhy.models.model import Labelled, OnProgress, ReadTexts
 from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.saved import copy_model
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
@@ -98,7 +98,8 @@ class Student(FieldsOnly):
         reasons = {"explanation": pa.nulls(len(passages), pa.string())} if explain else {}
         was_cut = f"{{}} texts were cut to {self.input.max_length} tokens."
         row_warnings = {was_cut: shortened} if shortened else {}
-        return Labelled(*space.choose(probabilities, has_text), reasons, row_warnings)
+        read = ReadTexts([each["text"] for each in passages]) if self.input.is_text else None
+        return Labelled(*space.choose(probabilities, has_text), reasons, row_warnings, read)
 
     def logits(
         self, passages: list[Passage], report: OnProgress | None = None

@@ -13,7 +13,7 @@ from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.arrays import Integers
-from tellwhy.models.model import Labelled, OnProgress
+from tellwhy.models.model import Labelled, OnProgress, ReadTexts
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.saved import copied_or_named, copy_model, write_manifest
 from tellwhy.models.text.evidence.combiner import Combiner
@@ -50,6 +50,7 @@ class Scored(NamedTuple):
     has_meaning: Mask  # [rows]: whether more than the rules has a say
     # From each label that a row was given, and the task's reason for it, to the reasons' columns.
     explain: Callable[[Integers, Integers, list[Reason]], dict[str, pa.Array]]
+    read: ReadTexts
 
 
 class TrainedPart(Protocol):
@@ -145,7 +146,8 @@ class TextModel:
         if explain:
             rows, labels = np.nonzero(space.members(choices) & covered[:, None])
             reasons = scored.explain(rows, labels, self._reasons(table, batch, rows, labels))
-        return Labelled(probabilities, choices, reasons, +row_warnings)
+        read = scored.read._replace(held=batch.held if batch else None)
+        return Labelled(probabilities, choices, reasons, +row_warnings, read)
 
     def score(
         self, table: pa.Table, batch: TextBatch | None, row_warnings: Counter[str], steps: Steps
@@ -158,8 +160,10 @@ class TextModel:
         def explain(rows: Integers, _: Integers, reasons: list[Reason]) -> dict[str, pa.Array]:
             return {"explanation": joined(rows, list(map(str, reasons)), len(batch.texts))}
 
-        has_text = np.array([has_words(text.text) for text in batch.texts])
-        return Scored(self.evidence.score(batch), has_text & self.evidence.goes_by_meaning, explain)
+        texts = [text.text for text in batch.texts]
+        has_meaning = np.array(list(map(has_words, texts))) & self.evidence.goes_by_meaning
+        read = ReadTexts(texts, batch.windows.text_vectors if batch.windows else None)
+        return Scored(self.evidence.score(batch), has_meaning, explain, read)
 
     def decide(self, scored: Scored, batch: TextBatch | None) -> tuple[Floats, Choices, Mask]:
         """Each row's probabilities and labels, and whether it has any evidence."""

@@ -19,6 +19,7 @@ from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import has_mentions, input_columns, select_columns
 from tellwhy.data.task.variants import variants
+from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.inference import results_of
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
@@ -118,6 +119,7 @@ class DistillJob:
             "metric": metric,
             "held_out_rows": len(held),
         }
+        Baseline.of(replace(student, cpu_only=True), lambda: [self.rows]).save(folder.model)
         write_manifest(folder.model, "student", student.to_manifest(), metrics)
 
     def _labelled(

@@ -46,6 +46,7 @@ from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.network import ElvForm
 from tellwhy.models.elv.trained import TrainedElv
+from tellwhy.models.saved import BASELINE
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.fitting import sample_size
@@ -305,6 +306,7 @@ class ElvJob:
         with event_log(folder.path / "events.jsonl", None) as log:
             if lines := describe(metrics):
                 log.post(message="\n".join(lines), level=logging.INFO)
+        (folder.work / BASELINE).copy_file(folder.model / BASELINE)
         model.save(folder.model, metrics)
 
     def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:

@@ -13,7 +13,11 @@ import pyarrow as pa
 from tellwhy.data.io.reading import Source
 from tellwhy.data.io.writing import Destination, Output, check_output, open_output
 from tellwhy.data.storage.staging import writing_to
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.targets import without_target
+from tellwhy.drift.baseline import Baseline
+from tellwhy.drift.findings import drift_of
 from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.inference import (
     joined,
@@ -35,11 +39,13 @@ from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.engine.parts import Part
 from tellwhy.explanations.settling import counts_from_today
 from tellwhy.loader.opening import OpenModel
-from tellwhy.models.model import Model, OnProgress
-from tellwhy.models.results import result_columns, sure_enough
+from tellwhy.models.model import Labelled, Model, OnProgress
+from tellwhy.models.results import choices_in, result_columns, sure_enough
 from tellwhy.pipelines.predict.unfinished import kept_until_done
 
 logger = logging.getLogger(__name__)
+
+_MOST_LABELS_TOLD = 100
 
 
 @dataclass(frozen=True)
@@ -64,27 +70,53 @@ class LabelBatch:
         return bool(self.passes_per_row) and not self.model.cpu_only
 
     def __call__(self, table: pa.Table, report: OnProgress | None = None) -> pa.Table:
+        return self.results(self.labelled(table, report))
+
+    def labelled(self, table: pa.Table, report: OnProgress | None = None) -> Labelled:
+        return self.model.label(without_target(table, self.model.task), self.explain, report)
+
+    def results(self, labelled: Labelled) -> pa.Table:
         task = self.model.task
-        labelled = self.model.label(without_target(table, task), self.explain, report)
         if self.min_confidence:
             labelled = sure_enough(task, labelled, self.min_confidence)
         return with_row_warnings(pa.table(result_columns(task, labelled)), labelled.row_warnings)
 
 
 @dataclass(frozen=True)
+class LabelAndSum:
+    """Labels one piece of `total` rows, and returns the result columns with a summary."""
+
+    label: LabelBatch
+    baseline: Baseline | None
+    total: int
+
+    def __call__(self, rows: Rows) -> tuple[pa.Table, dict[str, Any]]:
+        model, labelled = self.label.model, self.label.labelled(rows.table, rows.report)
+        results, baseline = self.label.results(labelled), self.baseline
+        return results, {
+            **label_counts(model.task, choices_in(model.task, results)),
+            "doubts": row_warnings_in(results),
+            "tally": baseline
+            and baseline.tally(model, rows.table, labelled, rows.first_row, self.total),
+        }
+
+
+def label_counts(task: Task, choices: Choices) -> dict[str, Any]:
+    space = label_space(task)
+    unlabelled = int((~space.answered(choices)).sum())
+    return {"labels": space.totals(choices).tolist(), "unlabelled": unlabelled}
+
+
+@dataclass(frozen=True)
 class _LabelPiece:
     """Labels one piece, and returns the output's rows with a summary of them."""
 
-    label: LabelBatch
+    label: LabelAndSum
     is_encoded: bool  # for a part that is kept until the job is done
     destination: Destination
 
     def __call__(self, rows: Rows) -> PieceResult:
-        results = self.label(rows.table, rows.report)
-        summary = {
-            "unlabelled": results["prediction"].null_count,
-            "doubts": row_warnings_in(results),
-        }
+        results, summary = self.label(rows)
         table = joined(rows.as_written, results)
         if not self.is_encoded:
             return PieceResult(table, summary)
@@ -109,7 +141,7 @@ def predict_to(
     check_gpus(gpus)
     destination = check_output(output, inputs=source, escape_formulas=escape_formulas)
     with planning(source, workers, gpus) as planner, ExitStack() as stack:
-        model = _model_for(opened, source, on_workers=planner.cluster is not None)
+        model = model_for(opened, source, on_workers=planner.cluster is not None)
         label = LabelBatch(model, [opened.location], explain, min_confidence)
         is_long = label.passes_per_row and source.num_rows > ROWS_PER_PIECE
         work = None
@@ -118,19 +150,20 @@ def predict_to(
             work = stack.enter_context(kept_until_done(destination, source, settings))
         layout = planner.layout_for(label, work)
         pieces = planner.pieces_for(label, layout)
-        function = _LabelPiece(label, work is not None, destination)
+        summing = LabelAndSum(label, opened.baseline, source.num_rows)
+        function = _LabelPiece(summing, work is not None, destination)
         with writing_to(output):
             if work:
                 parts = stream_parts(function, pieces, work / "parts", layout, "labelling")
                 summaries = _write_parts(parts, source, destination)
             else:
                 results = stream_results(function, pieces, layout, "labelling")
-                summaries = _write_tables(results, source, destination)
-    _report(summaries, min_confidence)
+                summaries = write_tables(results, source, destination)
+    report(summing, summaries)
     return source.num_rows
 
 
-def _model_for(opened: OpenModel, source: Source, on_workers: bool) -> Model:
+def model_for(opened: OpenModel, source: Source, on_workers: bool) -> Model:
     """Fitted once for the job, so that every actor reads the explanations alike."""
     if not on_workers:
         return opened.model_for(source.batches)
@@ -153,7 +186,7 @@ def _opened_output(source: Source, destination: Destination) -> Iterator[Output]
         source.check_unchanged()
 
 
-def _write_tables(results: Iterable[PieceResult], source: Source, to: Destination) -> list[Any]:
+def write_tables(results: Iterable[PieceResult], source: Source, to: Destination) -> list[Any]:
     summaries = []
     with _opened_output(source, to) as output:
         for table, summary in results:
@@ -177,7 +210,9 @@ def _write_parts(parts: Iterable[Part], source: Source, to: Destination) -> list
     return [part.summary for part in parts]
 
 
-def _report(summaries: list[Any], min_confidence: float) -> None:
+def report(job: LabelAndSum, summaries: list[Any]) -> None:
+    """Tells the warnings, the count of each label, and any drift."""
+    model, min_confidence = job.label.model, job.label.min_confidence
     log_row_warnings(sum((Counter(summary["doubts"]) for summary in summaries), Counter[str]()))
     unlabelled = sum(summary["unlabelled"] for summary in summaries)
     if unlabelled and min_confidence:
@@ -187,4 +222,14 @@ def _report(summaries: list[Any], min_confidence: float) -> None:
             "No explanation covers %d of the rows, so their prediction is empty. "
             "Add explanations, or a 'default:' to the task.",
             unlabelled,
+        )
+    totals = map(sum, zip(*(summary["labels"] for summary in summaries), strict=True))
+    counts = sorted(zip(model.task.classes, totals, strict=True), key=lambda pair: -pair[1])
+    told = ", ".join(f"{label} {count:,}" for label, count in counts[:_MOST_LABELS_TOLD])
+    logger.info("Labels: %s%s.", told, ", and others" * (len(counts) > _MOST_LABELS_TOLD))
+    tallies = [summary["tally"] for summary in summaries]
+    if job.baseline and (found := drift_of(job.baseline, model, tallies).findings):
+        logger.warning(
+            "These rows have drifted from the model's: %s. `tellwhy monitor` tells more.",
+            found[0].message,
         )

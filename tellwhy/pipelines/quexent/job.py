@@ -12,8 +12,10 @@ from typing import Any
 import torch
 
 from tellwhy.config.quexent import QuexentRun
+from tellwhy.data.io.reading import open_source
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place, on_disk
+from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
@@ -22,6 +24,7 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.kinds import open_saved
+from tellwhy.machine import without_gpu
 from tellwhy.models.nli.lazy_encoder import ENCODER_FOLDER, LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.quexent.model import QuexentWeights
@@ -65,6 +68,11 @@ class QuexentJob:
         tables["validation"] = (self.validation, layout.workers)
         work = partial(_train_stages, self.run, self.curriculum)
         launch(work, tables, self.run, layout, folder, should_continue)
+        rows = self.run.pool or self.run.train
+        if rows and (model := open_saved(folder.model).model):
+            batches = open_source(rows, self.run.read).batches
+            with without_gpu():
+                Baseline.of(model, batches).save(folder.model)
 
 
 def _starting_point(run: QuexentRun) -> tuple[LazyEncoder, Learned]:

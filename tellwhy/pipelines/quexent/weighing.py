@@ -20,6 +20,7 @@ from tellwhy.data.task.estimate import describe, estimate
 from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import true_labels, with_target, without_target
+from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.inference import log_row_warnings
 from tellwhy.engine.planning import Layout
@@ -78,6 +79,7 @@ class WeighingJob:
             rows, truth = with_unanswered(tested + others + from_file, sample, task)
             metrics["estimate"] = _cross_validated(fitted, len(tested), rows, truth)
         (folder.path / "metrics.json").write_json(metrics)
+        Baseline.of(model, pool.batches).save(folder.model)
         model.save(folder.model)
         for line in describe(metrics):
             logger.info("%s", line)

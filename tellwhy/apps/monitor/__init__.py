@@ -1,0 +1,1 @@
+"""`tellwhy monitor`: drift, new topics and the shares of the labels, for one batch."""

@@ -1,0 +1,110 @@
+"""The summaries that a model keeps of the rows that it was made from. They hold no row."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.definition import Task
+from tellwhy.data.task.label_space import Choices
+from tellwhy.data.task.targets import without_target
+from tellwhy.drift.texts import TextSummary, distinct, vectors_at
+from tellwhy.drift.traits import Traits, watched
+from tellwhy.errors import TellwhyError
+from tellwhy.explanations.rulebook import Rulebook
+from tellwhy.explanations.table.profile import SAMPLE_ROWS, TableProfile, profile_table
+from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.models.model import Labelled, Model, ReadTexts
+from tellwhy.models.saved import BASELINE
+from tellwhy.models.text.plan import plan_for_labelling
+
+FEWEST_ROWS = 30  # that can be compared
+MOST_TEXTS = 2000
+
+_PASSES, _LEAST_SAMPLE = 2000, 300
+_COMPARED_ROWS = 5000  # of a batch. More would show only changes that are too small to tell of
+_NO_COLUMNS = TableProfile({}, 0)
+
+Tally = dict[str, Any]  # of one part of a batch, as JSON
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rows: int  # that were counted. Repeats of a text are one
+    counts: list[int]  # of each trait
+    profile: TableProfile
+    texts: TextSummary | None
+
+    @classmethod
+    def of(cls, model: Model, batches: Batches) -> Self:
+        """It labels a sample of the rows."""
+        task, passes, book = model.task, model.passes_per_row, model.rulebook
+        size = max(_PASSES // passes, _LEAST_SAMPLE) if passes else SAMPLE_ROWS
+        if passes and (plan := plan_for_labelling(task, batches)):  # the rows that fitting read
+            rows = plan.reader.distinct_sample(batches(), size)
+        else:
+            rows = even_sample(lambda: (without_target(each, task) for each in batches()), size)
+        if not len(rows):
+            return cls(0, [], _NO_COLUMNS, None)
+        labelled = model.label(rows := without_target(rows, task), False)
+        if labelled.read:
+            return cls.of_texts(task, book, labelled.read, labelled.choices)
+        profile = book.profile if book else profile_table([rows], task)
+        profile = watched(profile, book.columns if book else model.columns)
+        counts, _ = Traits(task, book, profile).count(rows, labelled.choices)
+        return cls(len(rows), counts, profile, None)
+
+    @classmethod
+    def of_texts(
+        cls, task: Task, rulebook: Rulebook | None, read: ReadTexts, choices: Choices
+    ) -> Self:
+        rows = distinct(read)[0][:MOST_TEXTS]
+        held = None if read.held is None else read.held[rows]
+        counts, _ = Traits(task, rulebook, _NO_COLUMNS).count(None, choices[rows], held)
+        texts = TextSummary.of(vectors_at(read, rows)) if len(rows) >= FEWEST_ROWS else None
+        return cls(len(rows), counts, _NO_COLUMNS, texts)
+
+    def traits(self, model: Model) -> Traits:
+        return Traits(model.task, model.rulebook, self.profile)
+
+    def tally(
+        self, model: Model, table: pa.Table, labelled: Labelled, first_row: int, total: int
+    ) -> Tally:
+        """Counts this part's share of a random sample from a batch of `total` rows."""
+        read = labelled.read
+        rows = distinct(read)[0] if read else np.arange(len(table))
+        if total > _COMPARED_ROWS:
+            count = min(len(rows), -(-len(table) * _COMPARED_ROWS // total))
+            rows = np.sort(np.random.default_rng(first_row).choice(rows, count, replace=False))
+        held = read.held[rows] if read and read.held is not None else None
+        sample = None if read else table.take(rows)
+        counts, new = self.traits(model).count(sample, labelled.choices[rows], held)
+        sums = vectors_at(read, rows).sum(0).tolist() if read and self.texts else []
+        return {"rows": len(rows), "counts": counts, "new": new, "sums": sums}
+
+    def save(self, folder: Place) -> None:
+        content = {"rows": self.rows, "counts": self.counts, "profile": self.profile.to_json()}
+        own = vars(self.texts) if self.texts else {}
+        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in own.items()}
+        written = np.frombuffer(json.dumps(content).encode(), np.uint8)
+        (folder / BASELINE).write(save(arrays | {"json": written}))
+
+    @classmethod
+    def load(cls, folder: Place) -> Self | None:
+        if not (file := folder / BASELINE).exists():
+            return None
+        try:
+            arrays = load(file.read())
+            content = json.loads(arrays.pop("json").tobytes())
+            profile = TableProfile.from_json(content["profile"])
+            texts = TextSummary(**arrays) if arrays else None
+            return cls(content["rows"], content["counts"], profile, texts)
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            raise TellwhyError(
+                f"{file} is damaged. Restore it, or delete it to label without a check for drift."
+            ) from None
