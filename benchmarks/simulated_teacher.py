@@ -3,13 +3,14 @@
     with simulated_teacher(texts, labels, accuracy=0.85) as server:
         tellwhy.train(run, folder, teacher={"model": "simulated", "url": server.url})
 
-Its mistakes are uniform over the other labels, whatever the row says. A real LLM's are not.
+Its random mistakes are uniform over the other labels, whatever the row says. Its systematic ones
+are given as `mistakes`: for a label, the one that it always says in its place.
 """
 
 import json
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -68,7 +69,11 @@ def chat_server(respond: Callable[[Request], Response]) -> Iterator[Server]:
 
 @contextmanager
 def simulated_teacher(
-    texts: Sequence[str], labels: Sequence[Any], accuracy: float = 0.85, seed: int = 0
+    texts: Sequence[str],
+    labels: Sequence[Any],
+    accuracy: float = 0.85,
+    seed: int = 0,
+    mistakes: Mapping[Any, Any] | None = None,
 ) -> Iterator[Server]:
     """A row is known by the longest of `texts` in its message. Lists of labels are multi-label.
 
@@ -87,6 +92,7 @@ def simulated_teacher(
         if chance.random() >= accuracy:
             other = chance.choice([each for each in classes if each != label])
             label = sorted({*label} ^ {other}, key=str) if isinstance(label, list) else other
+        label = mistakes.get(label, label) if mistakes else label
         return completion({"explanation": "", "label": label})
 
     with chat_server(respond) as server:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tellwhy.answers.index import HashedRows, by_columns, keys_outside
 from tellwhy.answers.pool import Pool
-from tellwhy.answers.tables import names_of
+from tellwhy.answers.tables import Names, names_of
 from tellwhy.answers.verdict import Labels, Verdict, verdict_of
 from tellwhy.data.io.yaml_files import as_yaml
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells, time_after
@@ -222,6 +222,34 @@ class AnswerStore:
                 counts[pair][one == other] += 1
         return [Agreement(pair, own[True], own.total()) for pair, own in sorted(counts.items())]
 
+    @property
+    def checked(self) -> dict[str, Answer]:
+        """A teacher's answers for the rows that people have answered too."""
+        taught = ((key, self.verdicts[key].teacher) for key in self.persons)
+        return {
+            key: self.labels.respelt(answer)
+            for key, answer in taught
+            if answer and self.labels.today(answer) is not None
+        }
+
+    def disagreements(self) -> list[str]:
+        """A line for each label that people gave, and on which the teacher differs."""
+        said: dict[Names, Counter[Names]] = defaultdict(Counter)
+        for key, answer in self.checked.items():
+            said[names_of(self.persons[key].label)][names_of(answer.label)] += 1
+        lines = []
+        for own, counts in sorted(
+            said.items(), key=lambda pair: pair[1][pair[0]] - pair[1].total()
+        ):
+            others = [
+                f"{_listed(names)} for {n}" for names, n in counts.most_common() if names != own
+            ]
+            if others:
+                lines.append(
+                    f"  {_listed(own)}, {counts.total()} rows: it says {', '.join(others)}"
+                )
+        return lines
+
     def unknown_labels(self) -> str | None:
         """What to tell the user, if any answer has a label that the task does not allow."""
         if not (answers := list(self.unknown.values())):
@@ -275,6 +303,10 @@ class AnswerStore:
             logger.warning("%s", damaged_lines(self.log.path, self.damaged))
         for (one, other), agreed, rows in self.agreements():
             logger.info("%s and %s agree on %d of %d rows.", one, other, agreed, rows)
+        if checked := self.checked:
+            agreed = sum(each.label == self.persons[key].label for key, each in checked.items())
+            told = f"The teacher and people agree on {agreed} of {len(checked)} rows."
+            logger.info("%s", "\n".join([told, *self.disagreements()]))
         if self.disputed:
             logger.warning(
                 "Disputed rows do not train: %d. Settle them with `tellwhy review`.",
@@ -291,6 +323,10 @@ class AnswerStore:
 def damaged_lines(path: Path, lines: Sequence[int]) -> str:
     listed = ", ".join(map(str, lines[:10]))
     return f"{path.name}, line {listed} is damaged, and is left out. Mend or delete it."
+
+
+def _listed(names: Names) -> str:
+    return " + ".join(names) or "no label"
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -52,18 +53,36 @@ def predict(
     escape_formulas: Annotated[
         bool, Option(help="In CSV, keep a spreadsheet from running text as a formula.")
     ] = True,
+    teacher: Annotated[
+        Path | None,
+        Option(metavar="RUN.yaml", help="Have its teacher label the rows that are in doubt."),
+    ] = None,
+    agreement: Annotated[
+        float | None,
+        Option(help="The share of rows that must get the teacher's label. By default, 0.95."),
+    ] = None,
     strict: Strict = False,
 ) -> None:
     """Label rows, from a task's explanations or with a trained model."""
     from tellwhy.loader.opening import open_model
     from tellwhy.pipelines.predict.predicting import predict_to
 
-    count = predict_to(
+    label = partial(predict_to, min_confidence=min_confidence)
+    if teacher:
+        from tellwhy.config.loading import load_run
+        from tellwhy.pipelines.predict.cascading import predict_with_teacher
+
+        if min_confidence:
+            raise TellwhyError("--teacher labels the unsure rows. Leave out --min-confidence.")
+        share = 0.95 if agreement is None else agreement
+        label = partial(predict_with_teacher, run=load_run(teacher), agreement=share)
+    elif agreement is not None:
+        raise TellwhyError("--agreement is with a teacher. Name its run with --teacher RUN.yaml.")
+    count = label(
         open_model(model, task, reading and reading.value, strict=strict),
         open_rows(rows),
         output,
         explain=explain,
-        min_confidence=min_confidence,
         workers=workers,
         gpus=gpus,
         escape_formulas=escape_formulas,

@@ -25,6 +25,7 @@ class AnsweredRows:
     audited: pa.Table
     audit: Audit
     standing: dict[str, Answer]
+    checked: dict[str, Answer]  # a teacher's, for the rows that people have answered too
 
 
 def label_column(choices: Choices) -> pa.Array:
@@ -53,4 +54,4 @@ def answered_rows(
     is_audit = np.array([key in audit.blind for key in standing], bool)
     blind = truth_of([audit.blind.get(key, answer) for key, answer in standing.items()], task)
     audited = rows.append_column(BLIND, label_column(blind)).filter(usable & is_audit)
-    return AnsweredRows(rows.filter(usable & ~is_audit), audited, audit, standing)
+    return AnsweredRows(rows.filter(usable & ~is_audit), audited, audit, standing, store.checked)

@@ -34,7 +34,7 @@ from tellwhy.engine.mapping import (
     read_on_worker,
     rows_per_piece,
 )
-from tellwhy.engine.parts import Part
+from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
@@ -69,6 +69,7 @@ from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 from tellwhy.pipelines.elv.shares import shares_of
 from tellwhy.pipelines.elv.task_examples import with_examples
+from tellwhy.pipelines.elv.taught import with_teacher_weighed
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
 logger = logging.getLogger(__name__)
@@ -256,17 +257,27 @@ class ElvJob:
             own, pool = labelled(inputs.labelled, "labelled", to_read), []
             validation = labelled(inputs.validation, "validation")
             audit = labelled(inputs.audit, "audit")
+            learnt = inputs.labelled
+            is_taught = by_teacher(learnt).any() and not inputs.task.multi_label
+            if is_taught and inputs.answers and (evidence := features.evidence):
+                tables = (
+                    pa.concat_tables(p.read() for p in each) if each else pa.table({})
+                    for each in (own, audit)
+                )
+                rows, kept = with_teacher_weighed(
+                    evidence, next(tables), next(tables), inputs.answers, bool(inputs.pool)
+                )
+                own = [write_part(rows, place / "weighed")] if len(rows) else []
+                learnt = learnt.filter(kept)
             if inputs.pool:
                 share = share_to_read(run.self_training, inputs.pool.num_rows)
-                known = features.reader.hashes(inputs.labelled) if own else np.zeros(0)
+                known = features.reader.hashes(learnt) if own else np.zeros(0)
                 known = known if inputs.plan.is_plain else known[:0]
                 if to_read:  # the sample is the rows with the lowest hashes, in that order
                     share = min(
                         share, np.nextafter(features.reader.hashes(self._sample)[:to_read][-1], 1)
                     )
-                function = PreparePool(
-                    features, len(inputs.labelled), None, share, self.screen, known
-                )
+                function = PreparePool(features, len(learnt), None, share, self.screen, known)
                 pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
                 count = sum(part.num_rows for part in pool)
                 if to_read and count < inputs.pool.num_rows:

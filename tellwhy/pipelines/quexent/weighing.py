@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from tellwhy.answers.audit import Audit, audit_of
 from tellwhy.answers.pool import name_of
 from tellwhy.answers.runs import store_if_any
-from tellwhy.answers.tables import cells_of, with_unanswered
+from tellwhy.answers.tables import cells_of, table_of, truth_of, with_unanswered
 from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.reading import Source, open_sources
@@ -29,6 +30,7 @@ from tellwhy.explanations.settling import WEIGHING_ROWS
 from tellwhy.loader.opening import OpenModel, open_model
 from tellwhy.models.model import Model
 from tellwhy.pipelines.predict.evaluating import evaluate
+from tellwhy.pipelines.teach.weighing import weigh_teacher
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +65,10 @@ class WeighingJob:
     def train(
         self, layout: Layout, folder: RunFolder, should_continue: ShouldContinue | None = None
     ) -> None:
-        run, pool, answers = self.run, self._pool, list(self._answers.values())
+        run, pool = self.run, self._pool
         fitted, task = self._opened.fitted(pool.batches), self._opened.task
+        standing = self._with_teacher_weighed(fitted)
+        answers = list(standing.values())
         sample, from_file = rows_at(pool, spread(pool.num_rows, SAMPLE_ROWS)), self._from_file()
         rows, truth = with_unanswered(answers + from_file, sample, task)
         weighed = fitted.weighed(rows, truth) if answers or from_file else fitted
@@ -74,7 +78,7 @@ class WeighingJob:
         metrics = {"score": score, "estimate": None, **_on_the_pool(model, pool)}
         metrics["audit"] = self._audit.to_json()
         if blind := self._audit.blind:
-            others = [answer for key, answer in self._answers.items() if key not in blind]
+            others = [answer for key, answer in standing.items() if key not in blind]
             tested = [blind[key] for key in sorted(blind)]
             rows, truth = with_unanswered(tested + others + from_file, sample, task)
             metrics["estimate"] = _cross_validated(fitted, len(tested), rows, truth)
@@ -83,6 +87,23 @@ class WeighingJob:
         model.save(folder.model)
         for line in describe(metrics):
             logger.info("%s", line)
+
+    def _with_teacher_weighed(self, fitted: OpenModel) -> dict[str, Answer]:
+        store, task, space = self._store, fitted.task, label_space(fitted.task)
+        if not (store and store.teachers and fitted.model) or task.multi_label:
+            return self._answers
+        taught = dict(sorted((store.teachers | store.checked).items()))
+        rows = table_of((each.row for each in taught.values()), self._pool.schema)
+        logits = space.logits(fitted.model.label(without_target(rows, task), False).probabilities)
+        standing = truth_of([self._answers[key] for key in taught], task)
+        by_people = space.only(standing, np.array([key in store.persons for key in taught]))
+        found = weigh_teacher(task, truth_of(list(taught.values()), task), logits, by_people)
+        labels = dict(zip(taught, space.decode(found), strict=True))
+        return {
+            key: each if key in store.persons else replace(each, label=labels[key])
+            for key, each in self._answers.items()
+            if key in store.persons or labels[key] is not None
+        }
 
     def _from_file(self) -> list[Answer]:
         """The labelled rows of `train` that have no answer."""
