@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-import tellwhy
 from benchmarks.common import kept, print_table, start
 from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
 from tellwhy.data.task.answer_log import AnswerLog
-from tellwhy.pipelines.teach.threshold import allowed_among, plan_for, rows_kept
+from tellwhy.loader.opening import open_model
+from tellwhy.pipelines.teach.routing import Router
 
 SETS = ("complaints", "offensive", "clinc-work")
 ACCURACY, SEEDS = 0.85, (0, 1, 2)
@@ -43,34 +44,33 @@ def taught(text_set: TextSet, kind: str, seed: int) -> list[float]:
 
 
 def cascades(text_set: TextSet) -> list[list[object]]:
-    """Each draw is another sample, through the functions that the command uses."""
-    model, space = tellwhy.load(text_set.model("trained")), text_set.space
-    probabilities = model.predict_proba([row["text"] for row in text_set.labelled])
-    order = np.argsort(-probabilities.max(-1), kind="stable")
-    confidence, choices = probabilities.max(-1)[order], probabilities.argmax(-1)[order]
-    truth = space.encode([row["label"] for row in text_set.labelled], "")[order]
-    rows, allowed = len(order), allowed_among(len(order), AGREEMENT)
-    plan = plan_for(confidence, np.ones(rows), allowed)
-    expected = (plan.rate * plan.expected_end + rows - plan.expected_end) / rows
+    """Each draw is another sample, through the router that the command uses."""
+    model, space = open_model(text_set.model("trained"), None, None).model, text_set.space
+    labelled = model.label(pa.table({"text": [row["text"] for row in text_set.labelled]}), False)
+    choices, logits = labelled.choices, space.logits(labelled.probabilities)
+    every = np.ones(len(choices), bool)
+    router = Router(space, choices, logits, labelled.read.vectors, 1.0 * every, every, AGREEMENT)
+    truth = space.encode([row["label"] for row in text_set.labelled], "")
     teachers = {"true": truth, "merges the first two labels": np.where(truth == 0, 1, truth)}
-    table = []
-    for name, taught_labels in teachers.items():
-        differs, met, sent = taught_labels != choices, [], []
-        for seed in range(DRAWS):
-            is_sent = np.zeros(rows, bool)
-
-            def disagree(places: Any, is_sent: Any = is_sent, differs: Any = differs) -> Any:
-                is_sent[places] = True
-                return differs[places]
-
-            is_sent[rows_kept(plan, rows, seed, disagree, 256) :] = True
-            met.append((differs & ~is_sent).sum() <= allowed)
-            sent.append(is_sent.mean())
-        least = 1 - np.searchsorted(differs.cumsum(), allowed, "right") / rows
-        by_confidence = (differs & (confidence >= AGREEMENT)).sum() <= allowed
-        shares = np.mean(sent), np.max(sent), expected, least, np.mean(confidence < AGREEMENT)
-        table.append([name, sum(met), *(f"{share:.1%}" for share in shares), by_confidence])
+    is_unsure, table = labelled.probabilities.max(-1) < AGREEMENT, []
+    for name, said in teachers.items():
+        sent = [_sent(router, said, draw) for draw in range(DRAWS)]
+        agreed = [np.mean((said == choices) | each) for each in (*sent, is_unsure)]
+        shares = np.mean(sent), np.mean(sent, 1).max(), router.expected(every) / len(every)
+        shown = (f"{share:.1%}" for share in (*shares, is_unsure.mean(), agreed[-1]))
+        table.append([name, sum(each >= AGREEMENT for each in agreed[:-1]), *shown])
     return table
+
+
+def _sent(router: Router, said: np.ndarray, draw: int) -> np.ndarray:
+    is_sent = np.zeros(len(said), bool)
+
+    def ask(rows: np.ndarray) -> np.ndarray:
+        is_sent[rows] = True
+        return said[rows]
+
+    router.route(ask, draw)
+    return is_sent
 
 
 def main() -> None:
@@ -79,14 +79,7 @@ def main() -> None:
     for name in names:
         text_set = TextSet(data / name, work / name)
         if name == "clinc-work":
-            sent = [
-                "Sent",
-                "At most",
-                "Expected",
-                "Least possible",
-                "Sent below 0.97",
-                "Which meets",
-            ]
+            sent = ["Sent", "At most", "Expected", "Confidence below 0.97", "Its agreement"]
             print_table(["Teacher", "Draws that meet it", *sent], cascades(text_set))
             continue
         none = kept(work / name / "Trained.json", partial(text_set.trained, "trained"))

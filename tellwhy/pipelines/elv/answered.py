@@ -26,6 +26,7 @@ class AnsweredRows:
     audit: Audit
     standing: dict[str, Answer]
     checked: dict[str, Answer]  # a teacher's, for the rows that people have answered too
+    in_pool: frozenset[str]  # the keys of the answers whose rows the pool has
 
 
 def label_column(choices: Choices) -> pa.Array:
@@ -54,4 +55,7 @@ def answered_rows(
     is_audit = np.array([key in audit.blind for key in standing], bool)
     blind = truth_of([audit.blind.get(key, answer) for key, answer in standing.items()], task)
     audited = rows.append_column(BLIND, label_column(blind)).filter(usable & is_audit)
-    return AnsweredRows(rows.filter(usable & ~is_audit), audited, audit, standing, store.checked)
+    in_pool = frozenset(standing.keys() & store.pool.positions.keys())
+    return AnsweredRows(
+        rows.filter(usable & ~is_audit), audited, audit, standing, store.checked, in_pool
+    )

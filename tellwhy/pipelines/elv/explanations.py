@@ -13,6 +13,7 @@ from tellwhy.explanations.positions import read_position
 from tellwhy.explanations.text_rules import TextRules, with_position_columns
 from tellwhy.models.text.passages import TextReader
 from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.training_rows import by_teacher
 
 _ROW_RULE_CHANCE = 0.8  # an explanation of one row is "usually" true of others
 _MOST_ROW_RULES = 2000
@@ -47,6 +48,7 @@ def rules_for(reader: TextReader, sample: pa.Table, labelled: pa.Table, run: Elv
         explanations = originals + _corrupted(reader, sample, run)
     explanations += [] if reader.cleans else _of_rows(task, labelled)
     rules = TextRules.fit(task.model_copy(update={"explanations": explanations}), lambda: [sample])
+    labelled = labelled.filter(~by_teacher(labelled))  # the rules are a check on the teacher
     if len(labelled) < _ROWS_TO_WEIGH_RULES:
         return rules
     rows = with_position_columns(with_columns(labelled, rules.columns), task, rules.positions)

@@ -12,15 +12,13 @@ import pyarrow.parquet as pq
 
 from tellwhy.data.task.estimate import Estimate, kept_among
 from tellwhy.data.task.label_space import Floats, label_space
-from tellwhy.drift.baseline import MOST_TEXTS, Baseline
 from tellwhy.explanations.shares import stated_shares
-from tellwhy.models.elv.features import texts_of
 from tellwhy.models.elv.network import Elv
 from tellwhy.models.text.evidence.source import RULES, SourceScores
-from tellwhy.models.text.passages import has_words
 from tellwhy.pipelines.elv.answered import BLIND
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
+from tellwhy.pipelines.elv.baseline import keep_baseline
 from tellwhy.pipelines.elv.confidence import confidence_scale
 from tellwhy.pipelines.elv.diagnosis import agreement, signs_of_failure
 from tellwhy.pipelines.elv.history import History
@@ -60,30 +58,9 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv, metrics["estimate"])
-        _keep_baseline(steps, elv)
+        keep_baseline(steps, elv)
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
-
-
-def _keep_baseline(steps: Steps, elv: Elv) -> None:
-    """Summarises a sample of the pool's rows, among which those that have answers."""
-    prepared, space = steps.prepared, label_space(elv.task)
-    kinds = [parts for parts in (prepared.pool, prepared.own, prepared.audit) if parts]
-    sizes = [sum(part.num_rows for part in parts) for parts in kinds]
-    most = MOST_TEXTS // (2 if elv.learner.fine_tunes else 1)
-    wanted = zip(kinds, (-(-size * most // sum(sizes)) for size in sizes), strict=True)
-    rows = pa.concat_tables(
-        (sample_of(parts, size) for parts, size in wanted), promote_options="permissive"
-    )
-    logits = elv.combiner.logits(scores_of(steps.worker, elv, rows), elv.task)
-    read, evidence = texts_of(rows), elv.evidence
-    read = read._replace(held=evidence.held_in(rows) if evidence else None)
-    has_text = np.array(list(map(has_words, read.texts)))
-    _, choices = space.choose(space.probabilities(logits), has_text)
-    rulebook = evidence.rules.rulebook if evidence else None
-    steps.worker.on_first(
-        lambda: Baseline.of_texts(elv.task, rulebook, read, choices).save(prepared.work)
-    )
 
 
 def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:

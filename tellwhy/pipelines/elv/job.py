@@ -293,8 +293,10 @@ class ElvJob:
             raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
         parts = own, validation, audit, pool, inputs.pool.num_rows if inputs.pool else 0
         work = folder.work
+        places = work / "round-0", work
+        answered = inputs.answers.in_pool if inputs.answers else frozenset[str]()
         return PreparedRun(
-            run, features, inputs.is_explained, self._generates, *parts, work / "round-0", work
+            run, features, inputs.is_explained, self._generates, *parts, *places, answered
         )
 
     def _show_plan(self, features: TextFeatures) -> None:

@@ -1,10 +1,10 @@
 """`predict --teacher`: the model labels the rows that it is sure of, and the teacher the rest."""
 
-import hashlib
 import logging
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,16 +20,17 @@ from tellwhy.data.io.writing import check_output
 from tellwhy.data.storage.places import Place
 from tellwhy.data.storage.staging import writing_to
 from tellwhy.data.task.answer_log import PERSON, Answer
-from tellwhy.data.task.label_space import Choices, Floats, Mask, label_space
+from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, label_space
+from tellwhy.drift.texts import vectors_at
 from tellwhy.engine.cluster import check_gpus
 from tellwhy.engine.inference import joined, planning
-from tellwhy.engine.mapping import PieceResult, stream_results
+from tellwhy.engine.mapping import PieceResult, Rows, stream_results
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
-from tellwhy.engine.parts import write_part
+from tellwhy.engine.parts import Part, write_part
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
 from tellwhy.models.arrays import Integers
-from tellwhy.models.results import choices_in
+from tellwhy.models.results import choices_in, probabilities_in
 from tellwhy.pipelines.predict.predicting import (
     LabelAndSum,
     LabelBatch,
@@ -39,13 +40,11 @@ from tellwhy.pipelines.predict.predicting import (
     write_tables,
 )
 from tellwhy.pipelines.teach.asking import Questions, questioning
-from tellwhy.pipelines.teach.threshold import RISK, allowed_among, plan_for, rows_kept
+from tellwhy.pipelines.teach.routing import Router
 
 logger = logging.getLogger(__name__)
 
 MODEL, TEACHER = "model", "teacher"  # in `labelled_by`, beside PERSON
-
-_CHECKED_AT_ONCE = 256
 
 
 def predict_with_teacher(
@@ -77,20 +76,28 @@ def predict_with_teacher(
     check_gpus(gpus)
     destination = check_output(output, inputs=source, escape_formulas=escape_formulas)
     with tempfile.TemporaryDirectory(prefix="tellwhy-") as scratch:
-        parts, summaries, choices, confidence = [], [], [], []
-        with planning(source, workers, gpus) as planner:
+        parts, summaries, choices, logits = list[Part](), [], [], []
+        with (
+            planning(source, workers, gpus) as planner,
+            Path(scratch, "vectors").open("wb") as file,
+        ):
             model = model_for(opened, source, on_workers=planner.cluster is not None)
             label = LabelBatch(model, [opened.location], explain)
             job = LabelAndSum(label, opened.baseline, source.num_rows)
             pieces = planner.pieces_for(label, layout := planner.layout_for(label))
-            for results, summary in stream_results(job, pieces, layout, "labelling"):
+            coming = stream_results(partial(_with_vectors, job), pieces, layout, "labelling")
+            for results, summary, vectors in coming:
                 parts.append(write_part(results, Place.at(scratch) / str(len(parts))))
                 summaries.append(summary)
                 choices.append(choices_in(own, results))
-                confidence.append(results["confidence"].to_numpy())
+                logits.append(label_space(own).logits(probabilities_in(own, results)))
+                file.write(vectors.tobytes())
         with questioning(run, teacher, source) as questions:
-            cascade = _Cascade(questions, opened, np.concatenate(choices))
-            answers = cascade.answers(np.concatenate(confidence), agreement)
+            vectors = np.memmap(file.name, np.float32, "r").reshape(source.num_rows, -1)
+            cascade = _Cascade(questions, label_space(own))
+            answers = cascade.answers(
+                np.concatenate(choices), np.concatenate(logits), vectors, agreement
+            )
 
         def pieces_with_answers() -> Iterator[PieceResult]:
             for piece, part, summary in zip(pieces, parts, summaries, strict=True):
@@ -105,56 +112,42 @@ def predict_with_teacher(
     return source.num_rows
 
 
-@dataclass
+def _with_vectors(job: LabelAndSum, rows: Rows) -> tuple[pa.Table, dict[str, Any], Floats]:
+    labelled = job.label.labelled(rows.table, rows.report)
+    read, every = labelled.read, np.arange(len(rows.table))
+    vectors = vectors_at(read, every) if read else np.zeros((len(every), 1), np.float32)
+    return *job.summed(rows, labelled), vectors
+
+
 class _Cascade:
-    questions: Questions
-    opened: OpenModel
-    choices: Choices  # the model's, for every row
+    def __init__(self, questions: Questions, space: LabelSpace) -> None:
+        self.questions, self.space, self.keys = questions, space, questions.store.pool.rows.keys
+        self._sent: set[str] = set()
 
-    def __post_init__(self) -> None:
-        self.store = self.questions.store
-        self.keys = self.store.pool.rows.keys
-
-    def answers(self, confidence: Floats, agreement: float) -> list[Answer | None]:
+    def answers(
+        self, choices: Choices, logits: Floats, vectors: Floats, agreement: float
+    ) -> list[Answer | None]:
         """For each row, any answer that takes the place of the model's label."""
-        store, keys, rows = self.store, self.keys, len(self.keys)
-        confidence = confidence * label_space(self.opened.task).answered(self.choices)
-        is_open = np.array([not store.is_answered(key) for key in keys])
-        order = np.flatnonzero(is_open)[np.argsort(-confidence[is_open], kind="stable")]
-        # Neither the plan nor the sample turns on earlier replies, so a rerun buys nothing. A model
-        # that has learnt from those replies gets another sample, since they cannot test it.
+        store, keys, asked = self.questions.store, self.keys, self.questions.asked
         _, repeat_of, repeats = np.unique(keys, return_inverse=True, return_counts=True)
-        costs = 1 / repeats[repeat_of][order]
-        plan = plan_for(confidence[order], costs, allowed_among(rows, agreement))
-        seed = int.from_bytes(hashlib.sha256(confidence.tobytes()).digest()[:8])
-        unasked = np.zeros(rows)
-        unasked[self._unasked(order)] = 1
-        fresh, end = costs * unasked[order], plan.expected_end
-        expected = round(plan.rate * fresh[:end].sum() + fresh[end:].sum())
+        is_open = np.array([not store.is_answered(key) for key in keys])
+        costs = 1 / repeats[repeat_of]
+        router = Router(self.space, choices, logits, vectors, costs, is_open, agreement)
+        expected = router.expected(np.array([key not in asked for key in keys]))
         self._require(expected, "about ")
-        self.questions.announce(f"Expecting to send about {expected:,} of the {rows:,} rows")
-        kept = rows_kept(
-            plan, len(order), seed, lambda at: self._disagree(order[at]), _CHECKED_AT_ONCE
-        )
-        self._ask(order[kept:])
-        found = self._standing()
+        self.questions.announce(f"Expecting to send about {expected:,} of the {len(keys):,} rows")
+        needed, found = router.route(self._ask), self._standing()
         answers = [found.get(key) for key in keys]
-        self._tell(answers, sum(answers[row] is None for row in order[kept:]), agreement)
+        self._tell(answers, sum(answers[row] is None for row in needed), agreement)
         return answers
 
     def _standing(self) -> dict[str, Answer]:
-        replies = self.questions.asked.items()
-        labels, persons = self.store.labels, self.store.persons
-        usable = (
-            pair
-            for pair in replies
-            if pair[1].label is not None and labels.today(pair[1]) is not None
-        )
-        return {key: labels.respelt(reply) for key, reply in usable} | persons
-
-    def _unasked(self, rows: Integers) -> Integers:
-        asked = self.questions.asked
-        return rows[np.array([self.keys[row] not in asked for row in rows], bool)]
+        store, replies = self.questions.store, self.questions.asked
+        return {
+            key: store.labels.respelt(reply)
+            for key, reply in replies.items()
+            if reply.label is not None and store.labels.today(reply) is not None
+        } | store.persons
 
     def _require(self, count: int, about: str = "") -> None:
         questions, teacher = self.questions, self.questions.teacher
@@ -166,28 +159,22 @@ class _Cascade:
                 "lower --agreement. Replies so far are kept."
             )
 
-    def _ask(self, rows: Integers) -> None:
-        keys = list(dict.fromkeys(self.keys[row] for row in self._unasked(rows)))
-        if cells := dict(self.questions.rows(keys)):
+    def _ask(self, rows: Integers) -> Choices:
+        keys, asked = [self.keys[row] for row in rows], self.questions.asked
+        fresh = [key for key in dict.fromkeys(keys) if key not in asked and key not in self._sent]
+        if cells := dict(self.questions.rows(fresh)):
             self._require(len(cells))
             self.questions.ask(cells)
-
-    def _disagree(self, rows: Integers) -> Mask:
-        """A row for which the teacher has no label counts as a disagreement."""
-        self._ask(rows)
-        found, task = self._standing(), self.opened.task
-        is_known = np.array([self.keys[row] in found for row in rows], bool)
-        truth = truth_of([found[self.keys[row]] for row in rows[is_known]], task)
-        disagrees = np.ones(len(rows), bool)
-        disagrees[is_known] = ~label_space(task).same(truth, self.choices[rows[is_known]])
-        return disagrees
+            self._sent.update(cells)
+        found = self._standing()
+        return self.space.encode([found[k].label if k in found else None for k in keys], "replies")
 
     def _tell(self, answers: list[Answer | None], unanswered: int, agreement: float) -> None:
         taught = sum(each is not None and each.by != PERSON for each in answers)
         logger.info(
-            "The teacher labelled %s of %s rows. With %s probability, agreement with the teacher "
+            "The teacher labelled %s of %s rows. With 95%% probability, agreement with the teacher "
             "is at least %s%s.",
-            *(f"{taught:,}", f"{len(answers):,}", f"{1 - RISK:.0%}", f"{100 * agreement:g}%"),
+            *(f"{taught:,}", f"{len(answers):,}", f"{100 * agreement:g}%"),
             f", but for {unanswered:,} rows that it gave no label" * bool(unanswered),
         )
 

@@ -91,8 +91,10 @@ class LabelAndSum:
     total: int
 
     def __call__(self, rows: Rows) -> tuple[pa.Table, dict[str, Any]]:
-        model, labelled = self.label.model, self.label.labelled(rows.table, rows.report)
-        results, baseline = self.label.results(labelled), self.baseline
+        return self.summed(rows, self.label.labelled(rows.table, rows.report))
+
+    def summed(self, rows: Rows, labelled: Labelled) -> tuple[pa.Table, dict[str, Any]]:
+        model, results, baseline = self.label.model, self.label.results(labelled), self.baseline
         return results, {
             **label_counts(model.task, choices_in(model.task, results)),
             "doubts": row_warnings_in(results),

@@ -110,7 +110,7 @@ class Chat:
             with self._counting:
                 self.tokens.update({key: n for key, n in usage.items() if isinstance(n, int)})
         choices = reply.get("choices")
-        choice = next(iter(choices), {}) if isinstance(choices, list) else None
+        choice: object = next(iter(choices), {}) if isinstance(choices, list) else None
         if not isinstance(choice, dict) and not reply.get("error"):
             raise TellwhyError(
                 f"{self._teacher.host} did not reply with a chat completion. Check teacher.url, "

@@ -103,7 +103,8 @@ class Session:
             waiting = iter(rows)
             # Rows go alone until one has a reply, so that a wrong setting costs few requests.
             while may_stop and not self._has_replied and (row := next(waiting, None)):
-                yield send(row)
+                send(row)
+                yield None
             threads = ThreadPoolExecutor(self._teacher.concurrency)
             try:
                 for future in as_completed([threads.submit(send, row) for row in waiting]):

@@ -2,11 +2,10 @@
 
 As in BARGAIN, the teacher checks a random sample from the surest row downwards. Each row is checked
 with the same chance, and the model's part ends at a set number of disagreements. More than the
-allowed number pass unchecked before then only if a binomial falls into its 5% tail. That holds for
-any order of the rows, so a poorly calibrated model costs rows and not the guarantee.
+allowed number pass unchecked before then only if a binomial falls into its lower tail. That holds
+for any order of the rows, so a poorly calibrated model costs rows and not the guarantee.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,9 +15,10 @@ from scipy.stats import beta
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
 
-RISK = 0.05
+# Half of the 5% that is promised, so that a user's hundred runs seldom hold more than five misses.
+_RISK = 0.025
 
-_MOST_DISAGREEMENTS, _PLANS = 5000, 200
+_MOST_DISAGREEMENTS, _PLANS, _CHECKED_AT_ONCE = 5000, 200, 256
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,6 @@ class Plan:
     expected_end: int  # of the model's part, if confidence is the chance of agreeing
 
 
-def allowed_among(rows: int, agreement: float) -> int:
-    """How many rows may differ from the teacher."""
-    return math.floor((1 - agreement) * rows + 1e-9)
-
-
 def plan_for(confidence: Floats, costs: Floats, allowed: int) -> Plan:
     """The plan that sends the fewest rows. They come surest first, with what each costs to send."""
     rows = len(confidence)
@@ -40,7 +35,7 @@ def plan_for(confidence: Floats, costs: Floats, allowed: int) -> Plan:
         return Plan(0.0, 1, rows)
     stops = np.unique(np.geomspace(1, _MOST_DISAGREEMENTS, _PLANS).astype(int))
     # The least rate at which `stop` disagreements are seen before `allowed + 1` go unseen.
-    rates = beta.ppf(1 - RISK, stops, allowed + 1)
+    rates = beta.ppf(1 - _RISK, stops, allowed + 1)
     ends = np.searchsorted(np.cumsum(1 - confidence), stops / rates)
     before = np.append(0, np.cumsum(costs))
     sent = rates * before[ends] + before[-1] - before[ends]
@@ -48,15 +43,13 @@ def plan_for(confidence: Floats, costs: Floats, allowed: int) -> Plan:
     return Plan(float(rates[best]), int(stops[best]), int(ends[best]))
 
 
-def rows_kept(
-    plan: Plan, rows: int, seed: int, disagree: Callable[[Integers], Mask], at_once: int
-) -> int:
+def rows_kept(plan: Plan, rows: int, seed: int, disagree: Callable[[Integers], Mask]) -> int:
     """How many of the surest rows keep the model's label. `disagree` asks about some places."""
     checked = np.flatnonzero(np.random.default_rng(seed).random(rows) < plan.rate)
     left = plan.disagreements
     # A row that is checked past the end would be sent anyway, so none is wasted.
-    for start in range(0, len(checked), at_once):
-        places = checked[start : start + at_once]
+    for start in range(0, len(checked), _CHECKED_AT_ONCE):
+        places = checked[start : start + _CHECKED_AT_ONCE]
         if len(found := places[disagree(places)]) >= left:
             return int(found[left - 1])
         left -= len(found)

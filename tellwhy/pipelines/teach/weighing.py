@@ -70,10 +70,10 @@ def _neglected(taught: Choices, logits: Floats) -> Mask:
     """
     labels = logits.shape[1]
     given, guessed = (np.bincount(each, minlength=labels) for each in (taught, logits.argmax(-1)))
-    ranked = np.argsort(-log_softmax(logits, axis=-1), axis=0, kind="stable") if len(taught) else []
+    ranked = np.argsort(-log_softmax(logits, axis=-1), axis=0, kind="stable")
     neglected = (guessed >= _FEWEST_GUESSES) & (given < guessed / 2)
     for label in np.flatnonzero(neglected):
-        surest = np.asarray(ranked)[: max(given[label], _FEWEST_GUESSES), label]
+        surest = ranked[: max(given[label], _FEWEST_GUESSES), label]
         neglected[label] = (taught[surest] == label).mean() < 1 / 4
     return neglected | ((given == 0) & (guessed > 0))
 
@@ -81,7 +81,7 @@ def _neglected(taught: Choices, logits: Floats) -> Mask:
 def _by_peoples_answers(
     taught: Choices, guesses: Choices, truth: Choices, is_checked: Mask, labels: int
 ) -> Choices:
-    """Dawid and Skene's model of two labellers, whose confusions are counted on the checked rows."""
+    """Dawid and Skene's model of two labellers, with confusions from the checked rows."""
 
     def log_chances(said: Choices, lead: float) -> Floats:
         counts = _PRIOR_ROWS * (lead * np.eye(labels) + (1 - lead) / labels)

@@ -1,0 +1,95 @@
+"""Choosing the rows that go to the teacher, so that enough of all rows get the teacher's label.
+
+First the least sure rows go, in rounds, and a linear head learns from the replies where the model
+differs from the teacher. That only orders the other rows. A random sample of those then sets how
+many keep the model's label.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tellwhy.data.task.label_space import Choices, Floats, LabelSpace, Mask
+from tellwhy.models.arrays import Integers
+from tellwhy.models.text.evidence.combiner import LEARNER, Combiner
+from tellwhy.models.text.evidence.logistic import Examples, Penalties, fit_logistic
+from tellwhy.pipelines.teach.threshold import Plan, plan_for, rows_kept
+
+Ask = Callable[[Integers], Choices]  # the teacher's labels for some rows. It may leave some out
+
+_ROUND, _MOST_A_ROUND, _MOST_ROUNDS = 0.05, 2000, 10  # a share of the rows, up to so many
+_PENALTIES = Penalties(0.01, sources={LEARNER: 1.5})
+
+
+@dataclass(frozen=True)
+class Router:
+    space: LabelSpace
+    choices: Choices
+    logits: Floats  # [rows, labels]
+    vectors: Floats  # [rows, width], where the width may be 0
+    costs: Floats  # [rows]: of sending each. Repeats of a row share one request
+    is_open: Mask  # [rows]: those that no person has answered
+    agreement: float
+
+    @cached_property
+    def _allowed(self) -> int:
+        """How many rows may differ from the teacher."""
+        return math.floor((1 - self.agreement) * len(self.choices) + 1e-9)
+
+    def expected(self, is_unasked: Mask) -> int:
+        """The requests that it would take if the model's confidence were the chance of agreeing."""
+        order, plan = self._planned(self.logits, self.is_open)
+        costs, end = (self.costs * is_unasked)[order], plan.expected_end
+        return round(plan.rate * costs[:end].sum() + costs[end:].sum())
+
+    def route(self, ask: Ask, draw: int = 0) -> Integers:
+        """Asks all that it must, and returns the rows that needed the teacher's label.
+
+        The sample turns on the model's results, so a rerun asks about the same rows. A model that
+        has learnt from the replies gets another sample, since they could not test it.
+        """
+        left, size = self.is_open.copy(), min(math.ceil(_ROUND * len(self.choices)), _MOST_A_ROUND)
+        order, plan = self._planned(self.logits, left)
+        sent, differing = np.zeros(0, int), 0.0
+        # A round is worth its cost if its rows would go anyway, or differ more often than a sample.
+        for _ in range(_MOST_ROUNDS):
+            if not len(order) or (len(order) - plan.expected_end < size and differing <= plan.rate):
+                break
+            differing = float(self._differ(order[-size:], ask).mean())
+            left[sent := np.append(sent, order[-size:])] = False
+            order, plan = self._planned(self._corrected(sent, ask(sent)), left)
+        seed = int.from_bytes(hashlib.sha256(self.logits.tobytes()).digest()[:8]) + draw
+        kept = rows_kept(plan, len(order), seed, lambda at: self._differ(order[at], ask))
+        ask(order[kept:])
+        return np.append(sent, order[kept:])
+
+    def _differ(self, rows: Integers, ask: Ask) -> Mask:
+        """A row for which the teacher has no label counts as one that differs."""
+        return ~(
+            self.space.same(truth := ask(rows), self.choices[rows]) & self.space.answered(truth)
+        )
+
+    def _planned(self, logits: Floats, among: Mask) -> tuple[Integers, Plan]:
+        """Those rows, from the likeliest to agree, and the plan for them."""
+        space, rows = self.space, np.flatnonzero(among)
+        chances = np.exp(-space.losses(logits, space.members(self.choices)))
+        chances *= space.answered(self.choices)
+        order = rows[np.argsort(-chances[rows], kind="stable")]
+        return order, plan_for(chances[order], self.costs[order], self._allowed)
+
+    def _corrected(self, rows: Integers, truth: Choices) -> Floats:
+        space, known = self.space, self.space.answered(truth)
+        if not len(rows := rows[known]):
+            return self.logits
+        targets = space.members(truth[known]).astype(float)
+        examples = Examples(
+            self.vectors[rows], {LEARNER: self.logits[rows]}, targets, np.ones(len(rows))
+        )
+        start = Combiner({LEARNER: 1.0}, [0.0] * self.logits.shape[1])
+        matrix, combiner = fit_logistic(space.task, start, examples, _PENALTIES)
+        own = combiner.logits({LEARNER: self.logits}, space.task)
+        return own + self.vectors @ matrix.astype(self.vectors.dtype)
