@@ -164,7 +164,8 @@ def test_today_is_settled_by_fit(tmp_path, caplog):
 def test_a_saved_model_is_json_and_keeps_no_cell_of_other_columns(tmp_path):
     rows = [row | {"email": f"{n}@example.com"} for n, row in enumerate(orders(30, 0))]
     tellwhy.load(task=TASK).fit(rows).save(tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["README.md", "tellwhy.json"]
+    names = sorted(path.name for path in tmp_path.iterdir())
+    assert names == ["README.md", "baseline.safetensors", "tellwhy.json"]
     text = (tmp_path / "tellwhy.json").read_text()
     assert json.loads(text)["format"] == 5 and "example.com" not in text
     (tmp_path / "tellwhy.json").write_text(text.replace('"Gap"', '"Popen"'))

@@ -14,11 +14,12 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices
 from tellwhy.data.task.targets import without_target
 from tellwhy.drift.texts import TextSummary, distinct, vectors_at
-from tellwhy.drift.traits import Traits, watched
+from tellwhy.drift.traits import Traits, prose_in, watched
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.table.profile import SAMPLE_ROWS, TableProfile, profile_table
 from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.models.arrays import Integers
 from tellwhy.models.model import Labelled, Model, ReadTexts
 from tellwhy.models.saved import BASELINE
 from tellwhy.models.text.plan import plan_for_labelling
@@ -35,7 +36,7 @@ Tally = dict[str, Any]  # of one part of a batch, as JSON
 
 @dataclass(frozen=True)
 class Baseline:
-    rows: int  # that were counted. Repeats of a text are one
+    rows: int  # that were counted. To a model for text, repeats are one
     counts: list[int]  # of each trait
     profile: TableProfile
     texts: TextSummary | None
@@ -55,9 +56,10 @@ class Baseline:
         if labelled.read:
             return cls.of_texts(task, book, labelled.read, labelled.choices)
         profile = book.profile if book else profile_table([rows], task)
-        profile = watched(profile, book.columns if book else model.columns)
-        counts, _ = Traits(task, book, profile).count(rows, labelled.choices)
-        return cls(len(rows), counts, profile, None)
+        profile = watched(profile, book.columns if book else model.columns, rows)
+        traits, prose = Traits(task, book, profile), prose_in(rows, profile)
+        counts = traits.expected(rows, labelled.choices)
+        return cls(len(rows), counts, profile, prose and _summary_of(prose))
 
     @classmethod
     def of_texts(
@@ -66,8 +68,7 @@ class Baseline:
         rows = distinct(read)[0][:MOST_TEXTS]
         held = None if read.held is None else read.held[rows]
         counts, _ = Traits(task, rulebook, _NO_COLUMNS).count(None, choices[rows], held)
-        texts = TextSummary.of(vectors_at(read, rows)) if len(rows) >= FEWEST_ROWS else None
-        return cls(len(rows), counts, _NO_COLUMNS, texts)
+        return cls(len(rows), counts, _NO_COLUMNS, _summary_of(read))
 
     def traits(self, model: Model) -> Traits:
         return Traits(model.task, model.rulebook, self.profile)
@@ -76,16 +77,26 @@ class Baseline:
         self, model: Model, table: pa.Table, labelled: Labelled, first_row: int, total: int
     ) -> Tally:
         """Counts this part's share of a random sample from a batch of `total` rows."""
+
+        def sampled(rows: Integers, most: int) -> Integers:
+            count = min(len(rows), -(-len(table) * most // total))
+            return np.sort(np.random.default_rng(first_row).choice(rows, count, replace=False))
+
         read = labelled.read
-        rows = distinct(read)[0] if read else np.arange(len(table))
-        if total > _COMPARED_ROWS:
-            count = min(len(rows), -(-len(table) * _COMPARED_ROWS // total))
-            rows = np.sort(np.random.default_rng(first_row).choice(rows, count, replace=False))
+        rows = sampled(distinct(read)[0] if read else np.arange(len(table)), _COMPARED_ROWS)
         held = read.held[rows] if read and read.held is not None else None
         sample = None if read else table.take(rows)
         counts, new = self.traits(model).count(sample, labelled.choices[rows], held)
-        sums = vectors_at(read, rows).sum(0).tolist() if read and self.texts else []
-        return {"rows": len(rows), "counts": counts, "new": new, "sums": sums}
+        tally = {"rows": len(rows), "counts": counts, "new": new}
+        if (
+            self.texts
+            and not read
+            and (read := prose_in(table.take(sampled(rows, MOST_TEXTS)), self.profile))
+        ):
+            rows = distinct(read)[0]
+        if self.texts and read:
+            tally |= {"texts": len(rows), "sums": vectors_at(read, rows).sum(0).tolist()}
+        return tally
 
     def save(self, folder: Place) -> None:
         content = {"rows": self.rows, "counts": self.counts, "profile": self.profile.to_json()}
@@ -108,3 +119,8 @@ class Baseline:
             raise TellwhyError(
                 f"{file} is damaged. Restore it, or delete it to label without a check for drift."
             ) from None
+
+
+def _summary_of(read: ReadTexts) -> TextSummary | None:
+    rows = distinct(read)[0][:MOST_TEXTS]
+    return TextSummary.of(vectors_at(read, rows)) if len(rows) >= FEWEST_ROWS else None

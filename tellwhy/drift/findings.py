@@ -40,9 +40,9 @@ def drift_of(baseline: Baseline, model: Model, tallies: Sequence[Tally]) -> Drif
             why = f"{whose} {count} different rows, too few to judge drift. It takes {FEWEST_ROWS}."
             return Drift([], why)
     findings, level = [], _FALSE_ALARMS
-    if baseline.texts:
-        mean = np.sum([tally["sums"] for tally in tallies], 0) / rows
-        shift, p_value = baseline.texts.shift(mean, rows, baseline.rows)
+    if baseline.texts and (texts := sum(tally["texts"] for tally in tallies)) >= FEWEST_ROWS:
+        mean = np.sum([tally["sums"] for tally in tallies], 0) / texts
+        shift, p_value = baseline.texts.shift(mean, texts)
         if p_value < (level := level / 2) and shift > _LEAST_SHIFT:
             findings.append(
                 Finding(TEXTS, "", "the texts are about other things, or worded otherwise")

@@ -45,6 +45,7 @@ def _hashed(texts: Sequence[str]) -> Floats:
 
 @dataclass(frozen=True)
 class TextSummary:
+    count: Floats  # [1]: of the texts
     mean: Floats  # [width]
     variances: Floats  # [width]: along the principal axes
     centres: Floats  # [clusters, width]
@@ -61,12 +62,13 @@ class TextSummary:
         within = residuals.T @ residuals / len(vectors)
         chance = max(chance_strength(vectors[own], residuals[own], within) for own in held)
         variances = np.linalg.eigvalsh(np.cov(vectors.T))
-        return cls(vectors.mean(0), variances, _centres(vectors), within, np.array([chance]))
+        count = np.array([len(vectors)])
+        return cls(count, vectors.mean(0), variances, _centres(vectors), within, np.array([chance]))
 
     def residuals(self, vectors: Floats) -> Floats:
         return _residuals(vectors, self.centres)
 
-    def shift(self, mean: Floats, rows: int, own_rows: int) -> tuple[float, float]:
+    def shift(self, mean: Floats, texts: int) -> tuple[float, float]:
         """How far a batch's mean has moved, in standard deviations of a text, and the p-value.
 
         By chance the squared distance is a sum of chi-squares, here matched by one (Satterthwaite),
@@ -74,7 +76,7 @@ class TextSummary:
         """
         total = max(float(self.variances.sum()), 1e-9)
         squared = float(((mean - self.mean) ** 2).sum()) / total
-        noise = 1 / rows + 1 / own_rows
+        noise = 1 / texts + 1 / float(self.count[0])
         spread = max(2 / 9 * float((self.variances**2).sum()) / total**2, 1e-9)
         p_value = 1 - NormalDist(1 - spread, spread**0.5).cdf((squared / noise) ** (1 / 3))
         return max(squared - noise, 0) ** 0.5, p_value

@@ -15,11 +15,11 @@ _LEAST_ROWS = 5
 _FAR = 3  # standard deviations
 _CUTS = (1, 2, 4, 8, 16, 32)  # of the tree of texts, into the clusters that a search starts from
 _STEPS = 3
+_LEAST_CHANCE = 0.2  # a few texts show less by chance than a batch of many will
 
 
 class Group(NamedTuple):
     members: Mask  # [texts]
-    distances: Floats  # [texts]: along its direction, in standard deviations of known texts
     strength: float  # for each text of the batch
 
 
@@ -50,9 +50,10 @@ def groups_in(vectors: Floats, residuals: Floats, within: Floats) -> Iterator[Gr
         # A text belongs if it is nearer to the group's far texts than to the known ones.
         found = distances[:, best]
         belongs = found > min(_FAR, found[members[:, best]].mean() / 2)
-        yield Group(belongs, found, float(strengths[best]) / len(vectors))
+        yield Group(belongs, float(strengths[best]) / len(vectors))
         left &= ~belongs
 
 
 def chance_strength(vectors: Floats, residuals: Floats, within: Floats) -> float:
-    return next((group.strength for group in groups_in(vectors, residuals, within)), 0.0)
+    strongest = next(groups_in(vectors, residuals, within), None)
+    return max(strongest.strength if strongest else 0, _LEAST_CHANCE)

@@ -19,6 +19,7 @@ from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
 from tellwhy.explanations.table.view import TableView
+from tellwhy.models.model import ReadTexts
 
 NEW = "new category"
 
@@ -62,12 +63,39 @@ class Traits:
                 counts += _counts_in(view, column, new)
         return list(map(int, counts)), new
 
+    def expected(self, rows: pa.Table, choices: Choices) -> list[int]:
+        """The counts for the rows that the profile came from, none of whose categories is new.
 
-def watched(profile: TableProfile, names: list[str]) -> TableProfile:
-    """Only those columns, and of a column of prose none of its cells."""
-    columns = (profile.columns[name] for name in names if name in profile.columns)
-    kept = (replace(each, values=()) if each.kind == "text" else each for each in columns)
-    return TableProfile({column.name: column for column in kept}, profile.rows)
+        Fresh rows have a new one as often as these have one that occurs once (Good and Turing).
+        """
+        view, (counts, _) = TableView(rows, self.profile), self.count(rows, choices)
+        return [
+            max(count, _singles(view, trait.name)) if trait.kind == NEW else count
+            for trait, count in zip(self.listed(), counts, strict=True)
+        ]
+
+
+def watched(profile: TableProfile, names: list[str], rows: pa.Table) -> TableProfile:
+    """Only those columns. One whose cells mostly differ is prose, and keeps none of them."""
+    view, columns = TableView(rows, profile), {}
+    for column in (profile.columns[name] for name in names if name in profile.columns):
+        is_varied = column.kind == "category" and _singles(view, column.name) > len(rows) / 2
+        is_prose = is_varied or column.kind == "text"
+        columns[column.name] = replace(column, kind="text", values=()) if is_prose else column
+    return TableProfile(columns, profile.rows)
+
+
+def prose_in(rows: pa.Table, profile: TableProfile) -> ReadTexts | None:
+    """A table's texts: each row's cells of prose, joined."""
+    view = TableView(rows, profile)
+    names = [name for name, column in profile.columns.items() if column.kind == "text"]
+    texts = [cells.as_text(view.cells(name)).fill_null("").to_pylist() for name in names]
+    return ReadTexts(list(map("\n".join, zip(*texts, strict=True)))) if names else None
+
+
+def _singles(view: TableView, name: str) -> int:
+    places = view.words(name).places
+    return int((np.bincount(places[places >= 0]) == 1).sum())
 
 
 def _cuts(column: ColumnProfile) -> list[float]:

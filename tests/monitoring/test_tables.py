@@ -80,6 +80,12 @@ def test_it_says_in_what_a_batch_has_drifted(model, cells, kind, told):
     assert any(each["kind"] == kind and told in each["message"] for each in found["changes"])
 
 
+def test_a_long_tail_of_categories_is_no_drift(tmp_path):
+    tail = {"region": lambda r: r.choice(["north", "south", "east", f"town {r.randrange(900)}"])}
+    tellwhy.load(task=TASK).fit(loans(1000, 0, **tail)).save(tmp_path)
+    assert not found_in(loans(300, 1, **tail), tmp_path)["drift"]
+
+
 def test_a_large_batch_raises_no_alarm_for_a_trifle(model):
     rows = loans(80_000, 1, income=lambda r: r.randrange(100) * (r.random() > 0.001))
     assert not found_in(rows, model)["drift"]

@@ -76,6 +76,20 @@ def get(app, path):
     return asyncio.run(client_of(app).get(path))
 
 
+def test_metrics_count_requests_labels_and_confidence(app, fitted, rows):
+    labels = [each["prediction"] for each in post(app, {"rows": rows}).json()["results"]]
+    post(app, {"rows": rows * 2})
+    lines = get(app, "/metrics").text.splitlines()
+    assert {
+        'tellwhy_requests_total{status="200"} 1.0',
+        'tellwhy_requests_total{status="413"} 1.0',
+        "tellwhy_request_seconds_count 2.0",
+        f'tellwhy_labels_total{{label="approve"}} {labels.count("approve")}.0',
+        f"tellwhy_confidence_count {len(rows)}.0",
+    } <= set(lines)
+    assert get(create_app(Serving(model=fitted), "secret"), "/metrics").status_code == 401
+
+
 def task_file(folder, **content):
     (folder / "task.yaml").write_text(json.dumps(content))
     return str(folder / "task.yaml")

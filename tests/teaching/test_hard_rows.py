@@ -1,6 +1,6 @@
 import csv
-import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -103,10 +103,13 @@ def test_a_mistake_stops_it_before_any_row_is_sent(predict, server, options, key
 
 
 def test_it_stays_within_the_budget_if_the_teacher_differs_more_than_expected(predict):
-    with chat_server(lambda _: completion(json.dumps({"label": "approve"}))) as other:
-        code, told, rows = predict(teacher={"model": "odd", "url": other.url, "rows": 250})
+    told = predict(budget=1)[1]
+    coin = random.Random(0)
+    budget = int(re.search(r"Raise teacher.rows to (\d+)", told)[1])
+    with chat_server(lambda _: completion({"label": coin.choice(TASK["labels"])})) as other:
+        code, told, rows = predict(teacher={"model": "odd", "url": other.url, "rows": budget})
     assert code == 2 and "Replies so far are kept" in told and not rows
-    assert 0 < len(other.requests) <= 250
+    assert 0 < len(other.requests) <= budget
 
 
 @pytest.mark.parametrize("is_misleading", [False, True])

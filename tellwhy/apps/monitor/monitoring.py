@@ -18,6 +18,7 @@ from tellwhy.data.task.label_space import Choices, label_space
 from tellwhy.data.task.targets import label_reader, with_target
 from tellwhy.drift.baseline import Baseline, Tally
 from tellwhy.drift.findings import TEXTS, Finding, drift_of
+from tellwhy.drift.traits import prose_in
 from tellwhy.engine.inference import log_row_warnings, planning
 from tellwhy.engine.mapping import Rows, stream_results
 from tellwhy.errors import TellwhyError
@@ -49,9 +50,11 @@ class _Summarise:
         table, labelled = rows.table, self.label.labelled(rows.table, rows.report)
         tally = self.baseline.tally(self.label.model, table, labelled, rows.first_row, self.total)
         topics = []
-        if self.baseline.texts and labelled.read:
-            written = self._as_written(table, labelled.read)
-            topics = topics_in(self.baseline.texts, labelled.read, written)
+        if self.baseline.texts and (
+            read := labelled.read or prose_in(table, self.baseline.profile)
+        ):
+            written = self._as_written(table, read) if labelled.read else read.texts
+            topics = topics_in(self.baseline.texts, read, written)
         counts = self._counts(rows, labelled.choices)
         return _Summary(tally, counts, topics, dict(labelled.row_warnings))
 
@@ -106,10 +109,8 @@ def monitor(opened: OpenModel, source: Source, workers: int | None = None) -> di
     log_row_warnings(row_warnings)
     rows, drift = source.num_rows, drift_of(baseline, model, tallies)
     findings, has_moved = drift.findings, any(each.kind == TEXTS for each in drift.findings)
-    is_judged = baseline.texts and not drift.unjudged
-    topics = (
-        new_among(topics, baseline.texts, rows, has_moved) if baseline.texts and is_judged else []
-    )
+    known = None if drift.unjudged else baseline.texts
+    topics = new_among(topics, known, rows, has_moved) if known else []
     if topics and not has_moved:
         findings = [Finding(TEXTS, "", "some texts are of a new topic"), *findings]
     shares, names = shares_of(label_space(task), rows, counts), list(map(str, task.classes))

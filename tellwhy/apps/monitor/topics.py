@@ -20,7 +20,9 @@ from tellwhy.models.text.passages import words
 _MOST_TEXTS = 1000  # of a part
 _MOST_TOPICS, _WORDS, _KEPT_WORDS, _EXAMPLES = 10, 8, 30, 3
 _ALIKE = 0.5  # the cosine of two directions
-_PLAIN = 4  # times the strength that chance gave: such a topic needs no other sign of drift
+# A topic is so many times as strong as any that chance gave among the model's own texts. It takes
+# more if the texts' mean has not moved.
+_STRONG, _STRONG_ALONE = 2.5, 5
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,11 @@ def topics_in(known: TextSummary, read: ReadTexts, as_written: Sequence[str]) ->
     groups = groups_in(vectors, residuals, known.within)
     strong = takewhile(lambda group: group.strength > known.chance[0], groups)
     topics = []
-    for members, distances, strength in islice(strong, _MOST_TOPICS):
+    for members, strength in islice(strong, _MOST_TOPICS):
         own = np.flatnonzero(members)
-        typical = own[np.argsort(-distances[own])[:_EXAMPLES]]
-        examples = [(float(distances[at]), as_written[rows[at]]) for at in typical]
+        likeness = vectors @ vectors[own].mean(0)
+        typical = own[np.argsort(-likeness[own])[:_EXAMPLES]]
+        examples = [(float(likeness[at]), as_written[rows[at]]) for at in typical]
         inside, outside = ([read.texts[row] for row in rows[side]] for side in (members, ~members))
         size, direction = float(weights[own].sum()), residuals[own].sum(0)
         told = _telling_words(inside, outside)
@@ -83,9 +86,8 @@ def with_topics(known: list[Topic], found: list[Topic]) -> list[Topic]:
 
 
 def new_among(topics: list[Topic], known: TextSummary, rows: int, has_drifted: bool) -> list[Topic]:
-    least = known.chance[0] * (1 if has_drifted else _PLAIN) * rows
-    is_measured = has_drifted or least > 0
-    return [topic for topic in topics if topic.strength > least and is_measured][:_MOST_TOPICS]
+    least = known.chance[0] * (_STRONG if has_drifted else _STRONG_ALONE) * rows
+    return [topic for topic in topics if topic.strength > least][:_MOST_TOPICS]
 
 
 def _cosine(one: Floats, other: Floats) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.task.definition import Task
-from tellwhy.data.task.label_space import Choices, as_list, label_space
+from tellwhy.data.task.label_space import Choices, LabelSpace, as_list, label_space
 from tellwhy.errors import TellwhyError, suggest
 
 logger = logging.getLogger(__name__)
@@ -61,20 +62,25 @@ def label_reader(source: Source, task: Task, column: str) -> Callable[[pa.Table,
             source.name,
             column,
         )
+    return partial(_read_labels, space, source.name, column, bool(blanks), judged)
 
-    def read(batch: pa.Table, first_row: int) -> Choices:
-        cells = batch[column].to_pylist()
-        if blanks:
-            cells = [[] if space.is_empty(cell) else cell for cell in cells]
-        if judged:
-            verdicts = batch[judged].to_pylist()
-            cells = [
-                None if v in ("reject", "ignore") else c
-                for c, v in zip(cells, verdicts, strict=True)
-            ]
-        return space.encode(cells, source.name, first_row)
 
-    return read
+def _read_labels(
+    space: LabelSpace,
+    origin: str,
+    column: str,
+    has_blanks: bool,
+    judged: str | None,
+    batch: pa.Table,
+    first_row: int,
+) -> Choices:
+    cells = batch[column].to_pylist()
+    if has_blanks:
+        cells = [[] if space.is_empty(cell) else cell for cell in cells]
+    if judged:
+        verdicts = zip(cells, batch[judged].to_pylist(), strict=True)
+        cells = [None if verdict in ("reject", "ignore") else cell for cell, verdict in verdicts]
+    return space.encode(cells, origin, first_row)
 
 
 def _verdict_column(source: Source, target: str) -> str | None:
