@@ -1,5 +1,6 @@
 """A real LLM behind a real server, from the run file to the answers file."""
 
+import csv
 import json
 import shutil
 import socket
@@ -10,6 +11,7 @@ from urllib.request import urlopen
 
 import pytest
 
+import tellwhy
 from tellwhy import TellwhyError
 from tellwhy.config.loading import load_run
 from tellwhy.data.task.answer_log import AnswerLog
@@ -68,3 +70,27 @@ def test_a_real_model_labels_and_explains_rows(url, tmp_path, monkeypatch):
     assert [a.skipped for a in log.read() if a.row["text"] == texts[-1]] == ["too long"]
     assert {answer.label for answer in answers} <= set(load_task(run.task).classes)
     assert any(len(answer.explanation.split()) > 2 for answer in answers)
+
+
+def test_a_real_model_labels_the_hard_rows(url, tmp_path, monkeypatch, tellwhy_command):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    rules = [
+        'Messages that mention "tap" are plumber.',
+        'Messages that mention "fuse" are electrician.',
+    ]
+    task = {"labels": ["plumber", "electrician"], "explanations": rules}
+    texts = ["The tap drips.", "A fuse blew.", "My sink is blocked.", "No lights.", "A pipe burst."]
+    (rows := tmp_path / "rows.csv").write_text("\n".join(["text", *texts]))
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    tellwhy.load(task=task).fit(rows).save(tmp_path / "model")
+    run = {"method": "quexent", "recipe": "quick", "task": "task.yaml", "pool": "rows.csv"}
+    (tmp_path / "run.yaml").write_text(json.dumps(run | {"teacher": {"model": MODEL, "url": url}}))
+
+    options = "--model", tmp_path / "model", "--teacher", tmp_path / "run.yaml", "--agreement", 0.6
+    code, _, told = tellwhy_command("predict", rows, "-o", tmp_path / "out.csv", *options)
+
+    labelled = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    taught = {row["text"]: row["prediction"] for row in labelled if row["labelled_by"] == "teacher"}
+    answers = AnswerLog(tmp_path / "run.answers.jsonl").read()
+    assert not code and "tokens" in told and len(taught) >= 2
+    assert taught == {each.row["text"]: each.label for each in answers if not each.skipped}
