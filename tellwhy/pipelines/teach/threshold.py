@@ -10,15 +10,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import beta
+from scipy.stats import beta, gamma
 
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
 
 # Half of the 5% that is promised, so that a user's hundred runs seldom hold more than five misses.
 _RISK = 0.025
+_UNFORESEEN = 0.25  # of the allowed disagreements, are planned for among rows that seem sure
 
-_MOST_DISAGREEMENTS, _PLANS, _CHECKED_AT_ONCE = 5000, 200, 256
+_MOST_DISAGREEMENTS, _PLANS, _OUTCOMES, _CHECKED_AT_ONCE = 5000, 100, 20, 256
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,13 @@ def plan_for(confidence: Floats, costs: Floats, allowed: int) -> Plan:
     stops = np.unique(np.geomspace(1, _MOST_DISAGREEMENTS, _PLANS).astype(int))
     # The least rate at which `stop` disagreements are seen before `allowed + 1` go unseen.
     rates = beta.ppf(1 - _RISK, stops, allowed + 1)
-    ends = np.searchsorted(np.cumsum(1 - confidence), stops / rates)
+    doubts = np.maximum(1 - confidence, _UNFORESEEN * allowed / rows)
+    # Where the model's part ends is itself a matter of chance, the more so for few disagreements.
+    passed = gamma.ppf((np.arange(_OUTCOMES)[:, None] + 0.5) / _OUTCOMES, stops) / rates
+    ends = np.searchsorted(np.cumsum(doubts), passed)
     before = np.append(0, np.cumsum(costs))
-    sent = rates * before[ends] + before[-1] - before[ends]
-    best = sent.argmin()
-    return Plan(float(rates[best]), int(stops[best]), int(ends[best]))
+    best = (rates * before[ends] + before[-1] - before[ends]).mean(0).argmin()
+    return Plan(float(rates[best]), int(stops[best]), int(ends[:, best].mean()))
 
 
 def rows_kept(plan: Plan, rows: int, seed: int, disagree: Callable[[Integers], Mask]) -> int:
