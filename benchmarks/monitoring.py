@@ -9,11 +9,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.stats import binomtest, ks_2samp
@@ -126,9 +128,13 @@ def alarms(text_set: TextSet) -> list[object]:
 
 
 def peak_megabytes(*arguments: object) -> int:
-    command = [sys.executable, "-m", "tellwhy", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss // 1024
+    """Sampled, as the system's own figure for a child starts from its parent's."""
+    command, peak = [sys.executable, "-m", "tellwhy", *map(str, arguments)], 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process, suppress(psutil.Error):
+        while process.poll() is None:
+            time.sleep(0.01)
+            peak = max(peak, process.memory_info().rss)
+    return peak // 2**20
 
 
 def added_time(model: Path, rows: Path, repeats: int) -> str:
