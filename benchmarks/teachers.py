@@ -54,7 +54,8 @@ def cascades(text_set: TextSet) -> list[list[object]]:
     teachers = {"true": truth, "merges the first two labels": np.where(truth == 0, 1, truth)}
     is_unsure, table = labelled.probabilities.max(-1) < AGREEMENT, []
     for name, said in teachers.items():
-        sent = [_sent(router, said, draw) for draw in range(DRAWS)]
+        first = router.first_rounds(said.take)
+        sent = [_sent(router, said, first, draw) for draw in range(DRAWS)]
         agreed = [np.mean((said == choices) | each) for each in (*sent, is_unsure)]
         shares = np.mean(sent), np.mean(sent, 1).max(), router.expected(every) / len(every)
         shown = (f"{share:.1%}" for share in (*shares, is_unsure.mean(), agreed[-1]))
@@ -62,14 +63,15 @@ def cascades(text_set: TextSet) -> list[list[object]]:
     return table
 
 
-def _sent(router: Router, said: np.ndarray, draw: int) -> np.ndarray:
-    is_sent = np.zeros(len(said), bool)
+def _sent(router: Router, said: np.ndarray, first: tuple[Any, Any, Any], draw: int) -> np.ndarray:
+    rows_sent, order, plan = first
+    is_sent = np.isin(np.arange(len(said)), rows_sent)
 
     def ask(rows: np.ndarray) -> np.ndarray:
         is_sent[rows] = True
         return said[rows]
 
-    router.route(ask, draw)
+    router.rest(order, plan, draw, ask)
     return is_sent
 
 

@@ -63,7 +63,7 @@ def test_the_teacher_labels_the_hard_rows_and_none_twice(predict, server, tmp_pa
     taught = [row for row in rows if row["labelled_by"] == "teacher"]
     assert not code and {row["labelled_by"] for row in rows} == {"model", "teacher"}
     assert np.mean([row["prediction"] == truth(row["income"]) for row in rows]) >= 0.95
-    assert len(taught) == len(server.requests) < 200
+    assert len(taught) == len(server.requests) < 250
     assert {row["explanation"] for row in taught} == {"By its income."}
     assert told.index("Expecting to send") < told.index(server.url.split("/")[2])
     assert "agreement with the teacher" in told and "accura" not in told

@@ -46,12 +46,24 @@ class Router:
         costs, end = (self.costs * is_unasked)[order], plan.expected_end
         return round(plan.rate * costs[:end].sum() + costs[end:].sum())
 
-    def route(self, ask: Ask, draw: int = 0) -> Integers:
+    def route(self, ask: Ask) -> Integers:
         """Asks all that it must, and returns the rows that needed the teacher's label.
 
         The sample turns on the model's results, so a rerun asks about the same rows. A model that
         has learnt from the replies gets another sample, since they could not test it.
         """
+        sent, order, plan = self.first_rounds(ask)
+        seed = int.from_bytes(hashlib.sha256(self.logits.tobytes()).digest()[:8])
+        return np.append(sent, self.rest(order, plan, seed, ask))
+
+    def rest(self, order: Integers, plan: Plan, seed: int, ask: Ask) -> Integers:
+        """Checks a sample of the rows in this order, and sends those past the model's part."""
+        kept = rows_kept(plan, len(order), seed, lambda at: self._differ(order[at], ask))
+        ask(order[kept:])
+        return order[kept:]
+
+    def first_rounds(self, ask: Ask) -> tuple[Integers, Integers, Plan]:
+        """The least sure rows, which it has sent; the others in their order; and their plan."""
         left, size = self.is_open.copy(), min(math.ceil(_ROUND * len(self.choices)), _MOST_A_ROUND)
         order, plan = self._planned(self.logits, left)
         sent, differing = np.zeros(0, int), 0.0
@@ -62,10 +74,7 @@ class Router:
             differing = float(self._differ(order[-size:], ask).mean())
             left[sent := np.append(sent, order[-size:])] = False
             order, plan = self._planned(self._corrected(sent, ask(sent)), left)
-        seed = int.from_bytes(hashlib.sha256(self.logits.tobytes()).digest()[:8]) + draw
-        kept = rows_kept(plan, len(order), seed, lambda at: self._differ(order[at], ask))
-        ask(order[kept:])
-        return np.append(sent, order[kept:])
+        return sent, order, plan
 
     def _differ(self, rows: Integers, ask: Ask) -> Mask:
         """A row for which the teacher has no label counts as one that differs."""
