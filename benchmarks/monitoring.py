@@ -1,6 +1,6 @@
 """How often `monitor` raises an alarm, whether its intervals hold, and what it costs.
 
-python -m benchmarks.monitoring TEXT_FOLDER WORK_FOLDER [clinc-work | complaints | cost ...]
+python -m benchmarks.monitoring TEXT_FOLDER WORK_FOLDER [clinc-work | complaints | banking77 | cost ...]
 """
 
 import os
@@ -28,7 +28,7 @@ from tellwhy.data.io.reading import Source, open_source
 from tellwhy.loader.opening import OpenModel, open_model
 from tellwhy.pipelines.predict.predicting import predict_to
 
-PARTS = ("clinc-work", "complaints", "cost")
+PARTS = ("clinc-work", "complaints", "banking77", "cost")
 BATCHES, ROWS, NEW_ROWS, LABELLED = 100, 300, 60, 100
 HELD_OUT = 5  # of clinc-work's labels, each in its turn
 
@@ -55,9 +55,9 @@ class Confidences:
         return ks_2samp(self._pool, [self._of[row["text"]] for row in rows]).pvalue < 0.01
 
 
-def like_the_pool(text_set: TextSet) -> list[object]:
+def like_the_pool(text_set: TextSet, model: Path) -> list[object]:
     """Alarms, and the intervals that hold the batch's true share, beside Wilson's on the labels."""
-    opened = open_model(model := text_set.model("trained"), None, None)
+    opened = open_model(model, None, None)
     simple, counts = Confidences(model, text_set.labelled, text_set.test), Counter[str]()
     for seed in range(BATCHES):
         found = monitored(opened, rows := random.Random(seed).sample(text_set.test, ROWS), LABELLED)
@@ -98,7 +98,7 @@ def with_a_topic(model: Path, pool: Rows, known: Rows, new: Rows, batches: int) 
 
 def with_a_label_held_out(text_set: TextSet) -> Counter[str]:
     task, counts = text_set.task, Counter[str]()
-    described = [label for label, text in task.labels.items() if text]
+    described = [label for label, text in task.labels.items() if text] or task.classes
     for label in random.Random(0).sample(described, HELD_OUT):
         pool, known = (
             [r for r in rows if r["label"] != label] for rows in (text_set.labelled, text_set.test)
@@ -175,8 +175,14 @@ def main() -> None:
             cost(data, work)
             continue
         text_set = TextSet(data / name, work / name)
+        if name == "banking77":  # whose test rows have other shares than its pool
+            text_set.labelled, text_set.test = text_set.labelled[:3000], text_set.labelled[3000:]
+            pool = text_set.written("part.jsonl", [{"text": r["text"]} for r in text_set.labelled])
+            model = text_set.model("part", pool=pool)
+        else:
+            model = text_set.model("trained")
         header = ["Alarms", "By confidence", "Intervals that hold", "Narrower", "Than for a batch"]
-        print_table([name, *header], [["Like the pool", *like_the_pool(text_set)]])
+        print_table([name, *header], [["Like the pool", *like_the_pool(text_set, model)]])
         header = ["Alarms", "By confidence", "Listed first", "Its rows"]
         print_table([name, *header], [["With a new topic", *alarms(text_set)]])
 

@@ -165,7 +165,8 @@ def test_confidence_matches_accuracy_with_labelled_rows(run_for, tmp_path, task)
         np.ravel(r["prediction"]).tolist() == [row["label"]]
         for r, row in zip(results, new, strict=True)
     ]
-    assert np.mean([r["confidence"] for r in results]) == pytest.approx(np.mean(right), abs=0.1)
+    # An accuracy from 100 rows has a standard error of 0.05.
+    assert np.mean([r["confidence"] for r in results]) == pytest.approx(np.mean(right), abs=0.15)
 
 
 def test_copies_of_a_text_stay_on_one_side_of_the_split(run_for):
