@@ -43,6 +43,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model: As for `tellwhy.load`.
         reading: As for `tellwhy.load`.
         run: The keys of a run file to train with, as in {"method": "elv"}.
+        strict: As for `tellwhy.load`.
 
     Example:
         >>> import tellwhy
@@ -62,23 +63,25 @@ class Classifier(ClassifierMixin, BaseEstimator):
         *,
         reading: str | None = None,
         run: Mapping[str, Any] | None = None,
+        strict: bool | None = None,
     ) -> None:
         self.task = task
         self.model = model
         self.reading = reading
         self.run = run
+        self.strict = strict
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.run is not None and self.model is not None:
             raise BadInput("Give either model or run. A run names its own models.")
-        opened = open_model(self.model, self.task, self.reading)
+        opened = open_model(self.model, self.task, self.reading, strict=self.strict)
         task = opened.task
         rows, targets = self._rows(X, task, reset=True), LabelEncoding.of(task, y)
         truth = self._truth(targets, y, len(rows))
         self._folder: ModelFolder | None = None
         if run := self.run or run_for_texts(opened, rows, truth):
             self._folder = train_on(task, rows, truth, run)
-            opened = open_model(self._folder.path, None, self.reading)
+            opened = open_model(self._folder.path, None, self.reading, strict=self.strict)
         elif self.model is None or not opened.model:
             opened = opened.fitted(Source.from_table(rows).batches)
             if label_space(task).answered(truth).any():
@@ -167,7 +170,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if folder := state.get("_folder"):
-            self._opened = open_model(folder.path, None, self.reading)
+            self._opened = open_model(folder.path, None, self.reading, strict=self.strict)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,7 +61,7 @@ class Model:
         return list(self._opened.task.classes)
 
     def fit(self, rows: Any) -> Self:
-        """Settles readings, cut-offs, scales and `today` on these rows, which need no labels.
+        """Settles readings, cut-offs and scales on these rows, which need no labels.
 
         From then on, a row's result depends on that row alone.
         """
@@ -161,7 +162,8 @@ def load(
     task: TaskLike | None = None,
     *,
     reading: str | None = None,
-    strict: bool = False,
+    strict: bool | None = None,
+    today: date | str | None = None,
 ) -> Model:
     """Opens a saved model, or a task with no training.
 
@@ -169,7 +171,9 @@ def load(
         model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
         task: A task file, or a dict of its keys. A saved model may have its own.
         reading: "exact" or "neural". It overrides how a model for tables reads explanations.
-        strict: Whether an unread explanation is an error.
+        strict: Whether an unread explanation is an error. By default it is for a table,
+            unless its task has `guess: true`.
+        today: The day that "the last 30 days" counts from, if not the task's or the day of use.
 
     Returns:
         The model. If it is not fitted, each call fits it on the rows of that call.
@@ -183,16 +187,23 @@ def load(
         >>> tellwhy.load(task=task).classes_
         ['approve', 'decline']
     """
-    return Model(open_model(model, task, reading, strict=strict))
+    return Model(open_model(model, task, reading, strict=strict, today=today))
 
 
-def predict(rows: Any, task: TaskLike | None = None, model: str | Path | None = None) -> Any:
+def predict(
+    rows: Any,
+    task: TaskLike | None = None,
+    model: str | Path | None = None,
+    *,
+    strict: bool | None = None,
+) -> Any:
     """Labels rows. It is short for `load(model, task).predict(rows)`.
 
     Args:
         rows: Any that `Model` takes.
         task: A task file, or a dict of its keys. A saved model may have its own.
         model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
+        strict: As for `load`.
 
     Returns:
         Each row's label, or None where there is no evidence and no default.
@@ -206,11 +217,15 @@ def predict(rows: Any, task: TaskLike | None = None, model: str | Path | None = 
         >>> tellwhy.predict([{"income": 80_000}, {"income": 20_000}], task)
         ['approve', 'decline']
     """
-    return load(model, task).predict(rows)
+    return load(model, task, strict=strict).predict(rows)
 
 
 def evaluate(
-    rows: Any, task: TaskLike | None = None, model: str | Path | None = None
+    rows: Any,
+    task: TaskLike | None = None,
+    model: str | Path | None = None,
+    *,
+    strict: bool | None = None,
 ) -> dict[str, Any]:
     """Scores a model. It is short for `load(model, task).evaluate(rows)`.
 
@@ -218,6 +233,7 @@ def evaluate(
         rows: Any that `Model` takes, with their true labels.
         task: A task file, or a dict of its keys. A saved model may have its own.
         model: A saved model's folder or name on the Hub, or an NLI model to use untrained.
+        strict: As for `load`.
 
     Returns:
         What `tellwhy evaluate --json` prints.
@@ -232,7 +248,7 @@ def evaluate(
         >>> tellwhy.evaluate(rows, task)["accuracy"]
         0.5
     """
-    return load(model, task).evaluate(rows)
+    return load(model, task, strict=strict).evaluate(rows)
 
 
 def check(rows: Any, task: TaskLike) -> dict[str, Any]:

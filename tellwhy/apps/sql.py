@@ -23,7 +23,7 @@ def sql_for(opened: OpenModel, source: Source | None, dialect: str) -> str:
             f"{subject} needs a model that reads the text, which SQL cannot state. SQL takes a "
             "task of exact rules, with a 'default:' and no descriptions of its labels."
         )
-    return as_sql(model.rulebook, *model.votes, dialect)
+    return as_sql(model.rulebook, *model.votes, dialect, opened.today)
 
 
 def _known(dialect: str) -> str:

@@ -34,7 +34,7 @@ def draft_glossary(table: pa.Table, file: str) -> str:
         "units:  # of numbers whose name has none": list(_units(columns)),
         "order:  # of categories, from least to most": list(_orders(columns)),
     }
-    lines = [_rows(columns, file)]
+    lines = [_rows(columns, file), "types:  # number, date or text", *_types(columns)]
     for heading, entries in sections.items():
         lines += [heading, *(f"  # {entry}" for entry in entries[:_MOST_ENTRIES])]
     head = "# Your own words for this table. Correct a guess, and take away its #.\nglossary:\n"
@@ -49,6 +49,14 @@ def _rows(columns: Columns, file: str) -> str:
     guess = one_line({"rows": nouns or [noun or "row" for noun in named]})
     is_sure = nouns and singular(nouns[0])
     return f"{'' if is_sure else '# '}{guess}  # what a row is called"
+
+
+def _types(columns: Columns) -> list[str]:
+    """A column with notes is stated, as a small batch might show nothing but its notes."""
+    ordered = [(c, one_line({c.name: c.kind})) for c in columns if c.is_ordered and not c.is_flag]
+    stated = [f"  {line}" for column, line in ordered if column.unreadable]
+    others = [f"  # {line}" for column, line in ordered if not column.unreadable]
+    return stated + others[:_MOST_ENTRIES]
 
 
 def _shared_words(columns: Columns) -> Iterator[str]:

@@ -54,7 +54,11 @@ def improve(
         f"{improvement.accuracy + gained / improvement.rows:.1%}. On new rows, expect about "
         f"{improvement.held_out_accuracy:.1%} (by cross-validation)."
     )
-    if improvement.held_out_accuracy <= improvement.accuracy:
+    before, after, held_out = improvement.scores
+    if given.metric != "accuracy":
+        name = given.metric.replace("f1", "F1")
+        print(f"The {name} goes from {before:.1%} to {after:.1%}, or {held_out:.1%} on new rows.")
+    if held_out <= before:
         print("That is no gain, though the probabilities were better. Try it with more labels.")
     print(f"Wrote {output}")
 

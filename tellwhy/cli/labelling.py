@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,9 @@ from tellwhy.cli.options import (
     ReadingChoice,
     ReportFile,
     Store,
+    Strict,
     TaskFile,
+    Today,
     Workers,
     reads_rows,
 )
@@ -26,8 +29,6 @@ from tellwhy.errors import TellwhyError
 
 logger = logging.getLogger(__name__)
 app = typer.Typer()
-
-Strict = Annotated[bool, Option("--strict", help="Exit with 2 if an explanation is unread.")]
 
 
 @app.command()
@@ -52,14 +53,15 @@ def predict(
     escape_formulas: Annotated[
         bool, Option(help="In CSV, keep a spreadsheet from running text as a formula.")
     ] = True,
-    strict: Strict = False,
+    strict: Strict = None,
+    today: Today = None,
 ) -> None:
     """Label rows, from a task's explanations or with a trained model."""
     from tellwhy.loader.opening import open_model
     from tellwhy.pipelines.predict.predicting import predict_to
 
     count = predict_to(
-        open_model(model, task, reading and reading.value, strict=strict),
+        open_model(model, task, reading and reading.value, strict=strict, today=today),
         open_rows(rows),
         output,
         explain=explain,
@@ -80,9 +82,9 @@ def fit(
     task: TaskFile = None,
     model: ModelName = None,
     reading: ReadingChoice = None,
-    strict: Strict = False,
+    strict: Strict = None,
 ) -> None:
-    """Settle readings, cut-offs and today's date on rows, and save them. Needs no labels."""
+    """Settle readings and cut-offs on rows, and save them. Needs no labels."""
     from tellwhy.loader.opening import open_model
     from tellwhy.models.saved import require_room
 
@@ -104,14 +106,15 @@ def evaluate(
     report: ReportFile = None,
     reading: ReadingChoice = None,
     workers: Workers = None,
-    strict: Strict = False,
+    strict: Strict = None,
+    today: Today = None,
 ) -> None:
     """Score predictions against the rows' own labels."""
     from tellwhy.loader.opening import open_model
     from tellwhy.pipelines.predict.evaluating import examine
     from tellwhy.terminal import print_scores
 
-    opened = open_model(model, task, reading and reading.value, strict=strict)
+    opened = open_model(model, task, reading and reading.value, strict=strict, today=today)
     done = examine(opened, open_rows(rows), workers)
     if report:
         from tellwhy.apps.reports.evaluation import of_evaluation
@@ -140,20 +143,26 @@ def check(
         Path | None,
         Option(metavar="RUN.yaml", help="Have its teacher draft when: for each unread sentence."),
     ] = None,
-    strict: Strict = False,
+    strict: Annotated[bool, Option("--strict", help="Exit with 2 if one is unread.")] = False,
+    today: Today = None,
 ) -> None:
     """Show how each explanation was read, and how it fares."""
     from tellwhy.apps.check import checking
     from tellwhy.apps.check.drafting import draft_conditions, teacher_in
+    from tellwhy.cli.asking import settled_by_asking
     from tellwhy.cli.check_output import print_check
+    from tellwhy.data.task.definition import load_task
+    from tellwhy.explanations.settling import require_read
     from tellwhy.loader.opening import open_model
     from tellwhy.terminal import print_drafts
 
     drafter = teacher_in(teacher) if teacher else None
-    opened, source = open_model(model, task, None, strict=strict), open_rows(rows)
+    opened, source = open_model(model, task, None, today=today), open_rows(rows)
     result = checking.check(opened, source)
+    if write and not (as_json or model) and sys.stdin.isatty() and sys.stdout.isatty():
+        opened, result = settled_by_asking(opened, source, result)
     if write:
-        result.write_task(write)
+        result.write_task(write, load_task(task).today if task and today else opened.task.today)
         logger.info("Wrote the readings to %s", write)
     if report:
         from tellwhy.apps.reports.page import write_page
@@ -171,7 +180,8 @@ def check(
         print(json.dumps(result.to_json() | drafted, indent=2, default=str))
     else:
         print_drafts(drafts)
-    opened.refuse_unread(result.rulebook.unread)
+    if strict:
+        require_read(result.rulebook)
 
 
 @app.command()

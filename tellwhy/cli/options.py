@@ -43,6 +43,17 @@ ReadingChoice = Annotated[
     ReadingKind | None,
     Option(help="Read conditions exactly where possible, or by the NLI model alone."),
 ]
+Strict = Annotated[
+    bool | None,
+    Option(
+        "--strict/--no-strict",
+        help="Stop if an explanation is unread, as a table does by default; or go on without it.",
+        show_default=False,
+    ),
+]
+Today = Annotated[
+    str | None, Option(metavar="DATE", help="Count 'the last 30 days' from this day: 2025-06-30.")
+]
 Workers = Annotated[int | None, Option(min=1, help="Label on this many Ray workers.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 ReportFile = Annotated[

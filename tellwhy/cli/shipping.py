@@ -14,7 +14,9 @@ from tellwhy.cli.options import (
     ModelName,
     Open,
     ReportFile,
+    Strict,
     TaskFile,
+    Today,
     Workers,
     reads_rows,
 )
@@ -68,15 +70,14 @@ def sql(
     ] = None,
     task: TaskFile = None,
     model: ModelName = None,
-    strict: Annotated[
-        bool, Option("--strict", help="Exit with 2 if an explanation is unread.")
-    ] = False,
+    strict: Strict = None,
+    today: Today = None,
 ) -> None:
     """Print the rules as one SQL expression that gives the label."""
     from tellwhy.apps.sql import sql_for
     from tellwhy.loader.opening import open_model
 
-    opened = open_model(model, task, None, strict=strict)
+    opened = open_model(model, task, None, strict=strict, today=today)
     expression = sql_for(opened, open_rows(rows) if rows else None, dialect)
     sys.stdout.buffer.write(f"{expression}\n".encode())  # UTF-8, whatever the console's encoding
 
@@ -92,6 +93,7 @@ def serve(
     max_bytes: Annotated[int, Option(min=1, help="In a body. More gets a 413.")] = 2**20,
     max_rows: Annotated[int, Option(min=1, help="In a request. More get a 413.")] = 1000,
     max_queue: Annotated[int, Option(min=1, help="Requests waiting. More get a 429.")] = 256,
+    strict: Strict = None,
 ) -> None:
     """Label rows over HTTP, with no Ray."""
     if not (task or model):
@@ -100,4 +102,5 @@ def serve(
     from tellwhy.config.serving import Serving
 
     limits = {"max_bytes": max_bytes, "max_rows": max_rows, "max_queue": max_queue}
-    standalone.serve(Serving(model=model, task=str(task) if task else None, **limits), host, port)
+    serving = Serving(model=model, task=str(task) if task else None, strict=strict, **limits)
+    standalone.serve(serving, host, port)

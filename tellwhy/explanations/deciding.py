@@ -77,6 +77,12 @@ class Decider:
         self._task = task = rulebook.task
         self._space = label_space(task)
         self._gains = rulebook.gains(strengths, weights)
+        self._stated = None  # [rules, labels]: the probabilities that each gives, where it decides
+        is_as_written = np.array_equal(strengths, rulebook.strengths) and (weights == 1).all()
+        if task.combine == "first" and is_as_written and not rulebook.is_weighed:
+            sure = np.maximum(strengths, 1 - strengths).astype(np.float64)[:, None]
+            others = (1 - sure) / (len(task.classes) - 1)
+            self._stated = np.where(rulebook.sides.favoured, sure, others)
         self._default = task.index_of(task.default)
         self._failures_decide = failures_decide(task)
         self._remembered: dict[tuple[bytes, bool], Decision] = {}
@@ -135,6 +141,9 @@ class Decider:
             leading = leading_labels(logits)
             if len(tied := np.flatnonzero(covered & (leading.sum(axis=1) > 1))):
                 choices[tied], ties[tied] = self._broken(leading[tied], truth[tied], choices[tied])
+        if self._stated is not None:  # in an ordered policy one rule decides, and nothing votes
+            rows, rules = np.nonzero((truth == 1) & self._book.sides.is_decisive)
+            probabilities[rows] = self._stated[rules]
         deciding = np.empty((len(truth), 0), np.int32)
         if explain and len(self._book.active):
             deciding = self._deciding(moved, truth, self._space.only(choices, covered))

@@ -7,12 +7,13 @@ from tellwhy.data.task.glossary import Glossary
 from tellwhy.errors import suggest
 from tellwhy.explanations.language.function_words import STRUCTURAL
 from tellwhy.explanations.language.units import UNITS, area_unit, convert
-from tellwhy.explanations.language.words import name_words, split_words, squash, stem
+from tellwhy.explanations.language.words import name_words, split_words, squash
 from tellwhy.explanations.rules.definitions import Definitions
 from tellwhy.explanations.rules.terms import Cell, Term, plain_column
 from tellwhy.explanations.table.cells import cell_key
 from tellwhy.explanations.table.columns import ColumnProfile
 from tellwhy.explanations.table.profile import TableProfile
+from tellwhy.explanations.table.stated_types import column_named
 from tellwhy.explanations.when import WhenError, parse_term, parse_when
 
 
@@ -71,18 +72,8 @@ def _refuse_hiding(
 
 
 def _column(glossary: Glossary, section: str, key: str, found: Definitions) -> ColumnProfile:
-    """The column that a key names: whole, by a word of the glossary, or by a part of its name."""
     columns = found.profile.columns
-    if name := key if key in columns else plain_column(found.terms.get(key, 0)):
-        return columns[name]
-    own = set(map(stem, name_words(key)))
-    names = [name for name in columns if _spelling(name) == _spelling(key)]
-    names = names or [name for name in columns if own and own <= set(map(stem, name_words(name)))]
-    if len(names) == 1:
-        return columns[names[0]]
-    if names:
-        raise glossary.error(section, key, f"it could be any of {', '.join(names)}. Name one.")
-    raise glossary.error(section, key, f"the table has no column '{key}'. {suggest(key, columns)}")
+    return columns[column_named(glossary, section, key, columns)]
 
 
 def _unit(glossary: Glossary, key: str) -> str:

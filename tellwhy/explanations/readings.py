@@ -8,6 +8,7 @@ from tellwhy.errors import TellwhyError, suggest
 from tellwhy.explanations.english.condition.ambiguity import Entry
 from tellwhy.explanations.english.condition.parsing import Parsed
 from tellwhy.explanations.english.condition.prose import prose_columns
+from tellwhy.explanations.english.framing.asides import claims_to_win
 from tellwhy.explanations.english.outcome.sharing import has_no_condition
 from tellwhy.explanations.english.sentences import Draft, SentenceReader
 from tellwhy.explanations.glossary import define
@@ -48,6 +49,7 @@ class Reading:
     ignored: tuple[str, ...] = ()  # words that were passed over, which only `guess` allows
     assumed: bool = False  # it names no label, and was taken to speak for yes
     remainder: bool = False  # it is about the rows that no other explanation covers
+    overrides: bool = False  # it wins over every rule that disagrees with it
     unread: tuple[str, ...] = ()  # the words that stopped it from being read
     partial: Condition | None = None  # of an unread one, the parts that were read
     entries: tuple[Entry, ...] = ()  # of an unread one: glossary entries that might settle it
@@ -214,6 +216,7 @@ class Reader:
             parsed.condition,
             assumed=statement.assumed and not stated,
             remainder=statement.otherwise and parsed.condition is None,
+            overrides=claims_to_win(explanation.text),
             notes=tuple(dict.fromkeys(parsed.notes + ([] if stated else list(statement.notes)))),
         )
         if explanation.when is None:

@@ -57,7 +57,9 @@ class Rulebook:
     task: Task
     profile: TableProfile
     readings: list[Reading]
-    today: date
+    pinned: date | None = None  # the day that it always counts from, if not the day of use
+    is_weighed: bool = False  # its weights were fitted, so its votes give the probabilities
+    today: date = field(init=False)
     active: list[Reading] = field(init=False)
     strengths: Floats = field(init=False)  # [E]
     shares: Floats = field(init=False)  # [E]: of one vote, among rules that restate each other
@@ -65,6 +67,7 @@ class Rulebook:
     clauses: list[Clause] = field(init=False)
 
     def __post_init__(self) -> None:
+        self.count_from(None)
         self.active = [rule for each in self.readings for rule in each.rules if rule.is_active]
         self.conditions = [rule.condition for rule in self.active if rule.condition]
         self.strengths = np.array([rule.strength for rule in self.active], np.float32)
@@ -83,6 +86,10 @@ class Rulebook:
         self._plans = [self._plan(condition, text) for text, condition in self._sentences]
         self._is_all_exact = all(plan[0] == "exact" for plan in self._plans)
 
+    def count_from(self, day: date | None) -> None:
+        """Sets the day of use. All rows of one job count from it, also past midnight."""
+        self.today = day or self.pinned or date.today()
+
     def share_votes(self, truth: Floats | None) -> None:
         """Rules that restate each other get one vote between them. `truth` is a sample's."""
         self.shares = np.ones(len(self.active), np.float32)
@@ -96,7 +103,8 @@ class Rulebook:
         return {
             "readings": storing.to_json(self.readings),
             "profile": self.profile.only(self.columns).to_json(),
-            "today": self.today.isoformat(),
+            "today": self.pinned and self.pinned.isoformat(),
+            "is_weighed": self.is_weighed,
             "shares": self.shares.tolist(),
             "weights": self.weights.tolist(),
         }
@@ -107,7 +115,8 @@ class Rulebook:
             task,
             TableProfile.from_json(content["profile"]),
             list(storing.from_json(content["readings"], Reading)),
-            date.fromisoformat(content["today"]),
+            content["today"] and date.fromisoformat(content["today"]),
+            content["is_weighed"],
         )
         book.shares, book.weights = (
             np.array(content[key], np.float32).reshape(len(book.active))
@@ -139,9 +148,9 @@ class Rulebook:
             for at, rule in enumerate(self.active)
             if rule.remainder and rule.condition == AllOf(())
         ]
-        return Precedence(
-            self.sides, is_first, self.task.guess or not is_first, remainders, exceptions
-        )
+        overriding = [at for at, r in enumerate(self.active) if r.overrides and not r.remainder]
+        counts_failures = self.task.guess or not is_first
+        return Precedence(self.sides, is_first, counts_failures, remainders, exceptions, overriding)
 
     def _plan(self, condition: Condition, sentence: str) -> Plan:
         """The tree with its exact subtrees and its clauses replaced by their positions."""
@@ -202,16 +211,22 @@ class Rulebook:
         counted = self.precedence.counted(holds.cpu().numpy(), fails.cpu().numpy())
         return truth * xp.asarray(counted.T, device=truth.device)
 
+    def tested(
+        self, table: pa.Table, neural: Floats | None, row_warnings: Counter[str] | None
+    ) -> NDArray[Any]:
+        """[R, E]: `truth` for a table. Without `neural` [R, C], clauses are unknown."""
+        if neural is None:
+            neural = np.zeros((len(table), len(self.clauses)), np.int8)
+        return self.truth(self.exact_truth(table, row_warnings), neural)
+
     def truth_of(
         self,
         table: pa.Table,
         neural: Floats | None = None,
         row_warnings: Counter[str] | None = None,
     ) -> NDArray[Any]:
-        """[R, E]: 0 is unknown or overruled. Without `neural` [R, C], clauses are unknown."""
-        if neural is None:
-            neural = np.zeros((len(table), len(self.clauses)), np.int8)
-        return self.standing(self.truth(self.exact_truth(table, row_warnings), neural))
+        """[R, E]: 0 is unknown or overruled."""
+        return self.standing(self.tested(table, neural, row_warnings))
 
     def evidence(self, exact: Array, neural: Array, xp: Any = np) -> tuple[Array, Array]:
         """Entailment and contradiction scores, each [R, E]."""
@@ -238,10 +253,10 @@ class Rulebook:
         table: pa.Table,
         rows: NDArray[np.integer],
         deciding: NDArray[np.integer],
-        holds: NDArray[np.bool_],
+        signs: NDArray[np.integer],
     ) -> pa.Array:
         """[R]: the deciding rules, with the cells that they turn on. `rows` is sorted."""
-        return reasons.reasons_for(table, self._sentences, rows, deciding, holds)
+        return reasons.reasons_for(table, self._sentences, rows, deciding, signs)
 
     def matched_words(self, table: pa.Table, at: int) -> list[list[str]]:
         """For each row, the words of its text that met the keywords of the active rule `at`."""

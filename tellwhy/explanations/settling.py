@@ -16,6 +16,7 @@ from tellwhy.data.io.columns import find_column
 from tellwhy.data.io.plain_text import has_markup
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, label_space
+from tellwhy.errors import TellwhyError
 from tellwhy.explanations.language.degrees import word_of_degree
 from tellwhy.explanations.neural import NeuralReader
 from tellwhy.explanations.readings import Reader, Reading, read_explanations
@@ -78,21 +79,24 @@ def fit_rulebook(
 def read_rulebook(
     task: Task, profile: TableProfile, *, exact: bool = True, nli: NliScope = "prose"
 ) -> Rulebook:
-    today = task.today or date.today()
-    dated = task.model_copy(update={"today": today})
-    statistician = Statistician(profile, today)
+    statistician = Statistician(profile, task.today or date.today())
     prose = _prose_columns(task, profile)
     readings = []
     reader = (
-        Reader(dated, profile, only_prose=nli == "prose") if exact else NeuralReader(dated, profile)
+        Reader(task, profile, only_prose=nli == "prose") if exact else NeuralReader(task, profile)
     )
     for reading in read_explanations(reader):
         rules = [_settled(rule, statistician) for rule in reading.rules]
         if nli == "prose" and task.explanations[reading.index].when is None:
             rules = [_with_keywords(rule, prose) for rule in rules]
         readings.append(replace(rules[0], further=tuple(rules[1:])))
-    rulebook = Rulebook(task, profile, readings, today)
+    rulebook = Rulebook(task, profile, readings, task.today)
     for name in _read_exactly(rulebook):
+        if doubt := profile.columns[name].doubt:
+            raise TellwhyError(
+                f"In '{name}', the mark in {doubt} could be for decimals or for thousands. "
+                "Give the decimal mark, as --decimal ',' or --decimal '.'."
+            )
         for caveat in profile.columns[name].warnings:
             logger.warning("%s", caveat)
     return rulebook
@@ -149,6 +153,16 @@ def named(rule: Reading) -> str:
     return f'Explanation {rule.index + 1} ("{text}")'
 
 
+def require_read(rulebook: Rulebook) -> None:
+    if unread := rulebook.unread:
+        others = len({rule.index for rule in unread}) - 1
+        raise TellwhyError(
+            f"{named(unread[0])} is unread{f', and so are {others} more' * bool(others)}. "
+            "`tellwhy check` shows what stopped it, and how to settle it. To go on without it, "
+            "give --no-strict, or strict=False in Python."
+        )
+
+
 def warn_of_unreadable_cells(rulebook: Rulebook) -> None:
     """In the rows that it was settled on. Labelling counts those in the rows that it labels."""
     for name in _read_exactly(rulebook):
@@ -173,16 +187,6 @@ def _without_outcomes(sentence: str, task: Task) -> str:
     names = "|".join(re.escape(str(label).replace("_", " ")) for label in task.classes)
     clauses = re.split(r"(?i);|\b(?:otherwise|else)\b|, and\b", sentence)
     return ";".join(re.sub(rf"(?is)^(.*)\b(?:{names})\b", r"\1", clause) for clause in clauses)
-
-
-def stale_date(rulebook: Rulebook) -> str | None:
-    """A warning, if the rules count from a day that has passed and that the task does not name."""
-    if rulebook.task.today or rulebook.today == date.today() or not counts_from_today(rulebook):
-        return None
-    return (
-        f"This model counts from {rulebook.today}, the day that it was fitted. "
-        "Fit it again to move that."
-    )
 
 
 def taken_from_rows(rulebook: Rulebook) -> Iterator[str]:
@@ -218,8 +222,7 @@ def weigh(rulebook: Rulebook, table: pa.Table, labels: Choices | None) -> Rulebo
     if not rulebook.active or not len(table):
         return rulebook
     space = label_space(rulebook.task)
-    unknown = np.zeros((len(table), len(rulebook.clauses)), np.int8)
-    truth = rulebook.truth(rulebook.exact_truth(table), unknown)
+    truth = rulebook.tested(table, None, None)
     book = copy.copy(rulebook)
     book.share_votes(truth)
     if labels is not None and (known := space.answered(labels)).any():
@@ -233,5 +236,5 @@ def weigh(rulebook: Rulebook, table: pa.Table, labels: Choices | None) -> Rulebo
         gains = weighing.gains_by_agreement(moved, book.directions, space, kin)
     else:
         return book
-    book.weights = (book.shares * gains).astype(np.float32)
+    book.weights, book.is_weighed = (book.shares * gains).astype(np.float32), True
     return book

@@ -1,8 +1,9 @@
 """A model and a task as a user names them, ready to label rows or to be fitted on them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +18,6 @@ from tellwhy.data.task.label_space import Choices
 from tellwhy.data.task.texts import require_columns
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations import settling
-from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.settling import named
 from tellwhy.explanations.table.sampling import Batches
 from tellwhy.loader.kinds import open_saved, untrained
@@ -38,7 +38,9 @@ class OpenModel:
     model: Model | None = None  # once it is fitted for the task
     location: str = DEFAULT_NLI_MODEL  # a folder, URI or hub name
     reading: str | None = None
-    strict: bool = False  # whether an unread explanation is an error
+    # Whether an unread explanation is an error. With None it is, for a table that wants no guess.
+    strict: bool | None = False
+    today: date | None = None  # the day to count from, whatever the task or the model says
 
     @property
     def task(self) -> Task:
@@ -86,6 +88,8 @@ class OpenModel:
             for sentence in model.taken_from_rows:
                 logger.warning("%s To keep that for other rows, use `tellwhy fit`.", sentence)
             return model
+        if self.model.rulebook:
+            self.model.rulebook.count_from(self.today)
         if self.fitter is None and (first := next(iter(batches()), None)) is not None:
             require_columns(first.schema, self.model.columns, "The input")
         return self._announced
@@ -93,44 +97,46 @@ class OpenModel:
     def _fit(self, batches: Batches) -> Model:
         assert self.fitter
         model = self.fitter.fit(self.task, batches)
-        self.refuse_unread(model.rulebook.unread if model.rulebook else [])
+        self.refuse_unread(model)
         return model
 
     @cached_property
     def _announced(self) -> Model:
         """The fitted model. On its first use, the user is told what fitting left open."""
         assert self.model
-        if rulebook := self.model.rulebook:
-            for rule in rulebook.unread:
-                logger.warning("%s was left unread, in whole or in part.", named(rule))
-            if warning := settling.stale_date(rulebook):
-                logger.warning("%s", warning)
-            self.refuse_unread(rulebook.unread)
+        self.refuse_unread(self.model)
+        for rule in self.model.rulebook.unread if self.model.rulebook else ():
+            logger.warning("%s was left unread, in whole or in part.", named(rule))
         return self.model
 
-    def refuse_unread(self, unread: Sequence[Reading]) -> None:
-        if self.strict and unread:
-            others = len({rule.index for rule in unread}) - 1
-            raise TellwhyError(
-                f"{named(unread[0])} is unread{f', and so are {others} more' * bool(others)}, "
-                "which --strict does not allow. `tellwhy check` shows what stopped it."
-            )
+    def refuse_unread(self, model: Model) -> None:
+        """A policy that lacks one of its rules gives that rule's rows another label."""
+        is_a_policy = isinstance(model, RuleModel) and not model.task.guess
+        if model.rulebook and (is_a_policy if self.strict is None else self.strict):
+            settling.require_read(model.rulebook)
 
 
 def open_model(
-    model: str | Path | None, task: TaskLike | None, reading: str | None, *, strict: bool = False
+    model: str | Path | None,
+    task: TaskLike | None,
+    reading: str | None,
+    *,
+    strict: bool | None = False,
+    today: date | str | None = None,
 ) -> OpenModel:
     if reading not in (None, "exact", "neural"):
         raise TellwhyError(f"reading is 'exact' or 'neural', not '{reading}'.")
     given = None if task is None else load_task(task)
-    location = _locate(model)
+    location, day = _locate(model), _day(today)
     if model is not None and is_saved_model(location):
         own, fitted, fitter = open_saved(Place.at(location), reading)
         if given and own and fitter is None:
             _require_own_task(given, own, location)
         elif given and not (own and given.to_json() == own.to_json()):
             fitted = None
-        return OpenModel(fitter, given or own, fitted, location, reading, strict)
+        if fitted and fitted.rulebook:
+            fitted.rulebook.count_from(day)
+        return OpenModel(fitter, _dated(given or own, day), fitted, location, reading, strict, day)
     if model is not None and given is None:
         raise TellwhyError(
             f"{model} is not a folder that `tellwhy train` or `tellwhy fit` wrote. Check the path; "
@@ -141,7 +147,18 @@ def open_model(
     if model is not None:
         encoder.load()  # a wrong name must not pass because no clause needed the model
     fitter = untrained(encoder, reading, is_chosen=model is not None)
-    return OpenModel(fitter, given, None, location, reading, strict)
+    return OpenModel(fitter, _dated(given, day), None, location, reading, strict, day)
+
+
+def _day(today: date | str | None) -> date | None:
+    try:
+        return None if today is None else date.fromisoformat(str(today).partition(" ")[0])
+    except ValueError:
+        raise TellwhyError(f"Today cannot be '{today}'. Write it like 2025-06-30.") from None
+
+
+def _dated(task: Task | None, day: date | None) -> Task | None:
+    return task.model_copy(update={"today": day}) if task and day else task
 
 
 def require_same_labels(given: Task, own: Task, model: str) -> None:

@@ -1,11 +1,15 @@
 """One step for each model format, from its manifest to that of the next."""
 
+import json
+import logging
 import re
 from typing import Any
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import load_task
 from tellwhy.data.task.texts import described_columns
+
+logger = logging.getLogger(__name__)
 
 Manifest = dict[str, Any]
 
@@ -24,6 +28,22 @@ def migrated(folder: Place, manifest: Manifest) -> Manifest:
     for step in (_from_1, _from_2, _from_3, _from_4)[manifest["format"] - 1 :]:
         manifest = step(folder, manifest)
     return manifest
+
+
+def _with_fitted_rules(content: Any) -> Any:
+    """Each rulebook keeps the day of its fitting, and the probabilities that its votes gave."""
+    if not isinstance(content, dict):
+        return content
+    content = {key: _with_fitted_rules(value) for key, value in content.items()}
+    if not isinstance(book := content.get("rulebook"), dict):
+        return content
+    if '"Today"' in json.dumps(book["readings"]) and not (content["task"] or {}).get("today"):
+        logger.warning(
+            "This model counts from %s, the day that it was fitted. Give --today, or fit it "
+            "again so that it counts from the day of use.",
+            book["today"],
+        )
+    return content | {"rulebook": book | {"is_weighed": True}}
 
 
 def _from_1(folder: Place, manifest: Manifest) -> Manifest:
@@ -53,7 +73,7 @@ def _from_3(folder: Place, manifest: Manifest) -> Manifest:
 
 def _from_4(folder: Place, manifest: Manifest) -> Manifest:
     """Format 5 has one manifest for all text models, and plain rules have no QuExEnt form."""
-    method = manifest["method"]
+    method, manifest = manifest["method"], _with_fitted_rules(manifest)
     if method in _TABLES:
         is_plain = method == "rules" and manifest["form"]["reading"] == "exact"
         scope = "prose" if manifest.get("nli") == "prose" else "any"

@@ -1,6 +1,7 @@
 """`tellwhy check`: how each explanation was read, and how it fares on a table."""
 
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -135,11 +136,12 @@ class CheckResult:
         ]
         return task.model_copy(update={"explanations": explanations})
 
-    def write_task(self, path: Path) -> None:
+    def write_task(self, path: Path, today: date | None) -> None:
+        """`today` is the task's own, so that a day given for one check is not kept."""
         if path.is_dir():
             raise TellwhyError(f"{path} is a folder. Give a file for the task, such as task.yaml.")
         with staged(path) as new, writing_to(path):
-            save_task(self.stated_task(), new)
+            save_task(self.stated_task().model_copy(update={"today": today}), new)
 
 
 def check(opened: OpenModel, source: Source) -> CheckResult:
@@ -246,6 +248,7 @@ def _described(rule: Reading, rulebook: Rulebook) -> dict[str, Any]:
     if rule.remainder and condition:
         condition = "no other explanation holds"
     reading = f"if {condition}: {outcome}" if condition else f"no usable condition: {outcome}"
+    reading += ", whatever the others say" * (rule.overrides and bool(condition))
     if rule.share is not None:
         reading = f"about {100 * rule.share:.3g}% of the rows are {' or '.join(map(str, labels))}"
     start = None if rule.condition else rule.partial

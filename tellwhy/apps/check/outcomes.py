@@ -63,9 +63,7 @@ def _results(
     book: Rulebook, decider: Decider, table: pa.Table, judged: NDArray[Any] | None
 ) -> RuleResults:
     row_warnings = Counter[str]()
-    if judged is None:
-        judged = np.zeros((len(table), len(book.clauses)), np.int8)
-    truth = book.truth(book.exact_truth(table, row_warnings), judged)
+    truth = book.tested(table, judged, row_warnings)
     standing = book.standing(truth)
     holds, stands = holding(truth).T, holding(standing).T
     remainders = list(book.precedence.remainders)

@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tellwhy.apps.improve.cutoffs import cut_of
 from tellwhy.apps.improve.policy import NEW, LabelledRows, Policy, Rules
 from tellwhy.data.task.label_space import Mask
 from tellwhy.explanations.readings import Reading
-from tellwhy.explanations.rules.conditions import AllOf, Compare, Condition, HasText, leaves
+from tellwhy.explanations.rules.conditions import AllOf, Condition, HasText, leaves
 
 # What a change costs, in rows that it must put right. The more freely it is fitted, the more.
 _DROP, _QUANTIFIER, _FITTED, _RULE, _TEST = 0.5, 1.0, 1.5, 1.0, 1.0
+# Of a rule that is right half the time, fewer rows than this are all wrong more than once in 20.
+_LEAST_WITNESSES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +40,11 @@ class Sentence:
     @property
     def moved_cuts(self) -> list[tuple[float, float]]:
         """Each cut-off that has moved, before and after."""
-        moved = (
-            (one.value, other.value)
-            for old, new in self._pairs
-            for one, other in zip(
-                leaves(condition_of(old)), leaves(condition_of(new)), strict=False
-            )
-            if isinstance(one, Compare) and isinstance(other, Compare) and one.value != other.value
+        cuts = (
+            zip(*(map(cut_of, leaves(condition_of(rule))) for rule in pair), strict=False)
+            for pair in self._pairs
         )
+        moved = ((a[2], b[2]) for each in cuts for a, b in each if a and b and a[2] != b[2])
         return list(dict.fromkeys(moved))
 
     @property
@@ -126,13 +126,24 @@ def pruned(rows: LabelledRows, sentences: list[Sentence], seen: Mask, price: flo
     def worth(sentence: Sentence) -> float:
         now = policy_with(rows, sentences, made)
         without = policy_with(rows, sentences, [other for other in made if other is not sentence])
-        fixed = now.right[seen].sum() - without.right[seen].sum()
+        turned = (~rows.space.same(now.choices, without.choices))[seen].sum()
+        if turned < _LEAST_WITNESSES and _silences_a_rule(sentence, now, without):
+            return -1.0
+        fixed = rows.metric(now.choices, seen) - rows.metric(without.choices, seen)
         fixed -= sentence.is_new_keyword  # among thousands of words, one fits any single row
-        return float(min(fixed, (now.score - without.score)[seen].sum() - price * sentence.cost))
+        return float(min(fixed, now.worth(seen) - without.worth(seen) - price * sentence.cost))
 
     while made and worth(least := min(made, key=worth)) <= 0:
         made.remove(least)
     return policy_with(rows, sentences, made)
+
+
+def _silences_a_rule(sentence: Sentence, now: Policy, without: Policy) -> bool:
+    """Whether it drops a rule or turns one round, or leaves a label with no row."""
+    is_turned = any((a.strength > 0.5) != (b.strength > 0.5) for a, b in sentence.requantified)
+    given_now, given_before = (now.rows.space.totals(each.choices) > 0 for each in (now, without))
+    is_dropped = len(sentence.new) < len(sentence.old)
+    return is_dropped or is_turned or bool((given_before & ~given_now).any())
 
 
 def in_order(rows: LabelledRows, sentences: list[Sentence]) -> list[Sentence]:

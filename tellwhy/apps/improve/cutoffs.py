@@ -1,10 +1,40 @@
 """Choosing a cut-off that a person would have written."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from tellwhy.data.task.label_space import Floats
+from tellwhy.explanations.rules.conditions import Compare, CompareColumns, CompareTerms, Leaf
+from tellwhy.explanations.rules.terms import Arithmetic, Cell, Term
+
+
+def cut_of(test: Leaf) -> tuple[Term, str, float] | None:
+    """What a test measures, its sign and its cut-off. `a > 20% of b` cuts `a / b` at 0.2."""
+    match test:
+        case Compare(column, operator, value, part):
+            return Cell(column, part), operator, value
+        case CompareTerms(term, operator, int() | float() as value):
+            return term, operator, value
+        case CompareTerms(term, operator, Arithmetic(int() | float() as factor, "*", other)):
+            return Arithmetic(term, "/", other), operator, factor
+        case CompareColumns(column, operator, other, factor) if factor != 1:
+            return Arithmetic(Cell(column), "/", Cell(other)), operator, factor
+    return None
+
+
+def with_cut(test: Leaf, value: float) -> Leaf:
+    match test:
+        case Compare():
+            return replace(test, value=value, from_rows=False)
+        case CompareTerms(right=Arithmetic() as multiple):
+            return replace(test, right=replace(multiple, left=value))
+        case CompareTerms():
+            return replace(test, right=value)
+        case CompareColumns():
+            return replace(test, factor=value)
+    return test
 
 
 def roundest(low: float, high: float, but: float | None = None) -> float:

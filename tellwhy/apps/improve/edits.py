@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tellwhy.apps.improve.changes import cost_of_adding
-from tellwhy.apps.improve.cutoffs import best_gap, roundest
+from tellwhy.apps.improve.cutoffs import best_gap, cut_of, roundest, with_cut
 from tellwhy.apps.improve.features import Features
 from tellwhy.apps.improve.policy import NEW, Policy, Rules
 from tellwhy.data.task.label_space import Mask
@@ -16,7 +16,6 @@ from tellwhy.explanations.rules.conditions import (
     Absent,
     AllOf,
     AnyOf,
-    Compare,
     Condition,
     Leaf,
     all_of,
@@ -103,24 +102,24 @@ class Editor:
 
     def _moved(self, at: int, cut: Leaf) -> Rules | None:
         """Moves a cut-off to its best value, in each of the rules that its sentence holds."""
-        if not isinstance(cut, Compare) or cut.operator in ("=", "!="):
+        if (found := cut_of(cut)) is None or found[1] in ("=", "!="):
             return None
+        term, operator, old = found
         index = self._rules[at].index
         kin = [i for i, rule in enumerate(self._rules) if i == at or rule.index == index != NEW]
 
         def at_value(value: float) -> dict[int, Condition]:
             def moved(leaf: Leaf) -> Condition:
-                if isinstance(leaf, Compare) and replace(leaf, operator=cut.operator) == cut:
-                    return Compare(leaf.column, leaf.operator, value, leaf.part)
-                return leaf
+                own = cut_of(leaf)
+                return with_cut(leaf, value) if own and own[::2] == (term, old) else leaf
 
             return {i: with_leaves(self._conditions[i], moved) for i in kin}
 
         above, below = (self._policy.score_if(at_value(v)) for v in (-_BEYOND_ALL, _BEYOND_ALL))
-        gap = best_gap(self._rows.values(cut.column, cut.part), (above - below) * self._seen)
+        gap = best_gap(self._rows.values(term), (above - below) * self._seen)
         if gap is None:
             return None
-        changed = at_value(roundest(*gap, but=gap[cut.operator in (">", "<=")]))
+        changed = at_value(roundest(*gap, but=gap[operator in (">", "<=")]))
         return tuple(
             replace(rule, condition=changed[i]) if i in changed else rule
             for i, rule in enumerate(self._rules)

@@ -23,6 +23,7 @@ from tellwhy.explanations.rules.conditions import (
     all_of,
     negation,
 )
+from tellwhy.explanations.rules.terms import Cell
 from tellwhy.explanations.table.cells import as_text
 from tellwhy.explanations.table.columns import ColumnProfile
 
@@ -46,7 +47,7 @@ class Features:
         self._ordered = [c.name for c in others if c.is_ordered and not c.is_flag]
         tests = (test for column in others for test in _tests_of(column))
         self._tests = [test for test in tests if rows.holds(test).sum() >= _LEAST_ROWS]
-        self._values = list(map(rows.values, self._ordered))
+        self._values = [rows.values(Cell(name)) for name in self._ordered]
         # Trees work in float32, which would lose the last digits of a long number.
         ranks = [np.where(np.isnan(v), v, np.searchsorted(np.sort(v), v)) for v in self._values]
         by_feature = np.array([*ranks, *map(rows.holds, self._tests)], np.float32)

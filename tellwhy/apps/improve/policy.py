@@ -12,6 +12,7 @@ from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import Condition
 from tellwhy.explanations.rules.evaluation import Evaluator, Truth
+from tellwhy.explanations.rules.terms import Term
 from tellwhy.explanations.settling import weigh
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.model import Labelled
@@ -31,7 +32,7 @@ class LabelledRows:
         self.space = label_space(given.task)
         self.members = self.space.members(truth)  # [rows, labels]
         evaluator = Evaluator(table, given.profile, given.today)
-        self.view = evaluator.view
+        self.view, self._calculator = evaluator.view, evaluator.calculator
         # A search meets the same conditions and the same lists of rules again and again.
         self.truth_of = lru_cache(8192)(evaluator.truth)
         self.policy = lru_cache(512)(lambda rules: Policy(self, rules))
@@ -42,10 +43,16 @@ class LabelledRows:
     def holds(self, condition: Condition) -> Mask:
         return self.truth_of(condition) > 0
 
-    def values(self, column: str, part: str | None = None) -> Floats:
+    def values(self, term: Term) -> Floats:
         """Each row's number or day, and NaN if it has none. A band counts as one of its ends."""
-        low, high = self.view.bounds(column, part)
+        low, high = self._calculator.bounds(term)
         return np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, np.nan))
+
+    def metric(self, choices: Choices, some: Mask) -> float:
+        """The task's metric on some rows, times their number, so that it counts like right rows."""
+        return float(
+            self.space.score(self.task.metric, self.truth[some], choices[some]) * some.sum()
+        )
 
 
 class Policy:
@@ -53,14 +60,29 @@ class Policy:
 
     def __init__(self, rows: LabelledRows, rules: Rules) -> None:
         self.rows, self.rules = rows, rules
-        self.book = Rulebook(rows.task, rows.given.profile, list(rules), rows.given.today)
+        self.book = Rulebook(rows.task, rows.given.profile, list(rules), rows.given.pinned)
         if rows.task.weighing == "agreement":
             self.book = weigh(self.book, rows.table, None)
         else:
             self.book.share_votes(self._truth({}).astype(np.float32))
         self._decider = Decider(self.book, self.book.strengths, self.book.weights)
-        self.choices, self.score = self._outcome({})
+        self.choices, self.closeness = self._outcome({})
         self.right = rows.space.same(self.choices, rows.truth)
+        self._share = 1 if rows.task.combine == "first" or rows.by_meaning is not None else 0.5
+
+    def worth(self, some: Mask) -> float:
+        """The metric on some rows. Where rules vote, half of it is the Brier score.
+
+        That leads the search on through changes that turn no row until another one is made.
+        """
+        return self.worth_of(self.choices, self.closeness, some)
+
+    def worth_of(self, choices: Choices, closeness: Floats, some: Mask) -> float:
+        return self._share * self.rows.metric(choices, some) + float(closeness[some].sum())
+
+    @cached_property
+    def score(self) -> Floats:
+        return self.score_if({})
 
     @cached_property
     def standing(self) -> Mask:
@@ -68,8 +90,17 @@ class Policy:
         return self.book.standing(self._truth({})) > 0
 
     def score_if(self, changed: Mapping[int, Condition]) -> Floats:
-        """Each row's score if the rules at these positions had other conditions."""
-        return self._outcome(changed)[1]
+        """What each row would add to `worth`, if the rules at these places had other conditions.
+
+        Macro-F1 is no sum over rows, so its slope at this policy stands in for it.
+        """
+        rows, (choices, closeness) = self.rows, self._outcome(changed)
+        if rows.task.metric != "macro-f1":
+            return self._share * rows.space.same(choices, rows.truth) + closeness
+        right, given, true = rows.space.counts(rows.truth, self.choices)
+        sizes = np.maximum(given + true, 1)
+        slopes = 2 * (rows.members - right / sizes) / sizes * len(rows) / np.count_nonzero(true)
+        return self._share * (rows.space.members(choices) * slopes).sum(axis=1) + closeness
 
     def _truth(self, changed: Mapping[int, Condition]) -> Truth:
         conditions = [changed.get(at, own) for at, own in enumerate(self.book.conditions)]
@@ -77,20 +108,15 @@ class Policy:
         return by_rule.reshape(len(conditions), len(self.rows)).T
 
     def _outcome(self, changed: Mapping[int, Condition]) -> tuple[Choices, Floats]:
-        """Each row's label and score. Putting a wrong row right raises its score by about 1.
-
-        Where rules vote, half of the score is the Brier score. It leads the search on through
-        changes that turn no row until another one is made.
-        """
+        """Each row's label, and how near its probabilities are to the truth where rules vote."""
         rows, truth = self.rows, self.book.standing(self._truth(changed))
         if rows.by_meaning is not None:
             return self._beside_meaning(rows.by_meaning, truth > 0)
         decision = self._decider.decide(truth)
-        right = rows.space.same(decision.choices, rows.truth).astype(float)
         if rows.task.combine == "first":
-            return decision.choices, right
+            return decision.choices, np.zeros(len(rows))
         chances = rows.space.soft_targets(decision.probabilities, decision.choices)
-        return decision.choices, (right - ((chances - rows.members) ** 2).sum(axis=1)) / 2
+        return decision.choices, -((chances - rows.members) ** 2).sum(axis=1) / 2
 
     def _beside_meaning(self, before: Labelled, held: Mask) -> tuple[Choices, Floats]:
         """A keyword adds its log-odds to what the text model found, which is not run again."""
@@ -99,4 +125,4 @@ class Policy:
             logits = space.logits(before.probabilities[moved])
             logits = logits + TextRules(self.book).logits(held[moved])
             choices[moved] = space.decide(space.probabilities(logits))
-        return choices, space.same(choices, self.rows.truth).astype(float)
+        return choices, np.zeros(len(choices))

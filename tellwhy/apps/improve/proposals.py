@@ -65,6 +65,7 @@ class Improvement:
     rows: int = 0  # the labelled rows that were used
     accuracy: float = 0.0  # of the task as it is
     held_out_accuracy: float = 0.0  # of the changed task, as cross-validation estimates it
+    scores: tuple[float, ...] = ()  # the task's metric: as it is, once changed, and held out
 
 
 def propose(task: Task, table: pa.Table, truth: Choices) -> Improvement:
@@ -90,8 +91,10 @@ def propose(task: Task, table: pa.Table, truth: Choices) -> Improvement:
         proposals = _counted_again(proposals, rows, table, used)
     if not proposals:
         return replace(unchanged, why_none="No change did better on rows that were held out.")
-    held_out = float(found.right_when_held_out.mean())
-    return replace(unchanged, proposals=proposals, held_out_accuracy=held_out)
+    held_out = rows.space.score("accuracy", rows.truth, found.held_out)
+    outcomes = (before.choices, rows.policy(found.rules).choices, found.held_out)
+    scores = tuple(rows.space.score(task.metric, rows.truth, each) for each in outcomes)
+    return replace(unchanged, proposals=proposals, held_out_accuracy=held_out, scores=scores)
 
 
 def model_for(task: Task, table: pa.Table) -> Model:

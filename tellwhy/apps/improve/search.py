@@ -10,7 +10,7 @@ from tellwhy.apps.improve.changes import pruned, sentences_of
 from tellwhy.apps.improve.edits import Editor
 from tellwhy.apps.improve.features import Features
 from tellwhy.apps.improve.policy import LabelledRows, Policy, Rules
-from tellwhy.data.task.label_space import Mask
+from tellwhy.data.task.label_space import Choices, Mask
 
 FOLDS = 5
 _MOST_STEPS = 30
@@ -22,23 +22,27 @@ _PRICES = (1, 2, 4, 8, 16)  # what the cost of every change is multiplied by
 @dataclass(frozen=True)
 class SearchResult:
     rules: Rules
-    right_when_held_out: Mask  # for each row, by the rules that the other folds led to
+    held_out: Choices  # for each row, by the rules that the other folds led to
 
 
 def search(rows: LabelledRows, features: Features, given: Rules) -> SearchResult:
     """The best rules at the price that does best on held-out rows, as a tree is pruned in CART."""
-    right = np.zeros((len(_PRICES), len(rows)), bool)
-    score = np.zeros(len(_PRICES))
+    before, everything = rows.policy(given), np.ones(len(rows), bool)
+    choices = np.array([before.choices] * len(_PRICES))
+    closeness = np.zeros((len(_PRICES), len(rows)))
     for _, held in KFold(FOLDS, shuffle=True, random_state=0).split(rows.members):
         seen = ~np.isin(np.arange(len(rows)), held)
         for at, policy in enumerate(_by_price(rows, features, given, seen)):
-            right[at, held] = policy.right[held]
-            score[at] += policy.score[held].sum()
-    best, before = int(score.argmax()), rows.policy(given)
-    if score[best] - before.score.sum() <= _LEAST_GAIN * (~right[best]).sum():
-        return SearchResult(given, before.right)
-    everything = np.ones(len(rows), bool)
-    return SearchResult(_by_price(rows, features, given, everything)[best].rules, right[best])
+            choices[at, held], closeness[at, held] = policy.choices[held], policy.closeness[held]
+    worths = [before.worth_of(*pair, everything) for pair in zip(choices, closeness, strict=True)]
+    best = int(np.argmax(worths))
+    wrong = (~rows.space.same(choices[best], rows.truth)).sum()
+    if worths[best] - before.worth(everything) <= _LEAST_GAIN * wrong:
+        return SearchResult(given, before.choices)
+    found = _by_price(rows, features, given, everything)[best]
+    if rows.metric(found.choices, everything) < rows.metric(before.choices, everything):
+        return SearchResult(given, before.choices)
+    return SearchResult(found.rules, choices[best])
 
 
 def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) -> list[Policy]:
@@ -47,7 +51,7 @@ def _by_price(rows: LabelledRows, features: Features, given: Rules, seen: Mask) 
     @cache
     def worth(rules: Rules, price: float = 1) -> float:
         cost = sum(sentence.cost for sentence in sentences_of(given, rules))
-        return float(rows.policy(rules).score[seen].sum()) - price * cost
+        return rows.policy(rules).worth(seen) - price * cost
 
     def step(rules: Rules) -> Rules | None:
         policy, now = rows.policy(rules), worth(rules)

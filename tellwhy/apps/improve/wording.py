@@ -9,13 +9,13 @@ from itertools import islice, product
 import numpy as np
 
 from tellwhy.apps.improve.changes import Sentence, condition_of
+from tellwhy.apps.improve.cutoffs import cut_of
 from tellwhy.apps.improve.policy import Rules
 from tellwhy.data.task.definition import Explanation
 from tellwhy.explanations.language.quantifiers import SPELLINGS
 from tellwhy.explanations.readings import Reading
 from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.explanations.rules.conditions import (
-    Compare,
     Condition,
     HasText,
     Leaf,
@@ -89,6 +89,7 @@ class Writer:
                 f"If {phrase}, {'the ' * subject.islower()}{subject} is {outcome}."
                 for phrase, subject in product(self._phrases(condition_of(rule)), subjects)
             ]
+        texts = [text + " This overrides everything else." * rule.overrides for text in texts]
         for text in texts:
             if self._reads_as(explanation := Explanation(text=text), (rule,)):
                 return explanation
@@ -122,9 +123,9 @@ class Writer:
             book = read_rulebook(task, self._profile)
         if book.unread or len(book.active) != len(meant):
             return False
-        wanted = Rulebook(self._task, self._profile, list(meant), self._given.today)
+        wanted = Rulebook(self._task, self._profile, list(meant), self._given.pinned)
         return np.allclose(_votes(book), _votes(wanted)) and all(
-            read.remainder == rule.remainder
+            (read.remainder, read.overrides) == (rule.remainder, rule.overrides)
             and set(read.notes + read.ignored) <= set(rule.notes + rule.ignored)
             and self._is_same(condition_of(read), condition_of(rule))
             for read, rule in zip(book.active, meant, strict=True)
@@ -146,8 +147,8 @@ def _mentions(condition: Condition) -> set[object]:
     """What rows cannot be trusted to tell apart: its columns, cut-offs and keywords."""
     found: set[object] = set(columns_of(condition))
     for leaf in leaves(condition):
-        if isinstance(leaf, Compare):
-            found.add((round(leaf.value, 9), leaf.operator in (">", "<="), leaf.part))
+        if cut := cut_of(leaf):
+            found.add((cut[0], cut[1] in (">", "<="), round(cut[2], 9)))
         elif isinstance(leaf, HasText):
             found.add(leaf)
     return found

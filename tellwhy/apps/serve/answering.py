@@ -129,15 +129,13 @@ def _replies(served: Served, table: pa.Table, asks: Sequence[PredictRequest]) ->
     results = _results(served.task, labelled)
     about_cells = _cell_warnings(model, table) if labelled.row_warnings else {}
     served.log_once(text for text in labelled.row_warnings if text not in about_cells)
-    stale = served.stale_date(model)
-    served.log_once(stale)
     replies, start = [], 0
     for ask in asks:
         reply: Reply = {"results": results[start : start + len(ask.rows)]}
         row_warnings = about_cells and _cell_warnings(model, table.slice(start, len(ask.rows)))
         counted = [text.replace("{}", f"{n:,}", 1) for text, n in row_warnings.items()]
-        if warnings := counted + stale:
-            reply["warnings"] = warnings
+        if counted:
+            reply["warnings"] = counted
         replies.append(reply)
         start += len(ask.rows)
     return replies

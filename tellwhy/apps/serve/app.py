@@ -50,7 +50,7 @@ class Results(BaseModel):
 
 def create_app(serving: Serving, token: str | None) -> FastAPI:
     """Loads the model, so that the app is ready as soon as it listens."""
-    served = Served(open_model(serving.model, serving.task, None))
+    served = Served(open_model(serving.model, serving.task, None, strict=serving.strict))
     batcher = Batcher(partial(answer, served), serving.max_rows, serving.max_queue)
     app = FastAPI(title="tellwhy", summary="Labels rows, and tells why.", redoc_url=None)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow as pa
 from tellwhy.data.io.columns import column_key
 from tellwhy.data.rows import Row
 from tellwhy.errors import TellwhyError
-from tellwhy.explanations.settling import named, stale_date
+from tellwhy.explanations.settling import named
 from tellwhy.loader.opening import OpenModel
 from tellwhy.models.model import Model
 from tellwhy.models.text.plan import NEEDS_FITTING, plan_for_labelling
@@ -73,16 +74,16 @@ class Served:
             return self._opened.model_for(lambda: [table])
         if plan_for_labelling(self.task, lambda: [table]):
             raise _unfitted(NEEDS_FITTING)
-        model = self._opened.model_for(lambda: [table])
-        if model.rulebook and (unread := model.rulebook.unread):
+        model = replace(self._opened, strict=False).model_for(lambda: [table])
+        if (
+            self._opened.strict is not False
+            and model.rulebook
+            and (unread := model.rulebook.unread)
+        ):
             raise _unfitted(f"{named(unread[0])} cannot be read on this request's rows alone.")
         for sentence in model.taken_from_rows:
             raise _unfitted(sentence)
         return model
-
-    def stale_date(self, model: Model) -> list[str]:
-        """A server outlives the day on which it started, so each request asks again."""
-        return [warning] if model.rulebook and (warning := stale_date(model.rulebook)) else []
 
     def log_once(self, row_warnings: Iterable[str]) -> None:
         for text in row_warnings:

@@ -16,6 +16,7 @@ from tellwhy.data.io.formats.base import Contents, Note
 from tellwhy.data.io.formats.hints import (
     DAYFIRST_HINT,
     DECIMAL_HINT,
+    DECIMAL_IN_DOUBT,
     GROUPING,
     STATED,
     Notation,
@@ -27,6 +28,10 @@ Rewrite = tuple[str, bytes, bytes]  # a column, a hint's key, and the value that
 
 _OPTIONS = {b".": "--decimal '.'", b",": "--decimal ','", b"1": "--dayfirst", b"0": "--monthfirst"}
 _COMMON = {DECIMAL_HINT: b".", DAYFIRST_HINT: b"1"}
+_IN_DOUBT = (
+    "%s: the '%s' in %s could mark decimals or thousands, and is taken for decimals. "
+    "If it marks thousands, give --decimal '%s'."
+)
 _NUMBER = r"(\d+|\d{{1,3}}([{1}]\d{{3}})+)([{0}]\d+([eE][-+]?\d+)?)?".format
 _FIGURES = r"^[^\d.,]{{0,6}}{0}([^\d.,]{{1,4}}{0})?([^\d.,]\D{{0,12}})?$".format
 _WRITTEN_WITH = {
@@ -77,6 +82,8 @@ def agree(
                 ]
         if any(of == key for own in rewrites for _, of, _ in own):
             hints[STATED[key]] = hints[key]  # or a fitted model would read them in its own way
+    if any(note[0] == _IN_DOUBT for note in notes):
+        hints[DECIMAL_IN_DOUBT] = b"1"
     return hints, rewrites, notes
 
 
@@ -155,11 +162,7 @@ def _date_orders(files: Sequence[NamedFile], notes: list[Note]) -> list[bytes | 
 def _guess_among_semicolons(name: str, doubt: str, notes: list[Note]) -> bytes:
     """Semicolons suggest a decimal comma, so 1,250 and 1.250 are in real doubt among them."""
     mark, other = (",", ".") if "," in doubt else (".", ",")
-    template = (
-        "%s: the '%s' in %s could mark decimals or thousands, and is taken for decimals. "
-        "If it marks thousands, give --decimal '%s'."
-    )
-    notes.append((template, name, mark, doubt, other))
+    notes.append((_IN_DOUBT, name, mark, doubt, other))
     return mark.encode()
 
 

@@ -43,6 +43,7 @@ _HANDS_ON = re.compile(
 _FORWARDS_SUBJECT = re.compile(r"(?i)(fwd?|wg|tr|rv):")
 _SIGNATURE = re.compile(r"(?i)\W*(sent (from|with|via)|get outlook for)\b.{0,40}")
 _WORDS_OF_A_NOTE = 40
+_THREADS_TRIED = 500
 _TYPOGRAPHY = {
     "\u2018\u2019\u201a\u201b\u02bc": "'",
     "\u201c\u201d\u201e\u201f": '"',
@@ -61,6 +62,14 @@ def plain_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def has_markup(text: str) -> bool:
     return bool(re.search(_MARKUP, text))
+
+
+def hides_text(texts: pa.Array) -> bool:
+    """Whether any cell has markup or a quoted thread, which `plain_text` leaves out."""
+    if pc.match_substring_regex(texts, _MARKUP).true_count:
+        return True
+    threads = pc.unique(texts.filter(pc.match_substring_regex(texts, _THREAD)))
+    return any(_without_thread(text) != text for text in threads[:_THREADS_TRIED].to_pylist())
 
 
 def html_as_text(markup: str) -> str:

@@ -1,7 +1,7 @@
 """The `glossary` key of a task: what the user's own words mean for their table."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -38,6 +38,7 @@ class Glossary(Settings):
     rows: list[Phrase] = Field(default=[], max_length=MAX_ENTRIES)
     words: dict[Phrase, Phrase] = Field(default={}, max_length=MAX_ENTRIES)
     units: dict[Phrase, Phrase] = {}  # noqa: RUF012
+    types: dict[Phrase, Literal["number", "date", "text"]] = {}  # noqa: RUF012
     order: dict[Phrase, Annotated[list[Phrase], Field(min_length=2)]] = {}  # noqa: RUF012
     _origin: _Origin = PrivateAttr(_Origin())
 

@@ -24,17 +24,7 @@ NUMBER_WORDS = {word: value for value, word in enumerate(phrases(_SMALL))} | {
 _ORDINAL_WORDS = {word: value for value, word in enumerate(phrases(_ORDINALS), 1)}
 _IN_NUMBERS = ("hundred", "thousand", "million", "billion", "and")
 _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
-_FRACTIONS = {
-    "half": 2,
-    "third": 3,
-    "thirds": 3,
-    "quarter": 4,
-    "quarters": 4,
-    "fifth": 5,
-    "fifths": 5,
-    "tenth": 10,
-    "tenths": 10,
-}
+FRACTIONS = {"half": 2, "quarter": 4} | {word: n for word, n in _ORDINAL_WORDS.items() if n > 2}
 _QUANTILES = {"quartile": 4, "quintile": 5, "decile": 10}
 MULTIPLIERS = {
     "dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "grand": 1e3, "lakh": 1e5, "lakhs": 1e5,
@@ -70,6 +60,11 @@ def numeral(text: str, decimal: str = ".") -> float | None:
     if not any(map(str.isdigit, text.partition("e")[0])):
         return None
     return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
+
+
+def is_a_code(text: str) -> bool:
+    """Whether other spellings have its number, so that in quotes it is text: `2.10`, `007`."""
+    return bool(re.fullmatch(r"\d+\.\d+|0\d+", text))
 
 
 def read_amount(words: Sequence[Word], at: int, decimal: str = ".") -> tuple[Amount, int] | None:
@@ -186,8 +181,9 @@ def _spelt(texts: list[str]) -> tuple[Amount, int] | None:
     if texts[0] == "half":
         return Amount(0.5, form="fraction"), 1 + (texts[1] in ("a", "an"))
     article = texts[0] in ("a", "an")
-    if texts[1] in _FRACTIONS and (article or texts[0] in ("one", "two", "three")):
-        return Amount(NUMBER_WORDS.get(texts[0], 1) / _FRACTIONS[texts[1]], form="fraction"), 2
+    parts = FRACTIONS.get(texts[1].removesuffix("s"))
+    if parts in (2, 3, 4, 5, 10) and (article or texts[0] in ("one", "two", "three")):
+        return Amount(NUMBER_WORDS.get(texts[0], 1) / parts, form="fraction"), 2
     if article and texts[1] in MULTIPLIERS:
         texts = ["one", *texts[1:]]
     if (found := _cardinal(texts)) is None:

@@ -152,7 +152,8 @@ LIMITING = stems(
     """only, except, exception, exempt, exclude, unless, until, but, apply, applicable, stop, cease,
     suspend, pause, waive, ignore, skip, lift, longer, also, instead, obsolete, withdrawn, cancel,
     retire, draft, reverse, opposite, same, likewise, limit, during, outside, include, count, fine,
-    ok, okay, different, differently, allow, tolerate, lenient"""
+    ok, okay, different, differently, allow, tolerate, lenient, override, overridden, trump,
+    outrank, supersede, prevail, precedence, priority"""
 )
 PERIODS = {
     "year": "year", "yearly": "year", "annual": "year", "annually": "year", "annum": "year",

@@ -36,6 +36,7 @@ _PART_OF_YEAR = re.compile(
     )\ (?:(?:of\ |in\ |[-/]\ )?(?P<year>[12]\d{3})\ |of\ (?:the|any|a)\ year\ )?""",
     re.VERBOSE | re.ASCII,
 )
+MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _EPOCH = date(1970, 1, 1)
 
 
@@ -45,6 +46,15 @@ class Period:
 
     first: int
     last: int
+
+
+@dataclass(frozen=True, slots=True)
+class Moving:
+    """A period that counts from the day of use: `last month` is from month -1 up to month 0."""
+
+    period: str
+    start: float
+    end: float
 
 
 def day_number(day: date) -> int:
@@ -122,23 +132,17 @@ def read_part_of_year(words: Sequence[Word], at: int) -> tuple[int | None, int, 
     return int(year) if year else None, (number - 1) * months + 1, months, at + found[0].count(" ")
 
 
-def period_around(day: date, name: str, steps: int) -> Period | None:
-    """The week, month, quarter or year that holds a day, or the one `steps` after that."""
-    if name == "week":
-        monday = day_number(day) - day.weekday() + 7 * steps
-        return Period(monday, monday + 6)
-    months = {"month": 1, "quarter": 3, "year": 12}[name]
-    return months_of(day.year, ((day.month - 1) // months + steps) * months + 1, months)
+def period_start(day: date, name: str, steps: float) -> int:
+    """The first day of the week, month or other period that is `steps` after that of a day."""
+    if name not in MONTHS_IN:
+        return day_number(day) + round(steps if name == "day" else 7 * steps - day.weekday())
+    month = round(((day.month - 1) // MONTHS_IN[name] + steps) * MONTHS_IN[name])
+    return day_number(date(day.year + month // 12, month % 12 + 1, 1))
 
 
 def read_date_cell(text: str, dayfirst: bool) -> tuple[float, float] | None:
     """The days that a cell covers. A time of day becomes the fraction."""
     text = text[:60].strip()
-    if whole_month := re.fullmatch(r"([12][0-9]{3})[-/](0[1-9]|1[0-2])", text):
-        month = period(int(whole_month[1]), int(whole_month[2]))
-        return (month.first, month.last) if month else None
-    if short := re.match(r"([0-9]{1,2})[-/ ]([A-Za-z]{3,9})[-/ ]([0-9]{2})\b(?!:)", text):
-        text = f"{short[1]} {short[2]} {_full_year(short[3])}{text[short.end() :]}"  # 25-Jul-24
     words = split_words(re.sub(r"(?<=\d)T(?=\d)", " ", text))
     while words and (words[0].text == "," or any(d.startswith(words[0].text) for d in DAY_NAMES)):
         words = words[1:]

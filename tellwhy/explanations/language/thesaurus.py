@@ -50,6 +50,11 @@ MONEY = phrases(
     """amount, amt, price, cost, value, total, income, salary, balance, fee, spend, sales, charge,
     fare, bill, rent, revenue, wage, premium, budget"""
 )
+# Measures of a row as a whole, unlike `income` or `experience`, which a sentence must name.
+OF_ANY_ROW = stems(
+    """weight, mass, height, length, duration, time, tenure, term, price, cost, fee, fare, charge,
+    temperature, temp, speed, distance, depth, width, thickness, area, volume, altitude, sales"""
+)
 SPANS_OF_TIME = stems("time, duration, tenure, term, wait, delay, latency, stay, seniority")
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 

@@ -246,6 +246,12 @@ def is_inflection(written: str, word: str) -> bool:
     return likeness(written, word) >= 0.95 or bool(lemmas(written) & lemmas(word))
 
 
+def abbreviates(one: str, other: str) -> bool:
+    """Whether either is the other's initials."""
+    short, long = sorted((re.findall(r"[^\W_]+", text.lower()) for text in (one, other)), key=len)
+    return len(long) > 1 and short == ["".join(word[0] for word in long)]
+
+
 def without_negation(word: str) -> str | None:
     """`happy` for `unhappy`."""
     for prefix in NEGATING_PREFIXES:

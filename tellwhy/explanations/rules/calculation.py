@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellwhy.explanations.language.dates import day_number
 from tellwhy.explanations.rules.terms import Absolute, Arithmetic, Cell, Gap, Statistic, Term, Today
 from tellwhy.explanations.table.cells import Bounds, Numbers
-from tellwhy.explanations.table.days import SECONDS_A_DAY, months_and_day
+from tellwhy.explanations.table.days import SECONDS_A_DAY, months_and_day, utc_offsets
 from tellwhy.explanations.table.view import TableView
 
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -20,7 +19,7 @@ _KEPT_DIGITS = 14
 class Calculator:
     def __init__(self, view: TableView, today: date) -> None:
         self._view = view
-        self._today = day_number(today)
+        self._today = today
         self.divided_by_zero = np.zeros(view.rows, bool)
 
     def bounds(self, term: Term) -> Bounds:
@@ -40,7 +39,7 @@ class Calculator:
             case Cell(column, part):
                 return _points(self._view.bounds(column, part))
             case Today():
-                return np.full(self._view.rows, float(self._today))
+                return np.full(self._view.rows, float(term.day(self._today)))
             case Arithmetic(left, operator, right):
                 first, second = self.values(left), self.values(right)
                 if operator == "/":
@@ -62,10 +61,19 @@ class Calculator:
             for term in (gap.start, gap.end)
         )
         if gap.unit in _SECONDS:
-            return np.round((end - start) * SECONDS_A_DAY) / _SECONDS[gap.unit]
+            return (np.round((end - start) * SECONDS_A_DAY) - self._shift(gap)) / _SECONDS[gap.unit]
         (first_month, first_day), (last_month, last_day) = map(months_and_day, (start, end))
         months = last_month - first_month + (last_day - first_day) / 31
         return months / 12 if gap.unit == "years" else months
+
+    def _shift(self, gap: Gap) -> Numbers | float:
+        """The seconds by which the end's clock is ahead of the start's, where both give a zone."""
+        if gap.unit not in ("minutes", "hours"):
+            return 0.0
+        if not (isinstance(gap.start, Cell) and isinstance(gap.end, Cell)):
+            return 0.0
+        first, last = (utc_offsets(self._view.cells(cell.column)) for cell in (gap.start, gap.end))
+        return np.nan_to_num(last - first)
 
     def _figures(self, statistic: Statistic) -> Numbers:
         """Unknown for a group that fitting did not see enough of."""

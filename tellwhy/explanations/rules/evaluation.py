@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tellwhy.data.io.columns import is_numeric
+from tellwhy.explanations.language.amounts import is_a_code
 from tellwhy.explanations.rules.calculation import Calculator
 from tellwhy.explanations.rules.conditions import (
     AllOf,
@@ -25,7 +27,7 @@ from tellwhy.explanations.rules.conditions import (
     Not,
     OneOf,
 )
-from tellwhy.explanations.rules.keywords import escaped, keyword_pattern
+from tellwhy.explanations.rules.keywords import escaped, keyword_pattern, whole_word
 from tellwhy.explanations.rules.terms import Arithmetic, Cell
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.numbers import is_too_long_for_a_float, long_integers
@@ -40,20 +42,18 @@ _FUNCTIONS = {
 }  # fmt: skip
 _DIVIDED_BY_ZERO = "A rule divides by zero in {} of the rows, and is unknown there."
 _NEITHER_YES_NOR_NO = "{} cells of 'NAME' are neither yes nor no. They count as unknown."
-_NOT_IN_A_WORD = r"[^\pL\pN_]"  # RE2's own \b knows only ASCII letters
 _PATTERNS = {
     "contains": "{}",
     "starts with": "^{}",
     "ends with": "{}$",
     "is": "^{}$",
     "contains item": "^{}$",
-    "contains word": f"(^|{_NOT_IN_A_WORD}){{}}($|{_NOT_IN_A_WORD})",
 }
 
 
 class Evaluator:
     def __init__(self, table: pa.Table, profile: TableProfile, today: date | None = None) -> None:
-        self.view = TableView(table, profile)
+        self.view = TableView(table, profile, today)
         self.calculator = Calculator(self.view, today or date.today())
         self._columns = profile.columns
         self._rows = len(table)
@@ -144,6 +144,10 @@ class Evaluator:
                 warning = _NEITHER_YES_NOR_NO.replace("NAME", column.name)
                 self._odd_answers[warning] = int(words.spread(odd, False).sum())
             return words.spread(answers, 0)
+        if isinstance(test, OneOf) and is_numeric(self.view.cells(test.column).type):
+            # A typed number has lost its spelling: its 9.5 was perhaps written "9.50".
+            spelt = (f"{float(v):.15g}" if is_a_code(v) else v for v in test.values)
+            test = OneOf(test.column, tuple(spelt))
         place = test.place if isinstance(test, HasText) else "is"
         if place == "contains item" or column.kind == "list":
             if isinstance(test, HasText) and place == "contains":
@@ -174,9 +178,10 @@ def _passes(test: OneOf | HasText, words: Words) -> Mask:
 @lru_cache(maxsize=4096)
 def _pattern(place: str, text: str, cased: bool) -> str:
     """For cells that are folded, unless it is `cased`."""
-    return _PATTERNS[place].format(
-        escaped(text if cased else cells.folded(pa.array([text]))[0].as_py())
-    )
+    text = text if cased else cells.folded(pa.array([text]))[0].as_py()
+    if place == "contains word":
+        return whole_word(text).pattern(escaped)
+    return _PATTERNS[place].format(escaped(text))
 
 
 def _mask(passes: pa.Array) -> Mask:

@@ -16,6 +16,8 @@ from tellwhy.explanations.table import cells
 _SPACED_SCRIPTS = ("LATIN", "GREEK", "CYRILLIC")
 # Their letters and accents. Arrow compiles a pattern in each call, and `\p{Latin}` is slow at that.
 _LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1fff"
+# The characters of a word, in the scripts that put spaces between words.
+_IN_A_WORD = f"0-9_{_LETTERS}\u0250-\u02af\u0530-\u0dff\u10a0-\u10ff\u1200-\u137f"
 # A word this long seldom starts an unrelated one, so it takes any ending: `cancellation`.
 _ANY_ENDING_FROM = 6
 
@@ -44,6 +46,15 @@ class Keyword:
         if group:  # Arrow extracts from patterns whose every group has a name
             before, words, after = (part.replace("(", "(?:") for part in (before, words, after))
         return f"{before}({group}{words}){after}"
+
+
+def whole_word(text: str) -> Keyword:
+    """In a script without spaces a word has no edges, and is found wherever it stands."""
+    is_unspaced = [
+        c.isalpha() and not re.match(f"[{_IN_A_WORD}]", c) for c in (text[:1], text[-1:])
+    ]
+    before, after = ("" if edge else _IN_A_WORD for edge in is_unspaced)
+    return Keyword((text,), before, after)
 
 
 @lru_cache(maxsize=4096)

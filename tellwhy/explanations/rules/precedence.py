@@ -19,23 +19,28 @@ class Precedence:
     remainders: Sequence[int] = ()  # the rules about "everything else"
     # A rule, and those that disagree with it and are strictly narrower.
     exceptions: Sequence[tuple[int, NDArray[np.integer]]] = ()
+    overriding: Sequence[int] = ()  # the rules that say that they win over all others
 
     @property
     def overrules(self) -> bool:
-        return bool(self.is_first or self.remainders or self.exceptions or self.sides.multi_label)
+        some_win = self.is_first or self.remainders or self.exceptions or self.overriding
+        return bool(some_win or self.sides.multi_label)
 
     def counted(self, holds: Mask, fails: Mask) -> Mask:
         """False where a rule gives a row no evidence, as another rule takes precedence."""
         holds = holds & self.sides.speaks[:, None]
         holds[list(self.remainders)] = False
-        standing = self._first(holds) if self.is_first else self._narrowest(holds)
+        left = holds.copy() if self.overriding else holds
+        for at in self.overriding:
+            left[self.sides.disagreeing(at)] &= ~left[at]
+        standing = self._first(left) if self.is_first else self._narrowest(left)
         for at in self.remainders:
             standing[at] = ~standing[self.displacing(at)].any(axis=0)
         if self.sides.multi_label:
             return standing | (fails & self._unopposed(standing))
         if not self.lets_failures_count:
             return standing
-        decided = standing if self.is_first else standing[list(self.remainders)]
+        decided = standing if self.is_first else standing[[*self.remainders, *self.overriding]]
         failures = ~holds & ~decided.any(axis=0)
         failures[list(self.remainders)] = False
         return standing | failures

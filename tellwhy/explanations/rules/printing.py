@@ -51,6 +51,7 @@ _KEYWORDS = re.compile(
     r"(?i)\b(and|or|not|is|in|by|between|model|always|contains|matches|starts|ends|missing"
     r"|mentions|opens|closes)\b"
 )
+_STEPS: dict[float, str] = {-1: "last", 0: "this", 1: "next"}
 _MOST_LISTED = 5  # more numbers than this are written as a list
 
 
@@ -131,6 +132,9 @@ class _Writer:
                 return f"the {_PARTS_IN_WORDS.get(part, part)} of {column}"
             case Cell(column, part):
                 return f"{part}({self._name(column)})"
+            case Today(period, steps) if term != Today():
+                which = _STEPS.get(steps) if self._plain else None
+                return f"the start of {which} {period}" if which else f"start({period}, {steps!r})"
             case Today():
                 return "today()" if "today" in map(str.lower, self._columns) else "today"
             case Arithmetic():

@@ -19,7 +19,7 @@ from tellwhy.explanations.rules.conditions import (
     columns_of,
     leaves,
 )
-from tellwhy.explanations.rules.keywords import escaped, keyword_pattern
+from tellwhy.explanations.rules.keywords import escaped, keyword_pattern, whole_word
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.lookup import cells_under
 
@@ -34,15 +34,18 @@ def reasons_for(
     rules: Sequence[tuple[str, Condition]],
     rows: Indices,
     deciding: Indices,
-    holds: NDArray[np.bool_],
+    signs: Indices,
 ) -> pa.Array:
-    """Each of the table's rows' reasons, or null. The arrays have an entry a reason, by row."""
+    """Each of the table's rows' reasons, or null. The arrays have an entry a reason, by row.
+
+    A sign is 1 where the rule holds, -1 where it fails, and 0 where it could not be tested.
+    """
     if len(table) == len(rows) == 1:
-        return _with_cells(table, rules[deciding[0]], rows, holds)
+        return _with_cells(table, rules[deciding[0]], rows, signs)
     order = np.argsort(deciding, kind="stable")
     found, starts = np.unique(deciding[order], return_index=True)
     pieces = [
-        _with_cells(table, rules[at], rows[own], holds[own])
+        _with_cells(table, rules[at], rows[own], signs[own])
         for at, own in zip(found, np.split(order, starts[1:]), strict=False)
     ]
     texts = pa.chunked_array(pieces, pa.string()).combine_chunks().take(np.argsort(order))
@@ -53,10 +56,10 @@ def reasons_for(
 
 
 def _with_cells(
-    table: pa.Table, rule: tuple[str, Condition], rows: Indices, holds: NDArray[np.bool_]
+    table: pa.Table, rule: tuple[str, Condition], rows: Indices, signs: Indices
 ) -> pa.Array:
     text, condition = rule
-    pieces = [pc.if_else(pa.array(holds), _scalar(text), _scalar(f"Does not apply: {text}"))]
+    pieces = [_wordings(text).take(signs + 1)]
     taken, nothing = pa.array(rows), _scalar("")
     for name in columns_of(condition):
         if (column := cells_under(table, name)) is not None:
@@ -65,6 +68,11 @@ def _with_cells(
             opening = _scalar(f"{' (' if len(pieces) == 1 else '; '}{name}: ")
             pieces += [opening, pc.if_else(is_filled, shown, _scalar("empty"))]
     return pc.binary_join_element_wise(*pieces, _scalar(")" * (len(pieces) > 1)), nothing)
+
+
+@lru_cache(maxsize=4096)
+def _wordings(text: str) -> pa.Array:
+    return pa.array([f"Does not apply: {text}", f"Could not be tested: {text}", text])
 
 
 _scalar = lru_cache(maxsize=4096)(pa.scalar)  # making one takes longer than labelling a row
@@ -96,6 +104,9 @@ def _first_met(table: pa.Table, test: HasText) -> pa.Array:
     """Each row's first words that meet the test, or null."""
     if (column := cells_under(table, test.column)) is None:
         return pa.nulls(len(table), pa.string())
+    if test.place == "contains word":
+        pattern = "(?i)" * (not test.cased) + whole_word(test.text).pattern(escaped, "?P<words>")
+        return pc.struct_field(pc.extract_regex(cells.as_written(column), pattern), 0)
     if not test.is_keyword:
         return _first_group(cells.as_written(column), _with_its_words(test))
     plain, pattern = plain_text(cells.as_text(column)), keyword_pattern(test)
@@ -117,8 +128,6 @@ def _with_its_words(test: HasText) -> str:
     if test.place != "matches":
         sought = f"(?{'' if test.cased else 'i'}:{escaped(test.text)})"
     before, after = "(?s:^.*?)", "(?s:.*)"
-    if test.place == "contains word":
-        return rf"(?s:^|^.*?[^\pL\pN_])({sought})(?s:$|[^\pL\pN_].*)"
     start = "^" if test.place in ("starts with", "is") else r"[\pL\pN]*"
     end = "$" if test.place in ("ends with", "is") else r"[\pL\pN]*"
     return f"{before}({start}(?:{sought}){end}){after}"

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
+from tellwhy.explanations.language.dates import period_start
 from tellwhy.explanations.table.columns import ColumnProfile
 
 DATE_PARTS = ("year", "half", "quarter", "month", "day", "weekday", "hour")
@@ -19,7 +21,13 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Today:
-    """The task's `today`, as days since 1970."""
+    """The day of use, as days since 1970; or the first day of a period that counts from it."""
+
+    period: str = "day"  # or week, month, quarter or year
+    steps: float = 0  # -1 is the period before this one
+
+    def day(self, today: date) -> int:
+        return period_start(today, self.period, self.steps)
 
 
 @dataclass(frozen=True, slots=True)

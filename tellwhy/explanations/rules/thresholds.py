@@ -18,7 +18,6 @@ LEAST_ROWS = 3  # for any cut-off or average
 BY_SIZE = "judging by the size of its numbers."
 _MOST_YEARS = 60  # a column of durations that goes further is likelier to hold months or days
 _MOST_PERCENT = 200  # a column whose usual cell is greater holds no percentages
-_PER_YEAR = {"year": 1, "month": 12, "day": 365}
 _IN_YEARS = frozenset(map(stem, phrases("experience, seniority, education, schooling")))
 
 # The share of the rows that count as high, or as low.
@@ -58,7 +57,7 @@ def is_count(column: ColumnProfile) -> bool:
 
 
 def is_calendar(column: ColumnProfile) -> bool:
-    years = column.kind == "number" and _named(column, _CALENDAR) and column.quantiles[50] > 1000
+    years = column.kind == "number" and _named(column, _CALENDAR) and column.typical > 1000
     return column.kind == "date" or years
 
 
@@ -82,6 +81,10 @@ def direction(measure: str | None, column: ColumnProfile) -> int | None:
 def number_for(amount: Amount, column: ColumnProfile) -> float | None:
     """The amount in the column's unit. None if it cannot be put in that."""
     value, unit = _unabbreviated(amount, column)
+    if amount.form == "clock":
+        return float(f"{value:.12g}")  # as its cells are rounded
+    if unit and UNITS[unit].dimension == "time" and not column.unit and is_calendar(column):
+        return None  # `3 years` is no figure for `policy year`
     if unit and column.unit:
         if (converted := convert(value, unit, column.unit)) is None:
             return None
@@ -102,9 +105,8 @@ def number_for(amount: Amount, column: ColumnProfile) -> float | None:
         return value / scale
     if unit == "%" and not column.unit and column.filled and column.typical > _MOST_PERCENT:
         return None
-    if unit and _is_assumed(unit, column):
-        own = _unit_by_size(unit, value, column)
-        return convert(value, unit, own) if own else None
+    if unit and is_assumed(unit, column):
+        return value if _could_be_in(unit, value, column) else None
     return value
 
 
@@ -131,24 +133,12 @@ def _is_age_in_years(unit: str, column: ColumnProfile) -> bool:
     return is_time and not column.unit and "age" in name_words(column.name)
 
 
-def _is_assumed(unit: str, column: ColumnProfile) -> bool:
+def is_assumed(unit: str, column: ColumnProfile) -> bool:
     """Whether nothing says that the column is in this unit, though it could be in a like one."""
     named = any(UNITS[w].name == unit for w in name_words(column.name) if w in UNITS)
     is_plain = UNITS[unit].dimension in ("money", "share") or _is_age_in_years(unit, column)
+    is_plain |= unit == "year" and _named(column, _IN_YEARS)
     return bool(column.filled) and not (column.unit or named or is_plain)
-
-
-def _unit_by_size(unit: str, value: float, column: ColumnProfile) -> str | None:
-    """The unit of a column that names none. Years may meet a column of months or days."""
-    low, high = column.quantiles[0], column.quantiles[-1]
-    if unit != "year" or _named(column, _IN_YEARS):
-        return unit if _could_be_in(unit, value, column) else None
-    # The right unit puts the threshold among the cells, and it must be the only one that does.
-    parting = [own for own, size in _PER_YEAR.items() if low <= value * size <= high]
-    parting = parting[column.quantiles[95] > _MOST_YEARS and "year" in parting :]
-    if parting:
-        return parting[0] if len(parting) == 1 else None
-    return unit if _could_be_in(unit, value, column) else None
 
 
 def _could_be_in(unit: str, value: float, column: ColumnProfile) -> bool:
@@ -168,10 +158,9 @@ def scale_note(amount: Amount, column: ColumnProfile) -> str | None:
     if unit is None or column.unit or column.kind != "number" or not column.filled:
         return None
     if unit != "%":
-        unit = (_is_assumed(unit, column) and _unit_by_size(unit, value, column)) or unit
         return (
             f"takes '{column.name}' to be in {unit}, {BY_SIZE} Give its unit in the glossary."
-            if _is_assumed(unit, column)
+            if is_assumed(unit, column)
             else None
         )
     if column.in_fractions:
@@ -231,7 +220,7 @@ def is_plausible(value: float, column: ColumnProfile) -> bool:
 def has_spread(column: ColumnProfile) -> bool:
     """Whether it has rows enough, and unlike enough, to tell high from low."""
     is_varied = column.filled >= LEAST_ROWS and column.quantiles[0] < column.quantiles[-1]
-    return is_varied or not column.filled
+    return is_varied or not (column.filled or np.isnan(column.quantiles).any())
 
 
 def cut_off(values: Numbers, share: float) -> float:

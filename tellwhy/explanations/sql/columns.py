@@ -11,6 +11,8 @@ from tellwhy.explanations.sql.logic import NotInSql, Sql, call, case, cast, join
 from tellwhy.explanations.table.cells import cell_key
 from tellwhy.explanations.table.profile import TableProfile
 
+_MOST_NESTED = 22  # calls. SQLite before 3.46 parses about 30, with those around them
+
 
 class SqlColumns:
     """`assumed` gathers the type that each column is taken to have."""
@@ -28,14 +30,20 @@ class SqlColumns:
         if self.dialect != "sqlite":
             return column
         # SQLite imports a CSV file's cells as text, which is greater than any number there.
-        is_filled = joined(exp.NEQ, call("TRIM", column), "")
-        return case([(is_filled, joined(exp.Add, column, 0))], exp.Null())
+        # A note among the numbers would count as 0.
+        is_number = joined(exp.Glob, call("LTRIM", column, " +-."), "[0-9]*")
+        return case([(is_number, joined(exp.Add, column, 0))], exp.Null())
 
     def date(self, name: str) -> Sql:
         column = self.moment(name)
         return call("DATE", column) if self.dialect == "sqlite" else cast(column, "DATE")
 
     def moment(self, name: str) -> Sql:
+        spelling = self.profiles[name].spelling
+        if spelling == "zoned":
+            raise NotInSql(f"reads '{name}', whose UTC offsets a database does not keep.")
+        if self.dialect == "sqlite" and spelling != "iso":
+            raise NotInSql(f"reads '{name}', whose dates are not written like 2024-12-31.")
         if self.dialect == "sqlite":
             return self._column(name, "text such as 2024-12-31 or 2024-12-31 23:59:00")
         return self._column(name, "a date, or a timestamp without a time zone")
@@ -66,6 +74,8 @@ class SqlColumns:
             gaps = [exp.Chr(expressions=[literal(code)]) for code in (9, 10, 13)]
             for gap in (*gaps, literal("  "), literal("  ")):
                 key = call("REPLACE", key, gap, " ")
+        if self.dialect == "sqlite" and len(list(key.find_all(exp.Anonymous))) > _MOST_NESTED:
+            raise NotInSql("has too many letters whose capitals SQLite does not know.")
         return key
 
     def _column(self, name: str, kind: str, *, is_firm: bool = True) -> Sql:

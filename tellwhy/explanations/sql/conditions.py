@@ -25,7 +25,7 @@ from tellwhy.explanations.rules.conditions import (
     OneOf,
     Vague,
 )
-from tellwhy.explanations.rules.keywords import Keyword, keyword_of
+from tellwhy.explanations.rules.keywords import Keyword, keyword_of, whole_word
 from tellwhy.explanations.rules.terms import Arithmetic, Cell
 from tellwhy.explanations.sql.columns import SqlColumns
 from tellwhy.explanations.sql.logic import (
@@ -43,13 +43,12 @@ from tellwhy.explanations.sql.logic import (
 from tellwhy.explanations.sql.terms import Terms
 from tellwhy.explanations.table.cells import YES, cell_key
 
-_WORD_CHARACTERS = "0-9A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3040-\ud7a3"
 _RE2_DIALECTS = ("duckdb", "bigquery")
 _ONLY_IN_RE2 = re.compile(r"\(\?|\[:|[*+?}]\?|\\[^\WdDsSwW]")
 
 
 class Conditions:
-    def __init__(self, columns: SqlColumns, today: date) -> None:
+    def __init__(self, columns: SqlColumns, today: date | None) -> None:
         self._columns = columns
         self._profiles = columns.profiles
         self._terms = Terms(columns, today)
@@ -136,6 +135,8 @@ class Conditions:
     def _has_text(self, test: HasText) -> Sql:
         if test.place == "contains item":
             raise NotInSql(f"looks among the items of '{test.column}'.")
+        if test.is_keyword and self._profiles[test.column].hides_text:
+            raise NotInSql(f"would find its keyword in the HTML or quoted mail of '{test.column}'.")
         if test.place == "matches":
             return self._matches(test)
         if test.cased:
@@ -149,7 +150,7 @@ class Conditions:
         if test.is_keyword:
             return self._has_keyword(subject, keyword_of(test))
         if test.place == "contains word":
-            return self._has_keyword(subject, Keyword((text,), _WORD_CHARACTERS, _WORD_CHARACTERS))
+            return self._has_keyword(subject, whole_word(text))
         if test.place == "contains":
             return joined(exp.GT, exp.StrPosition(this=subject, substr=literal(text)), 0)
         if test.place == "starts with":

@@ -1,6 +1,7 @@
 """A rulebook as one SQL expression, under a comment that says what it takes for granted."""
 
 import json
+from datetime import date
 from itertools import islice
 
 import numpy as np
@@ -25,14 +26,20 @@ _MOST_RULES = 500
 _MOST_NODES = 200_000  # about the megabyte that BigQuery and Snowflake take of a query
 
 
-def as_sql(book: Rulebook, strengths: Floats, weights: Floats, dialect: str) -> str:
-    """`strengths` and `weights` are the rules' own, unless training changed them."""
+def as_sql(
+    book: Rulebook, strengths: Floats, weights: Floats, dialect: str, today: date | None = None
+) -> str:
+    """`strengths` and `weights` are the rules' own, unless training changed them.
+
+    Unless `today` or the rulebook pins the day, the query counts from the day that it runs.
+    """
+    today = today or book.pinned
     if len(book.active) > _MOST_RULES:
         raise TellwhyError(
             f"The task has {len(book.active):,} rules, and SQL is written for {_MOST_RULES:,}."
         )
     columns = SqlColumns(book.profile, dialect)
-    conditions = Conditions(columns, book.today)
+    conditions = Conditions(columns, today)
     holds, fails = [], []
     for rule, condition, strength in zip(book.active, book.conditions, strengths, strict=True):
         try:
@@ -51,18 +58,18 @@ def as_sql(book: Rulebook, strengths: Floats, weights: Floats, dialect: str) -> 
             "So many rules vote against each other that the SQL would be too long to run. "
             "Put them in order and set 'combine: first', or use fewer."
         )
-    return f"{_comment(book, columns)}\n{label.sql(dialect, pretty=True)}"
+    return f"{_comment(book, columns, today)}\n{label.sql(dialect, pretty=True)}"
 
 
-def _comment(book: Rulebook, columns: SqlColumns) -> str:
+def _comment(book: Rulebook, columns: SqlColumns, today: date | None) -> str:
     lines = [f"The label, for {DIALECTS[columns.dialect]}. It assumes these column types:"]
     lines += [f"  {_quoted(name)}: {kind}" for name, kind in columns.assumed.items()]
     lines.append("A number or a date that is missing must be NULL.")
     tests = (leaf for condition in book.conditions for leaf in leaves(condition))
     if any(isinstance(test, HasText) and test.is_keyword for test in tests):
-        lines.append("Keywords are also found in HTML and quoted mail, which `predict` leaves out.")
-    if counts_from_today(book):
-        lines.append(f"Today is {book.today}.")
+        lines.append("Texts must have no HTML or quoted mail, which `predict` leaves out.")
+    if today and counts_from_today(book):
+        lines.append(f"Today is {today}.")
     if unread := sorted({rule.index + 1 for rule in book.unread}):
         lines.append(f"Unread, and so left out: explanation {', '.join(map(str, unread))}.")
     return "/* " + "\n   ".join(lines) + " */"

@@ -4,7 +4,7 @@ from datetime import date
 
 from sqlglot import exp
 
-from tellwhy.explanations.language.dates import day_number, iso_date
+from tellwhy.explanations.language.dates import MONTHS_IN, iso_date
 from tellwhy.explanations.rules.terms import (
     Absolute,
     Arithmetic,
@@ -40,9 +40,10 @@ _ROUNDING_ERROR = 1e-13  # of a calculation's usual size: 0.1 + 0.2 must be 0.3,
 
 
 class Terms:
-    def __init__(self, columns: SqlColumns, today: date) -> None:
+    def __init__(self, columns: SqlColumns, today: date | None) -> None:
+        """Without `today`, it is the day on which the query runs."""
         self._columns = columns
-        self._today = day_number(today)
+        self._today = today
 
     def compared(self, left: Term, operator: str, right: Term) -> Sql:
         if self._is_date(left) and (first := self._date(left)) and (second := self._date(right)):
@@ -68,7 +69,11 @@ class Terms:
             case Cell(column, str(part)):
                 return self._date_part(column, part)
             case Today():
-                return literal(self._today)
+                return (
+                    literal(term.day(self._today))
+                    if self._today
+                    else self._since_1970(self._start(term))
+                )
             case Arithmetic(left, "/", right):
                 return _divided(self.value(left), call("NULLIF", self.value(right), 0))
             case Arithmetic(left, operator, right):  # whole numbers could overflow
@@ -104,15 +109,44 @@ class Terms:
         """The term as a date, if it is a column of them or could be a fixed day."""
         if isinstance(term, Cell):
             return self._columns.date(term.column) if self._is_date(term) else None
-        day = self._today if isinstance(term, Today) else term
+        if isinstance(term, Today) and not self._today:
+            return self._start(term)
+        day = term.day(self._today) if isinstance(term, Today) and self._today else term
         if not isinstance(day, int | float) or not FIRST_DAY <= day <= LAST_DAY or day % 1:
             return None
         text = literal(iso_date(day))
         return text if self._columns.dialect == "sqlite" else cast(text, "DATE")
 
+    def _start(self, term: Today) -> Sql:
+        """The first day of a period, counted from the database's own date."""
+        period, unit = term.period, "month" if term.period in MONTHS_IN else "day"
+        count = round(term.steps * {"day": 1, "week": 7, **MONTHS_IN}[period])
+        if self._columns.dialect == "sqlite":
+            now = "'now', 'localtime'"
+            start = {
+                "day": "'+0 days'",
+                "week": "'-6 days', 'weekday 1'",
+                "quarter": f"'start of month', -((STRFTIME('%m', {now}) - 1) % 3) || ' months'",
+            }.get(period, f"'start of {period}'")
+            steps = f", {start}, '{count:+} {unit}s'" * (term != Today())
+            return exp.Anonymous(this="DATE", expressions=[exp.var(now + steps)])
+        day: Sql = exp.CurrentDate()
+        if period == "week":  # databases differ in the day that starts one
+            since_monday = joined(exp.Mod, joined(exp.Add, self._since_1970(day), 3), 7)
+            day = exp.DateAdd(
+                this=day, expression=exp.Neg(this=exp.Paren(this=since_monday)), unit=exp.var("DAY")
+            )
+        elif period != "day":
+            day = exp.DateTrunc(this=day, unit=literal(period.upper()))
+        if count:
+            day = exp.DateAdd(this=day, expression=literal(count), unit=exp.var(unit.upper()))
+        return day if term == Today() else cast(day, "DATE")
+
     def _days(self, column: str) -> Sql:
-        day, first = self._columns.date(column), self._date(0)
-        return exp.DateDiff(this=day, expression=first, unit=exp.var("DAY"))
+        return self._since_1970(self._columns.date(column))
+
+    def _since_1970(self, day: Sql) -> Sql:
+        return exp.DateDiff(this=day, expression=self._date(0), unit=exp.var("DAY"))
 
     def _extracted(self, part: str, moment: Sql) -> Sql:
         if self._columns.dialect == "sqlite":

@@ -83,6 +83,9 @@ class Vote:
             False if at in precedence.remainders or not sides.speaks[at] else test
             for at, test in enumerate(holds)
         ]
+        for at in precedence.overriding:
+            for other in np.flatnonzero(sides.disagreeing(at)):
+                holds[other] = every([holds[other], none([holds[at]])])
         standing = list(holds)
         if precedence.is_first:
             for at in np.flatnonzero(~sides.is_decisive).tolist():
@@ -103,7 +106,8 @@ class Vote:
         precedence = self._book.precedence
         if self._task.multi_label or not precedence.lets_failures_count:
             return [False] * len(fails)
-        deciding = range(len(fails)) if precedence.is_first else precedence.remainders
+        winning = [*precedence.remainders, *precedence.overriding]
+        deciding = range(len(fails)) if precedence.is_first else winning
         is_open = none(self._standing[at] for at in deciding)
         return [every([test, is_open]) for test in fails]
 

@@ -30,6 +30,7 @@ _NUMBER = (
     rf"[{CURRENCY_SIGNS}]?((?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d*)?|\.\d+)(e[-+]?\d+)?"
     r"(%|k\b| *(?:day|week|month|year)s?\b)?(?!\w)"
 )
+_START = r"start\((day|week|month|quarter|year), *(-?\d{1,3}(?:\.\d+)?)\)"
 _SCALES = {"": 1, "%": 0.01, "k": 1000, "day": 1, "week": 7}
 
 
@@ -78,6 +79,8 @@ class FormulaReader:
         start, self._operands = self.at, self._operands + 1
         if self._operands > MAX_OPERANDS:
             raise WhenError(start, "the formula is too long. Simplify it.")
+        if moving := self._take(_START):
+            return Today(moving[1].lower(), float(moving[2]))
         found = self._names.quoted(start, any_quotes=False) or self._names.bare(start)
         word = self._take(_FUNCTION) or self._take(r"today\(\)")
         if found and found[1] >= self.at:  # a column may be called `weight(kg)`

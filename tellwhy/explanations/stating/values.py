@@ -6,7 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tellwhy.errors import nearest
-from tellwhy.explanations.language.amounts import Amount, numeral, read_amount, read_interval
+from tellwhy.explanations.language.amounts import (
+    Amount,
+    is_a_code,
+    numeral,
+    read_amount,
+    read_interval,
+)
 from tellwhy.explanations.language.dates import MONTHS, WEEKDAYS, period, read_date
 from tellwhy.explanations.language.function_words import INTENSIFIERS, VOCABULARY, Grade
 from tellwhy.explanations.language.units import convert
@@ -57,6 +63,8 @@ class ValueReader:
         if not isinstance(term, Cell):
             return self._with_formula(term, operator, text)
         column, key = self._columns[term.column], cell_key(text)
+        if is_quoted and operator == "=" and not term.part and is_a_code(text):
+            return OneOf(column.name, (text,))
         number = numeral(text.replace("e+", "e"))
         if (
             number is not None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tellwhy.data.io.columns import to_array
 from tellwhy.explanations.language.words import phrases
 
-BLANKS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>", "nat"})
+BLANKS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
 # Among numbers or dates these say "no value" as well. Among words they may be real categories.
 PLACEHOLDERS = BLANKS | set(phrases("na, n.a., none, nil, unknown, missing, -, --, \u2014, ."))
 YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "ya", "yeah", "yep", "✓", "✔"})

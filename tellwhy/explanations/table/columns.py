@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Literal
 
@@ -15,23 +16,27 @@ from tellwhy.data.io.columns import is_numeric
 from tellwhy.data.io.formats.hints import (
     DAYFIRST_HINT,
     DECIMAL_HINT,
+    DECIMAL_IN_DOUBT,
     STATED_DAYFIRST,
     STATED_DECIMAL,
 )
+from tellwhy.data.io.plain_text import hides_text
 from tellwhy.explanations.language.amounts import numeral
 from tellwhy.explanations.language.dates import NUMERIC_DATE
 from tellwhy.explanations.language.dictionary import is_word
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, UNITS, unit_in_name
-from tellwhy.explanations.language.words import name_words
+from tellwhy.explanations.language.words import name_words, stem, stems
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import BLANKS, NO, PLACEHOLDERS, YES, cell_key
 from tellwhy.explanations.table.days import (
     MONTH_AND_SHORT_YEAR,
+    Spelling,
     as_days,
     could_be_other_numbers,
     days_of,
     is_dated,
     own_order,
+    spelling_of,
 )
 from tellwhy.explanations.table.nesting import (
     is_list_type,
@@ -52,6 +57,11 @@ LONGEST_COUNTED = 300  # characters of a cell; its start is enough to tell what 
 _PROBED_VALUES = 200  # distinct values tried in Python to tell a column's kind
 _DIGITS_AND_LETTERS = re.compile(r"\d+([- ])([^\W\d_]+)")
 
+_MOST_NOTES = 3  # distinct phrases, which leave a column of numbers one however few its numbers
+_BIRTHS = stems("born, birth, birthday, birthdate, dob")
+_DEADLINES = stems("due, expiry, expiration, expires, maturity, end, until")
+
+TODAY = b"tellwhy.today"  # among the hints: the day of use
 Kind = Literal["number", "date", "flag", "category", "text", "list", "object", "empty"]
 
 
@@ -71,6 +81,10 @@ class ColumnProfile:
     filled: int = 0  # the cells that the quantiles come from, or 0 if they are not counted
     caveats: tuple[str, ...] = ()  # warnings for whoever uses the column
     order: tuple[str, ...] = ()  # its values from least to most, if a glossary gives them
+    years_ahead: int | None = None  # how far after today a year of two digits may lie
+    spelling: Spelling = "iso"  # of its dates
+    hides_text: bool = False  # whether cells have HTML or quoted mail, which keywords pass over
+    doubt: str | None = None  # a cell such as 1,250, if nothing tells what its mark is for
 
     @property
     def is_ordered(self) -> bool:
@@ -103,9 +117,11 @@ class ColumnProfile:
         coded = any(len(v) == 2 and cell_key(v) not in ("na", "no") for v in self.values[:50])
         return BLANKS if coded else BLANKS | {"na"}
 
-    @property
+    @cached_property
     def noes(self) -> frozenset[str]:
-        return NO | ({"na"} - self.blanks)
+        """Beside `yes`, `none` is a no. Beside `True` it is Python's empty cell."""
+        is_pythons = {"true", "false"} & set(map(cell_key, self.values))
+        return NO | ({"na"} - self.blanks) | (set() if is_pythons else {"none", "nil"})
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -123,7 +139,13 @@ class ColumnProfile:
         if self.kind == "date" or (self.kind == "empty" and is_dated(column.type)):
             stated = hints.get(STATED_DAYFIRST)
             dayfirst = stated == b"1" if stated else bool(self.dayfirst)
-            return as_days(column, dayfirst, is_stated=bool(stated))
+            latest = None
+            if self.years_ahead is not None:
+                today = (
+                    date.fromisoformat(hints[TODAY].decode()) if TODAY in hints else date.today()
+                )
+                latest = today + timedelta(days=365.25 * self.years_ahead)
+            return as_days(column, dayfirst, is_stated=bool(stated), latest=latest)
         mark = hints.get(STATED_DECIMAL, b"").decode()
         in_fractions = self.in_fractions and self.unit is None
         return as_numbers(
@@ -132,11 +154,20 @@ class ColumnProfile:
 
 
 def describe_column(
-    name: str, sample: pa.Array, words: Mapping[str, int] | None, hints: Mapping[bytes, bytes]
+    name: str,
+    sample: pa.Array,
+    words: Mapping[str, int] | None,
+    hints: Mapping[bytes, bytes],
+    stated: str | None = None,
 ) -> ColumnProfile:
-    """`words` counts the cells of the whole column that are not plain numbers, if they were few."""
+    """`words` counts the cells of the whole column that are not plain numbers, if they were few.
+
+    `stated` is the glossary's type for it.
+    """
     unit = unit_in_name([*name_words(name), *re.findall(f"[%{CURRENCY_SIGNS}]", name)])
-    if is_dated(sample.type) or _holds_compact_dates(sample):
+    if stated == "text":
+        sample = cells.as_text(sample)
+    if is_dated(sample.type) or (stated != "number" and _holds_compact_dates(sample)):
         return _with_spread(ColumnProfile(name, "date", dayfirst=False), sample, hints)
     if pa.types.is_struct(sample.type):
         return ColumnProfile(name, "object", has_gaps=True)
@@ -144,7 +175,7 @@ def describe_column(
         return _listed(name, sample)
     if is_numeric(sample.type) or pa.types.is_duration(sample.type):
         unit = "sec" if pa.types.is_duration(sample.type) else unit
-        return _with_spread(ColumnProfile(name, "number", unit=unit), sample, hints)
+        return _with_spread(ColumnProfile(name, "number", unit=unit), sample, hints, stated)
     sample = cells.as_text(sample)
     sampled = count_values(cells.shortened(sample, LONGEST_COUNTED))
     counts = Counter(sampled | dict(words or {}))
@@ -156,11 +187,11 @@ def describe_column(
             return _listed(name, sample)
         if all(map(is_written_object, whole)):
             return ColumnProfile(name, "object", has_gaps=True)
-    column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints)
+    column = _ordered(name, filled[:_PROBED_VALUES], sampled, unit, hints, stated)
     if column is None:
         column = _worded(name, ranked, complete=words is not None)
         gaps = sample.null_count > 0 or any(cell_key(value) in column.blanks for value in ranked)
-        return replace(column, has_gaps=gaps)
+        return replace(column, has_gaps=gaps, hides_text=hides_text(sample))
     low, _ = column.bounds(pa.array(ranked, pa.string()), hints)
     odd = [ranked[at] for at in np.flatnonzero(np.isnan(low))]
     odd = [value for value in odd if cell_key(value) not in PLACEHOLDERS]
@@ -170,7 +201,8 @@ def describe_column(
         v for v in ranked[:30] if re.search(r"\d ?(-|to) ?\d|^[<>]|\+$", v) and len(ranked) < 30
     ]
     named = [value[:MAX_VALUE_LENGTH] for value in odd[:20]] + bands * (column.kind == "number")
-    return _with_spread(replace(column, values=tuple(named), unreadable=unreadable), sample, hints)
+    column = replace(column, values=tuple(named), unreadable=unreadable)
+    return _with_spread(column, sample, hints, stated)
 
 
 def count_values(text: pa.Array) -> dict[str, int]:
@@ -202,22 +234,23 @@ def _ordered(
     counts: Mapping[str, int],
     unit: str | None,
     hints: Mapping[bytes, bytes],
+    stated: str | None,
 ) -> ColumnProfile | None:
-    """The column as dates or numbers, if at least half of its cells are."""
-    if not any(character.isdigit() for value in probed for character in value[:30]):
+    """The column as dates or numbers, if it is stated to be, or its other cells are only notes."""
+    has_digits = any(character.isdigit() for value in probed for character in value[:30])
+    if stated == "text" or not (has_digits or stated):
         return None
-    half = sum(counts[value] for value in probed) / 2
     dates = {value for value in probed if days_of(value, False)}
     lookalikes = set(filter(could_be_other_numbers, probed))
     if (
         len(lookalikes - dates) > len(lookalikes) / 10
     ):  # ids or seasons, of which some fit by chance
         dates -= lookalikes
-    if sum(counts[value] for value in dates) >= half:
+    if stated == "date" or (not stated and _are_most(dates, probed)):
         return _dated(name, list(counts), hints)
     decimal = _decimal_mark(probed, hints)
     numbers = {value: found for value in probed if (found := read_number_cell(value, decimal))}
-    if sum(counts[value] for value in numbers.keys() - _codes(numbers)) < half:
+    if not stated and not _are_most(numbers.keys() - _codes(numbers), probed):
         return None
     units: Counter[str] = Counter()
     for value, (_, written) in numbers.items():
@@ -231,7 +264,20 @@ def _ordered(
         f"Those are taken to be in {unit}."
         for value in bare[: bool(is_unclear)]
     ]
-    return ColumnProfile(name, "number", unit=unit, decimal=decimal, caveats=tuple(caveats))
+    marked = [found[0] for value in numbers if (found := MARKED_NUMERAL.search(value))]
+    is_in_doubt = DECIMAL_IN_DOUBT in hints and all(numeral(n) and numeral(n, ",") for n in marked)
+    doubt = min(marked, default=None) if is_in_doubt else None
+    column = ColumnProfile(name, "number", unit=unit, decimal=decimal)
+    return replace(column, caveats=tuple(caveats), doubt=doubt)
+
+
+def _are_most(read: Set[str], probed: list[str]) -> bool:
+    """It goes by distinct cells, as how often a note is repeated varies with the batch."""
+    others = [value for value in probed if value not in read]
+    words = [value for value in others if len(re.findall(r"[^\W\d]{2,}", value)) < 2]
+    notes = {re.sub(r"\d+", "", value) for value in others if value not in words}
+    is_noted = not words and len(notes) <= _MOST_NOTES
+    return bool(read) and (is_noted or len(read) >= len(words) + len(notes))
 
 
 def _codes(values: Collection[str]) -> set[str]:
@@ -259,8 +305,11 @@ def _decimal_mark(values: list[str], hints: Mapping[bytes, bytes]) -> str:
 
 
 def _dated(name: str, values: list[str], hints: Mapping[bytes, bytes]) -> ColumnProfile:
+    named = set(map(stem, name_words(name)))  # nobody is born in the future
+    ahead = 0 if named & _BIRTHS else 50 if named & _DEADLINES else 20
+    column = ColumnProfile(name, "date", years_ahead=ahead)
     if STATED_DAYFIRST in hints:
-        return ColumnProfile(name, "date", dayfirst=hints[STATED_DAYFIRST] == b"1")
+        return replace(column, dayfirst=hints[STATED_DAYFIRST] == b"1")
     dates = [m[0] for value in values if (m := NUMERIC_DATE.search(value)) and len(m[1]) < 4]
     orders = Counter(map(own_order, dates))
     if orders[True] != orders[False] or not dates:
@@ -278,7 +327,7 @@ def _dated(name: str, values: list[str], hints: Mapping[bytes, bytes]) -> Column
             f"Some dates in '{name}' have the day first and some the month. Those that could have "
             f"either are read {'day' if dayfirst else 'month'} first."
         )
-    return ColumnProfile(name, "date", dayfirst=dayfirst, caveats=tuple(caveats))
+    return replace(column, dayfirst=dayfirst, caveats=tuple(caveats))
 
 
 def _worded(name: str, ranked: list[str], *, complete: bool) -> ColumnProfile:
@@ -300,14 +349,17 @@ def _worded(name: str, ranked: list[str], *, complete: bool) -> ColumnProfile:
 
 
 def _with_spread(
-    column: ColumnProfile, sample: pa.Array, hints: Mapping[bytes, bytes]
+    column: ColumnProfile, sample: pa.Array, hints: Mapping[bytes, bytes], stated: str | None = None
 ) -> ColumnProfile:
     low, high = column.bounds(sample, hints)
     points = np.where(np.isfinite(low), low, high)
     points = np.sort(points[np.isfinite(points)])
     points = np.floor(points) if column.kind == "date" else points  # dates compare by the day
     if not len(points):
-        return ColumnProfile(column.name, "empty")
+        unknown = replace(column, quantiles=(np.nan,) * 101)
+        return unknown if stated else ColumnProfile(column.name, "empty")
+    if column.kind == "date":
+        column = replace(column, spelling=spelling_of(sample))
     quantiles = np.quantile(points, np.linspace(0, 1, 101), method="inverted_cdf")
     if column.kind == "number" and len(set(quantiles)) > 2:
         quantiles[50] = points[len(points) // 2] / 2 + points[(len(points) - 1) // 2] / 2

@@ -3,6 +3,8 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from email.utils import parsedate_tz
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,8 @@ from tellwhy.explanations.language.dates import (
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.numbers import TICKS_A_SECOND
 
+Spelling = Literal["iso", "zoned", "other"]
+
 FIRST_DAY, LAST_DAY = day_number(date.min), day_number(date.max)
 SECONDS_A_DAY = 86_400
 
@@ -27,19 +31,45 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)", re.ASCII)
 _MONTH = re.compile(r"([12]\d{3})[-/](\d\d)|(\d\d?)[-/]([12]\d{3})", re.ASCII)
 MONTH_AND_SHORT_YEAR = re.compile(r"([A-Za-z]{3})-(\d\d)", re.ASCII)  # as Excel shows a month
 _NAMED_MONTH = re.compile(r"(\d\d?)[-/ ]([a-z]{3,9})[-/ ](\d\d|\d{4})((?: .*)?)", re.ASCII)
+_SHORT_YEAR = re.compile(
+    r"(?P<start>\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ])(?P<year>\d\d)(?P<rest>$|[ T,].*)", re.ASCII
+)
+_ZONED = (
+    r"^.*\d:\d\d(?:\.\d+)? ?(?:[AaPp][Mm])? ?(?:UTC|GMT)?"
+    r"(Z|UTC|GMT|[ECMP][SD]T|[-+]\d\d:?(?:\d\d)?)$"
+)
+_READ_BY_SQLITE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?$"
 
 
 def is_dated(kind: pa.DataType) -> bool:
     return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
 
 
-def as_days(column: pa.Array, dayfirst: bool, *, is_stated: bool = False) -> cells.Bounds:
-    """Where the user stated the order, a cell that needs the other one is no date."""
+def as_days(
+    column: pa.Array, dayfirst: bool, *, is_stated: bool = False, latest: date | None = None
+) -> cells.Bounds:
+    """Where the user stated the order, a cell that needs the other one is no date.
+
+    A year of two digits lies in the hundred years that end with the day `latest`.
+    """
+
+    def parsed(cell: str) -> tuple[float, float] | None:
+        if not latest or not (short := _SHORT_YEAR.match(cell.strip())):
+            return days_of(cell, dayfirst, is_stated)
+        year = latest.year - (latest.year - int(short["year"])) % 100
+        late, early = (f"{short['start']}{each}{short['rest']}" for each in (year, year - 100))
+        days = days_of(late, dayfirst, is_stated)
+        return (
+            days
+            if days and days[0] < day_number(latest) + 1
+            else days_of(early, dayfirst, is_stated)
+        )
+
     if not is_dated(column.type):
         text = cells.as_text(column)
         if (column := cells.cast_or_none(text, pa.timestamp("us"))) is None:
             unknown = np.full(len(text), np.nan)
-            return cells.filled_in(unknown, text, lambda cell: days_of(cell, dayfirst, is_stated))
+            return cells.filled_in(unknown, text, parsed)
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"), safe=False)
     elif column.type.tz:
@@ -47,6 +77,37 @@ def as_days(column: pa.Array, dayfirst: bool, *, is_stated: bool = False) -> cel
     seconds = cells.as_floats(column.cast(pa.int64())) / TICKS_A_SECOND[column.type.unit]
     days = in_calendar(np.floor(seconds) / SECONDS_A_DAY)
     return days, days
+
+
+def utc_offsets(column: pa.Array) -> cells.Numbers:
+    """The seconds by which each cell's clock is ahead of UTC. NaN where it gives no zone."""
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        local, utc = (
+            cells.as_floats(c.cast(pa.int64())) for c in (pc.local_timestamp(column), column)
+        )
+        return np.round((local - utc) / TICKS_A_SECOND[column.type.unit])
+    unknown = np.full(len(column), np.nan)
+    if not cells.is_text(column.type):
+        return unknown
+    zoned = cells.matching(pc.utf8_trim_whitespace(column), _ZONED)
+    return cells.filled_in(unknown, pc.replace_substring_regex(zoned, _ZONED, r"\1"), _offset)[0]
+
+
+def _offset(zone: str) -> tuple[float, float] | None:
+    zone = zone.replace(":", "").ljust(5, "0") if zone[0] in "+-" else zone
+    parsed = parsedate_tz(f"1 Jan 2000 00:00 {zone}")
+    return parsed and (parsed[9] or 0,) * 2
+
+
+def spelling_of(column: pa.Array) -> Spelling:
+    """`iso` is 2024-12-31 23:59. `zoned` cells have clocks that are not UTC's."""
+    if np.nan_to_num(utc_offsets(column)).any():
+        return "zoned"
+    if is_dated(column.type):
+        return "iso"
+    text = pc.unique(cells.as_text(column)).drop_null()
+    others = text.filter(pc.invert(pc.match_substring_regex(text, _READ_BY_SQLITE)))
+    return "other" if any(days_of(cell, False) for cell in others.to_pylist()) else "iso"
 
 
 def in_calendar(days: cells.Numbers) -> cells.Numbers:

@@ -28,6 +28,13 @@ _THOUSANDS_GAP = re.compile(rf"(?<![\d.,])[1-9]\d{{0,2}}([{_GAPS}]\d{{3}})+(?!\d
 _ONLY_A_DECIMAL_COMMA = re.compile(
     rf"[^\d,.]*(\d+,\d\d?|0,\d+|\d+([.{_GAPS}]\d{{3}})+,\d+)[^\d,.]*"
 )
+_DURATION = re.compile(r"\s*(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)\s*")
+# As a bank statement has them: a debit is negative.
+_LEDGER = re.compile(
+    r"(?i)\s*(?P<before>dr|cr)? ?(?P<amount>[^\w\s-]?\d[\d.,]*) ?"
+    r"(?(before)|(?P<after>-|dr|cr)\.?)\s*"
+)
+_BANDS_UNIT = re.compile(r"(\d ?(?:-|\u2013|to) ?[\d.,]+) ?[^\W\d]+\s*$")
 MARKED_NUMERAL = re.compile(r"\d+([.,]\d+)+")
 
 
@@ -43,7 +50,15 @@ def read_number_cell(text: str, decimal: str) -> tuple[Interval, str | None] | N
     """The numbers that a cell stands for, and its unit."""
     text = text[:100].translate(cells.FULL_WIDTH)
     joined = _THOUSANDS_GAP.sub(lambda match: re.sub(r"\D", "", match[0]), text)
-    return read_interval(joined, decimal)
+    if lapse := _DURATION.fullmatch(joined):
+        days, hours, minutes, seconds = (float(part or 0) for part in lapse.groups())
+        return (24 * days + hours + minutes / 60 + seconds / 3600,) * 2, "h"
+    if ledger := _LEDGER.fullmatch(joined):
+        sign = 1 if (ledger["before"] or ledger["after"]).lower() == "cr" else -1
+        found = read_interval(ledger["amount"], decimal)
+        return found and ((sign * found[0][0],) * 2, found[1])
+    # A band may end in a unit that no table has: `1 - 200 DM`.
+    return read_interval(joined, decimal) or read_interval(_BANDS_UNIT.sub(r"\1", joined), decimal)
 
 
 def as_numbers(column: pa.Array, style: NumberStyle) -> cells.Bounds:
@@ -89,14 +104,15 @@ def _parsed(cell: str, style: NumberStyle) -> Interval | None:
     (low, high), written = found
     if written == "%" and style.in_fractions:
         return float(f"{low / 100:.12g}"), float(f"{high / 100:.12g}")
-    if not (written and style.unit):
-        return low, high
-    if UNITS[written].dimension == "money" != UNITS[style.unit].dimension:
-        return low, high  # the name's unit is not the cells', as in `price a day`
-    first, last = (
-        convert(end, written, style.unit) if math.isfinite(end) else end for end in found[0]
-    )
-    return None if first is None or last is None else (first, last)
+    first, last = low, high  # also where the name's unit is not the cells', as in `price a day`
+    is_money = written and UNITS[written].dimension == "money"
+    if written and style.unit and (not is_money or UNITS[style.unit].dimension == "money"):
+        ends = [convert(e, written, style.unit) if math.isfinite(e) else e for e in found[0]]
+        if ends[0] is None or ends[1] is None:
+            return None
+        first, last = ends[0], ends[1]
+    # Ten minutes are no exact number of hours, so a time is rounded as a threshold is.
+    return (float(f"{first:.12g}"),) * 2 if ":" in cell else (first, last)
 
 
 def long_integers(column: pa.Array) -> pa.Array:

@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 
 from tellwhy.data.io.columns import is_numeric
 from tellwhy.data.task.definition import Task
+from tellwhy.data.task.glossary import Glossary
 from tellwhy.data.task.targets import without_target
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.columns import (
     LONGEST_COUNTED,
     MAX_VALUES,
+    TODAY,
     ColumnProfile,
     describe_column,
 )
@@ -22,6 +24,7 @@ from tellwhy.explanations.table.lookup import with_flat_keys_filled
 from tellwhy.explanations.table.nesting import column_at, with_nested_keys, written_keys
 from tellwhy.explanations.table.numbers import SIMPLE_NUMBER
 from tellwhy.explanations.table.sampling import Batches, even_sample
+from tellwhy.explanations.table.stated_types import column_named, contradiction
 
 SAMPLE_ROWS = 20_000
 
@@ -69,6 +72,7 @@ def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TablePro
     words: dict[str, Counter[str] | None] = {}
     hints: dict[bytes, bytes] = {}
     lengths: list[int] = []
+    first_cells: dict[str, dict[str, None]] = {}  # distinct ones, in order, if types are stated
 
     def features() -> Iterator[pa.Table]:
         is_first_pass = not lengths
@@ -80,11 +84,15 @@ def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TablePro
                 for name in table.column_names:
                     if (counts := words.setdefault(name, Counter())) is not None:
                         words[name] = _count_words(table[name], counts)
+                    if task.glossary.types and not pa.types.is_nested(table[name].type):
+                        _note_first_cells(table[name], first_cells.setdefault(name, {}))
             yield table
 
     sample = even_sample(features, SAMPLE_ROWS).replace_schema_metadata(hints)
+    hints |= {TODAY: task.today.isoformat().encode()} if task.today else {}
+    types = _stated_types(task.glossary, words, first_cells) if words else {}
     columns = {
-        name: describe_column(name, cells.flat(sample[name]), counts, hints)
+        name: describe_column(name, cells.flat(sample[name]), counts, hints, types.get(name))
         for name, counts in words.items()
     }
     pending = [name for name, column in columns.items() if column.kind == "object"]
@@ -97,6 +105,24 @@ def profile_table(batches: Batches | Sequence[pa.Table], task: Task) -> TablePro
                 columns[name] = describe_column(name, inner, None, hints)
                 pending += [name] * (columns[name].kind == "object")
     return TableProfile(columns, sum(lengths), sample)
+
+
+def _note_first_cells(column: pa.ChunkedArray, seen: dict[str, None]) -> None:
+    if len(seen) < MAX_VALUES:
+        distinct = pc.unique(cells.as_text(cells.flat(column))).drop_null()
+        seen.update(dict.fromkeys(distinct[:MAX_VALUES].to_pylist()))
+
+
+def _stated_types(
+    glossary: Glossary, names: Collection[str], first_cells: Mapping[str, Collection[str]]
+) -> dict[str, str]:
+    types: dict[str, str] = {}
+    for key, stated in glossary.types.items():
+        types[name := column_named(glossary, "types", key, names)] = stated
+        if (cell := contradiction(stated, list(first_cells.get(name, ())))) is not None:
+            problem = f"the column '{name}' has the cell '{cell[:80]}', which is no {stated}."
+            raise glossary.error("types", key, problem)
+    return types
 
 
 def _count_words(column: pa.ChunkedArray, counts: Counter[str]) -> Counter[str] | None:

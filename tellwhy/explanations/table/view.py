@@ -1,6 +1,7 @@
 """One batch of rows as its profile reads it. Each column is converted once, when first used."""
 
 from collections.abc import Collection
+from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -19,7 +20,7 @@ from tellwhy.data.io.formats.hints import (
 from tellwhy.data.io.plain_text import plain_text
 from tellwhy.explanations.table import cells
 from tellwhy.explanations.table.cells import Bounds, Numbers
-from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, ColumnProfile
+from tellwhy.explanations.table.columns import MAX_VALUE_LENGTH, TODAY, ColumnProfile
 from tellwhy.explanations.table.days import date_part, is_dated
 from tellwhy.explanations.table.lookup import cells_under
 from tellwhy.explanations.table.nesting import list_items
@@ -105,11 +106,13 @@ def _key(cell: str) -> str:
 
 
 class TableView:
-    def __init__(self, table: pa.Table, profile: TableProfile) -> None:
+    def __init__(self, table: pa.Table, profile: TableProfile, today: date | None = None) -> None:
         self.rows = len(table)
         self._table = table
         self._columns = profile.columns
-        self._hints = table.schema.metadata or {}
+        self._hints = (table.schema.metadata or {}) | (
+            {TODAY: str(today).encode()} if today else {}
+        )
         self._cells: dict[str, pa.Array | None] = {}
         self._numbers: dict[str, Bounds] = {}
         self._parts: dict[tuple[str, str | None], Bounds] = {}

@@ -168,4 +168,5 @@ class NeuralModel:
         holding = support * holds
         deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
         rows = np.flatnonzero(given.any(-1) & verdict.pulls.any(-1))
-        return rulebook.reasons(table, rows, deciding[rows], holds[rows, deciding[rows]])
+        signs = np.where(holds[rows, deciding[rows]], 1, -1)
+        return rulebook.reasons(table, rows, deciding[rows], signs)

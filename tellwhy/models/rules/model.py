@@ -8,18 +8,23 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Choices, Floats
 from tellwhy.explanations import settling
-from tellwhy.explanations.deciding import Decider
+from tellwhy.explanations.deciding import Decider, Decision
 from tellwhy.explanations.rulebook import Clause, Rulebook, pulls
 from tellwhy.models.model import Labelled, OnProgress
 from tellwhy.models.rules.reweighing import is_borne_out
 from tellwhy.models.saved import write_manifest
 
 _TRUTHS_AT_ONCE = 16_000_000  # rows times rules, of a byte each
+_FALLEN_THROUGH = (
+    '{} of the rows fell through to the default or to "everything else", as a rule could not be '
+    "tested on their cells. --explain names the rule."
+)
 
 
 class Judge(Protocol):
@@ -115,11 +120,32 @@ class RuleModel:
 
     def _label(self, table: pa.Table, explain: bool, report: OnProgress | None) -> Labelled:
         rulebook, row_warnings = self.rulebook, Counter[str]()
-        truth = rulebook.truth_of(table, self.judged(table, report), row_warnings)
+        found = rulebook.tested(table, self.judged(table, report), row_warnings)
+        truth = rulebook.standing(found)
         decision = self.decider.decide(truth, explain)
         row_warnings.update(decision.row_warnings())
+        fallen, untested = self._fallen_through(found, truth, decision)
+        if len(fallen):
+            row_warnings[_FALLEN_THROUGH] = len(fallen)
+            if self.task.combine == "first" and not rulebook.is_weighed:
+                decision.probabilities[fallen] = 1 / len(self.task.classes)
         reasons = {}
         if explain:
             rows, rules = decision.causes()
-            reasons["explanation"] = rulebook.reasons(table, rows, rules, truth[rows, rules] > 0)
+            signs = np.append(np.where(truth[rows, rules] > 0, 1, -1), np.zeros_like(fallen))
+            order = np.argsort(rows := np.append(rows, fallen), kind="stable")
+            rules = np.append(rules, untested)[order]
+            reasons["explanation"] = rulebook.reasons(table, rows[order], rules, signs[order])
         return Labelled(decision.probabilities, decision.choices, reasons, row_warnings)
+
+    def _fallen_through(
+        self, found: NDArray[Any], truth: NDArray[Any], decision: Decision
+    ) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        """The rows left to "everything else" or the default, each with a rule that was unknown."""
+        if found.all():
+            return np.empty(0, int), np.empty(0, int)
+        is_left = (truth[:, list(self.rulebook.precedence.remainders)] > 0).any(axis=1)
+        if self.task.default is not None:
+            is_left |= ~decision.covered
+        rows = np.flatnonzero(is_left & ~found.all(axis=1))
+        return rows, (found[rows] == 0).argmax(axis=1)

@@ -26,18 +26,15 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
     dialect, skip = _read_header(text, options, notes)
     scan, notation = Scan(text, not options.rejects, skip), Notation()
     unused = {position for position, name in enumerate(dialect.names) if not name}
-    swallowed: list[Note] = []
     ends: list[tuple[Lines, pa.Table]] = []  # the first and the last block with rows
     for lines in scan:
-        table = dialect.parse(lines, swallowed)
-        del swallowed[1:]
+        table = dialect.parse(lines)
         if not table:
             continue
         lines.num_rows = len(table)
         notation.add_table(table)
         unused -= {position for position in unused if pc.any(is_filled(table[position])).as_py()}
         ends = [*ends[:1], (lines, table)]
-    notes += [(template, text.name, *values) for template, *values in swallowed]
     if ends:
         (top, first), (bottom, last), blank = ends[0], ends[-1], f" \t\r\n{dialect.separator}"
         above = top.text[: len(top.text) - len(top.text.lstrip(blank)) + 1]
@@ -56,7 +53,7 @@ def check_delimited(text: TextFile, options: ReadOptions) -> Contents:
 
 
 def _parse(dialect: Dialect, kept: list[int], lines: Lines) -> pa.Table:
-    table = dialect.parse(lines, []).select(kept)
+    table = dialect.parse(lines).select(kept)
     if not _is_output(dialect.names):
         return table
     return pa.table(list(map(without_escapes, table.columns)), table.column_names)

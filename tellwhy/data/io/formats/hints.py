@@ -16,6 +16,7 @@ DECIMAL_HINT = b"tellwhy.decimal"
 DAYFIRST_HINT = b"tellwhy.dayfirst"
 STATED_DECIMAL = b"tellwhy.decimal.stated"
 STATED_DAYFIRST = b"tellwhy.dayfirst.stated"
+DECIMAL_IN_DOUBT = b"tellwhy.decimal.doubt"  # the hint is a guess, which no rule may rest on
 STATED = {DECIMAL_HINT: STATED_DECIMAL, DAYFIRST_HINT: STATED_DAYFIRST}
 
 _SAMPLE_ROWS = 1000  # of each block

@@ -15,17 +15,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tellwhy.data.io import limits
-from tellwhy.data.io.formats.base import Note
 from tellwhy.data.io.formats.separators import NO_SEPARATOR
 from tellwhy.data.io.formats.text import Lines, split_lines
 from tellwhy.data.io.rejects import BrokenRow
 
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 _STRAY_QUOTE = "a quote is not closed in its cell", 'Quote the whole cell, write its own " as ""'
-_SWALLOWED = (
-    "%s, line %d: a quote runs over %d lines that look like whole rows. They are read as one row. "
-    'If that is wrong, quote the cell and write its own " as "".'
-)
 
 _Row = list[str] | tuple[str, str]  # its cells, or else the problem and its mend
 
@@ -40,11 +35,11 @@ class Dialect:
     def _schema(self) -> pa.Schema:
         return pa.schema({str(position): pa.string() for position in range(len(self.names))})
 
-    def parse(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
+    def parse(self, lines: Lines) -> pa.Table:
         """The rows that begin in `lines` and are not blank, with their positions for names."""
         table = self._parse_with_arrow(lines.text.encode(), lines.is_regular)
         lines.is_regular = bool(table)
-        table = table or self._parse_with_python(lines, swallowed)
+        table = table or self._parse_with_python(lines)
         if not table or pc.all(is_filled(table[0])).as_py():
             return table
         return table.filter(reduce(pc.or_, map(is_filled, table.columns)))
@@ -77,7 +72,8 @@ class Dialect:
 
     def _may_hold_rows(self, column: pa.ChunkedArray) -> bool:
         """A cell that swallowed a line end holds at least a row's worth of separators."""
-        if not (cells := column.filter(pc.match_substring_regex(column, r"[\r\n]"))):
+        cells = column.filter(pc.match_substring_regex(column, r"[\r\n]"))
+        if not cells or len(self.names) == 1:
             return False
         counts = pc.count_substring(cells, self.separator)
         if self._is_punctuation:
@@ -89,7 +85,7 @@ class Dialect:
         """Whether the separator, with a space after it, is likelier to be part of a sentence."""
         return self.separator in ",;" and not self.padded
 
-    def _parse_with_python(self, lines: Lines, swallowed: list[Note]) -> pa.Table:
+    def _parse_with_python(self, lines: Lines) -> pa.Table:
         pending = split_lines(lines.text)[::-1]
         number, end = lines.first, lines.first + len(pending)
         rows: list[list[str]] = []
@@ -113,10 +109,7 @@ class Dialect:
                 del raw[1:]
                 row, reader = self._unquoted(raw[0]) or _explain(error), read(feed(), strict=True)
             if len(raw) > 1 and self._look_like_rows(raw):
-                if self.separator == "\t":
-                    row = _STRAY_QUOTE
-                else:  # a letter with a comma at the end of each line looks the same
-                    swallowed.append((_SWALLOWED, number, len(raw)))
+                row = _STRAY_QUOTE
             if isinstance(row, list):
                 rows.append(row)
             else:
@@ -142,9 +135,14 @@ class Dialect:
 
     def _look_like_rows(self, lines: list[str]) -> bool:
         """Whether most lines of one record would be rows of their own without its quotes."""
-        mark = re.escape(self.separator) + "(?! )" * self._is_punctuation
-        widths = [len(re.findall(mark, line)) + 1 for line in lines if line.strip()]
-        return widths.count(len(self.names)) > max(1, len(widths) / 2)
+        mark = re.escape(self.separator) + r"(?!\s)" * self._is_punctuation
+        rows = [re.split(mark, line) for line in lines if line.strip()]
+        widths, width = list(map(len, rows)), len(self.names)
+        if width == 1 or max(widths) > width or widths.count(width) <= max(1, len(rows) / 2):
+            return False
+        # Two lines may be an address, unless they have their numbers in the same columns.
+        shapes = {tuple(not re.search(r"[^\W\d]", cell) for cell in row) for row in rows}
+        return len(rows) > 2 or len(shapes) == 1
 
     def _unquoted(self, line: str) -> list[str] | None:
         """Tabbed files and single columns seldom quote, so there `"Jaws" is long` is a cell."""

@@ -20,7 +20,10 @@ from tellwhy.data.io.options import ReadOptions
 from tellwhy.errors import TellwhyError, suggest
 
 _LEADING_ZEROS = re.compile("00+")
+_MERGED = re.compile(rb"<(?:\w+:)?mergeCell ref=.([A-Z]+\d+:[A-Z]+\d+)")
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")
+
+Range = tuple[int, int, int, int]  # left, top, right and bottom, from 1
 
 
 def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
@@ -36,13 +39,14 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
             if unpacked > limits.unpacked_limit(file.size):
                 raise limits.unpacks_too_far(file.name, file.size)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            rows = _choose_sheet(book.worksheets, options.sheet, file.name, notes)
+            sheet = _choose_sheet(book.worksheets, options.sheet, file.name, notes)
+            rows, merged = (_read_sheet(sheet), _merged_ranges(sheet)) if sheet else ([], [])
         except (zipfile.BadZipFile, ParseError, KeyError, ValueError, TypeError, IndexError):
             raise TellwhyError(
                 f"{file.name} is not a whole .xlsx workbook. If it is an archive, unpack it; "
                 "otherwise save it again as .xlsx or CSV."
             ) from None
-    columns = _find_columns(rows, options.header_line, file.name, notes)
+    columns = _find_columns(rows, merged, options.header_line, file.name, notes)
     notation = hints.Notation()
     notation.add_values(columns)
     table = pa.table(
@@ -53,26 +57,26 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
 
 def _choose_sheet(
     sheets: Sequence[Any], wanted: str | int | None, name: str, notes: list[Note]
-) -> list[list[Any]]:
-    """The rows of the sheet asked for, or else of the first visible one that holds a table."""
+) -> Any:
+    """The sheet asked for, or else the first visible one that holds a table."""
     titles = [sheet.title for sheet in sheets]
     if wanted is not None:
         by_name = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
         by_name |= {sheet.title.strip().casefold(): sheet for sheet in sheets}
         if (sheet := by_name.get(str(wanted).strip().casefold())) is None:
             raise TellwhyError(f"{name} has no --sheet '{wanted}'. {suggest(str(wanted), titles)}")
-        return _read_sheet(sheet)
+        return sheet
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     shapes = [_shape(sheet) for sheet in visible]
     tables = [sheet for sheet, shape in zip(visible, shapes, strict=True) if min(shape) > 1]
     lists = [sheet for sheet, shape in zip(visible, shapes, strict=True) if shape[0] > 1]
     if not lists:
-        return []
+        return None
     chosen = (tables or lists)[0]
     if len(lists) > 1:
         template = "%s: read the sheet '%s'. Choose among %s with --sheet."
         notes.append((template, name, chosen.title, ", ".join(titles)))
-    return _read_sheet(chosen)
+    return chosen
 
 
 def _shape(sheet: Any) -> tuple[int, int]:
@@ -94,6 +98,25 @@ def _read_sheet(sheet: Any) -> list[list[Any]]:
     return rows
 
 
+def _merged_ranges(sheet: Any) -> list[Range]:
+    """openpyxl only gives these for a workbook that it holds whole, which is many times as slow."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as source:
+        return [range_boundaries(ref.decode()) for ref in _MERGED.findall(source.read())]
+
+
+def _fill_merged(rows: list[list[Any]], merged: list[Range], header_row: int, width: int) -> None:
+    """A merged cell holds for all that it covers, unless it is a banner across the table."""
+    for left, top, right, bottom in merged:
+        if not header_row < top <= len(rows) or left > len(rows[top - 1]):
+            continue
+        right = left if left == 1 and right >= width else min(right, width)
+        for row in rows[top - 1 : bottom]:
+            row += [None] * (right - len(row))
+            row[left - 1 : right] = [rows[top - 1][left - 1]] * (right - left + 1)
+
+
 def _value(cell: Any) -> Any:
     value = cell.value
     if type(value) is int and _LEADING_ZEROS.fullmatch(cell.number_format):
@@ -108,7 +131,11 @@ def _texts(row: Sequence[Any]) -> list[str]:
 
 
 def _find_columns(
-    rows: list[list[Any]], header_line: int | None, name: str, notes: list[Note]
+    rows: list[list[Any]],
+    merged: list[Range],
+    header_line: int | None,
+    name: str,
+    notes: list[Note],
 ) -> dict[str, list[Any]]:
     width = max(map(len, rows), default=0)
 
@@ -128,6 +155,7 @@ def _find_columns(
     filled = [i for i in range(index + 1, len(rows)) if header.count_filled(_texts(rows[i]))]
     if not filled:
         return {}
+    _fill_merged(rows, merged, index + 1, width)
     first_rows = [_texts(padded(rows[i])) for i in filled[:5]]
     last_row = _texts(padded(rows[filled[-1]]))
     notes += header.note_units_and_totals(name, filled[0] + 1, first_rows, filled[-1] + 1, last_row)

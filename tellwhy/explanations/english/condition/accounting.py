@@ -283,7 +283,7 @@ def _what_a_number_counts(word: Leftover) -> bool:
         return True
     is_a_symbol = token.text.isalpha() and len(token.text) < 6 and token.text not in UNITS
     is_a_thing = token.is_plural and token.stem in ROW_NOUNS - CONTAINERS
-    return is_a_thing or (is_a_symbol and not is_word(token.text))
+    return is_a_thing or (is_a_symbol and (token.words[0].raw.isupper() or not is_word(token.text)))
 
 
 @HARMLESS.add(

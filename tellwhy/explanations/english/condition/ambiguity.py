@@ -1,6 +1,6 @@
 """The glossary entries that might settle a part of a condition which could not be read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.items import Item
@@ -9,9 +9,10 @@ from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import Token, quote
 from tellwhy.explanations.language.dictionary import singular
 from tellwhy.explanations.language.thesaurus import SPANS_OF_TIME
-from tellwhy.explanations.language.words import stem, stems
-from tellwhy.explanations.rules.conditions import IsYes, all_of, negation
+from tellwhy.explanations.language.words import abbreviates, stem, stems
+from tellwhy.explanations.rules.conditions import IsYes, OneOf, all_of, negation
 from tellwhy.explanations.rules.printing import as_when
+from tellwhy.explanations.rules.thresholds import is_assumed
 
 Entry = tuple[str, str, str]  # a section of the glossary, a key, and its value if it can be known
 
@@ -29,10 +30,12 @@ def entries_for(
     """These are candidates. `tellwhy check` reads the sentence with each, to see what it gives."""
     for item in group:
         if item.fact and item.rivals and not (item.condition or item.dropped):
-            yield from _for_rivals(item, item.fact, stopping, sentence, lexicon)
+            units = list(_for_a_unit(item.fact, item.rivals, lexicon)) * (len(item.rivals) == 1)
+            yield from units or _for_rivals(item, item.fact, stopping, sentence, lexicon)
         elif item.fact and not item.dropped:
             yield from _for_an_order(item, item.fact, stopping, lexicon)
-            yield from () if item.condition else _for_a_unit(item.fact, lexicon)
+            yield from () if item.condition else _for_a_unit(item.fact, (), lexicon)
+    yield from _for_initials(group[0].tokens, stopping, sentence, lexicon)
     for token in stopping:
         if token.kind == "HEDGE" and token.columns:
             yield from _for_only(token, sentence, lexicon)
@@ -68,15 +71,32 @@ def _for_an_order(
             yield "order", name, ""
 
 
-def _for_a_unit(fact: Fact, lexicon: Lexicon) -> Iterator[Entry]:
+def _for_a_unit(fact: Fact, fitting: Collection[str], lexicon: Lexicon) -> Iterator[Entry]:
     written = [point.amount.unit or "" for point in fact.points[-1:] if point.kind == "AMOUNT"]
-    for name in fact.column.columns if fact.column else lexicon.columns:
+    for name in fitting or (fact.column.columns if fact.column else lexicon.columns):
         column = lexicon.columns[name]
         nouns = stems("distance, mileage") if written in (["mi"], ["km"]) else SPANS_OF_TIME
-        is_meant = fact.column or nouns & set(map(stem, lexicon.words_in(name)))
-        if written and is_meant and name in lexicon.columns and column.kind == "number":
-            units = [] if column.unit else _LIKELY_UNITS.get(written[0], [])
-            yield from (("units", name, unit) for unit in units)
+        is_meant = fact.column or fitting or nouns & set(map(stem, lexicon.words_in(name)))
+        is_open = written and written[0] and is_assumed(written[0], column)
+        if is_open and is_meant and name in lexicon.columns and column.kind == "number":
+            yield from (("units", name, unit) for unit in _LIKELY_UNITS.get(written[0], []))
+
+
+def _for_initials(
+    tokens: Sequence[Token], stopping: Sequence[Token], sentence: str, lexicon: Lexicon
+) -> Iterator[Entry]:
+    """`BMI` may be the `body mass index`, and `human resources` the value `HR`."""
+    starts = [at for at, token in enumerate(tokens) if token.kind != "FILLER"]
+    spans = (tokens[at : at + size] for at in starts for size in (1, 2, 3, 4))
+    for phrase in dict.fromkeys(quote(sentence, span) for span in spans if stopping):
+        if not any(quote(sentence, [token]) in phrase for token in stopping):
+            continue
+        for name, column in lexicon.columns.items():
+            if abbreviates(phrase, name):
+                yield "words", phrase, name
+            for value in column.values[:60] if column.kind == "category" else ():
+                if abbreviates(phrase, value):
+                    yield "words", phrase, as_when(OneOf(name, (value,)), lexicon.profile)
 
 
 def _for_only(token: Token, sentence: str, lexicon: Lexicon) -> Iterator[Entry]:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from tellwhy.explanations.english.condition.evidence import has_evidence
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.implied import (
     by_preposition,
     implied_columns,
     measuring,
-    of_kind,
 )
 from tellwhy.explanations.english.condition.items import Item
 from tellwhy.explanations.english.condition.meanings import comparison_of, meaning
@@ -39,6 +39,7 @@ class Grounder:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._columns = lexicon.columns
+        self._items: Sequence[Item] = ()
         self._tested: list[Token] = []  # the tokens of the condition's tests
 
     def fits(self, fact: Fact) -> bool:
@@ -48,6 +49,7 @@ class Grounder:
 
     def ground(self, items: Sequence[Item]) -> None:
         """Sets the column and the condition of every item whose fact can be understood."""
+        self._items = items
         self._tested = [t for i in items if i.fact and not i.is_bare for t in i.fact.tokens]
         for at, item in enumerate(items):
             if item.fact and item.fact.column:
@@ -86,9 +88,14 @@ class Grounder:
             item.rivals = {name: it for name in fitting if (it := self._meaning(fact, name))}
         elif len(fitting) > 1:
             fitting = [name for name in fitting if self._is_plausible(fact, name)]
-        if len(fitting) == 1:
-            item.column, item.condition = fitting[0], self._meaning(fact, fitting[0])
-        return len(fitting) == 1
+        if len(fitting) != 1 or not (condition := self._meaning(fact, name := fitting[0])):
+            return False
+        lexicon = self._lexicon
+        if lexicon.is_strict and not has_evidence(name, fact, item, self._items, lexicon):
+            item.rivals = {name: condition}
+            return False
+        item.column, item.condition = name, condition
+        return True
 
     def _told_apart(self, names: list[str], item: Item) -> list[str]:
         """Those with a word of their own beside the test: `$80 a month`, `costs 50 in total`."""
@@ -145,7 +152,8 @@ class Grounder:
             if counted or (implied and not set(names) & set(implied)):
                 item.fact = replace(fact, column=None)
                 return
-            names = [name for name in names if name in implied or self._is_plausible(fact, name)]
+            if len(names) == 1 or not self._lexicon.is_strict:
+                names = [n for n in names if n in implied or self._is_plausible(fact, n)]
             best = [name for name in best if name in names]
         if not self._take(item, fact, names):
             self._take(item, fact, best)
@@ -225,8 +233,11 @@ class Grounder:
         ages, implied = (
             self._narrowed(names, item) for names in (measuring("age", self._lexicon), implied)
         )
-        if amounts and like_an_age and stated and not had and self._take(item, fact, ages):
-            return
+        if amounts and like_an_age and stated and not had and ages:
+            # `customers of ten years or more` may have been customers for so long.
+            is_strict = self._lexicon.is_strict and any(amount.unit for amount in amounts)
+            if self._take(item, fact, ages + implied * is_strict) or item.rivals:
+                return
         if amounts and any(stem(token.text) == stem("make") for token in item.words_before()):
             implied = measuring("income", self._lexicon) or implied
         if implied or measure or any(amount.unit for amount in amounts):
@@ -243,10 +254,6 @@ class Grounder:
                 fact,
                 [n for n in implied if (stated and n in alike) or self._is_plausible(fact, n)],
             )
-        elif amounts and stated and not any(stem(token.text) in PEOPLE for token in item.tokens):
-            numeric = of_kind("number", self._lexicon)
-            if len(numeric) == 1 and self._is_plausible(fact, numeric[0]):
-                self._take(item, fact, numeric)
 
     def _narrowed(self, names: list[str], item: Item) -> list[str]:
         """`drivers over 50`, where there is a driver's age and an owner's."""
@@ -267,6 +274,7 @@ class Grounder:
             other
             for other in (*earlier[::-1], *later)
             if other.is_bare and (other.tokens is item.tokens or other in earlier[:1])
+            if not (self._lexicon.is_strict and other in later and _is_a_share(item))
             if not (self._lexicon.is_strict and _is_complete(other, item))
         ]
         owner = next((o for o in earlier[-1:] if o.is_bare and o.tokens is item.tokens), None)
@@ -402,6 +410,14 @@ def _is_complete(lender: Item, item: Item) -> bool:
 def _is_loose(item: Item) -> bool:
     points = item.fact.points if item.fact else []
     return len(points) == 1 and points[0].kind in ("GRADE", "STAT")
+
+
+def _is_a_share(item: Item) -> bool:
+    """`30% of` the rooms is no figure for the rooms."""
+    return any(
+        one.kind == "AMOUNT" and one.amount.unit == "%" and two.text == "of"
+        for one, two in pairwise(item.tokens)
+    )
 
 
 def _has_figure(item: Item) -> bool:

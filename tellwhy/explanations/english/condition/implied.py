@@ -44,14 +44,16 @@ def of_kind(kind: str, lexicon: Lexicon) -> list[str]:
 
 
 def measuring(measure: str, lexicon: Lexicon) -> list[str]:
-    """The columns named for a measure, by the first of its words that names any."""
+    """The columns named for a measure. A guess goes by the first of its words that names any."""
     ordered = [column for column in lexicon.columns.values() if column.is_ordered]
     if measure in ("top", "quality"):
         return [column.name for column in ordered if is_rank(column)]
     if measure == "date":
         return [column.name for column in ordered if is_calendar(column)]
-    named = (_named([word], lexicon) for word in MEASURES.get(measure, []))
-    return next((names for names in named if names), [])
+    named = [names for word in MEASURES.get(measure, []) if (names := _named([word], lexicon))]
+    is_own = named and measure in lexicon.words_in(named[0][0])
+    kept = named if lexicon.is_strict and not is_own else named[:1]
+    return list(dict.fromkeys(name for names in kept for name in names))
 
 
 def by_preposition(preposition: str, lexicon: Lexicon) -> list[str]:

@@ -1,14 +1,15 @@
 """What a fact says of a given column, or None if it says nothing sensible of it."""
 
 import operator as operators
+import re
 from dataclasses import replace
 
 from tellwhy.explanations.english.condition.facts import Fact
 from tellwhy.explanations.english.condition.terms import between_terms, on_a_term, on_the_rows
 from tellwhy.explanations.english.tokens.derived import Columns, Defined, Derived
 from tellwhy.explanations.english.tokens.token import Calendar, Listed, Token, Varying
-from tellwhy.explanations.language.amounts import Amount, read_interval, share_multiplier
-from tellwhy.explanations.language.dates import Period, iso_date, period
+from tellwhy.explanations.language.amounts import Amount, is_a_code, read_interval, share_multiplier
+from tellwhy.explanations.language.dates import Moving, Period, iso_date, period
 from tellwhy.explanations.language.function_words import Comparison, Figure, Grade
 from tellwhy.explanations.language.units import CURRENCY_SIGNS, convert
 from tellwhy.explanations.rules.conditions import (
@@ -26,6 +27,7 @@ from tellwhy.explanations.rules.conditions import (
     negation,
 )
 from tellwhy.explanations.rules.ranks import ORDER, beside, better_way, places_in
+from tellwhy.explanations.rules.terms import Cell, Today
 from tellwhy.explanations.rules.thresholds import (
     compare_span,
     direction,
@@ -170,8 +172,12 @@ def compared(
     named = point.values.get(column.name)
     if operator == "=" and (answer := _answer(point, column)) is not None:
         return IsYes(column.name) if answer else negation(IsYes(column.name))
+    if operator == "=" and point.kind == "AMOUNT" and point.words[0].text in "\"'`":
+        written = "".join(word.raw for word in point.words[1:-1])
+        if is_a_code(written):
+            return OneOf(column.name, (written,))
     if operator == "=" and named and not (column.is_ordered and point.kind == "AMOUNT"):
-        return OneOf(column.name, named)
+        return _with_the_words(point, named, column) or OneOf(column.name, named)
     if column.is_ordered:
         return _on_a_scale(operator, measure, point, column)
     if column.kind == "flag":
@@ -184,6 +190,19 @@ def compared(
         numbered = any(character.isdigit() for value in column.values[:50] for character in value)
         return _numbered(operator, point, column) if numbered else None
     return _among_ranks(operator, measure, point, column) or _numbered(operator, point, column)
+
+
+def _with_the_words(point: Token, named: tuple[str, ...], column: ColumnProfile) -> HasText | None:
+    """`India` is any site that has the word, and not only those that these rows happen to hold."""
+    written = " ".join(word.raw for word in point.words)
+    sought = re.compile(rf"(?i)\b{re.escape(written)}\b")
+    is_a_part = all(sought.search(v) and cell_key(v) != cell_key(written) for v in named)
+    is_open = len(named) > 1 or ", " in named[0]
+    # `Xbox 360` is another thing than `Xbox`.
+    goes_on = any(re.search(rf"{sought.pattern} \w", v) for v in column.values if v not in named)
+    if column.kind != "category" or goes_on or not (is_a_part and is_open):
+        return None
+    return HasText(column.name, "contains word", written)
 
 
 def _size(amount: Amount, operator: str, column: ColumnProfile) -> str | None:
@@ -229,6 +248,11 @@ def _on_a_scale(
             if operator == "=" and point.meaning.function != "percentile"
             else None
         )
+    if isinstance(moving := point.meaning, Moving) and column.kind == "date":
+        begun = CompareTerms(Cell(column.name), ">=", Today(moving.period, moving.start))
+        ended = CompareTerms(Cell(column.name), ">=", Today(moving.period, moving.end))
+        tests = {">=": begun, "<": negation(begun), ">": ended, "<=": negation(ended)}
+        return tests.get(operator) or all_of([begun, negation(ended)])
     if isinstance(point.meaning, Calendar) and column.kind == "date":
         part, first, last = point.meaning
         return compare_span(column.name, operator, (first, last), part)
@@ -260,7 +284,7 @@ def _range(first: Token, second: Token, *, column: ColumnProfile) -> Condition |
     if isinstance(low, OneOf) and isinstance(high, OneOf):
         shared = tuple(value for value in low.values if value in high.values)
         return OneOf(column.name, shared) if shared else None
-    if isinstance(low, CompareTerms) and isinstance(high, CompareTerms):
+    if low and high and CompareTerms in (type(low), type(high)):
         return all_of([low, high])
     if not isinstance(low, Compare) or not isinstance(high, Compare):
         return None

@@ -16,7 +16,6 @@ from tellwhy.explanations.english.condition.passing import (
     is_subject,
     is_worth_a_guess,
     names_a_column,
-    passed_over,
     unknown_words,
 )
 from tellwhy.explanations.english.condition.segments import Segment, cut_segments
@@ -111,8 +110,10 @@ class ConditionParser:
                 ]
                 group[0].dropped |= group[0].fact is None
                 items += group
-            elif passed := self._passing_over(group, stopping, sentence, parsed, items, following):
-                items += passed
+            elif not self._lexicon.is_strict and _says_nothing(group[0], items, following):
+                group[0].dropped = True
+                parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
+                items += group
             elif not self._lexicon.is_strict and is_worth_a_guess(group, stopping):
                 parsed.ignored += _stopping_words(sentence, group, stopping)
                 items += [
@@ -137,35 +138,6 @@ class ConditionParser:
             parsed.condition, kept, any_column=self._lexicon.is_strict
         )
 
-    def _passing_over(
-        self,
-        group: list[Item],
-        stopping: list[Token],
-        sentence: str,
-        parsed: Parsed,
-        earlier: list[Item],
-        following: Segment | None,
-    ) -> list[Item] | None:
-        """A segment's items, if a guess is wanted and its other words cast little doubt."""
-        if self._lexicon.is_strict:
-            return None
-        if group[0].fact is None and _says_nothing(group[0], earlier, following):
-            group[0].dropped = True
-            parsed.ignored += [token.text for token in unknown_words(group[0].tokens)]
-            return group
-        if not all(item.condition or item.dropped for item in group):
-            return None
-        facts = [item.fact for item in group if item.fact and not item.dropped]
-        columns = [item.column for item in group if item.column]
-        left = passed_over(group[0].tokens, facts, columns, self._lexicon)
-        if left.spoil:
-            return None
-        parsed.ignored += [token.text for token in stopping]
-        return group + [
-            Item(words, condition=self._lexicon.vague(quote(sentence, words)))
-            for words in left.clauses
-        ]
-
     def _items(self, segment: Segment, *, opens: bool) -> list[Item]:
         tokens = self._with_measures(segment.tokens)
         core = [token for token in tokens if token.kind in TERMINALS]
@@ -185,7 +157,8 @@ class ConditionParser:
             if any(t.kind == "COLUMN" and not t.partial for t in tokens[max(0, at - 5) : at]):
                 return tokens[:at] + tokens[at + 1 :]
             if names := measuring(token.grade.measure or "", self._lexicon):
-                column = Token("COLUMN", token.words, columns=tuple(names), tied=len(names) > 1)
+                is_strict, tied = self._lexicon.is_strict, len(names) > 1
+                column = Token("COLUMN", token.words, None, tuple(names), {}, is_strict, tied)
                 return [*tokens[:at], column, *tokens[at + 1 :]]
         return tokens
 
@@ -247,7 +220,7 @@ def _in_one_row(before: list[Token], after: list[Token]) -> list[Token]:
 def _says_nothing(item: Item, earlier: list[Item], following: Segment | None) -> bool:
     """Whether a segment without facts is only a subject, or an aside."""
     tokens = item.tokens
-    if any(token.kind in TERMINALS or token.kind == "HEDGE" for token in tokens):
+    if item.fact or any(token.kind in TERMINALS or token.kind == "HEDGE" for token in tokens):
         return False
     if "STOP" in item.links and any(not other.dropped for other in earlier):
         return True  # a further sentence that names nothing in the table

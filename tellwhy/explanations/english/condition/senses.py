@@ -16,7 +16,7 @@ from tellwhy.explanations.language.content_words import (
 )
 from tellwhy.explanations.language.function_words import Comparison, Grade, Kind
 from tellwhy.explanations.language.thesaurus import related_outcomes
-from tellwhy.explanations.language.words import stem, stems
+from tellwhy.explanations.language.words import name_words, stem, stems
 from tellwhy.explanations.rules.conditions import MIRRORED
 from tellwhy.explanations.rules.thresholds import is_count
 
@@ -92,7 +92,11 @@ def _a_value_spelt_like_a_column(match: Match) -> list[Token] | None:
     token = match.token
     owner = next((t for t in match.before[::-1] if t.kind not in _COPULAS), None)
     claiming = [*(owner.columns if owner else ()), *(match.after[0].columns if match.after else ())]
-    is_value = token.partial or set(claiming) & set(token.values)
+    is_whole = any(
+        len(name_words(v)) <= len(token.words) for own in token.values.values() for v in own
+    )
+    is_sure = is_whole or not match.lexicon.is_strict
+    is_value = (token.partial and is_sure) or set(claiming) & set(token.values)
     return [replace(token, kind="VALUE", columns=())] if is_value else None
 
 

@@ -1,11 +1,12 @@
 """Rules that take out what a sentence says besides its rule."""
 
+import re
 from collections.abc import Sequence
 
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
 from tellwhy.explanations.english.tokens.token import QUANTITIES, Token, has_kind, kind_at
 from tellwhy.explanations.language.content_words import LIMITING
-from tellwhy.explanations.language.words import stem
+from tellwhy.explanations.language.words import plain, stem
 
 ASIDES = Rewrites()
 
@@ -14,6 +15,22 @@ _BRACKETS = "( LPAR !RPAR* RPAR )?"
 _NUMBER = "#plain ( STOP AMOUNT )* WORD?"
 _PLAIN = "!STOP|COMMA|COLON|LABEL|VALUE|DATE|CMP"
 _TESTS = ("VALUE", "CMP", "MISSING", "TEXT", "SUFFIX", "GRADE", "QUOTED", "COUNT", *QUANTITIES)
+
+
+_ALL_OTHERS = r"(every\w*|any\w*|all|(the )?other\w*|the rest)\b(?!.*\b(above|below|but|except)\b)"
+_WINS = re.compile(
+    r"(?<!not )(?<!n't )(?<!never )\b(overrid(es?|ing)|trumps?|beats?|outranks?|supersedes?|wins?"
+    rf"|prevails?|comes? first|(takes?|has) (precedence|priority))( over)? {_ALL_OTHERS}"
+    r"|\b(this|that|it|which)( rule| one)?( always)? (overrides|wins|prevails|comes first"
+    r"|(takes|has) (precedence|priority))\W*$"
+    r"|\b(regardless of|irrespective of|whatever) ((any|every)?(thing )?else|(all |any |the )*other"
+    r" rules?)|\bno matter what( else|\W*$)"
+)
+
+
+def claims_to_win(sentence: str) -> bool:
+    """Whether it says that it overrides every other rule."""
+    return bool(_WINS.search(re.sub(r'"[^"]*"', "", plain(sentence).lower())))
 
 
 def _holds_a_rule(match: Match, tokens: Sequence[Token]) -> bool:
@@ -133,7 +150,8 @@ def _an_opening_remark(match: Match) -> list[Token] | None:
     {"Reject sales over 500; this overrides everything else.": "sales > 500"},
 )
 def _a_claim_to_come_first(match: Match) -> list[Token] | None:
-    return _dropped(match)
+    """`overrides the rule above` does not say which, and is left to stop the sentence."""
+    return _dropped(match, claims_to_win(match.text("it")))
 
 
 @ASIDES.add(

@@ -12,6 +12,7 @@ from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.function_words import Comparison
 from tellwhy.explanations.language.thesaurus import MEASURES
 from tellwhy.explanations.language.units import UNITS, convert
+from tellwhy.explanations.language.words import abbreviates
 from tellwhy.explanations.rules.terms import Absolute, Arithmetic, Term
 
 ARITHMETIC = Rewrites()
@@ -222,6 +223,10 @@ def _the_ratio_of(match: Match) -> list[Token] | None:
 def _one_as_a_share_of_another(match: Match) -> list[Token] | None:
     if match["it"][1].text == "to" and not match["ratio"]:
         return None
+    words = [word for token in match["it"] if token not in match["ratio"] for word in token.words]
+    if any(abbreviates(" ".join(w.text for w in words), name) for name in match.lexicon.columns):
+        ratio = [Token("FILLER", token.words) for token in match["ratio"]]
+        return [Token("HEDGE", tuple(words)), *ratio]  # it may as well be the column `dti`
     found = _pair(match, "/")
     if any(token.text in ("percentage", "percent", "%") for token in match["it"]):
         found = found and Measured(Arithmetic(found.term, "*", 100), "%")

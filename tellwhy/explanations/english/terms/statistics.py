@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from tellwhy.explanations.english.condition.implied import measuring
 from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
 from tellwhy.explanations.english.tokens.token import Token, words_of
 from tellwhy.explanations.language.function_words import Comparison, Figure
+from tellwhy.explanations.rules.thresholds import direction, is_rank
 
 STATISTICS = Rewrites()
 
@@ -12,13 +14,23 @@ _SHARE = "AMOUNT&#share|#fraction"
 
 
 @STATISTICS.add(
-    f"the it=GRADE&#very&#up|#down {_SHARE}",
-    {"Reject the highest 10% of sales.": "sales >= top(sales, 10%)"},
+    f"the it=( GRADE&#very&#up|#down share={_SHARE} )",
+    {
+        "Reject the highest 10% of sales.": "sales >= top(sales, 10%)",
+        "Reject the heaviest tenth of orders.": "weight_kg >= top(weight_kg, 10%)",
+    },
 )
-def _the_highest_tenth(match: Match) -> list[Token] | None:
-    grade = match.token.grade
-    end = "top" if grade.sign > 0 else "bottom"
-    return None if grade.measure else match.joined("CMP", Comparison("<=", end))
+def _the_highest_tenth(match: Match) -> list[Token]:
+    grade, words, lexicon = match.token.grade, match.token.words, match.lexicon
+    sign, subject = grade.sign, []
+    if grade.measure:
+        names = measuring(grade.measure, lexicon)
+        if len(names) != 1 or is_rank(column := lexicon.columns[names[0]]):
+            return match.joined("HEDGE")
+        sign *= direction(grade.measure, column) or 1
+        subject = [Token("COLUMN", words, columns=(column.name,), partial=grade.measure == "age")]
+    end = Token("CMP", words, Comparison("<=", "top" if sign > 0 else "bottom"))
+    return [*subject, end, *match["share"]]
 
 
 @STATISTICS.add(

@@ -6,11 +6,10 @@ from tellwhy.explanations.english.tokens.patterns import Match, Rewrites
 from tellwhy.explanations.english.tokens.token import IMPLIED, Calendar, Token, kind_at
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.dates import (
+    Moving,
     Period,
-    day_number,
     iso_date,
     months_of,
-    period_around,
 )
 from tellwhy.explanations.language.function_words import Comparison
 from tellwhy.explanations.language.harmless_words import RECORDING
@@ -106,15 +105,11 @@ def _one_period(match: Match) -> list[Token]:
     {"Reject if the order date is before this year.": "order date < 2026-01-01"},
 )
 def _a_period_around_today(match: Match) -> list[Token] | None:
-    today = match.lexicon.today
     if not any(column.kind == "date" for column in match.lexicon.columns.values()):
         return None
-    if match["day"]:
-        day = day_number(today) + (1 if match.text("day") == "tomorrow" else -1)
-        return match.joined("DATE", Period(day, day))
-    steps = {"last": -1, "next": 1}.get(match.text("which"), 0)
-    found = period_around(today, match.text("name"), steps)
-    return match.joined("DATE", found) if found else None
+    which = match.text("which") or match.text("day")
+    steps = {"last": -1, "yesterday": -1, "next": 1, "tomorrow": 1}.get(which, 0)
+    return match.joined("DATE", Moving(match.text("name") or "day", steps, steps + 1))
 
 
 @TIMES.add(
@@ -123,8 +118,11 @@ def _a_period_around_today(match: Match) -> list[Token] | None:
 )
 def _months_of_a_year(match: Match) -> list[Token] | None:
     months, year = match["months"][0].meaning, match["year"][0].meaning
-    assert isinstance(months, Calendar) and isinstance(year, Period)
-    if months.part != "month" or year.last - year.first < 364:
+    assert isinstance(months, Calendar)
+    if months.part == "month" and isinstance(year, Moving) and year.period == "year":
+        ends = (year.start + month / 12 for month in (months.first - 1, months.last))
+        return match.joined("DATE", Moving("year", *ends))
+    if months.part != "month" or not isinstance(year, Period) or year.last - year.first < 364:
         return None
     found = months_of(int(iso_date(year.first)[:4]), months.first, months.last - months.first + 1)
     return match.joined("DATE", found) if found else None
@@ -395,6 +393,8 @@ def _in_the_first_year(match: Match) -> list[Token]:
 )
 def _by_or_from_a_day(match: Match) -> list[Token] | None:
     day = match.after[0].meaning
-    if match.token.text == "from" and not (isinstance(day, Period) and day.first == day.last):
+    is_a_day = isinstance(day, Period) and day.first == day.last
+    is_a_day |= isinstance(day, Moving) and day.period == "day"
+    if match.token.text == "from" and not is_a_day:
         return None  # `orders from May 2025` are of that month
     return match.joined("CMP", Comparison("<=" if match.token.text == "by" else ">="))

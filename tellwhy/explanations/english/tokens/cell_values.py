@@ -59,7 +59,7 @@ class ValueIndex:
         self._written = written
         self._exact: dict[str, Values] = defaultdict(dict)
         self._inflected: dict[str, Values] = defaultdict(dict)
-        self._initials: dict[str, Values] = defaultdict(dict)
+        self._codes: dict[str, Values] = defaultdict(dict)  # of US states
         self._parts: dict[str, Values] = defaultdict(dict)
         self._few: dict[str, Values] = defaultdict(dict)  # by their words, with spaces between
         self._misleading: set[tuple[str, str]] = set()  # parts, each with its column
@@ -75,7 +75,7 @@ class ValueIndex:
             ):
                 self._exact[item][column.name] = values
             for spelling, value in _states(column).items():
-                index = self._initials if spelling in STATES else self._inflected
+                index = self._codes if spelling in STATES else self._inflected
                 index[spelling if spelling in STATES else stem(spelling)][column.name] = (value,)
         for part, name in self._misleading:
             self._parts[part].pop(name, None)
@@ -98,8 +98,6 @@ class ValueIndex:
         file(self._few, " ".join(words))
         telling = [word for word in words if stem(word) not in untelling]
         file(self._inflected, _inflected(telling) if not set(telling) <= STRUCTURAL else "")
-        if len(words) > 1:
-            file(self._initials, "".join(word[0] for word in words if word not in ("of", "and")))
         for piece in map(name_words, value.split("/")) if not _NEGATORS & set(words) else []:
             singles = [(word,) for word in piece if word in telling and not names_rows(word)]
             for part in (*singles, *pairwise(piece)) if len(words) > 1 else ():
@@ -135,7 +133,7 @@ class ValueIndex:
         if exact:
             return ValueMatch(inflected | exact, first, last, 1.0)
         if texts[0] in STRUCTURAL - {"non", "no", "not"} or texts[-1] in STRUCTURAL:
-            if not (len(span) == 1 and span[0].raw.isupper() and texts[0] in self._initials):
+            if not (len(span) == 1 and span[0].raw.isupper()):
                 return None
         elif inflected:
             return ValueMatch(inflected, first, last, 0.95)
@@ -188,15 +186,8 @@ class ValueIndex:
 
     def _near(self, span: Sequence[Word]) -> Values:
         written = squash(word.text for word in span)
-        if (
-            len(span) == 1
-            and span[0].raw.isupper()
-            and len(written) > 1
-            and written in self._initials
-        ):
-            return self._initials[written]
-        is_name = not any(word.text in SPELLINGS or (word.text,) in VOCABULARY for word in span)
-        initials = "".join(word.text[0] for word in span) if is_name else None
+        if len(span) == 1 and span[0].raw.isupper() and written in self._codes:
+            return self._codes[written]
         found: Values = {}
         for spaced, values in self._few.items():
             key = spaced.replace(" ", "")
@@ -205,12 +196,9 @@ class ValueIndex:
                 f"{key}an",
                 f"{key}ian",
             )
-            synonym = len(written) > 2 and are_synonyms(written, key)
-            spelt_out = len(span) > 1 and key == initials
-            if synonym or demonym or spelt_out or (len(key) > 3 and _are_alike(span, spaced)):
-                for column, named in values.items():
-                    if not spelt_out or not named[0].islower():
-                        found.setdefault(column, named)
+            synonym = (len(written) > 2 or span[0].raw == "US") and are_synonyms(written, key)
+            if synonym or demonym or (len(key) > 3 and _are_alike(span, spaced)):
+                found = values | found
         # `f` is female only beside `m`, and `s` is south only beside `n`.
         return {
             column: named
@@ -271,7 +259,7 @@ def _listed(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
     for value in values:
         for item in re.split(r"[,;] | / ", value):
             if item[:1].isalpha():
-                holders[squash(word.text for word in split_words(item))].append(value)
+                holders[squash(word.text for word in split_words(item.rstrip(".")))].append(value)
     lists = {
         item: sum(bool(re.search(r"[,;] | / ", v)) for v in of) for item, of in holders.items()
     }

@@ -70,7 +70,7 @@ class Name:
     def _spelt_out(
         self, words: Sequence[Word], texts: list[str], first: int
     ) -> Iterator[NameMatch]:
-        """The name as it is written, run together or apart, or as initials."""
+        """The name as it is written, run together or apart."""
         length = len(self._written)
         if length and texts[first : first + length] == self._written:
             yield NameMatch(self.name, first, first + length, length + 0.1, whole=True)
@@ -89,8 +89,6 @@ class Name:
                 spellings & self._squashed or stem(squash(span)) in map(stem, self._squashed)
             ):
                 yield NameMatch(self.name, first, last, len(span), whole=True)
-            elif self._is_abbreviated_by(words[first:last]):
-                yield NameMatch(self.name, first, last, 0.8 * len(span), whole=True)
 
     def _is_compounded_in(self, text: str) -> bool:
         """`homeowners` for `owns home`."""
@@ -101,18 +99,6 @@ class Name:
             and likeness(text[len(head) :], rest)
             for head, rest in (self.content, self.content[::-1])
         )
-
-    def _is_abbreviated_by(self, span: Sequence[Word]) -> bool:
-        if len(span) == 1:
-            initials = {"".join(w[0] for w in words) for words in (self.words, self.content)}
-            return len(span[0].text) > 1 and span[0].raw.isupper() and span[0].text in initials
-        if any(word.text in STRUCTURAL for word in (span[0], span[-1])) or len(self.telling) > 1:
-            return False
-        if any(word.text in STRUCTURAL - {"to", "of", "per"} for word in span):
-            return False
-        short = self.telling[0]
-        is_initialism = self.name.isupper() or len(short) > 2 or not set(short) & set("aeiou")
-        return is_initialism and "".join(word.text[0] for word in span) == short
 
     def _word_by_word(self, texts: list[str], first: int) -> Iterator[NameMatch]:
         """Runs of the name's words in any order, with little words between them."""

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 
 from tellwhy.data.task.definition import Task
@@ -25,6 +24,7 @@ from tellwhy.explanations.language.amounts import Amount, read_amount
 from tellwhy.explanations.language.content_words import (
     GENERIC,
     IDENTIFYING,
+    PERIODS,
     PLACES,
     SORTS,
     SORTS_OF_THING,
@@ -134,7 +134,6 @@ class Lexicon:
         self.columns = Columns(profile.columns)
         self._own_words = OwnWords(definitions, self.columns)
         self.has_few_rows = profile.rows < _FEW_ROWS
-        self.today = task.today or date.today()
         self.names = {name: Name(name) for name in profile.columns}
         self.target = Name(task.target)
         self.prose = tuple(
@@ -213,10 +212,14 @@ class Lexicon:
         spelt = {(m.first, m.last): m.values for m in values if not m.negated}
         candidates = [*self._general(words), *self._named(words)]
         whole = {(c.first, c.last) for c in candidates if c.token.columns and not c.token.partial}
+        named = {(c.first, c.last) for c in candidates if c.token.columns}
         for match in values:
             span = tuple(words[match.first : match.last])
             if _denies_a_column(words, match, whole):
                 continue
+            is_a_part = match.quality < 0.8 and (match.first, match.last) in named
+            if self.is_strict and is_a_part:
+                continue  # `savings` is as much a part of `savings balance` as of a value
             if not match.needs_column and not self._is_ordinary(span, match.values, match.first):
                 token = Token("VALUE", span, values=match.values)
                 is_letter = len(span) == 1 == len(span[0].text)
@@ -377,16 +380,11 @@ class Lexicon:
             token = replace(found[0], words=span, values=values) if is_named else token
         return _Candidate(first, last, 2.0 * len(span), token)
 
-    def _is_the_likeliest(self, span: Sequence[Word], match: NameMatch) -> bool:
-        """Whether the words leave out nothing that could tell the column from another.
-
-        `loans` are a `loan amount` sooner than a `loan term`, but `charges` may be the
-        `monthly charges` as well as the `total charges`.
-        """
-        name, spoken = self.names[match.name], {stem(word.text) for word in span}
-        if "total" in name.words and "total" not in squash(spoken):
-            return False
-        return match.whole or {stem(word) for word in name.telling} <= spoken
+    def _leaves_out_nothing(self, span: Sequence[Word], match: NameMatch) -> bool:
+        """Whether the words leave out nothing that could tell the column from another."""
+        spoken = {stem(word.text) for word in span}
+        left = {word for word in self.names[match.name].content if stem(word) not in spoken}
+        return match.whole and not left & {"total", *PERIODS}
 
     def _named(self, words: Sequence[Word]) -> Iterator[_Candidate]:
         """Mentions of columns and of the target. Columns that fit equally well share a token."""
@@ -410,7 +408,7 @@ class Lexicon:
                 ] or matches
             best, *others = sorted(matches, key=lambda match: -match.weight)
             tied = [m.name for m in others if m.weight > best.weight - 0.04 and m.name != best.name]
-            if self.is_strict and not self._is_the_likeliest(span, best):
+            if self.is_strict and not self._leaves_out_nothing(span, best):
                 tied = [m.name for m in others if m.name != best.name]
             names = [best.name, *(tied if best.whole else (match.name for match in others))]
             if "%" in (word.text for word in words[max(0, first - 3) : last + 4]):  # `80% of loans`

@@ -12,7 +12,7 @@ from tellwhy.explanations.english.tokens.token import (
     next_kind,
     words_of,
 )
-from tellwhy.explanations.language.amounts import Amount
+from tellwhy.explanations.language.amounts import FRACTIONS, Amount
 from tellwhy.explanations.language.content_words import PERIODS
 from tellwhy.explanations.language.function_words import INTENSIFIERS, Comparison, Grade
 from tellwhy.explanations.language.thesaurus import ranks
@@ -185,6 +185,22 @@ def _a_value_that_shares_its_first_word(match: Match) -> list[Token] | None:
     return _completed(match, other, (*other.words[:-1], *match.token.words))
 
 
+@PHRASES.add(
+    "it=COLUMN ( COMMA FILLER? COLUMN )* COMMA? AND|OR|NOR FILLER? other=COLUMN",
+    {
+        "Reject if either the order or the ship date is in 2025.": (
+            "year(order date) = 2025 or year(ship date) = 2025"
+        )
+    },
+)
+def _a_column_that_shares_its_last_word(match: Match) -> list[Token] | None:
+    token, other = match.token, match["other"][0]
+    found = match.lexicon.tokens((*token.words, other.words[-1])) if other.words[1:] else []
+    if len(found) != 1 or not found[0].columns or found[0].partial or token.meaning == DEFINED:
+        return None
+    return [replace(found[0], words=token.words)]
+
+
 def _completed(match: Match, other: Token, words: tuple[Word, ...]) -> list[Token] | None:
     """The token as a value of the same column as its neighbour, alone or with the shared words."""
     token = match.token
@@ -260,6 +276,14 @@ PHRASES.joins(
 @PHRASES.add("it=top|bottom TARGET", {"league: Over 70 points mean a top position.": "`Pts.` > 70"})
 def _a_top_place(match: Match) -> list[Token]:
     return match.joined("GRADE", Grade(1 if match.token.text == "top" else -1, "plain", "quality"))
+
+
+@PHRASES.add(
+    f"top|bottom|#very it={'|'.join(FRACTIONS)}",
+    {"Reject sales in the top tenth.": "sales >= top(sales, 10%)"},
+)
+def _a_part_of_the_rows(match: Match) -> list[Token]:
+    return match.joined("AMOUNT", Amount(1 / FRACTIONS[match.token.text], form="fraction"))
 
 
 @PHRASES.add("it=top|bottom AMOUNT", {"Reject sales in the top 40%.": "sales >= top(sales, 40%)"})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tellwhy.explanations.language.amounts import Amount
 from tellwhy.explanations.language.content_words import is_plural
-from tellwhy.explanations.language.dates import Period
+from tellwhy.explanations.language.dates import Moving, Period
 from tellwhy.explanations.language.function_words import Comparison, Grade, Kind, Sense
 from tellwhy.explanations.language.words import Word, stem
 from tellwhy.explanations.rules.conditions import Condition
@@ -54,7 +54,7 @@ class Varying(NamedTuple):
 
 
 # A `str` is a literal's text, a quantifier or a place in a text. A `bool` is a yes or a no.
-Meaning = Sense | Amount | Period | Calendar | Count | Listed | Varying | float
+Meaning = Sense | Amount | Period | Moving | Calendar | Count | Listed | Varying | float
 
 
 @dataclass(frozen=True, slots=True)
