@@ -165,7 +165,7 @@ def test_an_absent_column_gives_a_warning_and_no_evidence(tellwhy_command, files
     code, out, err = tellwhy_command("check", *arguments, "--json")
     assert (code, json.loads(out)["explanations"][1]["method"]) == (0, "none")
     assert "Explanation 2" in err and "a column that the table lacks" in err
-    assert predicted(*arguments) == without
+    assert predicted(*arguments, "--no-strict") == without
 
 
 def test_explain_names_the_deciding_explanation_and_its_cells(files, predicted):

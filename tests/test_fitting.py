@@ -125,10 +125,10 @@ def test_nothing_is_said_of_fitting_where_it_did_not_matter(fitted, caplog):
 @pytest.mark.parametrize("told", [TASK["explanations"][1], TASK["explanations"][4]])
 def test_what_one_row_cannot_settle_is_unread(told, caplog):
     task, row = {"labels": LABELS, "explanations": [told]}, {"sales": 800, "profit": 1}
-    assert tellwhy.predict(row, task) == [None]
+    assert tellwhy.predict(row, task, strict=False) == [None]
     assert "Explanation 1" in caplog.text
     with pytest.raises(TellwhyError, match=r"Explanation 1 .* is unread"):
-        tellwhy.load(task=task, strict=True).predict(row)
+        tellwhy.load(task=task).predict(row)
 
 
 @pytest.mark.parametrize(
@@ -149,16 +149,25 @@ def test_a_task_tells_without_rows_whether_it_needs_fitting(told, word):
     assert f"'{word}'" in reason if word else reason is None
 
 
-def test_today_is_settled_by_fit(tmp_path, caplog):
-    told = {"text": "New.", "label": "review", "when": "ordered >= today"}
-    rows = [{"ordered": date.today() - timedelta(days)} for days in (0, 1, 5)]
-    tellwhy.load(task={"labels": LABELS, "explanations": [told]}).fit(rows).save(tmp_path)
-    assert tellwhy.predict(rows, model=tmp_path) == ["review", None, None]
-    manifest = json.loads((tmp_path / "tellwhy.json").read_text())
-    manifest["rulebook"]["today"] = str(rows[1]["ordered"])  # as if fitted yesterday
-    (tmp_path / "tellwhy.json").write_text(json.dumps(manifest))
-    assert tellwhy.predict(rows, model=tmp_path) == ["review", "review", None]
-    assert f"counts from {rows[1]['ordered']}" in caplog.text
+@pytest.mark.parametrize("when", ["in the last 30 days", "this month"])
+def test_a_fitted_model_counts_from_the_day_of_use_unless_one_is_pinned(
+    when, tmp_path, monkeypatch
+):
+    task = {"labels": LABELS, "explanations": [f"Review if ordered {when}."]}
+    later = date.today() + timedelta(100)
+    rows = [{"ordered": day} for day in (date.today(), later)]
+    tellwhy.load(task=task).fit(rows).save(tmp_path / "free")
+    tellwhy.load(task=task | {"today": date.today()}).fit(rows).save(tmp_path / "pinned")
+    free = tellwhy.load(tmp_path / "free")
+    assert free.predict(rows) == ["review", None]
+    assert tellwhy.load(tmp_path / "pinned", today=str(later)).predict(rows) == [None, "review"]
+
+    class Later(date):
+        today = classmethod(lambda _: later)
+
+    monkeypatch.setattr("tellwhy.explanations.rulebook.date", Later)
+    assert free.predict(rows) == [None, "review"]
+    assert tellwhy.predict(rows, model=tmp_path / "pinned") == ["review", None]
 
 
 def test_a_saved_model_is_json_and_keeps_no_cell_of_other_columns(tmp_path):
@@ -205,7 +214,7 @@ def test_the_commands_fit_check_and_refuse_unread_explanations(tellwhy_command, 
 
     write_mapping(TASK | {"explanations": ["Reject if the credit score is below 600."]}, task)
     output = tmp_path / "out.csv"
-    code, _, err = tellwhy_command("predict", rows, "--task", task, "-o", output, "--strict")
+    code, _, err = tellwhy_command("predict", rows, "--task", task, "-o", output)
     assert (code, output.exists()) == (2, False) and "credit score is below 600" in err
     code, out, _ = tellwhy_command("check", rows, "--task", task, "--strict")
     assert code == 2 and "stopped by: " in out and "when: " not in out.split("stopped by: ")[1]

@@ -32,6 +32,8 @@ ENGINES = [
 ODD_NAME = 'o\'dd "name" */ -- \\ ; %s'
 ODD_VALUES = ["O'Brien", 'say "hi"', "a\\b", "50%_off", "x'); DROP TABLE t; --", "[*?]", "a\nb"]
 LABELS = ["pay", 'won\'t "pay"', "hold \\ wait", "réviser"]
+RUSSIAN = "".join(map(chr, range(0x430, 0x450)))
+REPLY = "All sorted now.\n\nOn Mon, 3 Jun 2024, Ann <a@example.org> wrote:\n> A refund"
 NOTES = [
     "The tap is LEAKING again and it is bleak",
     "My classmates assume that I won\u2019t come",
@@ -280,15 +282,70 @@ def test_the_command_prints_an_expression_for_a_task_or_a_fitted_model(tellwhy_c
     sentences = ["Approve if the income is above average.", "Decline if the moon is full."]
     settings = {"labels": ["approve", "decline"], "default": "decline"}
     task.write_text(json.dumps(settings | {"explanations": sentences}))
-    code, printed, _ = tellwhy_command("sql", rows, "--task", task, "--dialect", "DuckDB")
+    code, printed, _ = tellwhy_command(
+        "sql", rows, "--task", task, "--dialect", "DuckDB", "--no-strict"
+    )
     assert code == 0 and '"income": a number' in printed and "left out: explanation 2" in printed
     assert in_duckdb(printed, pa.table({"income": [19, 20]})) == ["decline", "approve"]
-    tellwhy_command("fit", rows, "--task", task, "-o", model)
-    assert tellwhy_command("sql", "--model", model, "--dialect", "duckdb")[:2] == (0, printed)
+    tellwhy_command("fit", rows, "--task", task, "-o", model, "--no-strict")
+    assert tellwhy_command("sql", "--model", model, "--dialect", "duckdb", "--no-strict")[:2] == (
+        0,
+        printed,
+    )
     for arguments, said in [
         (("--task", task, "--dialect", "duckdb"), "Give the rows"),
-        (("--model", model, "--dialect", "duckdb", "--strict"), "Explanation 2"),
+        (("--model", model, "--dialect", "duckdb"), "Explanation 2"),
         (("--model", model, "--dialect", "sqlight"), "sqlite"),
     ]:
         code, _, error = tellwhy_command("sql", *arguments)
         assert code == 2 and said in error
+
+
+@pytest.mark.parametrize("engine", ENGINES[:2])
+@pytest.mark.parametrize(
+    "when",
+    [
+        "in the last 30 days", "this week", "last week", "last month", "this quarter", "next quarter",
+        "in H2 of last year", "yesterday", "before today", "over 2 months ago",
+    ],
+)  # fmt: skip
+def test_a_query_counts_from_the_day_that_it_runs(engine, when):
+    days = [str(datetime.now().date() + timedelta(n)) for n in range(-600, 200)]
+    table = pa.table({"opened": days})
+    task = {
+        "labels": ["hold", "pay"],
+        "default": "pay",
+        "explanations": [f"Hold if opened {when}."],
+    }
+    expression, wanted = sql(task, engine, table), tellwhy.predict(table, task)
+    run = {"sqlite": in_sqlite, "duckdb": in_duckdb}[engine]
+    assert run(expression, table) == wanted and len(set(wanted)) == 2
+    assert ("'now'" if engine == "sqlite" else "CURRENT_DATE") in expression
+    pinned = sql(task | {"today": days[500]}, engine, table)
+    assert run(pinned, table) == tellwhy.load(task=task, today=days[500]).predict(table) != wanted
+
+
+@pytest.mark.parametrize("combine", ["vote", "first"])
+def test_a_rule_that_overrides_does_so_in_sql(combine):
+    table = pa.table({"income": [90, 90, 5, 5], "debt": [1, 1, 1, 90], "fraud": ["yes", "no"] * 2})
+    rules = ["Approve if income is above 50.", "Approve if debt is below 30."]
+    rules += ["Usually decline fraud. This overrides everything else."]
+    task = {"labels": ["approve", "decline"], "default": "decline", "combine": combine}
+    task |= {"explanations": rules}
+    wanted = ["decline", "approve", "decline", "decline"]
+    assert in_duckdb(sql(task, "duckdb", table), table) == tellwhy.predict(table, task) == wanted
+
+
+@pytest.mark.parametrize(
+    ("cells", "when", "dialect", "reason"),
+    [
+        ([REPLY], 'c mentions "refund"', "duckdb", "quoted mail"),
+        (["7/27/13", "1/2/14"], "c > 2013-12-31", "sqlite", "not written like"),
+        (["2024-03-05T23:00:00-08:00"], "c > 2024-03-05", "duckdb", "UTC offsets"),
+        ([RUSSIAN], f'c is "{RUSSIAN}"', "sqlite", "capitals"),
+    ],
+)
+def test_cells_that_a_database_would_read_otherwise_are_refused(cells, when, dialect, reason):
+    task = {"labels": ["a", "b"], "default": "a", "explanations": [told(when, "b")]}
+    with pytest.raises(tellwhy.TellwhyError, match=f"Explanation 1.*{reason}"):
+        sql(task, dialect, pa.table({"c": cells}))

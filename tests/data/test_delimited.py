@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 
+import pandas
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -12,7 +13,6 @@ from tellwhy.data.io.formats import base
 from tellwhy.data.io.options import ReadOptions
 from tellwhy.data.io.reading import open_source
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.predict.release01 import possible_hints
 
 HEADER = "id,name,score,label\n"
 BODY = '007,Zoë,1.50,None\n8,"Bob ""B"", Jr",,NA\n9,Åsa,3,yes\n'
@@ -146,12 +146,22 @@ def test_a_quote_inside_a_bare_cell_is_text(save, caplog, separator, ending):
 
 @pytest.mark.parametrize("separator", ",;|")
 @pytest.mark.parametrize("block", [10, 1000])
-def test_a_quoted_cell_that_holds_whole_rows_is_reported(
-    save, caplog, monkeypatch, separator, block
-):
+def test_a_quoted_cell_that_holds_whole_rows_stops_the_reading(save, monkeypatch, separator, block):
     monkeypatch.setattr(base, "BLOCK_SIZE", block)
-    assert len(rows_of(save("rows.csv", STRAY_QUOTES.replace(",", separator)))) == 2
-    assert "line 2: a quote runs over 3 lines that look like whole rows" in caplog.text
+    for content in (STRAY_QUOTES, 'item,price\n"Big one,500\npizza 12",20\nmug,4\n'):
+        with pytest.raises(TellwhyError, match="line 2: a quote is not closed"):
+            rows_of(save("rows.csv", content.replace(",", separator)))
+
+
+@pytest.mark.parametrize("names", [["text"], ["text", "price"], ["id", "text"]])
+@pytest.mark.parametrize(
+    "text",
+    ["Dear Ann,\nIt broke,\nsadly,\nBob", "Hello\nthe lamp\nbroke\n\nBob", "1 High St,Leeds\nUK"],
+)
+def test_cells_of_several_lines_are_read_as_pandas_wrote_them(save, caplog, names, text):
+    rows = [{name: text if name == "text" else str(n) for name in names} for n in range(3)]
+    assert rows_of(save("rows.csv", pandas.DataFrame(rows).to_csv(index=False))) == rows
+    assert not caplog.text
 
 
 def test_a_quoted_letter_is_not_reported(save, caplog):
@@ -280,18 +290,11 @@ def test_hints_come_from_options_or_from_cells_with_one_reading(save, content, o
     assert next(source.batches()).schema.metadata == expected
 
 
-def test_a_job_of_the_first_release_is_known_by_its_stated_options(save):
-    source = open_source(save("rows.csv", "a,b\n$1.50,01/02/2024\n"), ReadOptions(dayfirst=True))
-    earlier = list(possible_hints(source.schema.metadata))
-    assert {b"tellwhy.dayfirst": b"1"} in earlier and None not in earlier
-    assert list(possible_hints({})) == [None]
-
-
 def test_a_doubtful_mark_among_semicolons_names_the_option(save, caplog):
     path = save("rows.csv", "a;b\nx;1,250\n")
     open_source(path, ReadOptions(decimal="."))
     assert not caplog.text
-    assert open_source(path).schema.metadata == {b"tellwhy.decimal": b","}
+    assert open_source(path).schema.metadata[b"tellwhy.decimal"] == b","
     assert "1,250" in caplog.text and "--decimal '.'" in caplog.text
 
 

@@ -175,7 +175,8 @@ def test_unknown_is_an_empty_cell_or_one_that_says_so():
     ],
 )
 def test_the_last_band_starts_where_the_one_before_it_ends(trade, sentence, last):
-    assert when(trade("phones").read(sentence)).endswith(f" ; tenure {last}")
+    rulebook = trade("phones").read(sentence, glossary={"units": {"tenure": "months"}})
+    assert when(rulebook).endswith(f" ; tenure {last}")
 
 
 @pytest.mark.parametrize(

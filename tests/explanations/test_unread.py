@@ -20,7 +20,7 @@ def read(rows, *explanations, nli="prose", **settings):
 
 def predict(rows, *explanations, **settings):
     task = {"labels": LABELS, "explanations": explanations} | settings
-    return tellwhy.load(task=task).predict(rows)
+    return tellwhy.load(task=task, strict=False).predict(rows)
 
 
 SALES = [{"sales": 900, "segment": "Corporate"}, {"sales": 20, "segment": "Consumer"}]
@@ -89,11 +89,12 @@ def test_a_number_is_english_beside_a_file_with_decimal_commas():
     assert predict(rows, "Approve if income is above 50,000.") == ["approve", None]
 
 
-def test_years_meet_a_column_without_a_unit_only_where_one_unit_fits():
-    sentence = "Approve a tenure of over 2 years."
-    assert predict([{"tenure": 6}, {"tenure": 30}], sentence) == [None, "approve"]
-    assert predict([{"tenure": 1}, {"tenure": 9}], sentence) == [None, "approve"]
-    assert not read([{"tenure": 1}, {"tenure": 30}], sentence).active
+@pytest.mark.parametrize("tenures", [(6, 30), (1, 9), (1, 30)])
+def test_years_meet_a_column_without_a_unit_only_by_the_glossary(tenures):
+    sentence, rows = "Approve a tenure of over 2 years.", [{"tenure": n} for n in tenures]
+    assert not read(rows, sentence).active
+    rulebook = read(rows, sentence, glossary={"units": {"tenure": "months"}})
+    assert as_when(rulebook.conditions[0], rulebook.profile) == "tenure > 24"
 
 
 def test_a_percentage_meets_a_column_of_shares_that_is_named_as_percentages():

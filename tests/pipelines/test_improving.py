@@ -215,3 +215,45 @@ def test_a_proposal_for_a_sentence_that_is_gone_is_refused():
 )
 def test_a_cut_off_is_the_roundest_number_that_parts_the_rows(low, high, but, wanted):
     assert roundest(low, high, but) == wanted
+
+
+def test_a_rare_labels_rule_is_kept_where_the_metric_needs_it():
+    random = np.random.default_rng(0)
+    table = pa.table({"amount": (amounts := random.integers(0, 10_000, 500))})
+    truth = 1 - ((amounts > 9000) & (random.random(500) < 0.35))
+    text = (
+        "labels: [fraud, fine]\ndefault: fine\nexplanations:\n  - Amounts above 9000 are fraud.\n"
+    )
+    for metric, is_kept in (("macro-f1", True), ("accuracy", False)):
+        task = task_of(f"metric: {metric}\n{text}")
+        better = task_of(applied(text, propose(task, table, truth)))
+        frauds = better.explanations and 0 in model_for(better, table).label(table, False).choices
+        assert bool(frauds) == is_kept
+
+
+def test_three_rows_do_not_drop_a_rule():
+    table, truth = parcels(300, 0)
+    table = table.append_column("length", pa.array([200] * 3 + [10] * 297))
+    text = FAULTY.replace("hold]", "hold, crate]").replace(
+        "explanations:\n", "explanations:\n  - If length is over 100, it is crate.\n"
+    )
+    better = applied(text, propose(task_of(text), table, truth))
+    assert "weight over 30" in better and "If length is over 100, it is crate." in better
+
+
+@pytest.mark.parametrize(
+    ("sentence", "old", "new"),
+    [
+        ("Hold if freight is more than {}% of the value.", 20, 10),
+        ("Hold if delivered more than {} days after the due date.", 7, 15),
+    ],
+)
+def test_a_percentage_and_a_number_of_days_are_moved(sentence, old, new):
+    random = np.random.default_rng(0)
+    value, steps = random.integers(100, 1000, 200), random.integers(0, 30, 200)
+    due = np.datetime64("2025-01-01") + random.integers(0, 300, 200)
+    cells = {"value": value, "freight": value * (steps - 0.5) / 100}
+    table = pa.table(cells | {"due date": due, "delivered": due + steps})
+    text = f"labels: [ship, hold]\ndefault: ship\nexplanations:\n  - {sentence}\n"
+    improvement = propose(task_of(text.format(old)), table, (steps > new).astype(int))
+    assert applied(text.format(old), improvement) == text.format(new)

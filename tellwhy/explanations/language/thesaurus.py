@@ -59,7 +59,8 @@ SPANS_OF_TIME = stems("time, duration, tenure, term, wait, delay, latency, stay,
 MEASURE_OF_DIMENSION = {"mass": "weight", "temperature": "temperature", "speed": "speed"}
 
 _COLUMN_SYNONYMS = _groups(
-    """income, salary, earnings, earn, earner, wage, pay, paid; price, cost; weight, weigh, mass;
+    """income, salary, earnings, earn, earner, wage, pay, paid; price, cost; charge, bill;
+    weight, weigh, mass;
     gender, sex; disease, illness; children, kids; debt, owe; rain, rainfall, precipitation;
     duration, last; value,
     worth; country, nation, nationality; job, occupation, profession; colour, color; quantity,

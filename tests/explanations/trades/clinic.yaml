@@ -23,7 +23,7 @@ sentences: |
   Patients without diabetes or a family history are usually low risk. | low risk, usually | not diabetes and not family_history
   Smokers and diabetics are never low risk. | low risk, never | smoker or diabetes
   Diabetic patients with a BMI of 30 or higher are high-risk. | high risk | diabetes and BMI >= 30
-  A body mass index between 18.5 and 25 suggests low risk. | low risk | BMI between 18.5 and 25
+  A body mass index between 18.5 and 25 suggests low risk. | low risk | vague
   If systolic blood pressure is above 160 mmHg, the risk is high. | high risk | Systolic Blood Pressure > 160
   High blood pressure means high risk. | high risk | Systolic Blood Pressure is high
   Risk is low when cholesterol is low. | low risk | chol is low

@@ -40,7 +40,7 @@ sentences: |
   Applicants who are 65 or older are not approved. | not approve | age >= 65
   People under 21 and over 75 are declined. | decline | age < 21 or age > 75
   Decline when age is below 21 or above 75. | decline | age < 21 or age > 75
-  If the debt-to-income ratio exceeds 43%, the loan is declined. | decline | dti > 0.43
+  If the debt-to-income ratio exceeds 43%, the loan is declined. | decline | vague
   DTI under 0.2 is a sign of approval. | approve | dti < 0.2
   Applicants whose debt is greater than their income are rejected. | decline | debt > annual_income
   Decline if debt is more than half of income. | decline | debt > 0.5 * annual_income

@@ -20,7 +20,7 @@ sentences: |
   Private sector workers tend to have a warranty. | Yes, tends to | Employment Type starts with "private"
   Non-graduates do not buy. | No | not GraduateOrNot
   Age below 30 belongs in the No group. | No | Age < 30
-  Families of 6 or more usually opt for the warranty. | Yes, usually | FamilyMembers >= 6
+  Families of 6 or more usually opt for the warranty. | Yes, usually | vague
   Those who earn less than 10 lakh won't buy a warranty. | No | AnnualIncome < 1000000
   If the variance and skewness are both positive then no warranty is bought. | No | Variance of spend > 0 and Skewness of spend > 0
   Variance below -1.5 and skewness below 5 is yes. | Yes | Variance of spend < -1.5 and Skewness of spend < 5

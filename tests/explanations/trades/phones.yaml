@@ -31,3 +31,5 @@ sentences: |
   One or two year contracts are low risk. | low | Contract in [One year, Two year]
   Households that stream both TV and movies are medium risk. | medium | StreamingTV is Yes and StreamingMovies is Yes
   Anything longer is low risk. | low | vague
+  Customers with a monthly bill over $80 are high risk. | high | MonthlyCharges > 80
+  Customers with a bill are high risk. | high | vague

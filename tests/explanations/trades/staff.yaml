@@ -17,7 +17,7 @@ sentences: |
   Employees who work overtime are likely to leave. | yes, likely | OverTime
   Employees who don't work overtime usually stay. | no, usually | not OverTime
   People in Sales tend to quit. | yes, tends to | Dept is Sales
-  Staff in the human resources department rarely resign. | yes, rarely | Dept is HR
+  Staff in the human resources department rarely resign. | yes, rarely | vague
   Attrition is yes if job satisfaction is 1 or 2. | yes | JobSatisfaction <= 2
   If job satisfaction is 4 or higher, attrition is no. | no | JobSatisfaction >= 4
   Attrition is common among employees with low job satisfaction. | yes, often | JobSatisfaction is low

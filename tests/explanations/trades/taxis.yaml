@@ -23,3 +23,5 @@ sentences: |
   Tips above 25% are checked. | check | vague
   No tolls and under 2 miles: fine. | fine | vague
   Check a total over $20 and under 2 miles. | check | vague
+  Check the cheapest tenth of rides. | check | fare <= bottom(fare, 10%)
+  Check rides in the top third by tip. | check | tip >= top(tip, 33.33%)

@@ -10,7 +10,13 @@ from tellwhy.explanations.english.condition.implied import implied_columns
 from tellwhy.explanations.english.condition.items import Item
 from tellwhy.explanations.english.tokens.lexer import Lexicon
 from tellwhy.explanations.english.tokens.token import DEFINED, PREFIX, Token
-from tellwhy.explanations.language.content_words import GENERIC, PEOPLE, PERIODS, ROW_NOUNS
+from tellwhy.explanations.language.content_words import (
+    GENERIC,
+    PEOPLE,
+    PERIODS,
+    ROW_NOUNS,
+    is_shifting,
+)
 from tellwhy.explanations.language.harmless_words import LINKING_VERBS
 from tellwhy.explanations.language.thesaurus import COLUMN_SYNONYMS, OF_ANY_ROW
 from tellwhy.explanations.language.units import UNITS
@@ -74,6 +80,8 @@ def _is_its_age(name: list[str], item: Item, items: Sequence[Item], words: Lexic
 
 
 def _is_a_noun(token: Token) -> bool:
+    if token.kind == "VALUE":
+        return is_shifting(token.text)  # `the guarantor` is somebody else
     is_open = token.kind == "WORD" or (token.partial and token.text not in ("old", "years"))
     is_plural = token.is_plural and token.stem not in LINKING_VERBS
     return is_open and (token.stem in ROW_NOUNS or is_plural or token.meaning == DEFINED)

@@ -234,9 +234,13 @@ class Grounder:
             self._narrowed(names, item) for names in (measuring("age", self._lexicon), implied)
         )
         if amounts and like_an_age and stated and not had and ages:
-            # `customers of ten years or more` may have been customers for so long.
-            is_strict = self._lexicon.is_strict and any(amount.unit for amount in amounts)
-            if self._take(item, fact, ages + implied * is_strict) or item.rivals:
+            # `customers over ten years` may have been customers for so long.
+            others = implied if self._lexicon.is_strict and any(a.unit for a in amounts) else []
+            rivals = {name: it for name in ages + others if (it := self._meaning(fact, name))}
+            if rivals.keys() - set(ages):
+                item.rivals = rivals
+                return
+            if self._take(item, fact, ages) or item.rivals:
                 return
         if amounts and any(stem(token.text) == stem("make") for token in item.words_before()):
             implied = measuring("income", self._lexicon) or implied
@@ -311,6 +315,7 @@ class Grounder:
             or (mention.text.endswith("ing") and priced)
         )
         is_a_subject = stem(mention.text) in self._lexicon.row_nouns and not is_flag
+        is_a_subject &= mention.partial or not listed  # `the order or the ship date`
         is_a_person = item.opens and mention.stem in PEOPLE and bool(later)  # `passengers who`
         is_a_subject |= self._lexicon.is_strict and is_a_person and not is_flag
         is_dated = self._columns[mention.columns[0]].kind == "date"

@@ -97,7 +97,8 @@ def _is_no_money(fact: Fact, column: ColumnProfile) -> bool:
     units = {point.amount.unit for point in fact.points if point.kind == "AMOUNT"}
     units -= {"m", "lb", "cents", *CURRENCY_SIGNS}
     is_a_tail = comparison_of(fact).measure in ("top", "bottom")
-    return is_money(column) and any(units) and not is_a_tail
+    is_a_place = any(p.kind == "AMOUNT" and p.amount.form == "ordinal" for p in fact.points)
+    return is_money(column) and (any(units) or is_a_place) and not is_a_tail
 
 
 def _is_no_year(fact: Fact, column: ColumnProfile) -> bool:

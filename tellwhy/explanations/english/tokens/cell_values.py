@@ -88,7 +88,8 @@ class ValueIndex:
         file(self._exact, squash(word.text for word in split_words(value)))
         file(self._exact, squash(word.text for word in split_words(value.replace("&", " and "))))
         words = name_words(value)
-        if not any(word[0].isalpha() for word in words):
+        is_a_band = column.is_ordered and any(word[0].isdigit() for word in words)
+        if is_a_band or not any(word[0].isalpha() for word in words):
             return
         file(self._inflected, _inflected(words))
         if len(column.values) > _FEW_VALUES or column.kind not in ("category", "list"):

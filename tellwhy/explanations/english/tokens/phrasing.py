@@ -59,12 +59,24 @@ def _intensified(match: Match) -> list[Token]:
     return match.joined("GRADE", replace(grade, degree=degree))
 
 
-@PHRASES.add("more|less grade=GRADE", {"Reject orders more expensive than $20.": "price > 20"})
+@PHRASES.add(
+    "more|less grade=GRADE",
+    {"Reject orders more expensive than $20.": "price > 20"},
+)
 def _more_of_an_adjective(match: Match) -> list[Token] | None:
     grade, sign = match["grade"][0].grade, 1 if match.token.text == "more" else -1
     if not grade.measure:
         return None
     return match.joined("GRADE", Grade(grade.sign * sign, "comparative", grade.measure))
+
+
+@PHRASES.add(
+    "the it=( most|least grade=GRADE )",
+    {"Reject the most expensive tenth of orders.": "price >= top(price, 10%)"},
+)
+def _most_of_an_adjective(match: Match) -> list[Token]:
+    grade, sign = match["grade"][0].grade, 1 if match.token.text == "most" else -1
+    return match.joined("GRADE", Grade(grade.sign * sign, "very", grade.measure))
 
 
 @PHRASES.add(
