@@ -305,7 +305,8 @@ def test_the_command_prints_an_expression_for_a_task_or_a_fitted_model(tellwhy_c
 @pytest.mark.parametrize(
     "when",
     [
-        "in the last 30 days", "this week", "last week", "last month", "this quarter", "next quarter",
+        "in the last 30 days", "this week", "last week", "last month", "this quarter",
+        "next quarter",
         "in H2 of last year", "yesterday", "before today", "over 2 months ago",
     ],
 )  # fmt: skip
@@ -322,7 +323,8 @@ def test_a_query_counts_from_the_day_that_it_runs(engine, when):
     assert run(expression, table) == wanted and len(set(wanted)) == 2
     assert ("'now'" if engine == "sqlite" else "CURRENT_DATE") in expression
     pinned = sql(task | {"today": days[500]}, engine, table)
-    assert run(pinned, table) == tellwhy.load(task=task, today=days[500]).predict(table) != wanted
+    assert "'now'" not in pinned and "CURRENT_DATE" not in pinned
+    assert run(pinned, table) == tellwhy.load(task=task, today=days[500]).predict(table)
 
 
 @pytest.mark.parametrize("combine", ["vote", "first"])

@@ -17,7 +17,11 @@ from tellwhy.explanations.table.profile import profile_table
 
 # A column, its cells, and the ways to speak of it. Each is a decoy for the others.
 NUMBERS = {
-    "age": (18, 90, ["the age is {}", "the customer is {} years old", "the applicant is {}"]),
+    "age": (
+        18,
+        90,
+        ["the customer age is {}", "the customer is {} years old", "the applicant is {}"],
+    ),
     "vehicle_age": (0, 25, ["the vehicle is {} years old", "the vehicle age is {}"]),
     "years_employed": (0, 40, ["they have been employed for {} years"]),
     "loan_duration_months": (6, 72, ["the loan duration is {} months", "the loan runs {} months"]),

@@ -137,8 +137,12 @@ class Dialect:
         """Whether most lines of one record would be rows of their own without its quotes."""
         mark = re.escape(self.separator) + r"(?!\s)" * self._is_punctuation
         rows = [re.split(mark, line) for line in lines if line.strip()]
-        widths, width = list(map(len, rows)), len(self.names)
-        if width == 1 or max(widths) > width or widths.count(width) <= max(1, len(rows) / 2):
+        width = len(self.names)
+        filled = (
+            [cell.strip() for cell in row if cell.strip()] for row in rows if len(row) == width
+        )
+        whole = sum(len(cells) > 1 and '"' not in cells for cells in filled)
+        if whole <= max(1, len(rows) / 2) or max(map(len, rows)) > width:
             return False
         # Two lines may be an address, unless they have their numbers in the same columns.
         shapes = {tuple(not re.search(r"[^\W\d]", cell) for cell in row) for row in rows}

@@ -268,6 +268,10 @@ class Grounder:
         """The neighbours whose column a test may be about, likeliest first."""
         ahead = _listed_up_to_a_column(later)  # `2 or 3 children`
         new_subject = item.tokens[0].kind == "WORD" and item.tokens[0].is_plural
+        new_subject |= self._lexicon.is_strict and any(  # `... or the applicant is over 40`
+            noun.kind == "WORD" and verb.kind == "BE"
+            for noun, verb in pairwise(item.words_before())
+        )
         behind = [  # `age above 18 and below 65`
             other
             for other in earlier[-1:]

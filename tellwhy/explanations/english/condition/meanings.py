@@ -173,10 +173,11 @@ def compared(
     named = point.values.get(column.name)
     if operator == "=" and (answer := _answer(point, column)) is not None:
         return IsYes(column.name) if answer else negation(IsYes(column.name))
-    if operator == "=" and point.kind == "AMOUNT" and point.words[0].text in "\"'`":
-        written = "".join(word.raw for word in point.words[1:-1])
-        if is_a_code(written):
-            return OneOf(column.name, (written,))
+    is_quoted = point.words[0].is_symbol and point.words[0].text == point.words[-1].text
+    written = point.text.strip("\"'` ")
+    is_text = is_quoted or (column.kind == "category" and any(map(is_a_code, column.values[:50])))
+    if operator == "=" and is_text and is_a_code(written):
+        return OneOf(column.name, (written,))
     if operator == "=" and named and not (column.is_ordered and point.kind == "AMOUNT"):
         return _with_the_words(point, named, column) or OneOf(column.name, named)
     if column.is_ordered:
