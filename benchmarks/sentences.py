@@ -10,7 +10,7 @@ import argparse
 import csv
 import json
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +30,17 @@ def verdict(case: dict[str, Any], folder: Path, glossary: dict[str, Any]) -> str
     with (folder / case["table"]).open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     task = {key: case[key] for key in ("labels", "target")} | {"glossary": glossary}
-    model = tellwhy.load(task=task | {"explanations": [case["sentence"]], "today": TODAY})
+    task |= {"explanations": [case["sentence"]], "today": TODAY}
+    model = tellwhy.load(task=task, strict=False)
     pairs = [pair for pair in zip(model.predict(rows), case["want"], strict=True) if pair[1] != "?"]
     if any(
         given and (given != wanted if wanted else given in case["want"]) for given, wanted in pairs
     ):
         return "wrong"
-    return "right" if all(given == wanted for given, wanted in pairs if wanted) else "unread"
+    if all(given == wanted for given, wanted in pairs if wanted):
+        return "right"
+    rules = tellwhy.check(rows, task)["explanations"]
+    return "unread" if any(rule["method"] == "none" for rule in rules) else "wrong"
 
 
 def share(count: int, total: int) -> str:
@@ -46,10 +50,10 @@ def share(count: int, total: int) -> str:
 
 def score(folder: Path, title: str, glossaries: dict[str, Any], *, lists: bool) -> None:
     lines = (folder / "sentences.jsonl").read_text(encoding="utf-8").splitlines()
-    counts: dict[str, Counter[str]] = {"everyday": Counter(), "harder": Counter(), "all": Counter()}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     for case in map(json.loads, lines):
         found = verdict(case, folder, glossaries.get(case["table"], {}))
-        for group in (case["kind"].partition(":")[0], "all"):
+        for group in dict.fromkeys(["all", case.get("kind", "all").partition(":")[0]]):
             counts[group][found] += 1
         if lists and found != "right":
             print(f"{found}: {case['sentence']}")
