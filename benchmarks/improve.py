@@ -65,7 +65,12 @@ def faulty(faults: list[str], combine: str = "first") -> Task:
         at = sentences.index(out) if out else 1
         sentences[at : at + bool(out)] = [put] if put else []
     labels = ["approve", "review", "decline"]
-    return load_task({"labels": labels, "combine": combine, "explanations": sentences})
+    return by_accuracy({"labels": labels, "combine": combine, "explanations": sentences})
+
+
+def by_accuracy(task: dict | Path) -> Task:
+    """The tables show accuracy, so that is what the search is told to raise."""
+    return load_task({**load_task(task).to_json(), "metric": "accuracy"})
 
 
 def compared(task: Task, train: Rows, test: Rows) -> list[float]:
@@ -148,7 +153,7 @@ def drawn(folder: Path, task: Task, seed: int) -> Rows:
 
 def real(work: Path, group: str) -> None:
     def run(folder: Path, seed: int) -> list[float]:
-        task = load_task(folder / "task.yaml")
+        task = by_accuracy(folder / "task.yaml")
         return compared(task, drawn(folder, task, seed), split(folder, "test", task))
 
     runs = {
@@ -172,7 +177,7 @@ def shuffled(work: Path) -> None:
         return [proposes_nothing(task, applicants(300, seed), seed) for seed in range(40)]
 
     def of_real(folder: Path) -> list[bool]:
-        task = load_task(folder / "task.yaml")
+        task = by_accuracy(folder / "task.yaml")
         return [proposes_nothing(task, drawn(folder, task, seed), seed + 100) for seed in range(10)]
 
     runs = {"Planted faults": kept(work / "shuffled/planted.json", of_planted), "CLUES-Real": []}

@@ -78,8 +78,7 @@ class Decider:
         self._space = label_space(task)
         self._gains = rulebook.gains(strengths, weights)
         self._stated = None  # [rules, labels]: the probabilities that each gives, where it decides
-        is_as_written = np.array_equal(strengths, rulebook.strengths) and (weights == 1).all()
-        if task.combine == "first" and is_as_written and not rulebook.is_weighed:
+        if task.combine == "first" and not rulebook.is_weighed:
             sure = np.maximum(strengths, 1 - strengths).astype(np.float64)[:, None]
             others = (1 - sure) / (len(task.classes) - 1)
             self._stated = np.where(rulebook.sides.favoured, sure, others)

@@ -15,7 +15,6 @@ import tellwhy
 from tellwhy.apps.serve.app import create_app
 from tellwhy.apps.serve.served import Served
 from tellwhy.config.serving import Serving
-from tellwhy.explanations import settling
 
 COLUMNS = {"amount": [5000, 10, 7000], "region": ["north", "north", "south"]}
 LABELS = ["review", "pay", "pay"]
@@ -110,19 +109,18 @@ def test_a_label_called_high_is_served_and_a_high_amount_is_not(tmp_path):
         served(tmp_path, settings | {"explanations": ["If amount is high, it is high."]})
 
 
-def test_the_server_says_when_the_day_of_fitting_has_passed(tmp_path, monkeypatch, caplog):
+def test_the_server_counts_from_the_day_of_each_request(tmp_path, monkeypatch):
     class Tomorrow(date):
         @classmethod
         def today(cls):
             return date.today() + timedelta(1)
 
     rows = [{"opened": str(date.today())}]
-    post = served(tmp_path, task("opened > today - 7 days"), rows)
-    assert "warnings" not in post(rows).json()
-    monkeypatch.setattr(settling, "date", Tomorrow)
-    for _ in range(2):
-        assert "the day that it was fitted" in post(rows).json()["warnings"][0]
-    assert caplog.text.count("the day that it was fitted") == 1
+    post = served(tmp_path, task("opened >= today"), rows)
+    [today] = post(rows).json()["results"]
+    monkeypatch.setattr("tellwhy.explanations.rulebook.date", Tomorrow)
+    [tomorrow] = post(rows).json()["results"]
+    assert today["prediction"] != tomorrow["prediction"]
 
 
 def test_the_server_refuses_the_rows_that_a_file_may_not_have(tmp_path):

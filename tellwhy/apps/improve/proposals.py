@@ -79,7 +79,8 @@ def propose(task: Task, table: pa.Table, truth: Choices) -> Improvement:
     used, table = labelled[spread(len(labelled), MOST_ROWS)], without_target(table, task)
     rows, given = _read(task, table, used, truth[used])
     before, features = rows.policy(given), Features(rows)
-    unchanged = Improvement([], "", len(rows), *[float(before.right.mean())] * 2)
+    accuracy = float(before.right.mean())
+    unchanged = Improvement([], "", len(rows), accuracy, accuracy)
     if before.right.all():
         return replace(unchanged, why_none="The task labels all of these rows rightly.")
     if not is_beyond_chance(before, features):

@@ -264,7 +264,7 @@ def _ordered(
         f"Those are taken to be in {unit}."
         for value in bare[: bool(is_unclear)]
     ]
-    marked = [found[0] for value in numbers if (found := MARKED_NUMERAL.search(value))]
+    marked = [match[0] for value in numbers if (match := MARKED_NUMERAL.search(value))]
     is_in_doubt = DECIMAL_IN_DOUBT in hints and all(numeral(n) and numeral(n, ",") for n in marked)
     doubt = min(marked, default=None) if is_in_doubt else None
     column = ColumnProfile(name, "number", unit=unit, decimal=decimal)

@@ -215,7 +215,7 @@ class TableView:
         if column.kind == "date" and (order := self._hints.get(STATED_DAYFIRST)):
             return "--dayfirst" if order == b"1" else "--monthfirst"
         mark = self._hints.get(STATED_DECIMAL) if column.kind == "number" else None
-        return mark and f"--decimal '{mark.decode()}'"
+        return f"--decimal '{mark.decode()}'" if mark else None
 
     def _contrary_option(self, column: ColumnProfile) -> str | None:
         """The option that would read the column as the file seems to be written."""

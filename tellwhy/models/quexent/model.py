@@ -75,6 +75,7 @@ class QuexentWeights:
         """`rulebook` is the task as these weights read it."""
         weights = replace(self, encoder=self.encoder.for_task(task))
         if self.form.is_exact or (self.form.entails and not rulebook.active):
+            rulebook.is_weighed = True  # by training, whose probabilities it gives
             return LearnedRules(rulebook, weights.encoder, weights, task)
         return NeuralModel(rulebook, weights, task)
 

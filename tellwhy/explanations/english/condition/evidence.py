@@ -47,7 +47,7 @@ def has_evidence(name: str, fact: Fact, item: Item, items: Sequence[Item], words
     if _names_another(name, unspoken, item, words):
         return False
     is_its_value = any(name in point.values for point in fact.points if point.kind != "AMOUNT")
-    if is_its_value or any(not token.partial for token in mentions):
+    if is_its_value or any(not (token.partial or token.tied) for token in mentions):
         return True
     if column.is_flag:  # `a bill` is no `paperless billing`
         is_denied = any(token.meaning == PREFIX for token in item.tokens)  # `failed inspection`
