@@ -18,6 +18,7 @@ from tellwhy.models.text.evidence.source import RULES, SourceScores
 from tellwhy.pipelines.elv.answered import BLIND
 from tellwhy.pipelines.elv.assessing import scores_of
 from tellwhy.pipelines.elv.audit import correct
+from tellwhy.pipelines.elv.baseline import keep_baseline
 from tellwhy.pipelines.elv.confidence import confidence_scale
 from tellwhy.pipelines.elv.diagnosis import agreement, signs_of_failure
 from tellwhy.pipelines.elv.history import History
@@ -57,6 +58,7 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
             worker.say(warning, logging.WARNING)
         if len(steps.sample):
             metrics |= _on_the_pool(steps, history, elv, metrics["estimate"])
+        keep_baseline(steps, elv)
         outcome |= {"folder": str(folder), "content": content, "metrics": metrics}
     worker.on_first(lambda: (prepared.work / OUTCOME).write_json(outcome))
 

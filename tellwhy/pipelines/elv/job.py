@@ -34,7 +34,7 @@ from tellwhy.engine.mapping import (
     read_on_worker,
     rows_per_piece,
 )
-from tellwhy.engine.parts import Part
+from tellwhy.engine.parts import Part, write_part
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
@@ -46,6 +46,7 @@ from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.network import ElvForm
 from tellwhy.models.elv.trained import TrainedElv
+from tellwhy.models.saved import BASELINE
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.fitting import sample_size
@@ -68,6 +69,7 @@ from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.self_training import self_train, train_first_round
 from tellwhy.pipelines.elv.shares import shares_of
 from tellwhy.pipelines.elv.task_examples import with_examples
+from tellwhy.pipelines.elv.taught import with_teacher_weighed
 from tellwhy.pipelines.elv.training_rows import by_teacher
 
 logger = logging.getLogger(__name__)
@@ -255,17 +257,27 @@ class ElvJob:
             own, pool = labelled(inputs.labelled, "labelled", to_read), []
             validation = labelled(inputs.validation, "validation")
             audit = labelled(inputs.audit, "audit")
+            learnt = inputs.labelled
+            is_taught = by_teacher(learnt).any() and not inputs.task.multi_label
+            if is_taught and inputs.answers and (evidence := features.evidence):
+                tables = (
+                    pa.concat_tables(p.read() for p in each) if each else pa.table({})
+                    for each in (own, audit)
+                )
+                rows, kept = with_teacher_weighed(
+                    evidence, next(tables), next(tables), inputs.answers, bool(inputs.pool)
+                )
+                own = [write_part(rows, place / "weighed")] if len(rows) else []
+                learnt = learnt.filter(kept)
             if inputs.pool:
                 share = share_to_read(run.self_training, inputs.pool.num_rows)
-                known = features.reader.hashes(inputs.labelled) if own else np.zeros(0)
+                known = features.reader.hashes(learnt) if own else np.zeros(0)
                 known = known if inputs.plan.is_plain else known[:0]
                 if to_read:  # the sample is the rows with the lowest hashes, in that order
                     share = min(
                         share, np.nextafter(features.reader.hashes(self._sample)[:to_read][-1], 1)
                     )
-                function = PreparePool(
-                    features, len(inputs.labelled), None, share, self.screen, known
-                )
+                function = PreparePool(features, len(learnt), None, share, self.screen, known)
                 pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
                 count = sum(part.num_rows for part in pool)
                 if to_read and count < inputs.pool.num_rows:
@@ -281,8 +293,10 @@ class ElvJob:
             raise TellwhyError("No row of the pool passes self_training.screen. Leave it out.")
         parts = own, validation, audit, pool, inputs.pool.num_rows if inputs.pool else 0
         work = folder.work
+        places = work / "round-0", work
+        answered = inputs.answers.in_pool if inputs.answers else frozenset[str]()
         return PreparedRun(
-            run, features, inputs.is_explained, self._generates, *parts, work / "round-0", work
+            run, features, inputs.is_explained, self._generates, *parts, *places, answered
         )
 
     def _show_plan(self, features: TextFeatures) -> None:
@@ -305,6 +319,7 @@ class ElvJob:
         with event_log(folder.path / "events.jsonl", None) as log:
             if lines := describe(metrics):
                 log.post(message="\n".join(lines), level=logging.INFO)
+        (folder.work / BASELINE).copy_file(folder.model / BASELINE)
         model.save(folder.model, metrics)
 
     def _of_the_pool(self, folder: RunFolder) -> dict[str, Any]:
