@@ -75,6 +75,7 @@ class QuexentWeights:
         """`rulebook` is the task as these weights read it."""
         weights = replace(self, encoder=self.encoder.for_task(task))
         if self.form.is_exact or (self.form.entails and not rulebook.active):
+            rulebook.is_weighed = True  # by training, whose probabilities it gives
             return LearnedRules(rulebook, weights.encoder, weights, task)
         return NeuralModel(rulebook, weights, task)
 
@@ -168,4 +169,5 @@ class NeuralModel:
         holding = support * holds
         deciding = np.where(holding.max(-1) > 0, holding.argmax(-1), support.argmax(-1))
         rows = np.flatnonzero(given.any(-1) & verdict.pulls.any(-1))
-        return rulebook.reasons(table, rows, deciding[rows], holds[rows, deciding[rows]])
+        signs = np.where(holds[rows, deciding[rows]], 1, -1)
+        return rulebook.reasons(table, rows, deciding[rows], signs)
