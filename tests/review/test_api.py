@@ -69,7 +69,7 @@ def test_an_answer_that_the_task_no_longer_allows_is_asked_again(opened, tmp_pat
     row = page.get("next")
     page.answer(row, "approve")
     (tmp_path / "task.yaml").write_text("labels: [accept, decline]")
-    assert "renamed: {approve: LABEL}" in page.get("state")["problems"][0]
+    assert "renamed: {approve: accept}" in page.get("state")["problems"][0]
     assert (again := page.get("next"))["key"] == row["key"]
     assert page.answer(again, "accept")["saved"]["answer"]["labels"] == ["accept"]
 

@@ -121,7 +121,7 @@ def test_predictions_read_back_from_a_file(tmp_path, ending, labels):
     read = true_labels(open_source(tmp_path / f"out.{ending}"), answers.task)
     assert answers.decode(read) == [labels[:2], [], None, labels[2:]]
     assert (choices_in(answers.task, results.slice(1)) == read[1:]).all()
-    assert results["confidence"].to_pylist() == [0.8, 0.9, 0.6, 0.9]
+    assert results["confidence"].to_pylist() == [0.648, 0.729, 0.486, 0.729]
 
 
 def test_two_sure_labels_are_no_tie_if_a_row_may_have_both():
