@@ -1,6 +1,6 @@
 """How often `monitor` raises an alarm, whether its intervals hold, and what it costs.
 
-python -m benchmarks.monitoring TEXT_FOLDER WORK_FOLDER [clinc-work | complaints | banking77 | cost ...]
+python -m benchmarks.monitoring TEXT_FOLDER WORK_FOLDER [PART ...]
 """
 
 import os

@@ -41,10 +41,11 @@ class Traits:
     def listed(self) -> list[Trait]:
         labels = [Trait("labels", str(each), f"are labelled {each}") for each in self.task.classes]
         rules = self.rulebook.active if self.rulebook else []
+        meet = "are decided by" if self.task.combine == "first" else "meet"
         return [
             *labels,
             Trait("labels", "", "get no label"),
-            *(Trait("rule", rule.text, f'meet the rule "{rule.text}"') for rule in rules),
+            *(Trait("rule", rule.text, f'{meet} the rule "{rule.text}"') for rule in rules),
             *(trait for column in self.profile.columns.values() for trait in _traits_of(column)),
         ]
 

@@ -34,6 +34,7 @@ from tellwhy.explanations.rules.conditions import (
     leaves,
     with_leaves,
 )
+from tellwhy.explanations.rules.listed_cells import misplaced_word, with_items
 from tellwhy.explanations.rules.printing import in_words
 from tellwhy.explanations.rules.statistics import Statistician, TooFewRows
 from tellwhy.explanations.rules.terms import Statistic, Today, within
@@ -49,6 +50,7 @@ NliScope = Literal["prose", "any"]
 
 WEIGHING_ROWS = 5000  # a sample of this many is enough for `weigh`
 TOO_FEW_ROWS = "too few rows"  # stands in `Reading.unread` in place of words
+_ROWS_TO_SHOW_VALUES = 20
 _ABOUT_CHARACTERS = re.compile(r"\bthe (letters?|characters?|substring) [\"'\u2018\u201c]")
 
 
@@ -87,6 +89,8 @@ def read_rulebook(
     )
     for reading in read_explanations(reader):
         rules = [_settled(rule, statistician) for rule in reading.rules]
+        if exact and task.explanations[reading.index].when is None:
+            rules = [_against_the_cells(rule, profile) for rule in rules]
         if nli == "prose" and task.explanations[reading.index].when is None:
             rules = [_with_keywords(rule, prose) for rule in rules]
         readings.append(replace(rules[0], further=tuple(rules[1:])))
@@ -129,6 +133,17 @@ def _with_keywords(rule: Reading, prose: set[str]) -> Reading:
     )
 
 
+def _against_the_cells(rule: Reading, profile: TableProfile) -> Reading:
+    if rule.condition is None or rule.remainder:
+        return rule
+    if word := misplaced_word(rule.condition, profile):
+        logger.warning(
+            "%s is unread. Name the column in which to look for '%s'.", named(rule), word
+        )
+        return replace(rule, condition=None, unread=(word,))
+    return replace(rule, condition=with_items(rule.condition, profile))
+
+
 def _settled(rule: Reading, statistician: Statistician) -> Reading:
     if rule.condition is None or rule.remainder:
         return rule
@@ -156,8 +171,10 @@ def named(rule: Reading) -> str:
 def require_read(rulebook: Rulebook) -> None:
     if unread := rulebook.unread:
         others = len({rule.index for rule in unread}) - 1
+        is_few = rulebook.profile.rows < _ROWS_TO_SHOW_VALUES
+        few = "So few rows may not show a column's values: `tellwhy fit` it on more. " * is_few
         raise TellwhyError(
-            f"{named(unread[0])} is unread{f', and so are {others} more' * bool(others)}. "
+            f"{named(unread[0])} is unread{f', and so are {others} more' * bool(others)}. {few}"
             "`tellwhy check` shows what stopped it, and how to settle it. To go on without it, "
             "give --no-strict, or strict=False in Python."
         )

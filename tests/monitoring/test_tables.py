@@ -118,7 +118,14 @@ def test_a_label_that_the_task_lacks_gets_a_share_of_its_own(model, caplog):
         row | {"label": ("refer", "decline")[at % 4 > 0]} for at, row in enumerate(loans(40, 1))
     ]
     assert found_in(rows, model)["shares"]["refer"] == {"value": 0.25, "low": 0.25, "high": 0.25}
-    assert "task lacks: refer" in caplog.text
+    assert "'refer', which the task lacks" in caplog.text
+
+
+def test_a_placeholder_is_no_label_and_a_misspelt_one_is_an_error(model):
+    rows = [row | {"label": ("N/A", "decline")[at < 10]} for at, row in enumerate(loans(40, 1))]
+    assert found_in(rows, model)["labelled"] == 10
+    with pytest.raises(tellwhy.TellwhyError, match="Did you mean 'decline'"):
+        found_in([*rows, rows[0] | {"label": "declnie"}], model)
 
 
 def test_predict_ends_with_the_counts_and_a_line_on_any_drift(model, tmp_path, tellwhy_command):

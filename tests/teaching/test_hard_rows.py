@@ -72,6 +72,20 @@ def test_the_teacher_labels_the_hard_rows_and_none_twice(predict, server, tmp_pa
     assert len(server.requests) == len(taught)
 
 
+def test_the_same_rows_in_another_order_cost_nothing_and_need_no_budget(predict, server, tmp_path):
+    rows, sent = predict("--agreement", 0.95)[2], len(server.requests)
+    tickets.write(tmp_path / "rows.jsonl", ROWS[::-1])
+    assert predict("--agreement", 0.95, budget=sent)[2] == rows[::-1]
+    assert len(server.requests) == sent
+
+
+def test_a_teacher_of_one_label_is_stopped_early(predict, server, monkeypatch):
+    monkeypatch.setitem(globals(), "truth", lambda _: "approve")
+    code, told, rows = predict("--agreement", 0.95)
+    assert (code, rows) == (2, False) and "nearly every row the label 'approve'" in told
+    assert len(server.requests) <= 40
+
+
 @pytest.mark.parametrize(("agreement", "sent"), [(0, 0), (1, 400)])
 def test_the_ends_of_the_scale(predict, server, agreement, sent):
     assert not predict("--agreement", agreement)[0]

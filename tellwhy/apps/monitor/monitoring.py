@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,13 +23,15 @@ from tellwhy.drift.traits import prose_in
 from tellwhy.engine.inference import log_row_warnings, planning
 from tellwhy.engine.mapping import Rows, stream_results
 from tellwhy.errors import TellwhyError
+from tellwhy.explanations.table.cells import PLACEHOLDERS, as_keys
 from tellwhy.loader.opening import OpenModel
 from tellwhy.models.model import ReadTexts
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 logger = logging.getLogger(__name__)
 
-_MOST_FOREIGN_LABELS = 20
+_MOST_FOREIGN_LABELS, _AS_ALIKE_AS_A_SLIP = 20, 0.82
+_PLACEHOLDERS = pa.array(sorted(PLACEHOLDERS))
 
 
 class _Summary(NamedTuple):
@@ -72,11 +75,14 @@ class _Summarise:
         if not (self.target and self.read_labels):
             return counts_of(space, choices, space.only(choices, none), none, [])
         is_foreign = foreign_cells(space, cells := table[self.target])
-        foreign = as_text(cells.filter(is_foreign)).to_pylist()
+        is_blank = is_foreign & pc.is_in(
+            as_keys(as_text(cells).combine_chunks()), _PLACEHOLDERS
+        ).to_numpy(False)
+        foreign = as_text(cells.filter(is_foreign := is_foreign & ~is_blank)).to_pylist()
         if len(set(foreign)) > _MOST_FOREIGN_LABELS:  # it is not a column of labels, so stop
             is_foreign = none
         at = table.column_names.index(self.target)
-        table = table.set_column(at, self.target, pc.if_else(is_foreign, None, cells))
+        table = table.set_column(at, self.target, pc.if_else(is_foreign | is_blank, None, cells))
         truth = self.read_labels(table, rows.first_row + 1)
         return counts_of(space, choices, truth, is_foreign, foreign)
 
@@ -114,8 +120,17 @@ def monitor(opened: OpenModel, source: Source, workers: int | None = None) -> di
     if topics and not has_moved:
         findings = [Finding(TEXTS, "", "some texts are of a new topic"), *findings]
     shares, names = shares_of(label_space(task), rows, counts), list(map(str, task.classes))
-    if foreign := [name for name in shares if name not in names]:
-        logger.warning("Some rows have a label that the task lacks: %s.", ", ".join(foreign))
+    for name in (name for name in shares if name not in names):
+        if meant := get_close_matches(name, names, n=1, cutoff=_AS_ALIKE_AS_A_SLIP):
+            raise TellwhyError(
+                f"{source.name} has the label '{name}'. Did you mean '{meant[0]}'? Mend it, or if "
+                "it is a new label, give it a name that is less alike."
+            )
+        logger.warning(
+            "Some rows have the label '%s', which the task lacks, so it gets a share of its own. "
+            "Leave a row's cell empty if it is not labelled.",
+            name,
+        )
     before = (count / baseline.rows for count in baseline.counts)
     predicted = np.sum([part["labels"][0] for part in counts], 0) / rows
     return {

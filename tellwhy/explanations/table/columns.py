@@ -138,7 +138,9 @@ class ColumnProfile:
         """The cells as numbers or days. An option that the user stated beats this profile."""
         if self.kind == "date" or (self.kind == "empty" and is_dated(column.type)):
             stated = hints.get(STATED_DAYFIRST)
-            dayfirst = stated == b"1" if stated else bool(self.dayfirst)
+            # Dates such as 2024-07-25 showed no order, so the file at hand may show it.
+            order = stated or (hints.get(DAYFIRST_HINT) if self.spelling == "iso" else None)
+            dayfirst = order == b"1" if order else bool(self.dayfirst)
             latest = None
             if self.years_ahead is not None:
                 today = (

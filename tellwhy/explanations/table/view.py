@@ -219,7 +219,11 @@ class TableView:
 
     def _contrary_option(self, column: ColumnProfile) -> str | None:
         """The option that would read the column as the file seems to be written."""
-        if column.kind == "date" and STATED_DAYFIRST not in self._hints:
+        if (
+            column.kind == "date"
+            and column.spelling != "iso"
+            and STATED_DAYFIRST not in self._hints
+        ):
             order = self._hints.get(DAYFIRST_HINT)
             if order and (order == b"1") != bool(column.dayfirst):
                 return "--dayfirst" if order == b"1" else "--monthfirst"

@@ -40,7 +40,7 @@ from tellwhy.pipelines.predict.predicting import (
     write_tables,
 )
 from tellwhy.pipelines.teach.asking import Questions, questioning
-from tellwhy.pipelines.teach.routing import Router
+from tellwhy.pipelines.teach.routing import Ask, Router
 
 logger = logging.getLogger(__name__)
 
@@ -119,9 +119,17 @@ def _with_vectors(job: LabelAndSum, rows: Rows) -> tuple[pa.Table, dict[str, Any
     return *job.summed(rows, labelled), vectors
 
 
+class _UnaskedError(Exception):
+    pass
+
+
 class _Cascade:
+    """It takes the rows in the order of their keys, so that a sorted file costs nothing more."""
+
     def __init__(self, questions: Questions, space: LabelSpace) -> None:
-        self.questions, self.space, self.keys = questions, space, questions.store.pool.rows.keys
+        self.questions, self.space, keys = questions, space, questions.store.pool.rows.keys
+        self._order = np.argsort(keys, kind="stable")
+        self.keys = [keys[row] for row in self._order]
         self._sent: set[str] = set()
 
     def answers(
@@ -131,15 +139,31 @@ class _Cascade:
         store, keys, asked = self.questions.store, self.keys, self.questions.asked
         _, repeat_of, repeats = np.unique(keys, return_inverse=True, return_counts=True)
         is_open = np.array([not store.is_answered(key) for key in keys])
-        costs = 1 / repeats[repeat_of]
-        router = Router(self.space, choices, logits, vectors, costs, is_open, agreement)
-        expected = router.expected(np.array([key not in asked for key in keys]))
-        self._require(expected, "about ")
-        self.questions.announce(f"Expecting to send about {expected:,} of the {len(keys):,} rows")
-        needed, found = router.route(self._ask), self._standing()
-        answers = [found.get(key) for key in keys]
-        self._tell(answers, sum(answers[row] is None for row in needed), agreement)
+        own = choices[self._order], logits[self._order], vectors[self._order]
+        router = Router(self.space, *own, 1 / repeats[repeat_of], is_open, agreement)
+        try:
+            needed = router.route(partial(self._checked, router, self._replies_so_far))
+        except _UnaskedError:
+            expected = router.expected(np.array([key not in asked for key in keys]))
+            self._require(expected, "about ")
+            self.questions.announce(
+                f"Expecting to send about {expected:,} of the {len(keys):,} rows"
+            )
+            needed = router.route(partial(self._checked, router, self._ask))
+        found = self._standing()
+        answers = [found.get(key) for key in store.pool.rows.keys]
+        self._tell(answers, sum(keys[row] not in found for row in needed), agreement)
         return answers
+
+    def _checked(self, router: Router, ask: Ask, rows: Integers) -> Choices:
+        replies = ask(rows)
+        if (label := router.only_label(self._replies(np.arange(len(self.keys))), ask)) is not None:
+            raise TellwhyError(
+                f"The teacher gives nearly every row the label '{self.space.task.classes[label]}', "
+                "even those that the model is surest are not. Nothing is written. Mend the "
+                f"teacher, and delete its lines from {self.questions.store.log.path}."
+            )
+        return replies
 
     def _standing(self) -> dict[str, Answer]:
         store, replies = self.questions.store, self.questions.asked
@@ -159,14 +183,24 @@ class _Cascade:
                 "lower --agreement. Replies so far are kept."
             )
 
+    def _fresh(self, rows: Integers) -> dict[str, Any]:
+        keys, asked = dict.fromkeys(self.keys[row] for row in rows), self.questions.asked
+        return dict(self.questions.rows([k for k in keys if not (k in asked or k in self._sent)]))
+
     def _ask(self, rows: Integers) -> Choices:
-        keys, asked = [self.keys[row] for row in rows], self.questions.asked
-        fresh = [key for key in dict.fromkeys(keys) if key not in asked and key not in self._sent]
-        if cells := dict(self.questions.rows(fresh)):
+        if cells := self._fresh(rows):
             self._require(len(cells))
             self.questions.ask(cells)
             self._sent.update(cells)
-        found = self._standing()
+        return self._replies(rows)
+
+    def _replies_so_far(self, rows: Integers) -> Choices:
+        if self._fresh(rows):
+            raise _UnaskedError
+        return self._replies(rows)
+
+    def _replies(self, rows: Integers) -> Choices:
+        found, keys = self._standing(), (self.keys[row] for row in rows)
         return self.space.encode([found[k].label if k in found else None for k in keys], "replies")
 
     def _tell(self, answers: list[Answer | None], unanswered: int, agreement: float) -> None:
@@ -175,7 +209,7 @@ class _Cascade:
             "The teacher labelled %s of %s rows. With 95%% probability, agreement with the teacher "
             "is at least %s%s.",
             *(f"{taught:,}", f"{len(answers):,}", f"{100 * agreement:g}%"),
-            f", but for {unanswered:,} rows that it gave no label" * bool(unanswered),
+            f", but for the {unanswered:,} that it gave no label" * bool(unanswered),
         )
 
 

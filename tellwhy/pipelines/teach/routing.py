@@ -22,6 +22,7 @@ from tellwhy.pipelines.teach.threshold import Plan, plan_for, rows_kept
 Ask = Callable[[Integers], Choices]  # the teacher's labels for some rows. It may leave some out
 
 _ROUND, _MOST_A_ROUND, _MOST_ROUNDS = 0.05, 2000, 10  # a share of the rows, up to so many
+_FEWEST_REPLIES, _NEARLY_ALL, _PROBES = 20, 0.9, 8
 _PENALTIES = Penalties(0.01, sources={LEARNER: 1.5})
 
 
@@ -49,11 +50,11 @@ class Router:
     def route(self, ask: Ask) -> Integers:
         """Asks all that it must, and returns the rows that needed the teacher's label.
 
-        The sample turns on the model's results, so a rerun asks about the same rows. A model that
+        The sample turns on the model's labels, so a rerun asks about the same rows. A model that
         has learnt from the replies gets another sample, since they could not test it.
         """
         sent, order, plan = self.first_rounds(ask)
-        seed = int.from_bytes(hashlib.sha256(self.logits.tobytes()).digest()[:8])
+        seed = int.from_bytes(hashlib.sha256(self.choices.tobytes()).digest()[:8])
         return np.append(sent, self.rest(order, plan, seed, ask))
 
     def rest(self, order: Integers, plan: Plan, seed: int, ask: Ask) -> Integers:
@@ -75,6 +76,19 @@ class Router:
             left[sent := np.append(sent, order[-size:])] = False
             order, plan = self._planned(self._corrected(sent, ask(sent)), left)
         return sent, order, plan
+
+    def only_label(self, replies: Choices, ask: Ask) -> int | None:
+        """The label that a broken teacher gives to all rows. Unsure ones may truly share one."""
+        given = replies[self.space.answered(replies)]
+        if self.space.task.multi_label or len(given) < _FEWEST_REPLIES:
+            return None
+        if np.mean(given == (label := int(np.bincount(given).argmax()))) < _NEARLY_ALL:
+            return None
+        others = self.is_open & self.space.answered(self.choices) & (self.choices != label)
+        if others.sum() < _FEWEST_REPLIES:
+            return None
+        surest = self._planned(self.logits, others)[0][:_PROBES]
+        return label if (ask(surest) == label).all() else None
 
     def _differ(self, rows: Integers, ask: Ask) -> Mask:
         """A row for which the teacher has no label counts as one that differs."""

@@ -67,7 +67,9 @@ class Session:
         self._chat.close()
         if self._labelled:
             count, name = f"{self._labelled:,}", self._teacher.model
-            logger.info("%s rows were model-labelled by %s, in %s.", count, name, self._log.path)
+            logger.info(
+                "%s rows were model-labelled by the teacher %s, in %s.", count, name, self._log.path
+            )
         if tokens := self._chat.tokens:
             read, written = (f"{tokens[f'{kind}_tokens']:,}" for kind in ("prompt", "completion"))
             logger.info("The teacher read %s tokens, and wrote %s.", read, written)

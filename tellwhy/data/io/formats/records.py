@@ -21,6 +21,7 @@ from tellwhy.data.io.rejects import BrokenRow
 
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 _STRAY_QUOTE = "a quote is not closed in its cell", 'Quote the whole cell, write its own " as ""'
+_IF_VALID = "If the cell truly holds lines that look like rows, save the file as .xlsx or Parquet"
 
 _Row = list[str] | tuple[str, str]  # its cells, or else the problem and its mend
 
@@ -109,7 +110,7 @@ class Dialect:
                 del raw[1:]
                 row, reader = self._unquoted(raw[0]) or _explain(error), read(feed(), strict=True)
             if len(raw) > 1 and self._look_like_rows(raw):
-                row = _STRAY_QUOTE
+                row = _STRAY_QUOTE[0], f"{_STRAY_QUOTE[1]}. {_IF_VALID}"
             if isinstance(row, list):
                 rows.append(row)
             else:
