@@ -11,5 +11,9 @@ COPY tellwhy /src/tellwhy
 RUN DS_BUILD_OPS=0 pip install --no-cache-dir --constraint /src/constraints.txt /src \
     && rm -r /src
 # faiss-gpu brings CUDA 12's nvrtc, which torch would find before its own (pytorch issue 178196).
-ENV LD_LIBRARY_PATH=/usr/local/lib/python3.11/site-packages/nvidia/cu13/lib
+# GKE mounts the host's driver and its tools in /usr/local/nvidia.
+ENV LD_LIBRARY_PATH=/usr/local/lib/python3.11/site-packages/nvidia/cu13/lib:/usr/local/nvidia/lib64
+ENV PATH=$PATH:/usr/local/nvidia/bin
+# The image has no C compiler, which torch's Triton kernels need.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0

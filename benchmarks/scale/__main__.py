@@ -15,6 +15,7 @@ from tests.cluster.harness import ROOT
 
 PARTS = {
     "predict": driver.of_predict,
+    "student": driver.of_a_student,
     "job": job.of_a_million_rows,
     "tokenising": tokenising.beside_labelling,
     "actors": actors.sixteen_beside_two,

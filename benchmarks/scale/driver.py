@@ -13,16 +13,21 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
+import tellwhy
 from benchmarks.scale import pools
+from tests import tickets, tiny
 from tests.cluster.harness import local_nodes, s3_server
 
 MEASURED = """
 import atexit, json, resource, time
 from tellwhy.cli import main
 
+began = time.monotonic()
+
 def record():
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    open("spent.json", "w").write(json.dumps([time.process_time(), memory]))
+    seconds = time.monotonic() - began
+    open("spent.json", "w").write(json.dumps([seconds, time.process_time(), memory]))
 
 atexit.register(record)
 main()
@@ -43,6 +48,16 @@ def of_predict(folder: Path, source: Path) -> list[list[str]]:
         "2",
     ]
     return _growth("predict", command, pools.loans, 100_000, folder, source)
+
+
+def of_a_student(folder: Path, source: Path) -> list[list[str]]:
+    """The actors work for longer than with rules, so this shows what the driver spends waiting."""
+    encoder = tickets.encoder(folder / "encoder")
+    task, settings = tickets.TASK | {"embeddings": encoder}, {"model": encoder, "variants": 0}
+    teacher = tiny.nli(folder / "nli")
+    tellwhy.distill(teacher, tickets.rows(300), folder / "student", settings, task=task)
+    command = ["predict", "s3://bucket/pool-{}", "-o", "s3://bucket/out-{}", "--model", "student"]
+    return _growth("predict", [*command, "--workers", "2"], pools.tickets, 90_000, folder, source)
 
 
 def _growth(
@@ -70,7 +85,7 @@ def _growth(
             spent.append([*json.loads((folder / "spent.json").read_text()), read / 1e6, size / 1e6])
     small, large = np.array(spent)
     return [
-        [f"Rows, in {name}", "The driver's CPU seconds", "Its peak MB", "MB read", "The pool's MB"],
+        [f"Rows, in {name}", "Seconds", "The driver's CPU", "Its peak MB", "MB read", "Pool MB"],
         [f"{fewer:,}", *(f"{value:.2f}" for value in small)],
         [f"{10 * fewer:,}", *(f"{value:.2f}" for value in large)],
         ["Growth", *(f"{value:.2f}" for value in large / small)],

@@ -8,8 +8,11 @@ from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.reading import Source, open_source
 from tellwhy.data.storage.places import is_uri
+from tellwhy.data.task.answer_log import AnswerLog
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.errors import TellwhyError
+
+CACHE = ".tellwhy-cache"
 
 
 def task_of(run: ElvRun | QuexentRun) -> Task:
@@ -24,13 +27,17 @@ def pool_of(run: ElvRun | QuexentRun) -> Source:
     return open_source(run.pool, run.read)
 
 
-def answers_of(run: ElvRun | QuexentRun) -> Path:
-    if not run.answers or is_uri(run.answers):
+def answers_of(run: ElvRun | QuexentRun) -> str:
+    if not run.answers:
         raise TellwhyError(
-            "The run has no file on this machine to keep its answers in. "
-            "Name one, as in 'answers: answers.jsonl'."
+            "The run has no file to keep its answers in. Name one, as in 'answers: answers.jsonl'."
         )
-    return Path(run.answers)
+    return run.answers
+
+
+def cache_beside(answers: str | None) -> Path | None:
+    """The folder for a project's embeddings and NLI scores, if its answers are on a disk."""
+    return Path(answers).with_name(CACHE) if answers and not is_uri(answers) else None
 
 
 def open_store(run: ElvRun | QuexentRun, task: Task, rows: Source) -> AnswerStore:
@@ -39,5 +46,5 @@ def open_store(run: ElvRun | QuexentRun, task: Task, rows: Source) -> AnswerStor
 
 
 def store_if_any(run: ElvRun | QuexentRun, task: Task, rows: Source) -> AnswerStore | None:
-    has_file = run.answers and Path(run.answers).exists()
+    has_file = run.answers and AnswerLog(run.answers).stamp()
     return open_store(run, task, rows) if has_file else None

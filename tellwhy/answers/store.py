@@ -16,6 +16,7 @@ from tellwhy.answers.pool import Pool
 from tellwhy.answers.tables import Names, names_of
 from tellwhy.answers.verdict import Labels, Verdict, verdict_of
 from tellwhy.data.io.yaml_files import as_yaml
+from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answer_log import PERSON, Answer, AnswerLog, Cells, time_after
 from tellwhy.data.task.definition import Label, Task
 from tellwhy.errors import TellwhyError, nearest
@@ -44,7 +45,7 @@ class AnswerStore:
     An answer whose row has left the pool, or has changed, gets a key of its own and still trains.
     """
 
-    def __init__(self, path: Path, pool: Pool) -> None:
+    def __init__(self, path: str | Path, pool: Pool) -> None:
         self.log, self.pool, self.labels = AnswerLog(path), pool, Labels(pool.task)
         self.lock = threading.RLock()
         self._forget()
@@ -83,7 +84,7 @@ class AnswerStore:
     def refresh(self, is_own: bool = False) -> None:
         """Reads what was added. `is_own` says that the file was only added to just now."""
         with self.lock:
-            if (stamp := _stamp(self.log.path)) == self._stamp:
+            if (stamp := self.log.stamp()) == self._stamp:
                 return
             if is_own:
                 added = self.log.content(len(self._read))
@@ -172,7 +173,7 @@ class AnswerStore:
             self.teachers[key] = self.labels.respelt(verdict.teacher)
 
     def add(self, records: Iterable[Answer]) -> None:
-        """They are on the disk when this returns."""
+        """They are kept when this returns."""
         with self.lock:
             self.refresh()  # nothing is added to a file that cannot be read
             self.log.add(records)
@@ -320,17 +321,10 @@ class AnswerStore:
             )
 
 
-def damaged_lines(path: Path, lines: Sequence[int]) -> str:
+def damaged_lines(path: Path | Place, lines: Sequence[int]) -> str:
     listed = ", ".join(map(str, lines[:10]))
     return f"{path.name}, line {listed} is damaged, and is left out. Mend or delete it."
 
 
 def _listed(names: Names) -> str:
     return " + ".join(names) or "no label"
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
 from tellwhy.errors import last_line
-from tellwhy.machine import cores
+from tellwhy.machine import cores, gpu_problem, has_nvidia_driver, usable_gpus
 
 _PACKAGES = ("tellwhy", "torch", "transformers", "sentence-transformers", "pyarrow", "onnxruntime")
 
@@ -38,11 +38,11 @@ def _devices() -> str:
 
     gpus = [
         described(f"{card.name} ({card.total_memory >> 30} GiB)", torch.device("cuda", index))
-        for index, card in enumerate(
-            map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-        )
+        for index, card in enumerate(map(torch.cuda.get_device_properties, range(usable_gpus())))
     ]
     none = "no GPU" if torch.version.cuda else "no GPU (this torch is built without CUDA)"
+    if has_nvidia_driver() and not gpus:
+        none = f"no GPU that torch can use ({gpu_problem()})"
     return "; ".join([described(f"{cores()} CPU cores", torch.device("cpu")), *(gpus or [none])])
 
 

@@ -61,7 +61,7 @@ class Training(Settings):
     frozen_layers: NonNegativeInt | None = None
     validate_every: PositiveInt | None = None
     patience: PositiveInt | None = None
-    checkpoint_every: PositiveInt = 100
+    checkpoint_every: PositiveInt | None = None
 
     @classmethod
     def by_default(cls, **values: Any) -> Self:

@@ -41,7 +41,7 @@ class Linear(Trained):
     penalty: PositiveFloat = 0.06
     words: bool | None = None
     training: Training = Training.by_default(
-        head_learning_rate=0.2, weight_decay=0, batch_size=256, steps=120, checkpoint_every=1000
+        head_learning_rate=0.2, weight_decay=0, batch_size=256, steps=120
     )
 
 

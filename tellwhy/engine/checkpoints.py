@@ -4,6 +4,9 @@ import errno
 import logging
 import os
 import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -17,6 +20,8 @@ from tellwhy.engine.zero import Engine
 _RECORD = "state.json"
 _KEPT = 2  # so that one that is damaged later has another behind it
 _NO_ROOM = 1 << 20  # bytes
+_SECONDS_APART = 300
+_MOST_SHARE = 0.04  # of the time, which leaves room for the last save within 5%
 
 
 @dataclass
@@ -27,6 +32,27 @@ class State:
     best_step: int = 0
     checks_since_best: int = 0
     layout: list[Any] = field(default_factory=list)
+    batches_per_step: int = 1
+
+
+class Schedule:
+    """Every five minutes, or less often if saving is slow. Or else every so many `steps`."""
+
+    def __init__(self, steps: int | None) -> None:
+        self._steps, self._due = steps, time.monotonic() + _SECONDS_APART
+
+    def is_due(self, worker: Worker, step: int) -> bool:
+        """All workers must call this together. They go by the first one's clock."""
+        if self._steps:
+            return step % self._steps == 0
+        return bool(worker.total(worker.is_first and time.monotonic() >= self._due, in_step=True))
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        ended = time.monotonic()
+        self._due = ended + max(_SECONDS_APART, (ended - began) / _MOST_SHARE)
 
 
 @dataclass(frozen=True)
@@ -36,13 +62,19 @@ class Checkpoint:
     weights: dict[str, Tensor]
     best: dict[str, Tensor]
 
+    def moments(self, worker: Worker, engine: Engine) -> dict[str, Tensor]:
+        return _read(self.folder, f"moments-{worker.rank * engine.is_partitioned}")
+
+
+def _read(folder: Place, name: str) -> dict[str, Tensor]:
+    return load((folder / f"{name}.safetensors").read(final=True))
+
 
 def latest(worker: Worker, place: Place) -> Checkpoint | None:
     for folder in reversed(place.children()):
         if state := _state_if_whole(folder):
-            weights, best = (
-                load((folder / f"{name}.safetensors").read()) for name in ("weights", "best")
-            )
+            weights = _read(folder, "weights")
+            best = weights if state.best_step == state.step else _read(folder, "best")
             return Checkpoint(folder, state, weights, best)
         worker.say(f"The checkpoint {folder} is incomplete, and is passed over.", logging.WARNING)
     return None
@@ -76,18 +108,20 @@ def save(
             if other not in kept:
                 other.remove()
 
+    files = {"weights": weights} if worker.is_first else {}
+    if worker.is_first and state.best_step != state.step:
+        files["best"] = best
+    if engine and (worker.is_first or engine.is_partitioned):
+        files[f"moments-{worker.rank}"] = engine.moments()
     worker.on_first(folder.remove)
     with folder.writing() as path:
         try:
-            if engine is not None:
-                engine.save(path)
-            if worker.is_first:
-                save_file(weights, path / "weights.safetensors")
-                save_file(best, path / "best.safetensors")
+            for name, tensors in files.items():
+                save_file(tensors, path / f"{name}.safetensors")
         except Exception as error:
             if shutil.disk_usage(path).free > _NO_ROOM:
                 raise
-            # Torch reports a full disk as an "unexpected pos".
+            # Safetensors has an error of its own for a full disk.
             shutil.rmtree(path, ignore_errors=True)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
     worker.on_first(commit)

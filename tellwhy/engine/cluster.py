@@ -17,7 +17,7 @@ from tellwhy.data.storage.places import Place
 from tellwhy.engine.planning import Cluster, require_gpus
 from tellwhy.engine.rendezvous import LOOPBACK_INTERFACE
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import cores, has_ray_address
+from tellwhy.machine import cores, has_ray_address, usable_gpus
 
 # Ray reads its token once per process, so every private cluster of this process shares one.
 _TOKEN = secrets.token_hex(32)
@@ -101,12 +101,6 @@ def check_gpus(gpus: int | None) -> None:
     """Refuse at once what would be refused after starting Ray on this machine."""
     if gpus and not is_given():
         require_gpus(gpus, usable_gpus(), "this machine")
-
-
-def usable_gpus() -> int:
-    import torch
-
-    return torch.cuda.device_count()
 
 
 def _join(address: str) -> None:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import os
 import pickle
 import traceback
 import warnings
@@ -20,14 +21,13 @@ from tellwhy.engine.cluster import (
     is_private,
     logs_to,
     restoring_environment,
-    usable_gpus,
 )
 from tellwhy.engine.events import EventLog, ShouldContinue, Stopped, event_log
 from tellwhy.engine.nodes import gpu_count, require_shared
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, WorkerError, last_line
-from tellwhy.machine import cores
+from tellwhy.machine import cores, usable_gpus
 
 if TYPE_CHECKING:
     from tellwhy.engine.worker import TrainFunction
@@ -74,7 +74,7 @@ def _trains_here(run: Run) -> bool:
 
     if run.workers or (is_given() and not is_private()):
         return False
-    return not torch.cuda.is_available() and not torch.distributed.is_initialized()
+    return not usable_gpus() and not torch.distributed.is_initialized()
 
 
 def launch(
@@ -119,7 +119,9 @@ def _work_here(
     work = pickle.loads(pickle.dumps(work))  # a copy, as any other worker gets
     with _leaving_no_trace(), group_of_one(), suppress(Stopped):
         try:
-            device = default_device()
+            if (device := default_device()).type == "cpu":
+                # Once DeepSpeed is imported, torch's optimisers would find even an unusable card.
+                os.environ["CUDA_VISIBLE_DEVICES"] = ""
             work(Worker.start(run, layout, folder, lambda name: held[name][0], log, device))
         except Stopped:
             raise

@@ -23,7 +23,11 @@ class Held(Exception):
 
 
 def hold(folder: Place, wait: bool = False) -> AbstractContextManager[None]:
-    return (_lock if folder.is_local else _lease)(folder / ".lock", wait)
+    return hold_by(folder / ".lock", wait)
+
+
+def hold_by(file: Place, wait: bool) -> AbstractContextManager[None]:
+    return (_lock if file.is_local else _lease)(file, wait)
 
 
 @contextmanager

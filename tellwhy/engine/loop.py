@@ -10,7 +10,7 @@ import torch
 
 from tellwhy.config.common import Training
 from tellwhy.data.rows import Row
-from tellwhy.engine import checkpoints
+from tellwhy.engine import checkpoints, scaling
 from tellwhy.engine.checkpoints import State
 from tellwhy.engine.sharding import Shards, Stream, StreamedShards
 from tellwhy.engine.worker import Worker
@@ -45,16 +45,23 @@ def fit(
         if isinstance(given, Stream)
         else Shards(given, seed)
     )
-    steps_per_epoch = max(1, *worker.gather([shards.longest]))
-    steps = training.steps or training.epochs * steps_per_epoch
-    steps = min(steps, training.max_steps or steps)
+    longest = max(1, *worker.gather([shards.longest]))
+    if not found:
+        state.batches_per_step = scaling.batches_per_step(training, longest, worker.count)
+    if (width := state.batches_per_step) > 1:
+        training = scaling.scaled(training, width)
+        worker.say(
+            f"{name}: a step takes {training.batch_size} rows, at a learning rate of "
+            f"{training.learning_rate:.3g}, to suit {width} workers."
+        )
+    steps_per_epoch = -(-longest // width)
+    steps = scaling.steps_of(training, steps_per_epoch)
     validate_every = training.validate_every or steps_per_epoch
     engine = Engine(model, training, worker.run.deepspeed, worker.device, worker.count)
     if found:
         worker.say(f"Resuming {name} from step {state.step}.")
         if state.layout == engine.layout:
-            with found.folder.reading() as folder:
-                engine.load(folder)
+            engine.restore(found.moments(worker, engine))
         else:
             worker.say("The workers changed, so the optimiser starts afresh.", logging.WARNING)
     state.layout = engine.layout
@@ -62,10 +69,10 @@ def fit(
     def batches_for(step: int) -> list[Batch]:
         if step >= steps:
             return []
-        batch = shards.batch(*divmod(step, steps_per_epoch))
+        batch = shards.batch(*divmod(step, steps_per_epoch), width)
         return micro_batches(model, batch, training.accumulation)
 
-    batches = batches_for(state.step)
+    batches, schedule = batches_for(state.step), checkpoints.Schedule(training.checkpoint_every)
     while not state.finished:
         worker.progress(name, state.step, steps)
         _seed(worker.device, worker.seed_for(name, state.step, worker.rank))
@@ -97,8 +104,9 @@ def fit(
             if state.checks_since_best == training.patience and not state.finished:
                 worker.say(f"{name}: stopping early, and keeping step {state.best_step}.")
                 state.finished = True
-        if not state.finished and state.step % training.checkpoint_every == 0:
-            checkpoints.save(worker, place, state, engine.weights(), best, engine)
+        if not state.finished and schedule.is_due(worker, state.step):
+            with schedule.saving():
+                checkpoints.save(worker, place, state, engine.weights(), best, engine)
 
     weights = best or engine.weights()
     engine.close()

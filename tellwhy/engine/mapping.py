@@ -10,7 +10,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import pyarrow as pa
 
@@ -19,9 +19,9 @@ from tellwhy.data.io.pieces import Piece
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
 from tellwhy.engine import parts
-from tellwhy.engine.cluster import environment, is_running
+from tellwhy.engine.cluster import environment, is_private, is_running
 from tellwhy.engine.nodes import all_can, worker_nodes
-from tellwhy.engine.parts import Part
+from tellwhy.engine.parts import Part, Readable
 from tellwhy.engine.planning import Layout
 from tellwhy.models.model import OnProgress
 from tellwhy.progress import bars
@@ -32,15 +32,6 @@ ROWS_PER_PIECE, MOST_ROWS_PER_PIECE = 2048, 65536
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
-
-
-class Readable(Protocol):
-    """A piece of a source, or a part that an earlier job wrote."""
-
-    @property
-    def num_rows(self) -> int: ...
-
-    def read(self) -> pa.Table: ...
 
 
 @dataclass(frozen=True)
@@ -112,6 +103,24 @@ def read_on_worker(
     return value
 
 
+def score_on_worker(call: Callable[[], Value], layout: Layout) -> Value:
+    """For a call that runs a model. The driver makes it only on a lone machine with no card."""
+    if layout.in_process or (is_private() and not layout.use_gpu):
+        return call()
+    from tellwhy.engine.tasks import run_as_tasks
+
+    gpus = layout.gpu_share * layout.use_gpu
+    [value] = run_as_tasks([partial(_with_threads, call, layout.threads)], gpus)
+    return value
+
+
+def _with_threads(call: Callable[[], Value], threads: int) -> Value:
+    import torch
+
+    torch.set_num_threads(threads)
+    return call()
+
+
 def _workers_can_read(files: Sequence[InputFile]) -> bool:
     """A file may be on this node alone, and storage may let only this node in."""
     if not (files and is_running() and worker_nodes()):
@@ -123,11 +132,18 @@ def map_pieces(
     function: Function, pieces: Sequence[Readable], folder: Place, layout: Layout, name: str
 ) -> list[Part]:
     """Write `function` of each piece that has rows to `folder`, but for the parts that it holds."""
-    if not layout.use_gpu and sum(piece.num_rows for piece in pieces) <= ROWS_PER_PIECE:
-        layout = replace(layout, in_process=True)  # sooner done than an actor has started
-    if layout.in_process:
+    is_small = not layout.use_gpu and sum(piece.num_rows for piece in pieces) <= ROWS_PER_PIECE
+    if layout.in_process or (is_small and is_private()):
         function = pickle.loads(pickle.dumps(function))  # so that its models go when it is done
+    elif is_small:
+        function = partial(_on_worker, function, layout)
+    if is_small:
+        layout = replace(layout, in_process=True)  # sooner done than an actor has started
     return list(stream_parts(function, pieces, folder, layout, name))
+
+
+def _on_worker(function: Function, layout: Layout, rows: Rows) -> pa.Table | PieceResult:
+    return score_on_worker(partial(function, replace(rows, report=None)), layout)
 
 
 def stream_parts(

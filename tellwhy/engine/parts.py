@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -10,6 +10,27 @@ from tellwhy.data.storage.places import Place
 
 _RECORD = ".json"
 _READERS = 32  # storage answers slowly, but to many at once
+
+
+class Readable(Protocol):
+    """A piece of a source, a part that an earlier job wrote, or rows in memory."""
+
+    @property
+    def num_rows(self) -> int: ...
+
+    def read(self) -> pa.Table: ...
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    table: pa.Table
+
+    @property
+    def num_rows(self) -> int:
+        return self.table.num_rows
+
+    def read(self) -> pa.Table:
+        return self.table
 
 
 @dataclass(frozen=True)

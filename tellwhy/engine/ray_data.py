@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 import ray.data
+from ray.data._internal.execution.execution_callback import ExecutionCallback
 from ray.data.block import BlockMetadata
 
 from tellwhy.engine.nodes import gpu_count, on_this_node, on_worker_nodes
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 _FRUITLESS_ATTEMPTS = 2
 _MOST_JOBS_IN_AN_ACTOR = 3  # one waits and one is written while the model works on a third
 _ACTORS_PER_READER = 4
+_SECONDS_OF_REST = 2
 
 
 class PieceJob(NamedTuple):
@@ -85,8 +87,22 @@ def _attempt(
             num_gpus=layout.gpu_share * layout.use_gpu,
             max_restarts=0,  # Ray would retry a piece that exhausts the memory for ever
         )
+    finished.context.custom_execution_callback_classes.append(_Resting)
     for batch in finished.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         yield from _unpack(batch)
+
+
+class _Resting(ExecutionCallback):
+    """Ray Data plans ten times a second. While nothing changes, this waits for a task instead."""
+
+    _before: frozenset[Any] = frozenset()
+
+    def on_execution_step(self, executor: Any) -> None:
+        tasks = (task for stage in executor._topology for task in stage.get_active_tasks())
+        running = frozenset(task.get_waitable() for task in tasks)
+        if running and running == self._before:
+            ray.wait(list(running), timeout=_SECONDS_OF_REST, fetch_local=False)
+        self._before = running
 
 
 def _pack(*items: Any) -> pa.Table:

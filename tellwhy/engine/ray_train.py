@@ -101,8 +101,7 @@ class _Backend(Backend):
     share_cuda_visible_devices = True  # NCCL needs to see the node's other cards
 
     def on_start(self, worker_group: Any, config: _NodeBoundTorch) -> None:
-        if config.backend == "gloo":
-            worker_group.execute(_hide_gpus)
+        worker_group.execute(_hide_gpus if config.backend == "gloo" else _require_gpu)
         worker_group.execute(_import_the_stack)
         host, port = worker_group.execute_single(0, _serve)
         worker_group.execute(_join, host, port, config.backend)
@@ -111,6 +110,12 @@ class _Backend(Backend):
 def _hide_gpus() -> None:
     """DeepSpeed and torch's optimisers look for a GPU even when they train on the CPU."""
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def _require_gpu() -> None:
+    from tellwhy.models.pretrained import default_device
+
+    default_device()
 
 
 def _import_the_stack() -> None:

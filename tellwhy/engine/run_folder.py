@@ -187,6 +187,7 @@ def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[str]:
         stored, wanted = dict(enumerate(stored)), dict(enumerate(wanted))
     if isinstance(stored, dict) and isinstance(wanted, dict):
         for name, value in stored.items():
-            yield from _differences(value, wanted.get(name), f"{key}.{name}".lstrip("."))
+            if name != "checkpoint_every":  # no weight depends on it
+                yield from _differences(value, wanted.get(name), f"{key}.{name}".lstrip("."))
     elif stored != wanted:
         yield key

@@ -1,6 +1,6 @@
 """Sharding that gives the same batches however many workers there are.
 
-The rows are cut into as many shards as a batch has rows. A step takes one row from each shard, and
+The rows are cut into as many shards as a batch has rows. A batch has one row of each shard, and
 each worker holds whole shards, so no worker needs another's rows.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhy.data.rows import Row
-from tellwhy.engine.parts import Part
+from tellwhy.engine.parts import Readable
 
 SHARD = "shard"
 
@@ -53,13 +53,14 @@ class Shards:
     def longest(self) -> int:
         return max(map(len, self._shards.values()), default=0)
 
-    def batch(self, epoch: int, position: int) -> list[Row]:
+    def batch(self, epoch: int, step: int, width: int = 1) -> list[Row]:
+        """`width` rows of each shard."""
         if self._shuffled is None or epoch != self._epoch:
             self._epoch, self._shuffled = epoch, []
             for shard, rows in self._shards.items():
                 order = np.random.default_rng([self._seed, epoch, shard]).permutation(len(rows))
                 self._shuffled.append([rows[index] for index in order])
-        return [rows[position] for rows in self._shuffled if position < len(rows)]
+        return [row for rows in self._shuffled for row in rows[step * width : (step + 1) * width]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Stream:
     It gets at least one, and runs in a thread beside the step before, so it may use no collectives.
     """
 
-    parts: Sequence[Part]
+    parts: Sequence[Readable]
     prepare: Callable[[list[pa.Table]], list[Row]]
 
 
@@ -89,19 +90,23 @@ class StreamedShards:
     def longest(self) -> int:
         return max((shard.num_rows for shard in self._shards), default=0)
 
-    def batch(self, epoch: int, position: int) -> list[Row]:
-        rows = [shard.row(epoch, position) for shard in self._shards if position < shard.num_rows]
+    def batch(self, epoch: int, step: int, width: int = 1) -> list[Row]:
+        rows = [
+            shard.row(epoch, position)
+            for shard in self._shards
+            for position in range(step * width, min((step + 1) * width, shard.num_rows))
+        ]
         return self._prepare(rows) if rows else []
 
 
 @dataclass(frozen=True)
 class _Span:
-    part: Part
+    part: Readable
     offset: int
     num_rows: int
 
 
-def _spans(parts: Sequence[Part], start: int, end: int) -> list[_Span]:
+def _spans(parts: Sequence[Readable], start: int, end: int) -> list[_Span]:
     """Where the rows from `start` to `end` of all the parts lie."""
     spans, first = [], 0
     for part in parts:

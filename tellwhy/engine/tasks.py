@@ -47,9 +47,11 @@ def result_of(call: Callable[[], Any]) -> WorkerResult:
     return WorkerResult(value, error, [(record.levelno, record.getMessage()) for record in records])
 
 
-def run_as_tasks(calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+def run_as_tasks(calls: Sequence[Callable[[], Any]], gpus: float = 0) -> Iterator[Any]:
     """Each call's result, in order."""
-    task = ray.remote(result_of).options(scheduling_strategy="DEFAULT")
+    # A process that has used a card ends with its call, which frees the card's memory.
+    remote = ray.remote(num_gpus=gpus, max_calls=int(gpus > 0), scheduling_strategy="DEFAULT")
+    task = remote(result_of)
     waiting, said = [task.remote(call) for call in calls], set[tuple[int, str]]()
     try:
         for reference in waiting:

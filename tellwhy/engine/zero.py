@@ -4,7 +4,6 @@ import copy
 import logging
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -48,15 +47,17 @@ class Engine:
             self._model.checkpoint_activations()
         groups = self._model.parameter_groups(training)
         # Ours, because an optimiser named in the config is compiled on first use.
-        optimizer = torch.optim.AdamW(groups, fused=True)
+        self._optimizer = torch.optim.AdamW(groups, fused=True)
         self._peak_rates = [group["lr"] for group in groups]
         self._engine, *_ = self._deepspeed.initialize(
             model=_Loss(self._model),
-            optimizer=optimizer,
+            optimizer=self._optimizer,
             config=_config(training, settings, device, workers),
         )
         # A lone worker would copy every gradient to average it with itself.
         self._engine.enable_backward_allreduce = workers > 1 or settings.zero_stage > 0
+        self._stage = settings.zero_stage
+        self.is_partitioned = settings.zero_stage > 0  # else every worker has the same moments
         self.layout = [workers, settings.zero_stage, settings.offload]
 
     def set_rate(self, share_of_peak: float) -> None:
@@ -79,18 +80,29 @@ class Engine:
                     weights[name] = parameter.detach().to("cpu", copy=True)
         return weights
 
-    def save(self, folder: Path) -> None:
-        (folder / "engine").mkdir(exist_ok=True)  # DeepSpeed makes it on the first worker only
-        self._engine.save_checkpoint(
-            str(folder), tag="engine", save_latest=False, exclude_frozen_parameters=True
-        )
+    def moments(self) -> dict[str, Tensor]:
+        """This worker's part of the optimiser's state.
 
-    def load(self, folder: Path) -> None:
-        loaded, _ = self._engine.load_checkpoint(
-            str(folder), tag="engine", load_module_strict=False
-        )
-        if loaded is None:  # DeepSpeed itself only warns
-            raise FileNotFoundError(f"No DeepSpeed checkpoint in {folder}")
+        DeepSpeed's own checkpoint is a pickle, and would repeat the weights once or twice.
+        """
+        return {
+            f"{number}.{name}": value
+            for number, parameter in enumerate(self._updated())
+            for name, value in self._optimizer.state.get(parameter, {}).items()
+        }
+
+    def restore(self, moments: dict[str, Tensor]) -> None:
+        updated = self._updated()
+        for key, value in moments.items():
+            number, name = key.split(".")
+            parameter = updated[int(number)]
+            self._optimizer.state[parameter][name] = value.to(parameter.device, copy=True)
+
+    def _updated(self) -> list[Tensor]:
+        """What the optimiser steps: the parameters, or under ZeRO this worker's flat slices."""
+        if self._stage == 3:  # which lends them to the optimiser only during a step
+            return self._engine.optimizer.fp32_partitioned_groups_flat
+        return [each for group in self._optimizer.param_groups for each in group["params"]]
 
     def close(self) -> None:
         self._engine.destroy()

@@ -1,5 +1,6 @@
 """Loading Hugging Face models."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,19 +8,32 @@ from typing import Any
 
 import torch
 import transformers
+from torch.backends import python_native
 
 from tellwhy.data.storage.hub import TOKEN_ADVICE, locate, was_refused
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import may_use_gpu
+from tellwhy.machine import gpu_problem, has_reserved_gpu, may_use_gpu, usable_gpus
 
 
 def default_device() -> torch.device:
-    """The GPU, if there is one that this process may use."""
-    return (visible_gpu() if may_use_gpu() else None) or torch.device("cpu")
+    """The GPU, if there is one that this process may use. One that it reserved must work."""
+    if not may_use_gpu():
+        return torch.device("cpu")
+    if has_reserved_gpu() and (problem := gpu_problem()):
+        raise TellwhyError(
+            f"A worker on {socket.gethostname()} was given a GPU, and torch cannot use it: "
+            f"{problem.rstrip('.')}. Mend that node, or keep to CPUs with gpus=0 or --gpus 0."
+        )
+    return visible_gpu() or torch.device("cpu")
 
 
 def visible_gpu() -> torch.device | None:
-    return torch.device("cuda") if torch.cuda.is_available() else None
+    if not usable_gpus():
+        return None
+    # Torch sends some products to Triton, which needs a C compiler (pytorch issue 196977).
+    if python_native.triton.enabled:
+        python_native.triton.disable()
+    return torch.device("cuda")
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answer_log import PERSON, AnswerLog
@@ -16,9 +15,9 @@ _DIGESTS = 100
 
 
 def remember_answers(path: str | None, model: Place) -> None:
-    if path and (digests := _digests(Path(path))):
+    if path and (digests := _digests(path)):
         some = [digests[at] for at in spread(len(digests), _DIGESTS)]
-        (model / _RECORD).write_json({"file": Path(path).name, "digests": some})
+        (model / _RECORD).write_json({"file": Place.at(path).name, "digests": some})
 
 
 def require_answers(path: str | None, model: Place) -> None:
@@ -27,8 +26,8 @@ def require_answers(path: str | None, model: Place) -> None:
         return
     record = (model / _RECORD).read_json() if (model / _RECORD).exists() else {}
     wanted = set(record.get("digests", ()))
-    has_any = path and AnswerLog(Path(path)).content().strip()
-    if has_any and 2 * len(wanted.intersection(_digests(Path(str(path))))) >= len(wanted):
+    has_any = path and AnswerLog(path).content().strip()
+    if has_any and 2 * len(wanted.intersection(_digests(str(path)))) >= len(wanted):
         return
     where = f"{path} does not hold them" if path else "this run names no file of answers"
     name = record.get("file", "FILE")
@@ -38,7 +37,7 @@ def require_answers(path: str | None, model: Place) -> None:
     )
 
 
-def _digests(path: Path) -> list[str]:
+def _digests(path: str) -> list[str]:
     """Of people's records only, as a teacher's lines may be deleted to have it asked again."""
     records = (each for each in AnswerLog(path).read() if each.by == PERSON)
     written = (json.dumps([each.row, each.label, each.time]).encode() for each in records)

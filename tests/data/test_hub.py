@@ -3,6 +3,7 @@
 import json
 import shutil
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -10,7 +11,7 @@ import yaml
 from huggingface_hub import constants
 
 import tellwhy
-from tellwhy.data.storage.hub import pinned, split_revision
+from tellwhy.data.storage.hub import locate, pinned, split_revision
 from tests import tickets, tiny
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -99,28 +100,45 @@ def test_fitting_again_replaces_the_card_unless_the_user_has_edited_it(loans, tm
     assert "may hold your edits, so it is kept" in caplog.text
 
 
-class Gated(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.send_response(401)
-        self.send_header("X-Error-Code", "GatedRepo")
-        self.end_headers()
+@contextmanager
+def hub_that_answers(status, headers, monkeypatch):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
 
-    do_GET = do_HEAD
+        do_GET = do_HEAD
 
-
-@pytest.mark.parametrize("task", [None, tickets.TASK])
-def test_a_gated_model_asks_for_a_token(task, tmp_path, monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Gated) as server:
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         try:
-            with pytest.raises(tellwhy.TellwhyError, match="HF_TOKEN"):
-                tellwhy.load("org/gated", task)
+            yield
         finally:
             server.shutdown()
+
+
+@pytest.mark.parametrize("task", [None, tickets.TASK])
+def test_a_gated_model_asks_for_a_token(task, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    with (
+        hub_that_answers(401, {"X-Error-Code": "GatedRepo"}, monkeypatch),
+        pytest.raises(tellwhy.TellwhyError, match="HF_TOKEN"),
+    ):
+        tellwhy.load("org/gated", task)
+
+
+@pytest.mark.parametrize(("status", "keeps_to_cache"), [(429, True), (503, True), (404, False)])
+def test_a_cached_model_does_not_wait_for_a_busy_hub(
+    status, keeps_to_cache, publish, tiny_encoder, monkeypatch
+):
+    publish(name := f"org/answers-{status}", OLD, tiny_encoder)
+    with hub_that_answers(status, {}, monkeypatch):
+        assert locate(name, "config.json")[1]["local_files_only"] == keeps_to_cache

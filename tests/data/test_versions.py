@@ -1,7 +1,7 @@
 import pytest
 
 from tellwhy.data.storage.places import Place
-from tellwhy.data.storage.versions import read_versioned, remove_if, write_if
+from tellwhy.data.storage.versions import _s3, read_versioned, remove_if, write_if
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -21,3 +21,12 @@ def test_only_the_holder_of_the_latest_version_changes_a_file(file):
     assert file.read() == file.read(final=True) == b"two"
     assert remove_if(file, second)
     assert not file.exists()
+
+
+def test_a_put_has_no_checksum_that_googles_endpoint_would_refuse(s3):
+    sent = []
+    with _s3(s3 / "f") as (client, _):
+        note = lambda request, **_: sent.extend(request.headers)  # noqa: E731
+        client.meta.events.register("before-send.s3.PutObject", note)
+    assert write_if(s3 / "f", b"one", None)
+    assert "If-None-Match" in sent and not [name for name in sent if "checksum" in name.lower()]

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.long
 @pytest.fixture
 def run(loans, tiny_nli, monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     data = {"task": loans / "task.yaml", "train": loans / "rows.jsonl"}
     return {"method": "quexent", "model": tiny_nli, "reading": "neural", **data}
 

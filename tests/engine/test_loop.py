@@ -3,6 +3,7 @@
 import dataclasses
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from tellwhy.config.common import DeepSpeed, Training
 from tellwhy.config.loading import load_run
 from tellwhy.data.storage.places import Place
+from tellwhy.engine import checkpoints, scaling
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
 from tellwhy.engine.planning import Layout
@@ -66,11 +68,24 @@ def fit_every_way(run, tasks, with_dropout, worker):
         train(name, settings, TRAINING.model_copy(update={"accumulation": accumulation}))
     checked = TRAINING.model_copy(update={"validate_every": 6, "frozen_layers": 1})
     for stage in (0, 2, 3):
-        settings = DeepSpeed(zero_stage=stage)
+        settings = DeepSpeed(zero_stage=stage, offload=stage == 2)
         train(f"straight {stage}", settings, checked, with_dropout)
         with pytest.raises(Interrupted):
             train(f"resumed {stage}", settings, checked, with_dropout, interrupt)
         train(f"resumed {stage}", settings, checked, with_dropout)
+
+    with patch.object(checkpoints, "_SECONDS_APART", 0), pytest.raises(Interrupted):
+        timed = checked.model_copy(update={"checkpoint_every": None, "validate_every": 2})
+        train("timed", DeepSpeed(), timed, validate=interrupt)
+
+    # Three epochs of 7 batches would be 21 steps.
+    open_ended = Training.by_default(learning_rate=1e-3, batch_size=7, epochs=3, checkpoint_every=4)
+    open_ended = open_ended.model_copy(update={"validate_every": 12})
+    with patch.object(scaling, "_LEAST_STEPS", 10):
+        train("wide", DeepSpeed(), open_ended)
+        with pytest.raises(Interrupted):
+            train("wide, resumed", DeepSpeed(), open_ended, validate=interrupt)
+    train("wide, resumed", DeepSpeed(), open_ended)  # begun now, it would not be widened
 
     steady = TRAINING.model_copy(update={"warmup": 1.0, "validate_every": 2, "patience": 2})
     scores = iter([0.1, 0.5, 0.4, 0.3, 0.9])
@@ -95,7 +110,7 @@ def results(cluster, job, tmp_path_factory):
     return Path(folder.model.path)
 
 
-def by_plain_torch(job, results, rates):
+def by_plain_torch(job, results, rates, width=1):
     """The same batches, by one process and no DeepSpeed."""
     from safetensors import safe_open
 
@@ -106,7 +121,9 @@ def by_plain_torch(job, results, rates):
     optimizer = torch.optim.AdamW(model.parameter_groups(TRAINING))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, [*rates, 0].__getitem__)
     for step in range(len(rates)):
-        batch = model.collate(shards.batch(*divmod(step, shards.longest)))
+        epoch, at = divmod(step, -(-shards.longest // width))
+        batches = (shards.batch(epoch, at * width + each) for each in range(width))
+        batch = model.collate([row for rows in batches for row in rows])
         optimizer.zero_grad()
         (model.loss(batch) / batch.count).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -134,8 +151,29 @@ def test_a_resumed_fit_equals_a_straight_one(results, stage):
     straight, resumed = (
         load_file(results / f"{k} {stage}/weights") for k in ("straight", "resumed")
     )
-    assert (results / "run/events.jsonl").read_text().count("Resuming fit from step 4") == 3
+    assert (results / "run/events.jsonl").read_text().count("Resuming fit from step 4") == 4
     torch.testing.assert_close(resumed, straight, atol=0, rtol=0)
+
+
+def test_a_checkpoint_comes_by_the_clock_and_holds_each_weight_once(results):
+    [checkpoint] = results.glob("timed/run/work/*/*")
+    weights, *others = (
+        sum(map(torch.numel, load_file(checkpoint / f"{name}.safetensors").values()))
+        for name in ("weights", "moments-0", "best")
+    )
+    assert int(checkpoint.name.removeprefix("step-")) == 1 and len([*checkpoint.iterdir()]) == 4
+    assert others == [pytest.approx(2 * weights, rel=0.02), 0]
+
+
+def test_two_workers_take_twice_the_batch_and_keep_to_it_on_resuming(job, results):
+    wide, resumed = (load_file(results / name / "weights") for name in ("wide", "wide, resumed"))
+    torch.testing.assert_close(resumed, wide, atol=0, rtol=0)
+    shares = [0.5, 1, *(left / 10 for left in range(10, 0, -1))]
+    expected = by_plain_torch(job, results, [share * 2**0.5 for share in shares], width=2)
+    # The quantifiers have a rate of their own.
+    encoder = {name: value for name, value in wide.items() if name.startswith("backbone.")}
+    assert distance(encoder, expected) < 0.02 * distance(encoder, by_plain_torch(job, results, []))
+    assert "a step takes 14 rows" in (results / "run/events.jsonl").read_text()
 
 
 def test_frozen_layers_stay_as_they_were(job, results):

@@ -10,11 +10,15 @@ from ray.cluster_utils import Cluster
 
 from tellwhy.config.common import Run
 from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
 from tellwhy.engine.cluster import connect, environment, quiet_ray
 from tellwhy.engine.inference import map_source
-from tellwhy.engine.launch import will_train_on_gpu
-from tellwhy.errors import TellwhyError
-from tellwhy.machine import may_use_gpu
+from tellwhy.engine.launch import launch, will_train_on_gpu
+from tellwhy.engine.mapping import map_pieces, score_on_worker
+from tellwhy.engine.run_folder import RunFolder
+from tellwhy.errors import TellwhyError, WorkerError
+from tellwhy.machine import may_use_gpu, usable_gpus
+from tellwhy.models.pretrained import default_device
 from tests.cluster.harness import ROOT
 
 
@@ -23,6 +27,10 @@ class WhereItRuns:
 
     def __call__(self, table, report=None):
         return pa.table({"gpu": [os.environ.get("CUDA_VISIBLE_DEVICES")] * len(table)})
+
+
+def with_its_process(rows):
+    return pa.table({"process": [os.getpid()]})
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +85,22 @@ def test_a_head_without_a_gpu_leaves_even_a_small_job_to_the_gpu_nodes(given):
 
 def test_a_driver_without_a_gpu_knows_that_its_workers_will_have_one(given):
     assert will_train_on_gpu(Run()) and not will_train_on_gpu(Run(gpus=0))
+
+
+@pytest.mark.skipif(usable_gpus() > 0, reason="needs a machine without a GPU")
+def test_work_that_reserved_a_gpu_and_finds_none_fails_with_the_reason(given, tmp_path):
+    layout, told = given.for_training(1, None), r"given a GPU, and torch cannot use it: \w"
+    with pytest.raises(TellwhyError, match=told):
+        score_on_worker(default_device, layout)
+    with pytest.raises(WorkerError, match=told):
+        launch(print, {}, Run(), layout, RunFolder(Place.at(tmp_path), {}))
+
+
+def test_the_driver_of_a_cluster_scores_not_even_a_few_rows(given, tmp_path):
+    pieces = Source.from_table(pa.table({"text": ["a"]})).pieces(1)
+    layout = given.for_training(None, 0)
+    [part] = map_pieces(with_its_process, pieces, Place.at(tmp_path), layout, "reading")
+    assert part.read()["process"][0].as_py() != os.getpid()
 
 
 def test_only_work_that_reserved_a_gpu_may_use_one(given):

@@ -10,6 +10,7 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
+from tellwhy.answers.runs import cache_beside
 from tellwhy.apps.review.results import MODEL
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.loading import load_run
@@ -20,7 +21,6 @@ from tellwhy.pipelines.learnt_from import require_answers
 from tellwhy.pipelines.running import train
 from tellwhy.progress import watched_by
 
-CACHE = ".tellwhy-cache"
 PROGRESS = "progress.jsonl"
 
 
@@ -49,7 +49,8 @@ def retrain(run_file: Path, job: Path, earlier: Path | None = None) -> list[str]
     if earlier:
         require_answers(run.answers, Place.at(earlier / MODEL))
     if isinstance(run, ElvRun):  # labelling the pool afterwards then embeds nothing again
-        os.environ.setdefault(score_cache.VARIABLE, str(Path(str(run.answers)).with_name(CACHE)))
+        cache = cache_beside(run.answers) or cache_beside(str(run_file))
+        os.environ.setdefault(score_cache.VARIABLE, str(cache))
     warnings = BufferingHandler(capacity=10_000)
     warnings.setLevel(logging.WARNING)
     logging.getLogger("tellwhy").addHandler(warnings)

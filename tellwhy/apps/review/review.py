@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from tellwhy.answers.runs import CACHE
 from tellwhy.answers.store import damaged_lines, login_name
 from tellwhy.apps.review.answering import Answering
 from tellwhy.apps.review.models import Models
 from tellwhy.apps.review.project import Project, Snapshot
 from tellwhy.apps.review.proposals import Proposals
 from tellwhy.apps.review.results import TrainingResults
-from tellwhy.apps.review.retraining import CACHE, stand_in
+from tellwhy.apps.review.retraining import stand_in
 from tellwhy.apps.review.rows import Rows
 from tellwhy.apps.review.shown import ShownGuesses
 from tellwhy.config.elv import ElvRun

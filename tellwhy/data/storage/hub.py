@@ -30,8 +30,8 @@ def split_revision(name: str) -> tuple[str, str | None]:
 def locate(name: str | Path, *files: str) -> tuple[str, dict[str, Any]]:
     """A model's folder or repository, and the options with which Hugging Face's loaders find it.
 
-    They keep to the cache if it has one of the model's `files` and the Hub is out of reach. Left
-    to find that out, they retry every file that a model might have for half a minute.
+    They keep to the cache if it has one of the model's `files` and the Hub is out of reach or
+    busy. Left to find that out, they retry every file that a model might have for minutes.
     """
     if not is_hub_name(str(name)):
         return on_disk(name), {}
@@ -83,6 +83,8 @@ def _is_out_of_reach(repository: str) -> bool:
 
     try:
         hub.get_hf_file_metadata(hub.hf_hub_url(repository, "config.json"))
-    except Exception as error:  # its HTTP client's kinds change between releases
-        return not isinstance(error, hub.errors.HfHubHTTPError)
+    except hub.errors.HfHubHTTPError as error:
+        return error.response.status_code == 429 or error.response.status_code >= 500
+    except Exception:  # its HTTP client's kinds change between releases
+        return True
     return False

@@ -90,6 +90,7 @@ def _s3(place: Place) -> Iterator[tuple[Any, dict[str, str]]]:
 def _client(bucket: str, region: str) -> Any:
     """With the credentials and options that Arrow takes from the same URI."""
     import boto3
+    from botocore.config import Config
 
     uri = urlsplit(bucket)
     options = dict(parse_qsl(uri.query))
@@ -104,4 +105,9 @@ def _client(bucket: str, region: str) -> Any:
         aws_access_key_id=uri.username and unquote(uri.username),
         aws_secret_access_key=uri.password and unquote(uri.password),
         verify=verifies and options.get("tls_ca_file_path"),
+        # Google's S3 endpoint refuses the optional checksums.
+        config=Config(
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        ),
     )

@@ -1,8 +1,8 @@
 """The append-only file of answers that people and teachers gave."""
 
 import json
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from tellwhy.data.storage.appending import growing_file
 from tellwhy.data.storage.staging import writing_to
 from tellwhy.data.task.definition import Label
 from tellwhy.errors import TellwhyError
@@ -63,12 +64,13 @@ def time_after(earlier: str = "") -> str:
     return now.isoformat(timespec="microseconds")
 
 
-@dataclass(frozen=True)
 class AnswerLog:
-    path: Path
+    def __init__(self, location: str | Path) -> None:
+        self._file = growing_file(location)
+        self.path = self._file.path
 
     def add(self, answers: Iterable[Answer]) -> None:
-        """They are on the disk when this returns. Processes may add at the same time."""
+        """They are kept when this returns. Processes may add at the same time."""
         lines, time = [], ""
         for answer in answers:
             record = vars(answer) | {"time": answer.time or (time := time_after(time))}
@@ -77,24 +79,28 @@ class AnswerLog:
             }
             # Each record starts its own line, in case a killed writer left half of one.
             lines.append(f"\n{json.dumps(stated, ensure_ascii=False)}")
-        with writing_to(self.path), self.path.open("ab") as file:
-            file.write("".join(lines).encode(errors="replace"))
-            file.flush()
-            os.fsync(file.fileno())
+        with writing_to(self.path):
+            self._file.append("".join(lines).encode(errors="replace"))
 
     def read(self) -> list[Answer]:
         """Every record, in the file's order."""
         return self.parse(self.content()).answers
 
     def content(self, start: int = 0) -> bytes:
+        with self._reading():
+            return self._file.read(start)
+
+    def stamp(self) -> tuple[int, ...]:
+        """Changes when the file does, and is empty if there is none."""
+        with self._reading():
+            return self._file.stamp()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            with self.path.open("rb") as file:
-                file.seek(start)
-                return file.read()
-        except FileNotFoundError:
-            return b""
+            yield
         except OSError as error:
-            raise TellwhyError(f"Cannot read {self.path}: {error.strerror}.") from None
+            raise TellwhyError(f"Cannot read {self.path}: {error.strerror or error}.") from None
 
     def parse(self, content: bytes, first_line: int = 1) -> Parsed:
         answers, damaged = [], []

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ import pyarrow.parquet as pq
 
 from tellwhy.answers.audit import Audit
 from tellwhy.answers.pool import Pool, name_of
+from tellwhy.answers.runs import cache_beside
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
@@ -78,7 +78,6 @@ _READING_KEYS = (
     *("task", "rows", "answered", "pool", "pool files"),
     *("max_length", "nli_labels", "explanations", "seed"),
 )
-_CACHE = ".tellwhy-cache"
 _LEAST_PIECE = 512
 _SAMPLED_BATCHES = 16
 _POOL_ROWS_A_LABEL = 5  # with no labels, fewer are too few to learn from
@@ -145,14 +144,19 @@ class ElvJob:
         return [name for name in names if isinstance(name, str)]
 
     @cached_property
-    def _sample(self) -> pa.Table:
-        """The task is read against this sample of the pool, or else of the labelled rows."""
+    def _sample(self) -> tuple[pa.Table, int]:
+        """The task is read against this sample of the pool, or else of the labelled rows.
+
+        Also how many rows it was drawn from.
+        """
         inputs, size = self.inputs, sample_size(self.inputs.task)
         task, reader = inputs.task, inputs.plan.reader
         if not inputs.pool:
-            return reader.distinct_sample([inputs.labelled.drop_columns(OWN_COLUMNS)], size)
+            rows = inputs.labelled.drop_columns(OWN_COLUMNS)
+            return reader.distinct_sample([rows], size), len(rows)
         reader.columns_in(inputs.pool.schema, inputs.pool.name)
-        if not len(sample := read_on_worker(partial(_pool_sample, reader, size), inputs.pool)):
+        sample, sampled = read_on_worker(partial(_pool_sample, reader, size), inputs.pool)
+        if not len(sample):
             raise TellwhyError(
                 f"The pool {inputs.pool.name} has no text in its column '{reader.text_columns[0]}'."
             )
@@ -163,12 +167,12 @@ class ElvJob:
                 f"texts that differ, and {len(task.classes)} labels need at least {least}. "
                 "Add rows, or label without training: tellwhy predict --task."
             )
-        return sample
+        return sample, sampled
 
     @cached_property
     def _rules(self) -> TextRules:
         inputs = self.inputs
-        rules = rules_for(inputs.plan.reader, self._sample, inputs.labelled, self.run)
+        rules = rules_for(inputs.plan.reader, self._sample[0], inputs.labelled, self.run)
         with_rows, totals = None, label_space(inputs.task).totals
         if tables := [rows for rows in (inputs.labelled, inputs.audit) if len(rows)]:
             with_rows = np.any([totals(choices_of(rows)) for rows in tables], axis=0)
@@ -205,10 +209,10 @@ class ElvJob:
     @contextmanager
     def _caching(self, layout: Layout) -> Iterator[None]:
         """On one machine, embeddings and NLI scores are cached beside the run file."""
-        caches = {}
-        if layout.in_process and self.run.answers and not os.environ.get(score_cache.VARIABLE):
+        caches, cache = {}, cache_beside(self.run.answers)
+        if layout.in_process and cache and not os.environ.get(score_cache.VARIABLE):
             with suppress(OSError):  # the run file may be in a folder that is read-only
-                (cache := Path(self.run.answers).with_name(_CACHE)).mkdir(exist_ok=True)
+                cache.mkdir(exist_ok=True)
                 (cache / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
                 caches[score_cache.VARIABLE] = str(cache)
         with environment(caches):
@@ -243,8 +247,9 @@ class ElvJob:
             return [part for part in parts if part.num_rows]
 
         with folder.step("features", depends_on) as place:
-            read = InPrecision(self._frozen.features, run.deepspeed.bf16)
-            features, to_read = read(rules, self._sample, place)
+            sample, sampled = self._sample
+            features, budget = self._frozen.features(rules, sample, place, layout)
+            to_read = budget.rows if budget else None
             self._show_plan(features)
 
             def labelled(rows: pa.Table, name: str, to_read: int | None = None) -> list[Part]:
@@ -273,10 +278,9 @@ class ElvJob:
                 share = share_to_read(run.self_training, inputs.pool.num_rows)
                 known = features.reader.hashes(learnt) if own else np.zeros(0)
                 known = known if inputs.plan.is_plain else known[:0]
-                if to_read:  # the sample is the rows with the lowest hashes, in that order
-                    share = min(
-                        share, np.nextafter(features.reader.hashes(self._sample)[:to_read][-1], 1)
-                    )
+                if budget:
+                    hashes = features.reader.hashes(sample)
+                    share = min(share, budget.share(hashes, sampled / inputs.pool.num_rows))
                 function = PreparePool(features, len(learnt), None, share, self.screen, known)
                 pool = prepare(function, inputs.pool, place / "pool", "reading the pool")
                 count = sum(part.num_rows for part in pool)
@@ -338,8 +342,13 @@ class ElvJob:
         return found
 
 
-def _pool_sample(reader: TextReader, size: int, batches: Batches) -> pa.Table:
-    """Samples distinct texts from the pool's first million rows or so."""
-    first = islice(batches(), _SAMPLED_BATCHES)
-    rows = (pool_rows(batch, reader, 0).drop_columns(["_id", "_row"]) for batch in first)
-    return reader.distinct_sample(rows, size)
+def _pool_sample(reader: TextReader, size: int, batches: Batches) -> tuple[pa.Table, int]:
+    """Samples distinct texts from the pool's first million rows or so, and counts those rows."""
+    counts = []
+
+    def rows() -> Iterator[pa.Table]:
+        for batch in islice(batches(), _SAMPLED_BATCHES):
+            counts.append(len(batch))
+            yield pool_rows(batch, reader, 0).drop_columns(["_id", "_row"])
+
+    return reader.distinct_sample(rows(), size), sum(counts)

@@ -1,8 +1,10 @@
 """Reading every row once: its embedding, its entailment, and what the task says of it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,8 @@ from numpy.typing import NDArray
 from tellwhy.config.elv import ElvRun, SelfTraining
 from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task
-from tellwhy.engine.mapping import PieceResult, Rows
+from tellwhy.engine.mapping import InPrecision, PieceResult, Rows, score_on_worker
+from tellwhy.engine.planning import Layout
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.loader.opening import open_model, require_same_labels
@@ -20,7 +23,7 @@ from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
 from tellwhy.models.student.model import Student
 from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
 from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
-from tellwhy.models.text.evidence.fitting import fit_evidence
+from tellwhy.models.text.evidence.fitting import Fitting, fit_evidence
 from tellwhy.models.text.statements import hypotheses, means_something
 from tellwhy.pipelines.elv.explanations import with_columns
 from tellwhy.pipelines.elv.inputs import Inputs, pool_rows
@@ -28,6 +31,27 @@ from tellwhy.pipelines.elv.recipe import starts_quick
 from tellwhy.pipelines.elv.training_rows import distinct
 
 _MOST_PASSAGES = 8
+_CARD_SPEED = 100  # beside two cores. Worked out from operations a word, and never timed
+
+
+@dataclass(frozen=True)
+class ReadingBudget:
+    """What the zero-shot model reads in a few minutes."""
+
+    rows_on_cpus: int
+    cards: int
+
+    @property
+    def rows(self) -> int:
+        return self.rows_on_cpus * (_CARD_SPEED * self.cards or 1)
+
+    def share(self, sample: NDArray[np.float64], sampled: float) -> float:
+        """The hash below which the pool has that many rows.
+
+        `sample` is the lowest hashes, in order, of the part `sampled` of the pool.
+        """
+        last = np.nextafter(sample[: self.rows_on_cpus][-1], 1)
+        return float(last * sampled * (self.rows / self.rows_on_cpus))
 
 
 @dataclass(frozen=True)
@@ -73,17 +97,21 @@ class FrozenModels:
         return bool(self.embeddings) or self.inputs.task.multi_label
 
     def features(
-        self, rules: TextRules, sample: pa.Table, kept: Place
-    ) -> tuple[TextFeatures, int | None]:
-        """Also how many rows any reader has time for. Both are `kept` for a resumed run."""
-        run, reader, evidence, to_read = self.run, self.inputs.plan.reader, None, None
+        self, rules: TextRules, sample: pa.Table, kept: Place, layout: Layout
+    ) -> tuple[TextFeatures, ReadingBudget | None]:
+        """Also how much any reader has time for. Both are `kept` for a resumed run."""
+        run, reader, evidence, budget = self.run, self.inputs.plan.reader, None, None
         if self.uses_evidence:
             if not (record := kept / "evidence.json").exists():
                 entails = run.predictor.entailment if self._is_nli_in_evidence else False
                 models = self.embeddings, self.nli, entails
-                fitting = fit_evidence(reader, rules, sample, run.max_length, *models)
-                record.write_json(fitting.evidence.save(kept) | {"to read": fitting.rows_to_read})
-            to_read = (stored := record.read_json())["to read"]
+                fit = partial(fit_evidence, reader, rules, sample, run.max_length, *models)
+                saved = InPrecision(partial(_fitted_and_saved, fit, kept), run.deepspeed.bf16)
+                cards = round(layout.workers * layout.gpu_share) * layout.use_gpu
+                record.write_json(score_on_worker(saved, layout) | {"cards": cards})
+            stored = record.read_json()
+            if stored["to read"]:
+                budget = ReadingBudget(stored["to read"], stored["cards"])
             evidence = Evidence.load(kept, stored, self.embeddings or "", self.nli)
         features = TextFeatures(
             reader=replace(evidence.reader, task=reader.task) if evidence else reader,
@@ -95,7 +123,12 @@ class FrozenModels:
             evidence=evidence,
             most_passages=_MOST_PASSAGES if reader.cleans and not self.is_linear else 1,
         )
-        return features, to_read
+        return features, budget
+
+
+def _fitted_and_saved(fit: Callable[[], Fitting], kept: Place) -> dict[str, Any]:
+    fitting = fit()
+    return fitting.evidence.save(kept) | {"to read": fitting.rows_to_read}
 
 
 @dataclass(frozen=True)

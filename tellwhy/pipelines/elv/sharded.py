@@ -48,8 +48,9 @@ class Sharded:
 
         def own() -> list[Row] | Stream:
             if isinstance(rows, TrainingRows) and not rows.is_held:
-                return Stream(rows.parts, lambda some: to_examples(joined(some).combine_chunks()))
-            held, worker = rows.rows if isinstance(rows, TrainingRows) else rows, self.worker
+                parts = rows.streamed_epoch()
+                return Stream(parts, lambda some: to_examples(joined(some).combine_chunks()))
+            held, worker = rows.epoch() if isinstance(rows, TrainingRows) else rows, self.worker
             shard = split_among(held, training.batch_size, worker.count, self.seed)[worker.rank]
             places = shard[SHARD].to_pylist()
             each = to_examples(shard) if places else []

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tellwhy.data.task.splits import spread
-from tellwhy.engine.parts import Part
+from tellwhy.engine.parts import HeldRows, Part, Readable
 
 MOST_HELD_ROWS = 100_000
 
+# People's rows are repeated, so that each counts as it would among this many pseudo-labels, or
+# among ten for each of them. A higher weight would not do, as gradients are clipped.
+_PSEUDO_LABELS_BESIDE, _BESIDE_EACH = 10_000, 10
 _SAMPLED_PARTS = 16
 _OF_PSEUDO_LABELS = {
     "_probabilities": pa.list_(pa.float32()),
@@ -52,7 +56,28 @@ class TrainingRows:
         return self.rows["_round"].to_numpy() == 0
 
     def weights(self, own_row_weight: float) -> np.ndarray:
-        return row_weights(self.rows, own_row_weight)
+        """Of the held rows, with their part of the repeats."""
+        repeats = self._repeats * len(self.rows) / self.num_rows
+        return row_weights(self.rows, own_row_weight) * (1 + repeats * by_people(self.rows))
+
+    @property
+    def _repeats(self) -> int:
+        """How many more times than once an epoch has each of people's rows."""
+        people = int(by_people(self.rows).sum())
+        beside = max(_PSEUDO_LABELS_BESIDE, _BESIDE_EACH * people)
+        return max(0, (self.num_rows - people) // beside - 1) if people else 0
+
+    def epoch(self) -> pa.Table:
+        """The rows to train on, if all are held."""
+        repeated = self.rows.filter(by_people(self.rows))
+        return pa.concat_tables([self.rows, *[repeated] * self._repeats])
+
+    def streamed_epoch(self) -> list[Readable]:
+        """The parts to train on, with the repeats spread evenly among them."""
+        repeated, count = HeldRows(self.rows.filter(by_people(self.rows))), len(self.parts)
+        each = np.diff(np.arange(count + 1) * self._repeats // count)
+        groups = ([part, *[repeated] * times] for part, times in zip(self.parts, each, strict=True))
+        return list(chain.from_iterable(groups))
 
     @property
     def is_explained(self) -> np.ndarray:
@@ -77,7 +102,11 @@ class TrainingRows:
 
 def row_weights(rows: pa.Table, own_row_weight: float) -> np.ndarray:
     """A teacher's label counts as a pseudo-label does, as it too may be wrong."""
-    return np.where((rows["_round"].to_numpy() == 0) & ~by_teacher(rows), own_row_weight, 1.0)
+    return np.where(by_people(rows), own_row_weight, 1.0)
+
+
+def by_people(rows: pa.Table) -> np.ndarray:
+    return (rows["_round"].to_numpy() == 0) & ~by_teacher(rows)
 
 
 def by_teacher(rows: pa.Table) -> np.ndarray:

@@ -12,19 +12,21 @@ from typing import Any
 import torch
 
 from tellwhy.config.quexent import QuexentRun
-from tellwhy.data.io.reading import open_source
+from tellwhy.data.io.reading import LARGE_BYTES, Source, open_source
 from tellwhy.data.rows import Row
 from tellwhy.data.storage.places import Place, on_disk
 from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.events import ShouldContinue
 from tellwhy.engine.launch import launch
 from tellwhy.engine.loop import fit
+from tellwhy.engine.mapping import read_on_worker, score_on_worker
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.kinds import open_saved
 from tellwhy.machine import without_gpu
+from tellwhy.models.model import Model
 from tellwhy.models.nli.lazy_encoder import ENCODER_FOLDER, LazyEncoder
 from tellwhy.models.nli.network import PairEncoder
 from tellwhy.models.quexent.model import QuexentWeights
@@ -70,9 +72,16 @@ class QuexentJob:
         launch(work, tables, self.run, layout, folder, should_continue)
         rows = self.run.pool or self.run.train
         if rows and (model := open_saved(folder.model).model):
-            batches = open_source(rows, self.run.read).batches
-            with without_gpu():
-                Baseline.of(model, batches).save(folder.model)
+            _baseline(model, open_source(rows, self.run.read), layout).save(folder.model)
+
+
+@without_gpu()
+def _baseline(model: Model, source: Source, layout: Layout) -> Baseline:
+    if source.size > LARGE_BYTES:
+        return read_on_worker(partial(Baseline.of, model), source)
+    # A small file may be on this node alone.
+    of_rows = partial(Baseline.of, model, partial(iter, list(source.batches())))
+    return score_on_worker(of_rows, layout) if model.passes_per_row else of_rows()
 
 
 def _starting_point(run: QuexentRun) -> tuple[LazyEncoder, Learned]:

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from tellwhy.answers.runs import answers_of, open_store, pool_of, task_of
 from tellwhy.answers.store import AnswerStore
 from tellwhy.config.common import Teacher
 from tellwhy.config.elv import ElvRun
 from tellwhy.config.quexent import QuexentRun
 from tellwhy.data.io.reading import Source
+from tellwhy.data.storage.places import Place
 from tellwhy.data.task.answer_log import FAILED, Answer, AnswerLog, Cells
+from tellwhy.engine.locks import hold_by
 from tellwhy.engine.nodes import refuse_if_it_would_vanish
 from tellwhy.errors import TellwhyError
 from tellwhy.pipelines.teach.prompt import Prompt, text_columns
@@ -45,9 +45,11 @@ def teach(run: ElvRun | QuexentRun) -> None:
 def questioning(run: ElvRun | QuexentRun, teacher: Teacher, rows: Source) -> Iterator["Questions"]:
     """Holds the run's answers while the teacher is asked about some of these rows."""
     task, log = task_of(run), AnswerLog(answers_of(run))
-    refuse_if_it_would_vanish(log.path)
+    refuse_if_it_would_vanish(answers_of(run))
     log.add([])  # nothing is bought that could not be kept
-    with FileLock(f"{log.path}.lock"):  # a second run waits, and then finds the rows answered
+    file = Place.at(log.path)
+    # A second run waits, and then finds the rows answered.
+    with hold_by(file.parent / f"{file.name}.lock", wait=True):
         store = open_store(run, task, rows)
         if problem := store.unknown_labels():
             raise TellwhyError(problem)

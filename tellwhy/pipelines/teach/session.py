@@ -26,7 +26,7 @@ Failure = Unusable | Fault
 
 
 class Session:
-    """Each label is on the disk before its thread sends another request.
+    """Each label is kept before its thread sends another request.
 
     A failure is written only once most rows have not failed, so a broken teacher uses up nothing.
     """
