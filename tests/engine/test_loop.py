@@ -171,7 +171,7 @@ def test_two_workers_take_twice_the_batch_and_keep_to_it_on_resuming(job, result
     shares = [0.5, 1, *(left / 10 for left in range(10, 0, -1))]
     expected = by_plain_torch(job, results, [share * 2**0.5 for share in shares], width=2)
     # The quantifiers have a rate of their own.
-    encoder = {name: value for name, value in wide.items() if name.startswith("backbone.")}
+    encoder = {name: value for name, value in wide.items() if "backbone." in name}
     assert distance(encoder, expected) < 0.02 * distance(encoder, by_plain_torch(job, results, []))
     assert "a step takes 14 rows" in (results / "run/events.jsonl").read_text()
 
