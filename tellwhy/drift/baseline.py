@@ -27,7 +27,7 @@ from tellwhy.models.text.plan import plan_for_labelling
 FEWEST_ROWS = 30  # that can be compared
 MOST_TEXTS = 2000
 
-_PASSES, _LEAST_SAMPLE = 2000, 300
+_DEAR_ROWS = 300  # that are labelled, where each costs several passes
 _COMPARED_ROWS = 5000  # of a batch. More would show only changes that are too small to tell of
 _NO_COLUMNS = TableProfile({}, 0)
 
@@ -45,7 +45,7 @@ class Baseline:
     def of(cls, model: Model, batches: Batches) -> Self:
         """It labels a sample of the rows."""
         task, passes, book = model.task, model.passes_per_row, model.rulebook
-        size = max(_PASSES // passes, _LEAST_SAMPLE) if passes else SAMPLE_ROWS
+        size = {0: SAMPLE_ROWS, 1: MOST_TEXTS}.get(passes, _DEAR_ROWS)
         if passes and (plan := plan_for_labelling(task, batches)):  # the rows that fitting read
             rows = plan.reader.distinct_sample(batches(), size)
         else:

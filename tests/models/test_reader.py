@@ -96,9 +96,11 @@ def test_it_is_left_out_if_what_it_overrules_is_the_rules(load, reading):
 
 def test_fitting_reads_a_bounded_number_of_words(load, reading, monkeypatch):
     monkeypatch.setattr(fitting, "WORDS_TO_FIT", 1200)
+    monkeypatch.setattr("tellwhy.drift.baseline._DEAR_ROWS", 60)
     pairs = reading(by_tone)
     load().fit(tickets.rows(900))
-    assert 1000 < sum(len(f"{text} {told}".split()) for text, told in set(pairs)) <= 1400
+    words = sum(len(f"{text} {told}".split()) for text, told in set(pairs))
+    assert 1000 < words <= 1200 + 60 * 18  # and the rows by which drift is told
 
 
 def test_of_many_labels_it_reads_a_shortlist(load, reading):
@@ -113,6 +115,7 @@ def test_training_keeps_it_and_reads_a_bounded_part_of_the_pool(
 ):
     monkeypatch.setattr(fitting, "WORDS_TO_TRAIN", 2400)
     monkeypatch.setattr(fitting, "WORDS_TO_FIT", 1200)
+    monkeypatch.setattr("tellwhy.drift.baseline._DEAR_ROWS", 60)
     pairs = reading(by_tone)
     run = {
         "method": "elv-est",

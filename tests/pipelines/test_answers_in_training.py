@@ -143,7 +143,9 @@ def test_answers_that_are_changed_to_the_models_labels_do_not_raise_the_estimate
     before = project.metrics()["estimate"]
     project.answer(POOL[:15])
     project.train()
-    assert project.metrics()["estimate"] == before and before["accuracy"]["value"] < 0.85
+    after = project.metrics()["estimate"]
+    assert after | {"thresholds": []} == before | {"thresholds": []}
+    assert before["accuracy"]["value"] < 0.85 and after["thresholds"][0]["kept"] < 0.7
 
 
 def test_another_days_pool_has_no_estimate_and_each_label_one_share_of_all_its_rows(

@@ -70,6 +70,16 @@ def kept_among(found: Estimate, confidence: Floats) -> Estimate:
     return found | {"thresholds": thresholds}
 
 
+def keeping_as_many(found: Estimate, confidence: Floats) -> Estimate:
+    """With thresholds that keep the same shares under another model, which has these confidences."""
+    thresholds = [
+        each | {"min_confidence": kept and float(np.quantile(confidence, 1 - kept).round(6))}
+        for each in found["thresholds"]
+        for kept in [each["kept"]]
+    ]
+    return found | {"thresholds": thresholds}
+
+
 def describe(metrics: Mapping[str, Any]) -> list[str]:
     """A run's estimate and its labels' shares, as lines for the terminal."""
     found, audit = metrics.get("estimate"), metrics.get("audit") or {}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.data.task.estimate import Estimate, kept_among
+from tellwhy.data.task.estimate import Estimate, keeping_as_many, kept_among
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.explanations.shares import stated_shares
 from tellwhy.models.elv.network import Elv
@@ -68,11 +68,15 @@ def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
     scores, twin = scores_of(steps.worker, elv, audit), copy.copy(elv)
     quotes = steps.run.explanations.quote_rows
     metrics = correct(elv, audit, scores, quotes)
-    if audit[BLIND] != audit["_label"]:
+    if _was_changed(audit):
         twin.bank = None  # the two share it
         blind = audit.drop_columns("_label").append_column("_label", audit[BLIND])
         metrics["estimate"] = correct(twin, blind, scores, quotes)["estimate"]
     return metrics
+
+
+def _was_changed(audit: pa.Table) -> bool:
+    return bool(len(audit) and audit[BLIND] != audit["_label"])
 
 
 def _on_the_pool(
@@ -97,8 +101,10 @@ def _on_the_pool(
     for warning in _warnings(elv, scores, shares, is_checked):
         worker.say(warning, logging.WARNING)
     names = list(map(str, elv.task.classes))
+    # Changed answers make the model surer than the one that the estimate is of.
+    on_the_pool = keeping_as_many if _was_changed(sample_of(prepared.audit)) else kept_among
     return {
-        "estimate": estimate and kept_among(estimate, space.confidence(probabilities)),
+        "estimate": estimate and on_the_pool(estimate, space.confidence(probabilities)),
         "shares": dict(zip(names, shares.tolist(), strict=True)),
         "first_shares": dict(zip(names, first.tolist(), strict=True)),
     }
