@@ -7,16 +7,19 @@ spent around a model.
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.common import print_table
-from benchmarks.scale import actors, driver, job, starting, tokenising
+from benchmarks.scale import actors, driver, job, saving, starting, tokenising
 from tests.cluster.harness import ROOT
 
 PARTS = {
     "predict": driver.of_predict,
     "student": driver.of_a_student,
-    "job": job.of_a_million_rows,
+    "job": partial(job.of_a_million_rows, "quick"),
+    "thorough-job": partial(job.of_a_million_rows, "thorough"),
+    "saving": saving.on_slow_storage,
     "tokenising": tokenising.beside_labelling,
     "actors": actors.sixteen_beside_two,
     "starting": starting.to_the_first_step,

@@ -1,6 +1,6 @@
 """A whole job through `ray job submit`: train on a pool in storage, and label all of it.
 
-It runs the thorough recipe with a tiny encoder on two local nodes, and kills a training worker.
+It runs a tiny encoder on two local nodes, and kills a training worker and a labelling actor.
 """
 
 import json
@@ -33,15 +33,17 @@ python -m tellwhy predict "$1/pool" --model "$1/model" -o "$1/labelled"
 """
 
 
-def of_a_million_rows(folder: Path, source: Path) -> list[list[str]]:
+def of_a_million_rows(recipe: str, folder: Path, source: Path) -> list[list[str]]:
     (project := folder / "project").mkdir()
     encoder = tickets.encoder(folder / "encoder")
     training = {"batch_size": 1024, "epochs": 1, "head_learning_rate": 0.05, "checkpoint_every": 20}
+    fine_tuned = {"model": encoder, "training": training} if recipe == "thorough" else {}
     run = {
         "method": "elv-est",
-        "recipe": "thorough",
+        "recipe": recipe,
         "task": "task.yaml",
-        "predictor": {"model": encoder, "entailment": False, "training": training},
+        "predictor": {"entailment": False, **fine_tuned},
+        "linear": {"training": {"checkpoint_every": 40}},
         "retrieval": {"model": encoder},
     }
     task = tickets.TASK | {"explanations": ['Texts that say "parcel" are delivery.']}
@@ -65,17 +67,20 @@ def _job(nodes: Nodes, store: fs.FileSystem, project: Path, rows: int) -> dict[s
     pool, place = pools.tickets(rows), f"bucket/{rows}"
     pools.write_folder(pool.drop_columns("label"), local := nodes.folder / f"pool-{rows}")
     fs.copy_files(str(local), f"{place}/pool", destination_filesystem=store)
-    began, peaks, was_killed = time.monotonic(), defaultdict[str, float](float), False
+    began, peaks = time.monotonic(), defaultdict[str, float](float)
+    # Each is killed once its work has left something to go on from.
+    victims = {"RayTrainWorker": _is_in_mid_fit, "_JobActor": _has_labelled_a_part}
     running = nodes.submit(project, "sh", "job.sh", f"s3://{place}")
     while running.process.poll() is None:
         time.sleep(2)
         _note_memory(nodes, peaks)
-        if not was_killed and _has_a_checkpoint_of_fine_tuning(store, place):
-            nodes.processes("RayTrainWorker")[0].kill()
-            was_killed = True
+        for title, is_time in list(victims.items())[:1]:
+            if is_time(store, place):
+                nodes.processes(title)[0].kill()
+                del victims[title]
     minutes, (code, log) = (time.monotonic() - began) / 60, running.finish()
     print(log, flush=True)
-    assert code == 0 and was_killed and "Resuming round" in log
+    assert code == 0 and not victims and "Its rows are done again" in log
     labelled = pq.read_table(f"{place}/labelled", filesystem=store)
     assert np.array_equal(labelled["id"], np.arange(rows)), "each row once, in order"
     right = pc.equal(labelled["prediction"], pool["label"]).to_numpy().mean()
@@ -83,7 +88,7 @@ def _job(nodes: Nodes, store: fs.FileSystem, project: Path, rows: int) -> dict[s
     memory = {f"{kind}, peak MB": peaks[kind] for kind in KINDS}
     return {
         "Minutes": minutes,
-        "Rows fine-tuned on": last["accepted"],
+        "Rows of the last round": last["accepted"],
         "Accuracy": 100 * right,
     } | memory
 
@@ -98,13 +103,15 @@ def _note_memory(nodes: Nodes, peaks: dict[str, float]) -> None:
                 peaks[kind] = max(peaks[kind], int(status.split("VmHWM:")[1].split()[0]) / 1e3)
 
 
-def _has_a_checkpoint_of_fine_tuning(store: fs.FileSystem, place: str) -> bool:
-    """A linear fit keeps only its last weights, and so no optimiser's state."""
-    work = fs.FileSelector(f"{place}/model/run/work", allow_not_found=True)
-    fits = (item for item in store.get_file_info(work) if "M-step" in item.base_name)
-    for fit in sorted(fits, key=lambda item: item.base_name)[-1:]:
-        paths = [
-            item.path for item in store.get_file_info(fs.FileSelector(fit.path, recursive=True))
-        ]
-        return any("/engine/" in p for p in paths) and any(p.endswith("state.json") for p in paths)
-    return False
+def _is_in_mid_fit(store: fs.FileSystem, place: str) -> bool:
+    """Only an unfinished fit has an optimiser's state."""
+    return any("moments" in name for name in _files(store, f"{place}/model/run/work"))
+
+
+def _has_labelled_a_part(store: fs.FileSystem, place: str) -> bool:
+    return any(name.endswith(".json") for name in _files(store, f"{place}/.labelled.unfinished"))
+
+
+def _files(store: fs.FileSystem, folder: str) -> list[str]:
+    selector = fs.FileSelector(folder, allow_not_found=True, recursive=True)
+    return [item.base_name for item in store.get_file_info(selector)]

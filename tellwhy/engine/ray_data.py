@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -23,8 +24,9 @@ from tellwhy.errors import WorkerError, last_line
 logger = logging.getLogger(__name__)
 
 _FRUITLESS_ATTEMPTS = 2
-_MOST_JOBS_IN_AN_ACTOR = 3  # one waits and one is written while the model works on a third
+_MOST_TASKS_IN_AN_ACTOR = 3  # one waits and one is written while the model works on a third
 _ACTORS_PER_READER = 4
+_MOST_JOBS_IN_A_TASK = 4
 _SECONDS_OF_REST = 2
 
 
@@ -63,10 +65,11 @@ def _attempt(
     function: Callable[[Any], Any], jobs: dict[int, PieceJob], layout: Layout, read_here: bool
 ) -> Iterator[tuple[int, WorkerResult]]:
     actors = min(layout.workers, len(jobs))
-    in_hand = min(_MOST_JOBS_IN_AN_ACTOR, len(jobs) // actors)
+    in_hand = min(_MOST_TASKS_IN_AN_ACTOR, len(jobs) // actors)
+    groups = list(_grouped(jobs, actors * in_hand))
     rows = ray.data.read_datasource(
-        _Pieces(jobs),
-        override_num_blocks=len(jobs),
+        _Pieces(groups),
+        override_num_blocks=len(groups),
         compute=ray.data.TaskPoolStrategy(size=-(-actors // _ACTORS_PER_READER)),
         num_cpus=0,  # the actors may hold every CPU
         label_selector=on_this_node()["label_selector"] if read_here else on_worker_nodes(),
@@ -90,6 +93,14 @@ def _attempt(
     finished.context.custom_execution_callback_classes.append(_Resting)
     for batch in finished.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         yield from _unpack(batch)
+
+
+def _grouped(jobs: dict[int, PieceJob], at_once: int) -> Iterator[dict[int, PieceJob]]:
+    """Each task costs the driver time. The last jobs go singly, so that actors end together."""
+    left = deque(jobs.items())
+    while left:
+        count = min(_MOST_JOBS_IN_A_TASK, max(1, len(left) // (2 * at_once)))
+        yield dict(left.popleft() for _ in range(count))
 
 
 class _Resting(ExecutionCallback):
@@ -117,22 +128,22 @@ def _unpack(block: pa.Table) -> list[Any]:
 class _Pieces(ray.data.Datasource):
     """Our own reader behind Ray Data's, as its CSV and JSON readers would give other rows."""
 
-    def __init__(self, jobs: dict[int, PieceJob]) -> None:
+    def __init__(self, groups: list[dict[int, PieceJob]]) -> None:
         super().__init__()
-        self._jobs = {number: pickle.dumps(job) for number, job in jobs.items()}
+        self._groups = [(len(jobs), pickle.dumps(jobs)) for jobs in groups]
 
     def estimate_inmemory_data_size(self) -> None:
         return None
 
     def get_read_tasks(self, *_: Any, **__: Any) -> list[ray.data.ReadTask]:
-        one_cell = BlockMetadata(num_rows=1, size_bytes=None, exec_stats=None, input_files=None)
-        return [ray.data.ReadTask(_reader(*item), one_cell) for item in self._jobs.items()]
+        unknown = partial(BlockMetadata, size_bytes=None, exec_stats=None, input_files=None)
+        return [ray.data.ReadTask(_reader(jobs), unknown(num_rows=n)) for n, jobs in self._groups]
 
 
-def _reader(number: int, pickled: bytes) -> Callable[[], list[pa.Table]]:
+def _reader(pickled: bytes) -> Callable[[], list[pa.Table]]:
     def read() -> list[pa.Table]:
-        job = pickle.loads(pickled)
-        return [_pack((number, result_of(job.read), job.write))]
+        jobs = pickle.loads(pickled).items()
+        return [_pack(*((number, result_of(job.read), job.write) for number, job in jobs))]
 
     return read
 

@@ -14,9 +14,11 @@ import yaml
 from pyarrow import fs
 
 import tellwhy
+from benchmarks.simulated_teacher import chat_server, completion
 from tellwhy.data.storage.places import Place
 from tellwhy.engine import locks
 from tellwhy.errors import WorkerError
+from tests import tickets
 from tests.cluster.harness import local_nodes, s3_server
 from tests.tiny import REVIEWS
 
@@ -187,3 +189,29 @@ def test_the_example_job_searches_outlives_a_worker_and_labels_the_pool(
     here = tellwhy.predict(REVIEWS / "pool.jsonl", model=str(search / "best"))
     assert labelled["prediction"].to_pylist() == here
     assert labelled["row_id"].to_pylist() == list(range(len(here)))
+
+
+@pytest.mark.slow
+def test_a_job_keeps_its_teachers_answers_in_storage(nodes, word_encoder, tmp_path):
+    (tmp_path / "task.yaml").write_text(json.dumps(tickets.TASK))
+    tickets.write(tmp_path / "pool.jsonl", rows := tickets.rows(90))
+
+    def reply(request):
+        [row, *_] = (row for row in rows if row["text"] in request["messages"][-1]["content"])
+        return completion({"explanation": "", "label": row["label"]})
+
+    with chat_server(reply) as server:
+        run = {
+            "method": "elv-est",
+            "task": "task.yaml",
+            "pool": "pool.jsonl",
+            "answers": "s3://bucket/taught/answers.jsonl",
+            "teacher": {"model": "tiny", "url": server.url, "rows": 30},
+            "retrieval": {"model": word_encoder},
+            "self_training": {"rounds": 1},
+        }
+        (tmp_path / "run.yaml").write_text(json.dumps(run))
+        for told in ("Training on 2 workers", "already holds this run"):
+            code, log = submit(nodes, tmp_path, "train", "run.yaml", "-o", "s3://bucket/taught/m")
+            assert code == 0 and told in log and len(server.requests) == 30, log
+    assert tickets.accuracy(tellwhy.load("s3://bucket/taught/m"), tickets.rows(30, seed=1)) > 0.9
