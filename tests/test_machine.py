@@ -6,7 +6,8 @@ from torch.backends import python_native
 
 from tellwhy.config.common import Run
 from tellwhy.engine.launch import will_train_on_gpu
-from tellwhy.machine import cores, may_use_gpu, usable_gpus, without_gpu
+from tellwhy.machine import cores, may_use_gpu, without_gpu
+from tellwhy.models.gpus import usable_gpus
 from tellwhy.models.pretrained import default_device
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
 from tellwhy.errors import last_line
-from tellwhy.machine import cores, gpu_problem, has_nvidia_driver, usable_gpus
+from tellwhy.machine import cores, has_nvidia_driver
+from tellwhy.models.gpus import gpu_problem, usable_gpus
 
 _PACKAGES = ("tellwhy", "torch", "transformers", "sentence-transformers", "pyarrow", "onnxruntime")
 

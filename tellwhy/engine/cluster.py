@@ -17,7 +17,8 @@ from tellwhy.data.storage.places import Place
 from tellwhy.engine.planning import Cluster, require_gpus
 from tellwhy.engine.rendezvous import LOOPBACK_INTERFACE
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import cores, has_ray_address, usable_gpus
+from tellwhy.machine import cores, has_ray_address
+from tellwhy.models.gpus import usable_gpus
 
 # Ray reads its token once per process, so every private cluster of this process shares one.
 _TOKEN = secrets.token_hex(32)

@@ -27,7 +27,8 @@ from tellwhy.engine.nodes import gpu_count, require_shared
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, WorkerError, last_line
-from tellwhy.machine import cores, usable_gpus
+from tellwhy.machine import cores
+from tellwhy.models.gpus import usable_gpus
 
 if TYPE_CHECKING:
     from tellwhy.engine.worker import TrainFunction

@@ -12,7 +12,8 @@ from torch.backends import python_native
 
 from tellwhy.data.storage.hub import TOKEN_ADVICE, locate, was_refused
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import gpu_problem, has_reserved_gpu, may_use_gpu, usable_gpus
+from tellwhy.machine import has_reserved_gpu, may_use_gpu
+from tellwhy.models.gpus import gpu_problem, usable_gpus
 
 
 def default_device() -> torch.device:
@@ -31,8 +32,8 @@ def visible_gpu() -> torch.device | None:
     if not usable_gpus():
         return None
     # Torch sends some products to Triton, which needs a C compiler (pytorch issue 196977).
-    if python_native.triton.enabled:
-        python_native.triton.disable()
+    if (triton := python_native.triton).enabled:  # type: ignore[attr-defined]
+        triton.disable()
     return torch.device("cuda")
 
 

@@ -17,7 +17,8 @@ from tellwhy.engine.launch import launch, will_train_on_gpu
 from tellwhy.engine.mapping import map_pieces, score_on_worker
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, WorkerError
-from tellwhy.machine import may_use_gpu, usable_gpus
+from tellwhy.machine import may_use_gpu
+from tellwhy.models.gpus import usable_gpus
 from tellwhy.models.pretrained import default_device
 from tests.cluster.harness import ROOT
 

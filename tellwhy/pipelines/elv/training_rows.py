@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -76,8 +75,10 @@ class TrainingRows:
         """The parts to train on, with the repeats spread evenly among them."""
         repeated, count = HeldRows(self.rows.filter(by_people(self.rows))), len(self.parts)
         each = np.diff(np.arange(count + 1) * self._repeats // count)
-        groups = ([part, *[repeated] * times] for part, times in zip(self.parts, each, strict=True))
-        return list(chain.from_iterable(groups))
+        epoch: list[Readable] = []
+        for part, times in zip(self.parts, each, strict=True):
+            epoch += [part, *[repeated] * times]
+        return epoch
 
     @property
     def is_explained(self) -> np.ndarray:
