@@ -21,7 +21,8 @@ from benchmarks.common import calibration_error, kept, print_table, start
 from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
 from tellwhy.loader.opening import open_model
-from tellwhy.models.elv.network import Elv, vectors_of
+from tellwhy.models.elv.network import Elv
+from tellwhy.models.elv.predictor import vectors_of
 from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.text.evidence.source import LINEAR_HEAD
 from tellwhy.pipelines.elv.audit import correct

@@ -101,6 +101,7 @@ def _evidence(stored: Manifest) -> Manifest:
 
     A model of format 4 holds format 3's evidence if it was opened from format 3 and saved again.
     """
+    stored = stored | {"graphs": {}}  # it runs in torch, and so gives what it gave
     if "sources" in stored:
         kept = [kind for kind in stored["sources"] if kind != "statement entailment"]
         return stored | {"sources": kept, "format 4 entailment": kept != stored["sources"]}

@@ -1,4 +1,4 @@
-"""A frozen model's outputs kept on disk, so that runs on the same rows compute them once.
+"""A frozen model's outputs, kept in memory and on disk, so that each is computed once.
 
 diskcache takes three times as long to fill, and unpickles what it finds in its folder.
 """
@@ -6,26 +6,57 @@ diskcache takes three times as long to fill, and unpickles what it finds in its 
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 VARIABLE = "TELLWHY_CACHE"
+_REMEMBERED = 20_000
 
-Item = TypeVar("Item")
+Item = TypeVar("Item", bound=Hashable)
 Outputs = NDArray[np.float32]
 
 
+@dataclass
+class Memory:
+    """Holds a model's first outputs, as labelling often meets the rows that were fitted on."""
+
+    room: int = 0
+    outputs: dict[Any, Outputs] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def for_fitting(cls) -> "Memory":
+        return cls(_REMEMBERED)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"room": self.room, "outputs": {}}
+
+
 def cached_scores(
-    fingerprint: Callable[[], str], items: Sequence[Item], score: Callable[[list[Item]], Outputs]
+    fingerprint: Callable[[], str],
+    items: Sequence[Item],
+    score: Callable[[list[Item]], Outputs],
+    memory: Memory,
 ) -> Outputs:
-    """`score` of the items. Where the environment names a cache, only new ones are computed."""
+    """`score` of one item or more. It is given only those that are new, and no repeats."""
+    known = memory.outputs
+    new = [item for item in dict.fromkeys(items) if item not in known]
+    fresh = dict(zip(new, _through_disk(fingerprint, new, score), strict=True)) if new else {}
+    if len(known) < memory.room:
+        known.update(fresh)
+    return np.stack([fresh[item] if item in fresh else known[item] for item in items])
+
+
+def _through_disk(
+    fingerprint: Callable[[], str], items: list[Item], score: Callable[[list[Item]], Outputs]
+) -> Outputs:
     if not (folder := os.environ.get(VARIABLE)):
-        return score(list(items))
+        return score(items)
     model = fingerprint()
     keys = [hashlib.sha256(repr((model, item)).encode()).digest() for item in items]
     Path(folder).mkdir(parents=True, exist_ok=True)

@@ -25,58 +25,56 @@ class SentenceEncoder:
         self, name: str | Path, device: str, for_labelling: Callable[[Any], Any] | None = None
     ) -> None:
         source, where = locate(name, "modules.json", "config.json")
-        self._model = SentenceTransformer(
+        self.model = SentenceTransformer(
             source,
             device=device,
             trust_remote_code=False,
             model_kwargs={"use_kernels": False},
             **where,
         )
-        self._model.float().eval()  # a checkpoint in fp16 cannot run under bf16 autocast
+        self.model.float().eval()  # a checkpoint in fp16 cannot run under bf16 autocast
         # A static model only averages its tokens' vectors, and has no transformer.
-        self._is_static = isinstance(self._model.tokenizer, Tokenizer)
-        self._labelling = self._model
-        if for_labelling and not self._is_static:
-            self._labelling = for_labelling(self._model)
+        self.is_static = isinstance(self.model.tokenizer, Tokenizer)
+        self._labelling = self.model
+        if for_labelling and not self.is_static:
+            self._labelling = for_labelling(self.model)
 
     @property
     def device(self) -> torch.device:
-        return self._model.device
+        return self.model.device
 
     @property
     def padding(self) -> int:
-        return 0 if self._is_static else self._model.tokenizer.pad_token_id or 0
+        return 0 if self.is_static else self.model.tokenizer.pad_token_id or 0
 
     @property
     def prompt(self) -> str:
         """What the library's own `encode` puts before each text."""
-        return self._model.prompts.get(self._model.default_prompt_name) or ""
+        return self.model.prompts.get(self.model.default_prompt_name) or ""
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for models that give equal vectors, wherever they were loaded from."""
-        state = hashlib.sha256(repr(self._model).encode())
-        for parameter in self._model.parameters():
+        state = hashlib.sha256(repr(self.model).encode())
+        for parameter in self.model.parameters():
             state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
         return state.hexdigest()
 
-    def windowing(self, length: int | None) -> Tokenizer:
-        """A tokenizer that cuts texts into overlapping windows, no longer than the model takes."""
-        own = self._model.tokenizer
-        tokenizer = Tokenizer.from_str((own if self._is_static else own.backend_tokenizer).to_str())
-        if self._is_static:
+    @property
+    def longest(self) -> int:
+        """The most tokens that it takes."""
+        return min(self.model.max_seq_length, _LONGEST)
+
+    def tokenizer(self) -> Tokenizer:
+        own = self.model.tokenizer
+        tokenizer = Tokenizer.from_str((own if self.is_static else own.backend_tokenizer).to_str())
+        if self.is_static:
             tokenizer.post_processor = None  # such a model was trained without special tokens
-        longest = min(self._model.max_seq_length, _LONGEST)
-        length = (
-            min(length + tokenizer.num_special_tokens_to_add(False), longest) if length else longest
-        )
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(length, stride=length // 8)
         return tokenizer
 
     def embed(self, tokens: dict[str, Tensor]) -> Tensor:
         """[texts, width]"""
-        if self._is_static:
+        if self.is_static:
             present = tokens["attention_mask"].bool()
             lengths = present.sum(-1)
             offsets = lengths.cumsum(0) - lengths
@@ -86,10 +84,10 @@ class SentenceEncoder:
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, width]"""
-        vectors = self._model.encode(
+        vectors = self.model.encode(
             list(texts), batch_size=64, normalize_embeddings=True, show_progress_bar=False
         )
         return np.asarray(vectors, dtype=np.float32)
 
     def save(self, folder: Path) -> None:
-        self._model.save(str(folder), create_model_card=False)
+        self.model.save(str(folder), create_model_card=False)

@@ -62,6 +62,6 @@ def test_a_runs_driver_leaves_the_card_to_its_workers(outcomes):
 def test_no_model_would_fetch_compiled_layers_from_the_hub(tiny_encoder, tiny_seq2seq):
     modules = [
         *Generator(tiny_seq2seq).modules(),
-        *SentenceEncoder(tiny_encoder, "cpu")._model.modules(),
+        *SentenceEncoder(tiny_encoder, "cpu").model.modules(),
     ]
     assert {module.use_kernels for module in modules if hasattr(module, "use_kernels")} == {False}

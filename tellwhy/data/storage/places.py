@@ -220,7 +220,7 @@ class Place:
             return Path(self.path)
         from filelock import FileLock
 
-        downloads = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tellwhy")
+        downloads = cache_folder()
         versions = downloads / hashlib.sha256(str(self).encode()).hexdigest()[:16]
         downloads.mkdir(parents=True, exist_ok=True)
         with FileLock(versions.with_suffix(".lock")):
@@ -230,6 +230,11 @@ class Place:
                 self.copy_to(Place.at(versions / "partial"))
                 (versions / "partial").rename(copy)
         return copy
+
+
+def cache_folder() -> Path:
+    """This machine's folder for what can be fetched or made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tellwhy")
 
 
 def on_disk(name: str | Path) -> str:

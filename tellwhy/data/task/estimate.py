@@ -71,7 +71,7 @@ def kept_among(found: Estimate, confidence: Floats) -> Estimate:
 
 
 def keeping_as_many(found: Estimate, confidence: Floats) -> Estimate:
-    """With thresholds that keep the same shares under another model, which has these confidences."""
+    """With thresholds that keep the same shares of another model's rows, by its confidences."""
     thresholds = [
         each | {"min_confidence": kept and float(np.quantile(confidence, 1 - kept).round(6))}
         for each in found["thresholds"]

@@ -11,7 +11,7 @@ from tellwhy.explanations.positions import with_aspect
 from tellwhy.explanations.rules.conditions import HasText, leaves
 from tellwhy.models.arrays import Integers, as_matrix
 from tellwhy.models.elv.features import text_of
-from tellwhy.models.elv.network import WORDS, Elv
+from tellwhy.models.elv.predictor import WORDS, Predictor
 from tellwhy.models.model import OnProgress
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import Reason, reasons_for
@@ -33,7 +33,7 @@ def by_the_task(evidence: Evidence | None, rows: pa.Table, labels: Integers) -> 
 class Explainer:
     """Explains a model's labels. Its methods take prepared rows, and a label for each."""
 
-    elv: Elv
+    elv: Predictor
 
     def written(
         self, rows: pa.Table, labels: Integers, wanted: list[int], report: OnProgress | None

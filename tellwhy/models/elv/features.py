@@ -20,7 +20,6 @@ from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.model import OnProgress, ReadTexts
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.pickling import FieldsOnly
-from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.entailment import against_neutral
 from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
@@ -75,6 +74,8 @@ class TextFeatures(FieldsOnly):
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
+        from tellwhy.models.pretrained import load_tokenizer
+
         assert self.tokenizer
         tokenizer = Tokenizer.from_str(load_tokenizer(self.tokenizer).backend_tokenizer.to_str())
         tokenizer.no_truncation()

@@ -1,7 +1,7 @@
 """The part of a text model that ELV trained, as it is saved and as it labels."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,9 +12,10 @@ from tellwhy.data.storage.places import Place
 from tellwhy.models.arrays import Integers
 from tellwhy.models.elv.explaining import Explainer, retrieved_column
 from tellwhy.models.elv.features import TextFeatures, texts_of
-from tellwhy.models.elv.network import Elv, ElvForm
+from tellwhy.models.elv.learners.linear_model import LinearModel
+from tellwhy.models.elv.predictor import ElvForm, Predictor, stored_bank, stored_head
 from tellwhy.models.pickling import FieldsOnly
-from tellwhy.models.pretrained import default_device
+from tellwhy.models.runtime.exported import has_gpu
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.reasons import Reason, joined
 from tellwhy.models.text.evidence.source import TextBatch
@@ -28,6 +29,7 @@ from tellwhy.models.text.model import (
 )
 from tellwhy.models.text.passages import TextReader, has_words
 from tellwhy.models.text.statements import hypotheses
+from tellwhy.retrieval.bank import Retrieved
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,23 @@ class TrainedElv(FieldsOnly):
         }
 
     @cached_property
-    def elv(self) -> Elv:
-        parts = self.features, self.form, self.combiner, default_device()
-        return Elv.load(self.folder, *parts).for_labelling()
+    def _scorer(self) -> Predictor:
+        """A linear model comes without its bank, so that labels need neither torch nor FAISS."""
+        folder, features, combiner = self.folder, self.features, self.combiner
+        if not self.form.linear:
+            from tellwhy.models.elv.network import Elv
+            from tellwhy.models.pretrained import default_device
+
+            return Elv.load(folder, features, self.form, combiner, default_device()).for_labelling()
+        parts = self.form, LinearModel.load(folder / "predictor"), combiner, None
+        generator, head = str(folder / "generator"), stored_head(folder, combiner)
+        return Predictor(features.task, features.evidence, *parts, generator, head, None, True)
+
+    @cached_property
+    def elv(self) -> Predictor:
+        if not (self.form.linear and self.form.neighbours):
+            return self._scorer
+        return replace(self._scorer, bank=stored_bank(self.folder, 0 if has_gpu() else None))
 
     @property
     def passes_per_row(self) -> int:
@@ -94,9 +110,11 @@ class TrainedElv(FieldsOnly):
         self, table: pa.Table, batch: TextBatch | None, row_warnings: Counter[str], steps: Steps
     ) -> Scored:
         prepared = self.features.prepare(table, batch, row_warnings, steps.next())
-        found = self.elv.retrieve(prepared)
+        scorer = self._scorer
+        scored_by = self.elv.retrieve(prepared) if scorer.goes_by_neighbours else None
 
         def explain(rows: Integers, labels: Integers, reasons: list[Reason]) -> dict[str, pa.Array]:
+            found = scored_by or self.elv.retrieve(prepared)
             lists = found.lists()
             sentences = Explainer(self.elv).for_users(
                 prepared.take(rows), labels, reasons, [lists[row] for row in rows], steps.next()
@@ -106,4 +124,7 @@ class TrainedElv(FieldsOnly):
 
         read = texts_of(prepared)
         has_text = np.array(list(map(has_words, read.texts)))
-        return Scored(self.elv.scores(prepared, found, steps.next()), has_text, explain, read)
+        scores = scorer.scores(
+            prepared, scored_by or Retrieved.nothing(len(prepared)), steps.next()
+        )
+        return Scored(scores, has_text, explain, read)

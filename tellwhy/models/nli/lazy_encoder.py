@@ -1,4 +1,4 @@
-"""A pair encoder for scoring. It imports torch and loads its weights on first use."""
+"""A pair encoder for scoring. It loads its graph, or else torch and its weights, on first use."""
 
 import logging
 import threading
@@ -16,9 +16,11 @@ from tellwhy.data.storage.places import Place, on_disk
 from tellwhy.data.task.definition import Task
 from tellwhy.explanations.rulebook import Clause
 from tellwhy.models.model import OnProgress
+from tellwhy.models.nli.on_cpu import NLI_MAX_LENGTH, PairGraph
 from tellwhy.models.nli.premises import clause_pairs, clause_truth
+from tellwhy.models.runtime.exported import Exported, has_gpu
 from tellwhy.models.saved import copied_or_named
-from tellwhy.models.score_cache import cached_scores
+from tellwhy.models.score_cache import Memory, cached_scores
 
 if TYPE_CHECKING:
     from tellwhy.models.nli.network import PairEncoder
@@ -29,7 +31,6 @@ Pair = tuple[str, str]
 ENCODER_FOLDER = "encoder"
 
 _LOADING = threading.Lock()
-_REMEMBERED_PAIRS = 10_000
 
 
 @dataclass
@@ -38,16 +39,24 @@ class LazyEncoder:
     max_length: int
     nli_labels: Sequence[str] | None = None
     entails: bool = True
+    exported: Exported | None = None
+    memory: Memory = field(default_factory=Memory, compare=False)
     _loaded: "PairEncoder | None" = field(default=None, repr=False)
     _labelling: "PairEncoder | None" = field(default=None, repr=False, init=False)
+    _graph: PairGraph | None = field(default=None, repr=False, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_loaded": None, "_labelling": None}
+        return {**vars(self), "_loaded": None, "_labelling": None, "_graph": None}
 
     @classmethod
     def from_manifest(cls, folder: Place, manifest: dict[str, Any]) -> Self:
         name = manifest["nli_model"] or str(folder / ENCODER_FOLDER)
         return cls(name, manifest["max_length"], manifest["nli_labels"])
+
+    @classmethod
+    def for_fitting(cls, name: str, nli_labels: Sequence[str] | None) -> Self:
+        """For a text's evidence. It remembers its first scores."""
+        return cls(name, NLI_MAX_LENGTH, nli_labels, memory=Memory.for_fitting())
 
     def to_manifest(self) -> dict[str, Any]:
         return {
@@ -86,6 +95,10 @@ class LazyEncoder:
     def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
         if not pairs:
             return np.zeros((0, 4), np.float32)
+        if self.exported and not has_gpu():
+            graph = self._graph = self._graph or PairGraph(self.exported, self.nli_labels)
+            score = partial(graph.score, report=report)
+            return cached_scores(graph.fingerprint, pairs, score, self.memory)
         from tellwhy.models.precision import for_labelling
         from tellwhy.models.pretrained import default_device
 
@@ -94,7 +107,7 @@ class LazyEncoder:
         encoder = self._labelling
         already_warned = encoder.cut_pairs > 0
         score = partial(encoder.score, report=report)
-        scores = cached_scores(self.load().fingerprint, pairs, score)
+        scores = cached_scores(self.load().fingerprint, pairs, score, self.memory)
         if encoder.cut_pairs and not already_warned:
             logger.warning(
                 "%d pairs of a row and an explanation were cut to %d tokens. "
@@ -110,21 +123,3 @@ class LazyEncoder:
         """[rows, clauses]: how true each clause is of each row, from -1 to 1."""
         pairs = [pair for row in clause_pairs(table, clauses) for pair in row]
         return clause_truth(self.score(pairs, report)).reshape(len(table), len(clauses))
-
-
-@dataclass
-class RememberingEncoder(LazyEncoder):
-    """Caches its first scores, as labelling often meets the rows that were fitted on."""
-
-    _known: dict[Pair, NDArray[np.float32]] = field(default_factory=dict, repr=False, init=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_known": {}}
-
-    def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
-        new = [pair for pair in pairs if pair not in self._known]
-        scores = dict(zip(new, super().score(new, report), strict=True))
-        if len(self._known) < _REMEMBERED_PAIRS:
-            self._known.update(scores)
-        found = [scores[pair] if pair in scores else self._known[pair] for pair in pairs]
-        return np.array(found, np.float32).reshape(-1, 4)

@@ -11,20 +11,21 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
-from tellwhy.errors import TellwhyError
 from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import Pair
+from tellwhy.models.nli.outputs import IMPOSSIBLE, output_order
 from tellwhy.models.nli.shortcuts import skip_unread_work
 from tellwhy.models.precision import uses_bf16
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
+from tellwhy.models.runtime.tracing import trace
 from tellwhy.models.tokens import BatchTokenizer, Tokens, score_texts
 
 _ATTENTION_FILE = "attention.safetensors"
 _ATTENTION_WIDTH = 64
-_IMPOSSIBLE = -1e4
 
 
 class PairEncoder(nn.Module):
@@ -46,7 +47,12 @@ class PairEncoder(nn.Module):
         )
         config = self.backbone.config
         self.max_length = min(max_length, _longest_input(config, self.tokenizer))
-        self._outputs = _output_order(config, nli_labels, name) if entails else [0, None, None]
+        self._outputs = (
+            output_order(_labels(config), nli_labels, name) if entails else [0, None, None]
+        )
+        if entails and nli_labels:  # saved with the model, so the order need not be stated again
+            config.id2label = dict(enumerate(nli_labels))
+            config.label2id = {label: index for index, label in enumerate(nli_labels)}
         hidden = nn.Linear(config.hidden_size, _ATTENTION_WIDTH)
         output = nn.Linear(_ATTENTION_WIDTH, 1, bias=False)
         nn.init.zeros_(output.weight)  # so that attention starts out as the mean
@@ -66,12 +72,9 @@ class PairEncoder(nn.Module):
     def fingerprint(self) -> str:
         """Equal for encoders that give equal scores, wherever they were loaded from."""
         settings = self.max_length, self._outputs, uses_bf16(self.backbone.device)
-        state = hashlib.sha256(repr(settings).encode())
         # Attention that was never trained ends in zeros, and its random first layer has no effect.
         trained = self if self.attention.get_parameter("2.weight").any() else self.backbone
-        for parameter in trained.parameters():
-            state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
-        return state.hexdigest()
+        return _digest(settings, trained)
 
     def tokenize(self, pairs: Sequence[Pair]) -> Tokens:
         return self._tokens(*zip(*pairs, strict=True))
@@ -80,7 +83,7 @@ class PairEncoder(nn.Module):
         return tokens.padded(self.backbone.device)
 
     def _tokens(self, premises: Sequence[str], hypotheses: Sequence[str] | None) -> Tokens:
-        separator = self.tokenizer.sep_token or self.tokenizer.eos_token or ";"
+        separator = _separator(self.tokenizer)
         if separator != "[SEP]":
             premises = [premise.replace("[SEP]", separator) for premise in premises]
         tokens = self._in_batches(premises, hypotheses)
@@ -99,7 +102,7 @@ class PairEncoder(nn.Module):
             output = self.backbone(**tokens, output_hidden_states=True)
             logits, summary = output.logits, output.hidden_states[-1][:, 0]
         logits = logits.float()
-        absent = torch.full_like(logits[:, 0], _IMPOSSIBLE)
+        absent = torch.full_like(logits[:, 0], IMPOSSIBLE)
         scores = [absent if index is None else logits[:, index] for index in self._outputs]
         return torch.stack([*scores, self.attention(summary)[:, 0].float()], dim=-1)
 
@@ -112,6 +115,37 @@ class PairEncoder(nn.Module):
         device = self.backbone.device
         scores = score_texts(self._tokens, premises, hypotheses, self, device, report)
         return scores.numpy()[positions]
+
+
+def export(name: str, file: Path, max_length: int) -> tuple[Tokenizer, dict[str, Any]]:
+    """Writes a graph of the model's own logits. Returns its tokenizer, and how to use the two."""
+    model, words = load_pretrained(AutoModelForSequenceClassification, name)
+    if model.config.is_encoder_decoder:
+        raise ValueError("it has a decoder")
+    skip_unread_work(model)
+    longest = min(max_length, _longest_input(model.config, words))
+    tokenizer = words.backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(longest, direction=words.truncation_side)
+    inputs = [name for name in words.model_input_names if name != "attention_mask"]
+    trace(model, lambda tokens: model(**tokens).logits, inputs, file, tokenizer, longest)
+    settings = {"labels": _labels(model.config), "separator": _separator(words)}
+    return tokenizer, settings | {"fingerprint": _digest(longest, model)}
+
+
+def _labels(config: Any) -> list[str]:
+    return [config.id2label[index] for index in range(config.num_labels)]
+
+
+def _separator(tokenizer: Any) -> str:
+    return tokenizer.sep_token or tokenizer.eos_token or ";"
+
+
+def _digest(settings: object, weights: nn.Module) -> str:
+    state = hashlib.sha256(repr(settings).encode())
+    for parameter in weights.parameters():
+        state.update(parameter.detach().flatten()[::97].cpu().numpy().tobytes())
+    return state.hexdigest()
 
 
 def _classify_at_last_end_token(
@@ -149,28 +183,3 @@ def distinct_pairs(pairs: Sequence[Pair]) -> tuple[list[Pair], list[int]]:
     """The distinct pairs, and where each given pair is among them."""
     places = dict(zip(dict.fromkeys(pairs), itertools.count()))
     return list(places), list(map(places.__getitem__, pairs))
-
-
-def _output_order(config: Any, stated: Sequence[str] | None, name: str | Path) -> list[int | None]:
-    """Which of the model's outputs are entailment, neutral and contradiction."""
-    if stated:
-        if len(stated) != config.num_labels:
-            raise TellwhyError(
-                f"nli_labels names {len(stated)} outputs, but '{name}' has {config.num_labels}."
-            )
-        # Saved with the model, so the order need not be stated again.
-        config.id2label = dict(enumerate(stated))
-        config.label2id = {label: index for index, label in enumerate(stated)}
-    names = [config.id2label[index].lower() for index in range(config.num_labels)]
-
-    def find(*starts: str) -> int | None:
-        return next((index for index, label in enumerate(names) if label.startswith(starts)), None)
-
-    order = [find("entail"), find("neutral"), find("contradict", "not", "non")]
-    if order[0] is None or order[2] is None:
-        raise TellwhyError(
-            f"'{name}' calls its outputs {', '.join(names[:5])}, which does not say which is "
-            "entailment. If it is an NLI model, state their order, as in "
-            "nli_labels: [contradiction, neutral, entailment]."
-        )
-    return order

@@ -32,7 +32,8 @@ class _NearAttention(DisentangledSelfAttention):
         self, queries: Tensor, keys: Tensor, positions: Tensor, distances: Tensor, scale: int
     ) -> Tensor:
         farthest = self.pos_ebd_size
-        reach = min(farthest, keys.shape[1])
+        length: Any = keys.shape[1]  # a tensor in a trace, where `min` would freeze its choice
+        reach = length.clamp(max=farthest) if isinstance(length, Tensor) else min(length, farthest)
         view = copy.copy(self)  # shares the weights; the module itself serves other threads
         view.pos_ebd_size = reach
         near = distances[farthest - reach : farthest + reach]

@@ -1,4 +1,7 @@
-"""Sentence embeddings of texts of any length, read in windows. It imports torch on first use."""
+"""Sentence embeddings of texts of any length, read in windows.
+
+On a CPU an exported graph gives them. Elsewhere torch does, and is imported on first use.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -6,22 +9,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.label_space import Floats, Mask
 from tellwhy.models.arrays import Integers
 from tellwhy.models.model import OnProgress
 from tellwhy.models.pickling import FieldsOnly
-from tellwhy.models.score_cache import cached_scores
+from tellwhy.models.runtime.exported import Exported, has_gpu
+from tellwhy.models.score_cache import Memory, cached_scores
 
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
     from tellwhy.retrieval.encoder import SentenceEncoder
 
 _CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
@@ -62,6 +65,12 @@ class Embedder(FieldsOnly):
     most_windows: int = 1
     axis: Floats | None = field(default=None, compare=False)  # taken out of every embedding
     prompt: str = ""  # what the model expects before each text
+    exported: Exported | None = None
+    memory: Memory = field(default_factory=Memory, compare=False)
+
+    @cached_property
+    def _on_cpu(self) -> Exported | None:
+        return None if has_gpu() else self.exported
 
     @cached_property
     def encoder(self) -> "SentenceEncoder":
@@ -72,8 +81,16 @@ class Embedder(FieldsOnly):
             return _load(self.name, stamp, str(default_device()))
 
     @cached_property
-    def tokenizer(self) -> "Tokenizer":
-        return self.encoder.windowing(self.window)
+    def tokenizer(self) -> Tokenizer:
+        """It cuts texts into overlapping windows, no longer than the model takes."""
+        exported = self.exported
+        tokenizer = (exported or self.encoder).tokenizer()
+        length = exported.settings["longest"] if exported else self.encoder.longest
+        if self.window:
+            length = min(self.window + tokenizer.num_special_tokens_to_add(False), length)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(length, stride=length // 8)
+        return tokenizer
 
     def on_common_scale(self) -> Self:
         """Centres the embeddings, so that unrelated texts have a cosine near 0 in any model.
@@ -81,7 +98,8 @@ class Embedder(FieldsOnly):
         Some models put all texts in a narrow cone. Its axis is the mean embedding of a few
         sentences that have nothing in common.
         """
-        prompted = replace(self, prompt=self.encoder.prompt)
+        prompt = self.exported.settings["prompt"] if self.exported else self.encoder.prompt
+        prompted = replace(self, prompt=prompt)
         unrelated = Path(__file__).with_name("unrelated.txt").read_text("utf-8").splitlines()
         vectors = prompted.read(unrelated).text_vectors
         # A vocabulary that knows none of their words gives them all one vector, and no axis.
@@ -95,18 +113,20 @@ class Embedder(FieldsOnly):
         encodings = self.tokenizer.encode_batch_fast([self.prompt + text[:room] for text in texts])
         ids, counts = [], np.ones(len(texts), int)
         for at, first in enumerate(encodings):
-            ids.append(first.ids)
+            ids.append(tuple(first.ids))
             if later := first.overflowing:
-                ids += [window.ids for window in later[: most - 1]]
+                ids += [tuple(window.ids) for window in later[: most - 1]]
                 counts[at] += len(later)
-        vectors = cached_scores(self._fingerprint, ids, partial(self._embed, report))
+        vectors = cached_scores(self._fingerprint, ids, partial(self._embed, report), self.memory)
         if self.axis is not None:
             vectors = unit(vectors - np.outer(vectors @ self.axis, self.axis)).astype(np.float32)
         tokens, lengths = _flat(ids)
         was_cut = (counts > most) | (np.fromiter(map(len, texts), int) > room)
         return Windows(vectors, tokens, _bounds(lengths), _bounds(counts.clip(max=most)), was_cut)
 
-    def _embed(self, report: OnProgress | None, ids: list[list[int]]) -> NDArray[np.float32]:
+    def _embed(self, report: OnProgress | None, ids: list[tuple[int, ...]]) -> NDArray[np.float32]:
+        if self._on_cpu:
+            return self._on_cpu.graph.run({"input_ids": ids}, report)
         from tellwhy.models.batching import score_by_length
         from tellwhy.models.tokens import Tokens
 
@@ -116,12 +136,32 @@ class Embedder(FieldsOnly):
         return score_by_length(lengths, prepare, encoder.embed, encoder.device, report).numpy()
 
     def _fingerprint(self) -> str:
+        if self._on_cpu:
+            return self._on_cpu.fingerprint()
         from tellwhy.models.precision import uses_bf16
 
         return repr((self.encoder.fingerprint, uses_bf16(self.encoder.device)))
 
 
-def _flat(ids: list[list[int]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def export_embedder(name: str, file: Path) -> tuple[Tokenizer, dict[str, Any]]:
+    from tellwhy.models.pretrained import loading
+    from tellwhy.models.runtime.tracing import trace
+    from tellwhy.retrieval.encoder import SentenceEncoder
+
+    with loading(name):
+        encoder = SentenceEncoder(name, "cpu")
+    if encoder.is_static:
+        raise ValueError("a static model has no layers to run")
+    tokenizer, longest = encoder.tokenizer(), encoder.longest
+    trace(encoder.model, encoder.embed, ["input_ids"], file, tokenizer, longest)
+    return tokenizer, {
+        "longest": longest,
+        "prompt": encoder.prompt,
+        "fingerprint": encoder.fingerprint,
+    }
+
+
+def _flat(ids: list[tuple[int, ...]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The tokens end to end, and each window's length."""
     return np.fromiter(chain.from_iterable(ids), np.int64), np.fromiter(map(len, ids), np.int64)
 

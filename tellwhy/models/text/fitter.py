@@ -9,9 +9,8 @@ from tellwhy.data.task.definition import Task
 from tellwhy.data.task.targets import without_target
 from tellwhy.explanations.table.sampling import Batches
 from tellwhy.explanations.text_rules import TextRules
-from tellwhy.models.nli.lazy_encoder import RememberingEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.text import plan as planning
-from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
 from tellwhy.models.text.evidence.fitting import fit_evidence, sample_size, self_taught
 from tellwhy.models.text.model import TextModel
 from tellwhy.models.text.passages import WINDOW
@@ -36,7 +35,7 @@ class TextFitter:
             logger.warning("%s", name_unspoken(unspoken))
         embeddings = self._embeddings(plan) if by_meaning else None
         name = self.nli_model or (ZERO_SHOT if embeddings else DEFAULT_NLI_MODEL)
-        nli = RememberingEncoder(name, NLI_MAX_LENGTH, task.nli_labels)
+        nli = LazyEncoder.for_fitting(name, task.nli_labels)
         features = (without_target(batch, task) for batch in batches())
         sample = plan.reader.distinct_sample(features, sample_size(task))
         may_read = by_meaning and (self.nli_model or plan.suits_the_reader or not embeddings)

@@ -15,15 +15,16 @@ from tellwhy.explanations.rulebook import Rulebook
 from tellwhy.models.arrays import Integers
 from tellwhy.models.model import Labelled, OnProgress, ReadTexts
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.on_cpu import NLI_MAX_LENGTH
 from tellwhy.models.saved import copied_or_named, copy_model, write_manifest
 from tellwhy.models.text.evidence.combiner import Combiner
-from tellwhy.models.text.evidence.entailment import NLI_MAX_LENGTH
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.reasons import Reason, joined, reasons_for
 from tellwhy.models.text.evidence.source import SourceScores, TextBatch
 from tellwhy.models.text.passages import has_words
 
 NLI_FOLDER, EMBEDDINGS_FOLDER = "nli", "embeddings"
+_GRAPHS = "graphs"
 
 
 class Steps:
@@ -92,7 +93,8 @@ class TextModel:
         evidence, columns = None, manifest["columns"]
         if stored := manifest["evidence"]:
             embeddings, nli = frozen_models(folder, manifest)
-            evidence = Evidence.load(folder, stored, embeddings, nli if stored["nli"] else None)
+            models = embeddings, nli if stored["nli"] else None
+            evidence = Evidence.load(folder, stored, *models, graphs=folder / _GRAPHS)
             columns = list(dict.fromkeys([*columns, *evidence.rules.columns]))
         task, combiner = load_task(manifest["task"]), Combiner(**manifest["combiner"])
         return cls(task, columns, evidence, combiner, folder=folder)
@@ -106,6 +108,8 @@ class TextModel:
         nli, embedder = (
             (evidence.nli, evidence.embedder) if evidence and not trained else (None, None)
         )
+        for name, exported in evidence.graphs.items() if evidence else ():
+            exported.save(folder / _GRAPHS / name)
         content = {
             "task": self.task.to_json(),
             "columns": self.columns,

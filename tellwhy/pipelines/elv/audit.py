@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from tellwhy.data.task.estimate import estimate
 from tellwhy.data.task.label_space import Floats, Mask, label_space
-from tellwhy.models.elv.network import Elv, vectors_of
+from tellwhy.models.elv.network import Elv
+from tellwhy.models.elv.predictor import vectors_of
 from tellwhy.models.text.evidence.calibration import (
     cross_validated,
     is_right,

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from tellwhy.data.task.label_space import Floats
 from tellwhy.models.arrays import as_matrix
-from tellwhy.models.elv.network import WORDS, entry_for
+from tellwhy.models.elv.network import entry_for
+from tellwhy.models.elv.predictor import WORDS
 from tellwhy.retrieval.bank import Entry
 
 _LEAST_TEXTS = 2  # words that several texts have are no one's own

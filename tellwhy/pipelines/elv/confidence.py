@@ -7,7 +7,8 @@ from scipy import sparse
 from tellwhy.data.task.label_space import Floats, Mask, label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.models.elv.learners.linear import LinearLearner
-from tellwhy.models.elv.network import Elv, vectors_of
+from tellwhy.models.elv.network import Elv
+from tellwhy.models.elv.predictor import vectors_of
 from tellwhy.models.text.evidence.calibration import cross_validated, is_right, temperature
 from tellwhy.models.text.evidence.combiner import LEARNER, LEARNER_LOG, LINEAR_MODEL, Combiner
 from tellwhy.models.text.evidence.logistic import Examples, Penalties, balanced, fit_logistic

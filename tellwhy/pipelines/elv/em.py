@@ -17,7 +17,8 @@ from scipy.special import log_softmax, softmax
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.rows import Row
 from tellwhy.data.task.label_space import Floats
-from tellwhy.models.elv.network import WORDS, Elv, entry_for
+from tellwhy.models.elv.network import Elv, entry_for
+from tellwhy.models.elv.predictor import WORDS
 from tellwhy.models.elv.quotes import occurs
 from tellwhy.pipelines.elv.assessing import Assessor, BestIteration
 from tellwhy.pipelines.elv.examples import PredictorExamples, explanation_from_cues

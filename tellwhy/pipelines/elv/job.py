@@ -44,7 +44,7 @@ from tellwhy.models import score_cache
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.generator import Generator
 from tellwhy.models.elv.learners.encoder import EncoderLearner
-from tellwhy.models.elv.network import ElvForm
+from tellwhy.models.elv.predictor import ElvForm
 from tellwhy.models.elv.trained import TrainedElv
 from tellwhy.models.saved import BASELINE
 from tellwhy.models.text.embedder import Embedder

@@ -16,9 +16,9 @@ from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.loader.opening import open_model, require_same_labels
 from tellwhy.models.elv.features import TextFeatures
-from tellwhy.models.nli.lazy_encoder import LazyEncoder, RememberingEncoder
+from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.student.model import Student
-from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS, NLI_MAX_LENGTH
+from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS
 from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
 from tellwhy.models.text.evidence.fitting import fit_evidence
 from tellwhy.models.text.statements import hypotheses, means_something
@@ -64,8 +64,7 @@ class FrozenModels:
             is_few = len(hypotheses(task)) <= MOST_ENTAILED_LABELS or bool(self.embeddings)
             wanted = any(means_something(task)) if task.multi_label else is_few
             wanted = wanted and self.uses_evidence
-        name = predictor.nli_model
-        return RememberingEncoder(name, NLI_MAX_LENGTH, self.run.nli_labels) if wanted else None
+        return LazyEncoder.for_fitting(predictor.nli_model, self.run.nli_labels) if wanted else None
 
     @property
     def _is_nli_in_evidence(self) -> bool:

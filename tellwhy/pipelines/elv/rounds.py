@@ -20,7 +20,8 @@ from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.elv.learners.encoder import EncoderLearner
 from tellwhy.models.elv.learners.learner import Learner
 from tellwhy.models.elv.learners.linear import LinearLearner
-from tellwhy.models.elv.network import Elv, ElvForm, gpu_of
+from tellwhy.models.elv.network import Elv, gpu_of
+from tellwhy.models.elv.predictor import ElvForm
 from tellwhy.models.text.evidence.combiner import LEARNER, LINEAR_MODEL, Combiner
 from tellwhy.models.text.evidence.weights import TrainingSummary
 from tellwhy.pipelines.elv.assessing import Assessor

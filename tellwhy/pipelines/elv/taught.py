@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tellwhy.answers.tables import truth_of
 from tellwhy.data.task.label_space import Floats, Mask, label_space
-from tellwhy.models.elv.network import vectors_of
+from tellwhy.models.elv.predictor import vectors_of
 from tellwhy.models.text.embedder import Windows
 from tellwhy.models.text.evidence.evidence import Evidence
 from tellwhy.models.text.evidence.fitting import Fitting, self_taught

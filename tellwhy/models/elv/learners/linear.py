@@ -1,4 +1,4 @@
-"""A linear predictor, on a text's frozen embedding and on its tokens, alone and in pairs."""
+"""The linear model in torch, for training."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
@@ -18,17 +17,16 @@ from tellwhy.data.task.label_space import Floats, LabelSpace
 from tellwhy.models.arrays import as_matrix
 from tellwhy.models.batching import to_device
 from tellwhy.models.elv.learners.learner import Learner
+from tellwhy.models.elv.learners.linear_model import LINEAR_FILE, inputs_of, terms_in
 from tellwhy.models.elv.learners.targets import targets_in
 from tellwhy.models.model import OnProgress
 from tellwhy.models.pretrained import loading
 from tellwhy.models.trainable import Batch
 from tellwhy.retrieval.bank import Retrieved
 
-_FILE = "linear.safetensors"
 _FIXED = ("mean", "terms", "rarities")
 _MOST_TERMS = 50_000
 _LEAST_ROWS = 2  # a term that one row has could only learn that row
-_TOKEN_BITS = 24
 
 
 class LinearLearner(Learner):
@@ -59,7 +57,7 @@ class LinearLearner(Learner):
 
         scikit-learn's vectoriser takes Python strings row by row, and is saved only as a pickle.
         """
-        terms, counts = np.unique(_terms_in(rows)[1], return_counts=True)
+        terms, counts = np.unique(terms_in(rows)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[: _MOST_TERMS * words])
         kept = kept[counts[kept] >= _LEAST_ROWS]
         rarities = 1 + np.log((1 + len(rows)) / (1 + counts[kept]))
@@ -69,7 +67,7 @@ class LinearLearner(Learner):
     @classmethod
     def load(cls, folder: Path, space: LabelSpace) -> Self:
         with loading(folder):
-            stored = load_file(folder / _FILE)
+            stored = load_file(folder / LINEAR_FILE)
             mean, terms, rarities = (stored.pop(name).numpy() for name in _FIXED)
             model = cls(space, mean, terms, rarities)
             model.load_state_dict(stored)
@@ -78,7 +76,7 @@ class LinearLearner(Learner):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         fixed = {name: torch.tensor(getattr(self, name)) for name in _FIXED}
-        save_file(self.state_dict() | fixed, folder / _FILE)
+        save_file(self.state_dict() | fixed, folder / LINEAR_FILE)
 
     @property
     def device(self) -> torch.device:
@@ -91,15 +89,7 @@ class LinearLearner(Learner):
         """A linear model has no activations to recompute."""
 
     def inputs(self, rows: pa.Table) -> tuple[Floats, csr_array]:
-        owners, terms = _terms_in(rows)
-        places = np.searchsorted(self.terms, terms)
-        known = np.append(self.terms, -1)[places] == terms
-        owners, places = owners[known], places[known]
-        values = self.rarities[places]
-        values = values / np.sqrt(np.bincount(owners, values**2))[owners]
-        shape = len(rows), len(self.sparse)
-        sparse = csr_array((values, (owners, places)), shape, np.float32)
-        return as_matrix(rows["vector"]) - self.mean, sparse
+        return inputs_of(rows, self.mean, self.terms, self.rarities)
 
     def examples(self, rows: pa.Table, found: Retrieved) -> list[Row]:
         vectors, sparse = self.inputs(rows)
@@ -152,19 +142,3 @@ class LinearLearner(Learner):
         vectors, sparse = self.inputs(rows)
         inputs = self._tensors(vectors, sparse.indices, sparse.data, sparse.indptr)
         return self(*inputs).cpu().numpy()
-
-
-def _terms_in(rows: pa.Table) -> tuple[NDArray[np.integer], NDArray[np.int64]]:
-    """Each row's distinct tokens and pairs of tokens, with the row that each is from.
-
-    The pairs include the start token, so that they show how a text begins.
-    """
-    column = rows["tokens"].combine_chunks()
-    owners = pc.list_parent_indices(column).to_numpy()
-    tokens = pc.list_flatten(column).to_numpy().astype(np.int64)
-    adjacent = owners[:-1] == owners[1:]
-    terms = np.append(tokens, ((tokens[:-1] + 1 << _TOKEN_BITS) + tokens[1:])[adjacent])
-    owners = np.append(owners, owners[1:][adjacent])
-    # A sparse matrix sorts each row by itself, which is several times as fast as one long sort.
-    shape = len(rows), 1 << 2 * _TOKEN_BITS + 1
-    return csr_array((np.ones(len(terms), bool), (owners, terms)), shape).nonzero()

@@ -23,7 +23,6 @@ from tellwhy.models.text.statements import (
     hypotheses,
 )
 
-NLI_MAX_LENGTH = 512  # texts come already cut, and the hypothesis must never be
 MOST_ENTAILED_LABELS = 10  # each costs a pass, and more are near synonyms that NLI confuses
 # Logits for a label's own entailment and contradiction, and for its rivals' contradiction.
 ENTAILED, CONTRADICTED, RIVALS_CONTRADICTED = 0.25, -0.125, 0.25

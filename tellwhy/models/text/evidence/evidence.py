@@ -20,8 +20,10 @@ from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.arrays import as_lists, as_matrix
 from tellwhy.models.model import OnProgress
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.nli.on_cpu import export_nli
 from tellwhy.models.pickling import FieldsOnly
-from tellwhy.models.text.embedder import Embedder
+from tellwhy.models.runtime.exported import Exported, Exporter
+from tellwhy.models.text.embedder import Embedder, export_embedder
 from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.head import LinearHead
 from tellwhy.models.text.evidence.reader import Reader
@@ -53,8 +55,21 @@ class Evidence(FieldsOnly):
 
     @classmethod
     def load(
-        cls, folder: Place, content: dict[str, Any], embeddings: str, nli: LazyEncoder | None
+        cls,
+        folder: Place,
+        content: dict[str, Any],
+        embeddings: str,
+        nli: LazyEncoder | None,
+        graphs: Place | None = None,
     ) -> Self:
+        """Without a folder of `graphs` they are this machine's own."""
+
+        def exported(part: str, name: str, exporter: Exporter) -> Exported | None:
+            precision = content["graphs"].get(part)
+            return precision and Exported(name, exporter, precision, graphs and graphs / part)
+
+        if nli and (graph := exported("reader", nli.name, export_nli)):
+            nli = nli if nli.exported == graph else replace(nli, exported=graph)
         rules = TextRules.from_json(content["rules"])
         arrays = (
             read_arrays(folder / _ARRAYS)
@@ -64,7 +79,8 @@ class Evidence(FieldsOnly):
         embedder = None
         if content["embeds"]:
             axis, prompt = arrays["axis"], content["prompt"]
-            embedder = Embedder(embeddings, content["window"], MOST_WINDOWS, axis, prompt)
+            graph = exported("embeddings", embeddings, export_embedder)
+            embedder = Embedder(embeddings, content["window"], MOST_WINDOWS, axis, prompt, graph)
         sources = [
             _KINDS[kind](**{k: arrays[f"{kind}.{k}"] for k in _KINDS[kind].__match_args__})
             for kind in content["sources"]
@@ -86,7 +102,14 @@ class Evidence(FieldsOnly):
             "embeds": bool(self.embedder),
             "prompt": self.embedder and self.embedder.prompt,
             "sources": list(kinds),
+            "graphs": {part: exported.precision for part, exported in self.graphs.items()},
         }
+
+    @property
+    def graphs(self) -> dict[str, Exported]:
+        """Those of its models that run as graphs on a CPU."""
+        models = {"embeddings": self.embedder, "reader": self.nli}
+        return {part: own.exported for part, own in models.items() if own and own.exported}
 
     @property
     def task(self) -> Task:

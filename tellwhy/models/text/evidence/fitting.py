@@ -1,6 +1,7 @@
 """Choosing a task's sources, and fitting them on a sample of distinct unlabelled rows."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,6 @@ from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
-from tellwhy.models.text.embedder import Embedder
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.evidence import Evidence
@@ -28,8 +28,9 @@ from tellwhy.models.text.evidence.reader import (
 from tellwhy.models.text.evidence.shares import firm_parts
 from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, RULES, SourceScores, TextBatch
+from tellwhy.models.text.evidence.speeding import CHECKED_ROWS, fast_embedder, fast_reader
 from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
-from tellwhy.models.text.passages import MOST_WINDOWS, TextReader
+from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import reader_hypotheses, statements_of
 
 logger = logging.getLogger(__name__)
@@ -65,7 +66,9 @@ def fit_evidence(
     """
     task, is_enough = rules.task, len(sample) >= LEAST_ROWS
     reader = reader.fitted(sample) if is_enough else reader
-    embedder = Embedder(embeddings, window, MOST_WINDOWS).on_common_scale() if embeddings else None
+    checked = reader.read(sample.slice(0, CHECKED_ROWS), Counter()) if is_enough else []
+    texts = [each.text for each in checked]
+    embedder = fast_embedder(embeddings, window, rules, texts) if embeddings else None
     evidence = Evidence(reader, rules.without_values(reader.text_columns), window, embedder, nli)
     if not (embedder and statements_of(rules)):
         if not nli or entails is False:
@@ -119,6 +122,8 @@ def _with_reader(fitting: Fitting, sample: pa.Table, is_wanted: bool) -> Fitting
         logger.info("The zero-shot model %s, as %s.", "stays" if is_kept else "is not needed", why)
         if not is_kept:
             return fitting
+    evidence.score(checked := evidence.read(sample.slice(0, min(to_fit, CHECKED_ROWS))))
+    evidence = replace(evidence, nli=fast_reader(checked, reader))
     # Other rows would only teach what the embeddings believe.
     evidence.score(batch := evidence.read(sample.slice(0, to_fit)))
     # Twice, as a leftover label takes its level from the others' means.

@@ -1,0 +1,1 @@
+"""Encoders on a CPU: exported to ONNX once, and then run without torch."""

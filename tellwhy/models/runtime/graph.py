@@ -1,0 +1,65 @@
+"""Running an ONNX graph on tokens, so that no row's result depends on the rows beside it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellwhy.data.storage.places import Place
+from tellwhy.errors import TellwhyError
+from tellwhy.machine import cores
+from tellwhy.models.model import OnProgress
+
+Ids = Sequence[Sequence[int]]  # of each row's tokens
+
+_TOKENS_PER_BATCH = 384  # enough to pay for fetching the weights, and few enough to stay in cache
+
+
+class Graph:
+    def __init__(self, file: Place, remedy: str = "Copy the whole folder again.") -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # each thread takes whole batches, and never waits
+        options.log_severity_level = 4  # its errors are raised too
+        try:
+            source = file.path if file.is_local else file.read()
+            self.session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+        except Exception:  # the library's kinds have no common base
+            state = "damaged" if file.exists() else "missing"
+            raise TellwhyError(f"{file} is {state}. {remedy}") from None
+        self.inputs = [given.name for given in self.session.get_inputs()]
+
+    def run(
+        self, tokens: Mapping[str, Ids], report: OnProgress | None = None
+    ) -> NDArray[np.float32]:
+        """The first output for one row or more. `tokens` has `input_ids`, and any other input."""
+        batches = list(_without_padding(list(map(len, tokens["input_ids"]))))
+
+        def output(rows: list[int]) -> NDArray[np.float32]:
+            given = {name: np.array([own[at] for at in rows]) for name, own in tokens.items()}
+            given["attention_mask"] = np.ones_like(given["input_ids"])
+            return self.session.run(None, {name: given[name] for name in self.inputs})[0]
+
+        order = np.concatenate(batches)
+        outputs, done = [], 0
+        threads = ThreadPoolExecutor(cores())
+        try:
+            for some in (threads.map if len(batches) > 1 else map)(output, batches):
+                outputs.append(some)
+                done += len(some)
+                if report:
+                    report(done, len(order))
+        finally:
+            threads.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for them all
+        return np.concatenate(outputs)[order.argsort()]
+
+
+def _without_padding(lengths: list[int]) -> Iterator[list[int]]:
+    """Positions in batches of one length. The longest come first, so that threads end together."""
+    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    for length, alike in groupby(order, lengths.__getitem__):
+        rows, size = list(alike), max(1, _TOKENS_PER_BATCH // length)
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
