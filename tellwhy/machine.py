@@ -22,7 +22,8 @@ def cores() -> int:
 
 
 def has_nvidia_driver() -> bool:
-    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
+    """Ray's word counts too, so that work which it gave a card goes on to find out the truth."""
+    return has_reserved_gpu() or Path("/dev/nvidiactl").exists() or bool(shutil.which("nvidia-smi"))
 
 
 def has_ray_address() -> bool:

@@ -118,7 +118,8 @@ def _with_threads(call: Callable[[], Value], threads: int) -> Value:
     import torch
 
     torch.set_num_threads(threads)
-    return call()
+    with environment({"OMP_NUM_THREADS": str(threads)}):
+        return call()
 
 
 def _workers_can_read(files: Sequence[InputFile]) -> bool:

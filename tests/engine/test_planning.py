@@ -19,7 +19,7 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError, WorkerError
 from tellwhy.machine import may_use_gpu
 from tellwhy.models.gpus import usable_gpus
-from tellwhy.models.pretrained import default_device
+from tellwhy.models.runtime.exported import has_gpu
 from tests.cluster.harness import ROOT
 
 
@@ -92,7 +92,7 @@ def test_a_driver_without_a_gpu_knows_that_its_workers_will_have_one(given):
 def test_work_that_reserved_a_gpu_and_finds_none_fails_with_the_reason(given, tmp_path):
     layout, told = given.for_training(1, None), r"given a GPU, and torch cannot use it: \w"
     with pytest.raises(TellwhyError, match=told):
-        score_on_worker(default_device, layout)
+        score_on_worker(has_gpu, layout)
     with pytest.raises(WorkerError, match=told):
         launch(print, {}, Run(), layout, RunFolder(Place.at(tmp_path), {}))
 
