@@ -43,7 +43,7 @@ def of_a_million_rows(recipe: str, folder: Path, source: Path) -> list[list[str]
         "recipe": recipe,
         "task": "task.yaml",
         "predictor": {"entailment": False, **fine_tuned},
-        "linear": {"training": {"checkpoint_every": 40}},
+        "linear": {"training": {"checkpoint_every": None if fine_tuned else 20}},
         "retrieval": {"model": encoder},
     }
     task = tickets.TASK | {"explanations": ['Texts that say "parcel" are delivery.']}
@@ -80,7 +80,7 @@ def _job(nodes: Nodes, store: fs.FileSystem, project: Path, rows: int) -> dict[s
                 del victims[title]
     minutes, (code, log) = (time.monotonic() - began) / 60, running.finish()
     print(log, flush=True)
-    assert code == 0 and not victims and "Its rows are done again" in log
+    assert code == 0 and not victims and "Resuming round" in log and "rows are done again" in log
     labelled = pq.read_table(f"{place}/labelled", filesystem=store)
     assert np.array_equal(labelled["id"], np.arange(rows)), "each row once, in order"
     right = pc.equal(labelled["prediction"], pool["label"]).to_numpy().mean()
@@ -105,7 +105,9 @@ def _note_memory(nodes: Nodes, peaks: dict[str, float]) -> None:
 
 def _is_in_mid_fit(store: fs.FileSystem, place: str) -> bool:
     """Only an unfinished fit has an optimiser's state."""
-    return any("moments" in name for name in _files(store, f"{place}/model/run/work"))
+    files = _files(store, f"{place}/model/run/work")
+    begun = (path.rpartition("/")[0] for path in files if "/moments-" in path)
+    return any(f"{folder}/state.json" in files for folder in begun)
 
 
 def _has_labelled_a_part(store: fs.FileSystem, place: str) -> bool:
@@ -114,4 +116,4 @@ def _has_labelled_a_part(store: fs.FileSystem, place: str) -> bool:
 
 def _files(store: fs.FileSystem, folder: str) -> list[str]:
     selector = fs.FileSelector(folder, allow_not_found=True, recursive=True)
-    return [item.base_name for item in store.get_file_info(selector)]
+    return [item.path for item in store.get_file_info(selector)]
