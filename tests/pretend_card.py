@@ -136,12 +136,12 @@ def install():
 
     from tellwhy.engine import worker
     from tellwhy.models import precision, pretrained
-    from tellwhy.models.student import model as saved
+    from tellwhy.models.runtime import exported
 
     accelerator = get_accelerator()
     accelerator.device_name = accelerator.current_device_name = lambda *_: str(CARD)
     pretrained.visible_gpu = lambda: CARD
-    saved.has_nvidia_driver = lambda: True
+    exported.has_nvidia_driver = lambda: True
     precision.has_bf16 = worker.has_bf16 = lambda device: False
     torch.nn.Module.to = move
     torch.onnx.export = _disable_current_modes()(torch.onnx.export)  # it traces a copy on the CPU

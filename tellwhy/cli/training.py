@@ -91,16 +91,11 @@ def distill(
     from tellwhy.api import runs
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
+    from tellwhy.pipelines.distill.agreement import describe
 
     runs.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
     metrics = (Place.at(output) / "run/metrics.json").read_json()
-    agreement = f"It agrees with its teacher on {metrics['score']:.1%} of"
-    if metrics.get("metric") == "micro-f1":
-        agreement = f"Its micro-F1 against its teacher is {metrics['score']:.1%}, on"
-    print(
-        f"The student is in {output}. {agreement} "
-        f"{metrics['held_out_rows']:,} rows that it was not trained on."
-    )
+    print(f"The student is in {output}.", "\n".join(describe(metrics)))
 
 
 @app.command("import")

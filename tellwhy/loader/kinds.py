@@ -141,7 +141,11 @@ def _text(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
 def _student(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
     from tellwhy.migrations.format1_student import PairInput
     from tellwhy.models.student.model import Student
+    from tellwhy.models.student.text import TextStudent
 
+    if "reader" in manifest:
+        of_text = TextStudent.from_manifest(folder, manifest)
+        return Saved(of_text.task, of_text, None)
     student = Student.from_manifest(folder, manifest)
     if manifest.get("pooling") == "sides":
         student = replace(student, input=PairInput(**vars(student.input)))

@@ -8,6 +8,7 @@ from typing import Any
 
 from tellwhy.data.storage.hub import is_hub_name, split_revision
 from tellwhy.data.storage.places import Place
+from tellwhy.models.standalone import without_tellwhy
 
 CARD = "README.md"
 
@@ -26,7 +27,7 @@ _HOLDS = {
     "of them share.",
     "quexent": "If fine-tuned, it holds its table's column names, quantiles and frequent values.",
     "elv": "It holds the explanations that it was trained on, and the start of their texts.",
-    "student": "It holds its task, and no rows.",
+    "student": "It holds its task and any sentence that most of the pool shares, but no rows.",
 }
 
 
@@ -49,7 +50,7 @@ def _base_models(folder: Place, manifest: dict[str, Any]) -> list[str]:
     """The repositories on the Hub that the model was trained from, or that it scores with."""
     method, record = manifest["method"], folder / "run/run.json"
     run = record.read_json()["identity"] if record.exists() else {}
-    names = [run.get("model")]
+    names = [manifest.get("base_model", run.get("model"))]
     if method == "text":
         names = [manifest["embeddings"], manifest["nli_model"]]
     elif "predictor" in run:
@@ -69,6 +70,8 @@ def _text(manifest: dict[str, Any], metrics: dict[str, Any], base_models: Sequen
         is_taught = method == "student" or metrics.get("scored_by") == "teacher"
         kind = "Agreement with its teacher" if is_taught else "Validation score"
         facts.append(f"{kind}: {score:.1%}. Evaluate it on your own rows before you rely on it.")
+    if lost := metrics.get("lost"):
+        facts.append(f"**It has lost {html.escape(', '.join(lost))}**, which its teacher gives.")
     facts.append(_HOLDS[method.removesuffix("-est")])
     facts.append("Its explanations are in English.")
     if method not in ("rules", "text"):
@@ -76,10 +79,12 @@ def _text(manifest: dict[str, Any], metrics: dict[str, Any], base_models: Sequen
     listed = "".join(f"- {fact}\n" for fact in facts)
     options = "--model FOLDER" if task else "--model FOLDER --task TASK"
     bases = f"base_model: {json.dumps(base_models)}\n" if base_models else ""
+    is_standard = method == "student" and "reader" in manifest
     return (
-        "---\nlibrary_name: tellwhy\nlanguage: en\npipeline_tag: text-classification\n"
+        f"---\nlibrary_name: {'transformers' if is_standard else 'tellwhy'}\n"
+        "language: en\npipeline_tag: text-classification\n"
         f"{bases}---\n\n"
         f"{_KINDS[method]}\n\n"
         f"```\ntellwhy predict ROWS -o labelled.csv {options}\n```\n\n"
-        f"{listed}"
+        f"{listed}{without_tellwhy(manifest) if is_standard else ''}"
     )

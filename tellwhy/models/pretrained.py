@@ -51,6 +51,16 @@ def load_pretrained(kind: Any, name: str | Path, **options: Any) -> tuple[Any, A
     return model.eval(), load_tokenizer(name)
 
 
+def is_transformer(name: str) -> bool:
+    """A static model of sentence-transformers is none."""
+    source, where = locate(name, "config.json")
+    try:
+        transformers.AutoConfig.from_pretrained(source, trust_remote_code=False, **where)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def load_tokenizer(name: str | Path) -> Any:
     with loading(name):
         source, where = locate(name, "tokenizer_config.json", "tokenizer.json")

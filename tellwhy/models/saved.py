@@ -1,6 +1,8 @@
 """The saved-model format: a folder whose versioned manifest is written last. No pickle."""
 
 import logging
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,9 @@ BASELINE = "baseline.safetensors"  # labelling can do without it, so the manifes
 
 # The manifest's keys that may name a model on the Hub, whose repository can change.
 _NAMED_MODELS = ("nli_model", "embeddings")
+_OF_A_STUDENT = re.compile(
+    r"student\.onnx|model\.safetensors|(config|tokenizer|tokenizer_config)\.json"
+)
 
 
 def write_manifest(
@@ -33,7 +38,14 @@ def write_manifest(
     manifest = {"format": MODEL_FORMAT, "method": method, **content}
     manifest |= {key: pinned(content[key]) for key in _NAMED_MODELS if content.get(key)}
     manifest["card"] = write_card(folder, manifest, metrics or {})
+    _share_permissions(folder)
     (folder / MANIFEST).write_json(manifest | {"files": list_files(folder)})
+
+
+def _share_permissions(folder: Place) -> None:
+    """safetensors writes files for their owner alone. They get the permissions of the card."""
+    for name in list_files(folder) if folder.is_local else ():
+        shutil.copymode((folder / CARD).path, (folder / name).path)
 
 
 def promote(folder: Place) -> None:
@@ -148,11 +160,11 @@ def require_files(folder: Place, names: list[str]) -> None:
 
 
 def list_files(folder: Place) -> list[str]:
-    """Lists the files for the manifest: the ONNX graph, and all subfolders but `run/`."""
+    """Lists the files for the manifest: a student's own, and all subfolders but `run/`."""
     return sorted(
         name
         for name in folder.sizes()
-        if ("/" in name or name.endswith(".onnx"))
+        if ("/" in name or _OF_A_STUDENT.fullmatch(name))
         and not name.startswith(("run/", "."))
         and "/." not in name
     )

@@ -103,7 +103,7 @@ def test_descriptions_and_a_keyword_rule_teach_a_student_of_text(tiny_nli, word_
     settings = {"model": word_encoder, "training.steps": 40, "training.head_learning_rate": 0.05}
     student = tellwhy.distill(teacher, pool, tmp_path / "student", settings)
     manifest = json.loads((tmp_path / "student/tellwhy.json").read_text())
-    assert (manifest["columns"], manifest["is_text"]) == (["text"], True)
+    assert manifest["columns"] == manifest["reader"]["text_columns"] == ["text"]
     assert (
         json.loads((tmp_path / "student/run/run.json").read_text())["identity"]["training"][
             "epochs"

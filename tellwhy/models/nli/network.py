@@ -46,7 +46,7 @@ class PairEncoder(nn.Module):
             AutoModelForSequenceClassification, name, **new_head
         )
         config = self.backbone.config
-        self.max_length = min(max_length, _longest_input(config, self.tokenizer))
+        self.max_length = min(max_length, longest_input(config, self.tokenizer))
         self._outputs = (
             output_order(_labels(config), nli_labels, name) if entails else [0, None, None]
         )
@@ -123,7 +123,7 @@ def export(name: str, file: Path, max_length: int) -> tuple[Tokenizer, dict[str,
     if model.config.is_encoder_decoder:
         raise ValueError("it has a decoder")
     skip_unread_work(model)
-    longest = min(max_length, _longest_input(model.config, words))
+    longest = min(max_length, longest_input(model.config, words))
     tokenizer = words.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(longest, direction=words.truncation_side)
@@ -169,7 +169,7 @@ def _classify_at_last_end_token(
     return classifier.classification_head(states), output.encoder_last_hidden_state[:, 0]
 
 
-def _longest_input(config: Any, tokenizer: Any) -> int:
+def longest_input(config: Any, tokenizer: Any) -> int:
     """The most tokens that the model takes. Some tokenizers are saved without that limit."""
     positions = getattr(config, "max_position_embeddings", None)
     if positions is None or not getattr(config, "position_biased_input", True):

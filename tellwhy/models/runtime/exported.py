@@ -30,6 +30,8 @@ Precision = Literal["fp32", "partly int8", "int8"]
 # Writes a model's graph to a file, and returns its tokenizer and whatever else its user needs.
 Exporter = Callable[[str, Path], tuple[Tokenizer, dict[str, Any]]]
 
+QUANTISED: list[Precision] = ["int8", "partly int8"]  # the fastest first
+CHECKED_ROWS = 100
 _GRAPH, _TOKENIZER, _SETTINGS = _FILES = "model.onnx", "tokenizer.json", "settings.json"
 _CACHE_VERSION = 1
 _MOST_LOST = 0.01  # of the spread of a row's scores, on average

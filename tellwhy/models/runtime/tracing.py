@@ -20,13 +20,15 @@ _LONGEST_TRIAL = 600
 
 
 class _Traced(nn.Module):
-    def __init__(self, weights: nn.Module, forward: Forward, inputs: Sequence[str]) -> None:
+    """The exporter wants a module that holds the weights, and takes its tensors in order."""
+
+    def __init__(self, weights: nn.Module, function: Forward, inputs: Sequence[str]) -> None:
         super().__init__()
-        self.weights, self._inputs = weights, inputs
-        self._function: Forward = forward
+        self.weights, self.inputs = weights, inputs
+        self.function: Forward = function
 
     def forward(self, *tensors: Tensor) -> Tensor:
-        return self._function(dict(zip(self._inputs, tensors, strict=True)))
+        return self.function(dict(zip(self.inputs, tensors, strict=True)))
 
 
 def trace(

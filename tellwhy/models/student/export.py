@@ -1,15 +1,19 @@
-"""A trained student as an int8 ONNX graph for one row."""
+"""A trained student as an ONNX graph."""
 
 import copy
-import logging
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
+from tellwhy.data.storage.places import Place
+from tellwhy.data.task.label_space import Floats
+from tellwhy.models.runtime.exported import QUANTISED, Precision, labels_hold
+from tellwhy.models.runtime.graph import Graph
+from tellwhy.models.runtime.quantising import quantise
 from tellwhy.models.student.inputs import Passage
 from tellwhy.models.student.network import StudentEncoder
 
@@ -27,27 +31,34 @@ class _OneRow(nn.Module):
         return self.head((sides @ states).flatten(1))
 
 
-def export_int8(student: StudentEncoder, path: Path) -> None:
+def export(student: StudentEncoder, file: Path) -> None:
     sample = Passage(text="a sample text", subject="its subject", span=[])
     [inputs] = student.input.graph_inputs([sample], student.words)
-    model = _OneRow(student).cpu().eval()
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        whole = Path(scratch, "fp32.onnx")
         torch.onnx.export(
-            model,
+            _OneRow(student).cpu().eval(),
             tuple(map(torch.from_numpy, inputs.values())),
-            whole,
+            file,
             input_names=list(inputs),
             output_names=["logits"],
             dynamic_axes={name: {given.ndim - 1: "tokens"} for name, given in inputs.items()},
+            opset_version=20,
             dynamo=False,
         )
-        logging.disable(logging.WARNING)  # it advises on the root logger
-        try:
-            # Seven bits, as CPUs without VNNI overflow with eight.
-            quantize_dynamic(
-                whole, path, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
-            )
-        finally:
-            logging.disable(logging.NOTSET)
+
+
+def write_fastest(
+    write: Callable[[Path], None], logits: Callable[[Graph], Floats], file: Place
+) -> Precision:
+    """Writes the graph in int8 if its labels hold for some rows of the pool, and else in fp32."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write(whole := Path(scratch, "fp32.onnx"))
+        exact, quantised = logits(Graph(Place.at(whole))), Path(scratch, "int8.onnx")
+        for precision in QUANTISED:
+            quantise(whole, quantised, partly=precision != "int8")
+            if labels_hold(exact, logits(Graph(Place.at(quantised)))):
+                Place.at(quantised).copy_file(file)
+                return precision
+        Place.at(whole).copy_file(file)
+        return "fp32"

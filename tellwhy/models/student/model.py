@@ -1,12 +1,12 @@
-"""A distilled model: one pass of an encoder for each row.
+"""A distilled model of a table's rows, or of texts with aspects or entities: one pass a row.
 
-On a CPU that is the int8 ONNX graph, and torch is not imported. On a GPU it is the torch weights.
+On a CPU that is an ONNX graph, and torch is not imported. On a GPU it is the torch weights.
 """
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,22 +18,23 @@ from tellwhy.data.storage.places import Place
 from tellwhy.data.task.definition import Task, load_task
 from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
-from tellwhy.machine import cores, has_nvidia_driver, may_use_gpu
+from tellwhy.machine import cores
 from tellwhy.models.model import Labelled, OnProgress, ReadTexts
 from tellwhy.models.pickling import FieldsOnly
+from tellwhy.models.runtime.exported import has_gpu
+from tellwhy.models.runtime.graph import Graph
 from tellwhy.models.saved import copy_model
 from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
 from tellwhy.models.text.passages import has_words
 
 if TYPE_CHECKING:
-    import torch
-
     from tellwhy.models.student.network import StudentEncoder
 
 logger = logging.getLogger(__name__)
 
 ONNX_FILE = "student.onnx"
 TORCH_FOLDER = "predictor"
+REMEDY = "Copy the whole folder again, or distil it again."
 _ROWS_PER_TURN = 32
 _FEWEST_TURNS = 2  # for each thread, so that a server's small batches use them all evenly
 
@@ -66,76 +67,83 @@ class Student(FieldsOnly):
         return self.input.columns
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Tokenizer]:
-        import onnxruntime
+    def _graph(self) -> Graph:
+        return Graph(self.folder / ONNX_FILE, REMEDY)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # threads take rows of their own instead
-        try:
-            graph = (self.folder / ONNX_FILE).read()
-            session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-            words = (self.folder / TORCH_FOLDER / "tokenizer.json").read().decode()
-            return session, whole_tokenizer(words)
-        except Exception as error:  # neither library has a kind of its own
-            raise TellwhyError(f"{self.folder} is damaged: {error} Distil it again.") from None
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return whole_tokenizer(read_tokenizer(self.folder / TORCH_FOLDER).to_str())
 
     @cached_property
     def _on_gpu(self) -> "StudentEncoder | None":
-        if self.cpu_only or (device := _gpu()) is None:
+        if self.cpu_only or not has_gpu():
             return None
+        from tellwhy.models.pretrained import default_device
         from tellwhy.models.student.network import StudentEncoder
 
         with (self.folder / TORCH_FOLDER).reading() as path:
-            return StudentEncoder(path, self.input).to(device)
+            return StudentEncoder(path, self.input).to(default_device())
 
     def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
-        passages, shortened = self.input.passages(table, self._loaded[1])
-        has_text = np.array([has_words(passage["text"]) for passage in passages])
-        space = label_space(self.task)
-        probabilities = space.probabilities(self.logits(passages, report))
-        if explain:
-            logger.warning("A distilled model gives no reasons. Ask its teacher for those.")
-        reasons = {"explanation": pa.nulls(len(passages), pa.string())} if explain else {}
-        was_cut = f"{{}} texts were cut to {self.input.max_length} tokens."
-        row_warnings = {was_cut: shortened} if shortened else {}
-        read = ReadTexts([each["text"] for each in passages]) if self.input.is_text else None
-        return Labelled(*space.choose(probabilities, has_text), reasons, row_warnings, read)
+        given = self.input
+        passages, cut = given.passages(table, self._tokenizer)
+        texts, logits = [each["text"] for each in passages], self.logits(passages, report)
+        return as_labelled(self.task, texts, logits, cut, given.max_length, explain, given.is_text)
 
     def logits(
         self, passages: list[Passage], report: OnProgress | None = None
     ) -> NDArray[np.float32]:
         if self._on_gpu:
             return self._on_gpu.score(passages, report)
-        self._loaded  # noqa: B018 - before the threads, each of which would load it
+        on_cpu = partial(one_by_one, self._graph, self.input, self._tokenizer)
         if len(passages) == 1:
-            return self._in_int8(passages)
+            return on_cpu(passages)
         count = cores()
         size = min(_ROWS_PER_TURN, -(-len(passages) // (_FEWEST_TURNS * count)))
         turns = (passages[start : start + size] for start in range(0, len(passages), size))
         logits, done = [], 0
         with ThreadPoolExecutor(count) as threads:
-            for some in threads.map(self._in_int8, turns):
+            for some in threads.map(on_cpu, turns):
                 logits.append(some)
                 done += len(some)
                 if report:
                     report(done, len(passages))
         return np.concatenate(logits)
 
-    def _in_int8(self, passages: list[Passage]) -> NDArray[np.float32]:
-        """One row at a time: int8 scales by the whole batch, which would tie a row to others."""
-        session, tokenizer = self._loaded
-        names = [given.name for given in session.get_inputs()]
-        return np.concatenate(
-            [
-                session.run(None, {name: inputs[name] for name in names})[0]
-                for inputs in self.input.graph_inputs(passages, tokenizer)
-            ]
-        )
+
+def one_by_one(
+    graph: Graph, given: StudentInput, tokenizer: Tokenizer, passages: list[Passage]
+) -> NDArray[np.float32]:
+    """The graph takes one row, with the weights of its own anchors."""
+    return np.concatenate(
+        [
+            graph.session.run(None, {name: inputs[name] for name in graph.inputs})[0]
+            for inputs in given.graph_inputs(passages, tokenizer)
+        ]
+    )
 
 
-def _gpu() -> "torch.device | None":
-    if not (has_nvidia_driver() and may_use_gpu()):  # saves the seconds of importing torch
-        return None
-    from tellwhy.models.pretrained import default_device
+def read_tokenizer(folder: Place) -> Tokenizer:
+    try:
+        return Tokenizer.from_buffer((folder / "tokenizer.json").read())
+    except (OSError, ValueError):
+        raise TellwhyError(f"{folder / 'tokenizer.json'} is damaged. {REMEDY}") from None
 
-    return device if (device := default_device()).type != "cpu" else None
+
+def as_labelled(
+    task: Task,
+    texts: list[str],
+    logits: NDArray[np.float32],
+    cut: int,
+    max_length: int,
+    explain: bool,
+    is_text: bool,
+) -> Labelled:
+    """What any student makes of its logits."""
+    space, has_text = label_space(task), np.array(list(map(has_words, texts)), bool)
+    if explain:
+        logger.warning("A distilled model gives no reasons. Ask its teacher for those.")
+    reasons = {"explanation": pa.nulls(len(texts), pa.string())} if explain else {}
+    row_warnings = {f"{{}} texts were cut to {max_length} tokens.": cut} if cut else {}
+    chosen = space.choose(space.probabilities(logits), has_text)
+    return Labelled(*chosen, reasons, row_warnings, ReadTexts(texts) if is_text else None)

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from tellwhy.data.task.label_space import Floats, label_space
+from tellwhy.data.task.label_space import Floats, LabelSpace, label_space
 from tellwhy.models.batching import score_by_length, to_device
 from tellwhy.models.model import OnProgress
 from tellwhy.models.pretrained import load_pretrained, loading, save_pretrained
@@ -21,6 +21,17 @@ from tellwhy.models.trainable import Batch, Trainable
 _HEAD_FILE = "head.safetensors"
 _TEMPERATURE = 2.0  # so that it also learns how sure the teacher is of the easy rows
 _NO_ROW = Passage(text="none", subject="", span=[])
+
+
+def softened(rows: Sequence[Mapping[str, Any]], space: LabelSpace, device: torch.device) -> Tensor:
+    """The rows' targets, at the temperature. With no rows it makes one."""
+    given = np.array([row["target"] for row in rows] or [[0.5] * len(space.task.classes)])
+    targets = space.probabilities(space.logits(given) / _TEMPERATURE)
+    return to_device(torch.from_numpy(targets).float(), device)
+
+
+def distillation_loss(logits: Tensor, targets: Tensor, space: LabelSpace) -> Tensor:
+    return space.loss(logits.float() / _TEMPERATURE, targets, _TEMPERATURE**2, torch)
 
 
 class StudentEncoder(Trainable):
@@ -59,16 +70,12 @@ class StudentEncoder(Trainable):
         return len(row["text"]) + len(row["subject"]) * (not row["span"])
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
-        given = np.array([row["target"] for row in rows] or [[0.5] * self.head.out_features])
-        targets = self.space.probabilities(self.space.logits(given) / _TEMPERATURE)
         inputs = self._encode(cast(Sequence[Passage], rows) or [_NO_ROW])
-        softened = to_device(torch.from_numpy(targets).float(), self.device)
-        return Batch(len(rows), (inputs, softened))
+        return Batch(len(rows), (inputs, softened(rows, self.space, self.device)))
 
     def loss(self, batch: Batch) -> Tensor:
         inputs, targets = batch.content
-        weight = _TEMPERATURE**2 if batch.count else 0.0
-        return self.space.loss(self(inputs).float() / _TEMPERATURE, targets, weight, torch)
+        return distillation_loss(self(inputs), targets, self.space) * bool(batch.count)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         """Logits: [rows, labels]."""

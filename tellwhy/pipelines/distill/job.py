@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from tellwhy.config.distill import DistillRun
 from tellwhy.config.recipes import with_defaults
@@ -18,49 +17,55 @@ from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import has_mentions, input_columns, select_columns
-from tellwhy.data.task.variants import variants
 from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.inference import results_of
-from tellwhy.engine.launch import launch
-from tellwhy.engine.loop import fit
 from tellwhy.engine.mapping import ROWS_PER_PIECE, InPrecision, map_pieces
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
-from tellwhy.engine.worker import Worker
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
+from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.results import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
-from tellwhy.models.student.export import export_int8
 from tellwhy.models.student.inputs import StudentInput
-from tellwhy.models.student.model import ONNX_FILE, TORCH_FOLDER, Student
-from tellwhy.models.student.network import StudentEncoder
+from tellwhy.models.text.model import TextModel
+from tellwhy.models.text.passages import TextReader
+from tellwhy.pipelines.distill.agreement import agreement, held_out
+from tellwhy.pipelines.distill.any_rows import AnyRows
+from tellwhy.pipelines.distill.lessons import Course, Lessons
+from tellwhy.pipelines.distill.plain_text import PlainText, starts_for
 from tellwhy.pipelines.predict.predicting import LabelBatch
 
 if TYPE_CHECKING:
     from tellwhy.engine.events import ShouldContinue
 
 _FEWEST_ROWS = 20
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 2000
 _VARIANTS_OF_A_ROW = 2
-# With its variants, that shows each text three times. An aspect takes longer to learn to find.
-_EPOCHS_OF_PLAIN_TEXT = 1
-_PASSAGE = pa.schema({"text": pa.string(), "subject": pa.string(), "span": pa.list_(pa.int64())})
+_MOST_CHECKED = 4000
+# One epoch with the variants shows each text three times. A teacher reads a long text whole.
+_OF_PLAIN_TEXT = {"max_length": 256, "training": {"epochs": 1, "learning_rate": 5e-5}}
 
 
 class DistillJob:
-    def __init__(self, run: DistillRun, teacher: OpenModel, pool: Source) -> None:
+    def __init__(
+        self, run: DistillRun, stored: dict[str, Any], teacher: OpenModel, pool: Source
+    ) -> None:
+        """`stored` is what was chosen for the run's open settings, if it has begun before."""
         if pool.num_rows < _FEWEST_ROWS:
             raise TellwhyError(f"{pool.name} has {pool.num_rows} rows. Give hundreds or more.")
         self.teacher, self.space, task = teacher, label_space(teacher.task), teacher.task
         self.model = teacher.model_for(pool.batches)
         self.rows = without_target(rows_at(pool, spread(pool.num_rows, run.rows)), task)
+        self.run = with_defaults(run, stored)
+        self.course: Course
         columns, is_text = self._columns(pool.schema)
-        self.input = StudentInput(task, columns, is_text, run.max_length)
-        self.tokenizer = StudentEncoder(run.model, self.input).words
-        is_plain = is_text and len(columns) == 1 and not has_mentions(self.rows, task)
-        epochs = _EPOCHS_OF_PLAIN_TEXT if is_plain else run.training.epochs
-        self.run = with_defaults(run, {"training": {"epochs": epochs}})
+        if reader := self._plain_reader(columns, is_text):
+            starts, is_told = starts_for(self.model, run), "training" in run.model_fields_set
+            self.course = PlainText(reader, reader.columns_in(pool.schema), starts, is_told)
+            load_tokenizer(starts[0].encoder)  # a wrong name must not wait for the teacher
+            self.run = with_defaults(self.run, _OF_PLAIN_TEXT)
+        else:
+            self.course = AnyRows(run.model, StudentInput(task, columns, is_text, run.max_length))
 
     def _columns(self, schema: pa.Schema) -> tuple[list[str], bool]:
         """The columns that the student is given, and whether they are a text and its anchors."""
@@ -71,62 +76,71 @@ class DistillJob:
             return of_text, True
         return [name for name in read if find_column(schema, name)] or everything, False
 
+    def _plain_reader(self, columns: list[str], is_text: bool) -> TextReader | None:
+        """If the teacher reads plain text and nothing else: how that is joined and cleaned."""
+        model, task = self.model, self.teacher.task
+        if isinstance(model, TextModel) and model.evidence and model.evidence.reader.cleans:
+            reader = replace(model.evidence.reader, task=task)
+            own = reader.columns_in(self.rows.schema)
+            return reader if all(find_column(own, name) for name in model.columns) else None
+        is_plain = is_text and len(columns) == 1 and not has_mentions(self.rows, task)
+        return TextReader(task, columns, []) if is_plain else None
+
     @property
     def models(self) -> list[str]:
-        return [self.run.model, self.teacher.location]
+        return [*self.course.encoders, self.teacher.location]
 
     def identity(self) -> dict[str, Any]:
-        inputs = select_columns(self.rows, self.input.columns)
         return {
             **self.run.model_dump(),
-            "columns": self.input.columns,
+            "columns": self.course.columns,
             "teacher": json.dumps(self.teacher.fingerprint()),
-            "pool": digest([pa.table(list(map(as_text, inputs.columns)), inputs.column_names)]),
+            "pool": digest([_as_text(select_columns(self.rows, self.course.columns))]),
         }
 
     def train(
         self, layout: Layout, folder: RunFolder, should_continue: "ShouldContinue | None" = None
     ) -> None:
-        labelled, examples = self._labelled(self.rows, "the pool", layout, folder.work)
-        targets = np.array(examples["target"].to_pylist()).reshape(-1, len(self.input.task.classes))
-        choices = self.space.decide(targets)
-        if (count := self.space.members(choices).any(-1).sum()) < _FEWEST_ROWS:
+        rows, targets = self._labelled(self.rows, "the pool", layout, folder.work)
+        order = np.random.default_rng(self.run.seed).permutation(len(rows))
+        rows, targets = rows.take(order), targets[order]
+        taught = self.space.decide(targets)
+        if (count := self.space.members(taught).any(-1).sum()) < _FEWEST_ROWS:
             raise TellwhyError(
                 f"The teacher labels only {count} rows of the pool. Check that "
                 "`tellwhy predict` labels them."
             )
-        order = np.random.default_rng(self.run.seed).permutation(len(examples))
-        held, trained = np.split(order, [min(_MOST_HELD_OUT, int(_HELD_OUT_SHARE * len(order)))])
-        training_rows = [examples.take(trained)]
-        if count := min(self.run.variants, _VARIANTS_OF_A_ROW * len(trained)) * self.input.is_text:
-            texts = select_columns(labelled.take(trained), self.input.columns)
-            texts = texts.select(self.input.columns)  # offsets would not hold in a new text
-            more = variants(texts, self.input.task, count, self.run.seed)
-            _, varied = self._labelled(more, "variants", layout, folder.work / "variants")
-            training_rows.append(varied)
-        tables = {"train": (pa.concat_tables(training_rows), self.run.training.batch_size)}
-        # Among many labels nearly every one is absent from a row: the student need not learn that.
-        usual = np.median(self.space.logits(targets), 0) if self.input.task.multi_label else None
-        train = partial(_train_student, self.run, self.input, usual)
-        launch(train, tables, self.run, layout, folder)
+        held = held_out(self.space.members(taught), self.run.seed)
+        inputs = select_columns(rows, self.course.columns)
+        lessons = self._with_variants(Lessons(inputs, targets, held), layout, folder.work)
+        student, manifest = self.course.teach(lessons, self.run, layout, folder)
 
-        student = Student(folder.model, self.input)
-        logits = replace(student, cpu_only=True).logits(examples.take(held).to_pylist())
-        own = self.space.decide(self.space.probabilities(logits))
-        metric = "micro-f1" if self.input.task.multi_label else "accuracy"
-        metrics = {
-            "score": self.space.score(metric, choices[held], own),
-            "metric": metric,
-            "held_out_rows": len(held),
-        }
-        Baseline.of(replace(student, cpu_only=True), lambda: [self.rows]).save(folder.model)
-        write_manifest(folder.model, "student", student.to_manifest(), metrics)
+        checked = held | (np.arange(len(rows)) < _MOST_CHECKED)
+        own = student.label(rows.filter(checked), explain=False).choices
+        metrics = agreement(self.space, taught[checked], own, held[checked])
+        Baseline.of(student, lambda: [self.rows]).save(folder.model)
+        write_manifest(folder.model, "student", manifest, metrics)
+
+    def _with_variants(self, lessons: Lessons, layout: Layout, work: Place) -> Lessons:
+        """They make up for a small pool. A teacher of several passes labels fewer."""
+        trained, most = lessons.rows.filter(~lessons.held), self.run.variants
+        if isinstance(self.course, PlainText) and "variants" not in self.run.model_fields_set:
+            most //= max(1, self.model.passes_per_row)
+        count = min(most, _VARIANTS_OF_A_ROW * len(trained))
+        if not (count and (made := self.course.variants(trained, count, self.run.seed))):
+            return lessons
+        rows, targets = self._labelled(made, "variants", layout, work / "variants")
+        return Lessons(
+            pa.concat_tables([_as_text(lessons.rows), _as_text(rows)], promote_options="default"),
+            np.concatenate([lessons.targets, targets]),
+            np.append(lessons.held, np.zeros(len(rows), bool)),
+        )
 
     def _labelled(
         self, rows: pa.Table, name: str, layout: Layout, work: Place
-    ) -> tuple[pa.Table, pa.Table]:
-        """The rows that the teacher gives an answer, and the student's example for each."""
-        task = self.input.task
+    ) -> tuple[pa.Table, Floats]:
+        """The rows that the teacher gives an answer, and its probabilities for them."""
+        task = self.teacher.task
         teacher = partial(results_of, LabelBatch(self.model, self.models))
         pieces = Source.from_table(rows).pieces(ROWS_PER_PIECE)
         function = InPrecision(teacher, self.run.deepspeed.bf16)
@@ -134,25 +148,9 @@ class DistillJob:
         labelled = pa.concat_tables(part.read() for part in parts)
         choices = choices_in(task, labelled)
         targets = self.space.soft_targets(probabilities_in(task, labelled), choices)
-        passages, _ = self.input.passages(rows, self.tokenizer)
-        examples = pa.Table.from_pylist(passages, _PASSAGE)
-        examples = examples.append_column("target", pa.array(targets.tolist()))
         answered = self.space.answered(choices)
-        return rows.filter(answered), examples.filter(answered)
+        return rows.filter(answered), targets[answered]
 
 
-def _train_student(
-    run: DistillRun, given: StudentInput, usual: Floats | None, worker: Worker
-) -> None:
-    torch.manual_seed(run.seed)
-    student = StudentEncoder(run.model, given).to(worker.device)
-    if usual is not None:
-        student.start_at(usual)
-    fit(worker, "the student", student, partial(worker.rows, "train"), run.training)
-
-    def save() -> None:
-        with worker.folder.model.writing() as path:
-            student.save(path / TORCH_FOLDER)
-            export_int8(student, path / ONNX_FILE)
-
-    worker.on_first(save)
+def _as_text(rows: pa.Table) -> pa.Table:
+    return pa.table(list(map(as_text, rows.columns)), rows.column_names)

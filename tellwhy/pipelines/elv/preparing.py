@@ -18,6 +18,7 @@ from tellwhy.loader.opening import open_model, require_same_labels
 from tellwhy.models.elv.features import TextFeatures
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.student.model import Student
+from tellwhy.models.student.text import TextStudent
 from tellwhy.models.text.evidence.entailment import MOST_ENTAILED_LABELS
 from tellwhy.models.text.evidence.evidence import UNREAD, Evidence
 from tellwhy.models.text.evidence.fitting import fit_evidence
@@ -101,7 +102,7 @@ class FrozenModels:
 class Screen:
     """Keeps the pool's rows of which a fast model is sure enough that they might pass."""
 
-    student: Student
+    student: Student | TextStudent
     least_confidence: float
 
     def __call__(self, table: pa.Table) -> pa.Table:
@@ -113,7 +114,7 @@ def screen_for(settings: SelfTraining, task: Task) -> Screen | None:
     if not settings.screen:
         return None
     student = open_model(settings.screen, None, None).model
-    if not isinstance(student, Student):
+    if not isinstance(student, Student | TextStudent):
         raise TellwhyError(
             f"self_training.screen: {settings.screen} is not from `tellwhy distill`."
         )

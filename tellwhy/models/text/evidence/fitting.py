@@ -12,6 +12,7 @@ from tellwhy.data.task.label_space import label_space
 from tellwhy.errors import TellwhyError
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
+from tellwhy.models.runtime.exported import CHECKED_ROWS
 from tellwhy.models.text.evidence.combiner import Combiner
 from tellwhy.models.text.evidence.entailment import DescriptionEntailment
 from tellwhy.models.text.evidence.evidence import Evidence
@@ -28,7 +29,7 @@ from tellwhy.models.text.evidence.reader import (
 from tellwhy.models.text.evidence.shares import firm_parts
 from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, RULES, SourceScores, TextBatch
-from tellwhy.models.text.evidence.speeding import CHECKED_ROWS, fast_embedder, fast_reader
+from tellwhy.models.text.evidence.speeding import fast_embedder, fast_reader
 from tellwhy.models.text.evidence.weights import TrainingSummary, default_combiner
 from tellwhy.models.text.passages import TextReader
 from tellwhy.models.text.statements import reader_hypotheses, statements_of

@@ -7,7 +7,7 @@ from tellwhy.data.task.label_space import Floats
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.nli.on_cpu import export_nli
-from tellwhy.models.runtime.exported import Exported
+from tellwhy.models.runtime.exported import QUANTISED, Exported
 from tellwhy.models.score_cache import Memory
 from tellwhy.models.text.embedder import Embedder, export_embedder
 from tellwhy.models.text.evidence.reader import Reader
@@ -15,8 +15,6 @@ from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS
 from tellwhy.models.text.statements import statements_of
-
-CHECKED_ROWS = 100
 
 
 def fast_embedder(name: str, window: int, rules: TextRules, texts: Sequence[str]) -> Embedder:
@@ -34,7 +32,7 @@ def fast_embedder(name: str, window: int, rules: TextRules, texts: Sequence[str]
         return own.read(texts).text_vectors @ Similarity.of(rules, own).label_vectors.T
 
     if exported and texts and statements_of(rules):
-        exported = exported.quantised(["int8", "partly int8"], likeness, likeness(exported))
+        exported = exported.quantised(QUANTISED, likeness, likeness(exported))
     return replace(embedder(exported))  # a copy, as the check has tied that one to the CPU
 
 
