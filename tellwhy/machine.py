@@ -22,7 +22,8 @@ def cores() -> int:
 
 
 def has_nvidia_driver() -> bool:
-    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
+    """Ray's word counts too, so that work which it gave a card goes on to find out the truth."""
+    return has_reserved_gpu() or Path("/dev/nvidiactl").exists() or bool(shutil.which("nvidia-smi"))
 
 
 def has_ray_address() -> bool:
@@ -38,8 +39,13 @@ def may_use_gpu() -> bool:
     if _blocks_without_gpu:
         return False
     if (ray := sys.modules.get("ray")) and ray.is_initialized():
-        return bool(ray.get_gpu_ids())
+        return has_reserved_gpu()
     return not has_ray_address()
+
+
+def has_reserved_gpu() -> bool:
+    ray = sys.modules.get("ray")
+    return bool(ray and ray.is_initialized() and ray.get_gpu_ids())
 
 
 @contextmanager
