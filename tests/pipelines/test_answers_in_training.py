@@ -1,6 +1,7 @@
 """Training on text with the answers of a person and of a teacher."""
 
 import json
+import shutil
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -60,6 +61,25 @@ class Project:
 def project(tmp_path, word_encoder, monkeypatch):
     monkeypatch.delenv("TELLWHY_CACHE", raising=False)
     return Project(tmp_path, word_encoder)
+
+
+def test_random_answers_repeat_no_round_and_give_what_a_fresh_run_gives(project, monkeypatch):
+    def files(name):
+        folder = project.folder / name
+        return sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+
+    project.describe(MISLEADING)
+    project.train()
+    project.answer(POOL[:60], random=True)
+    with monkeypatch.context() as patch:
+        patch.setattr("tellwhy.pipelines.elv.em.Em.iterate", lambda *_: pytest.fail("It trained."))
+        again = project.train().predict_proba(UNSEEN)
+    shutil.rmtree(project.folder / ".tellwhy-cache")
+    assert (project.train("fresh").predict_proba(UNSEEN) == again).all()
+    assert project.metrics("fresh") == project.metrics() and files("fresh") == files("model")
+    project.answer(POOL[60:90], random=False)
+    assert project.train().predict_proba(UNSEEN).tolist() != again.tolist()
+    assert project.metrics()["rounds"] != project.metrics("fresh")["rounds"]
 
 
 def test_answers_mend_a_misleading_task_in_the_same_folder_without_embedding_again(

@@ -92,6 +92,9 @@ class LazyEncoder:
                 )
             return self._loaded
 
+    def unload(self) -> None:
+        self._loaded = self._labelling = None
+
     def score(self, pairs: Sequence[Pair], report: OnProgress | None = None) -> NDArray[np.float32]:
         if not pairs:
             return np.zeros((0, 4), np.float32)

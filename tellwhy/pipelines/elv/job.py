@@ -5,7 +5,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -20,9 +20,11 @@ from tellwhy.answers.pool import Pool, name_of
 from tellwhy.answers.runs import cache_beside
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
-from tellwhy.data.storage.places import Place
+from tellwhy.data.storage.hub import pinned
+from tellwhy.data.storage.places import Place, is_folder
 from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import label_space
+from tellwhy.data.task.splits import digest
 from tellwhy.engine.cluster import environment
 from tellwhy.engine.events import ShouldContinue, event_log
 from tellwhy.engine.inference import log_row_warnings
@@ -57,6 +59,7 @@ from tellwhy.models.text.statements import name_unspoken, unspoken_labels
 from tellwhy.pipelines.elv.explanations import ablated_rows, rules_for
 from tellwhy.pipelines.elv.finishing import OUTCOME
 from tellwhy.pipelines.elv.inputs import OWN_COLUMNS, choices_of, pool_rows, read_inputs
+from tellwhy.pipelines.elv.kept_rounds import kept_rounds
 from tellwhy.pipelines.elv.preparing import (
     FrozenModels,
     Prepare,
@@ -187,8 +190,13 @@ class ElvJob:
     ) -> None:
         if self.inputs.pool:
             check_on_workers(self.inputs.pool)
-        with self._caching(layout):
-            prepared = self._prepared(layout, folder)
+        with self._caching(layout, folder):
+            self._train(layout, folder, should_continue)
+
+    def _train(
+        self, layout: Layout, folder: RunFolder, should_continue: ShouldContinue | None
+    ) -> None:
+        prepared = self._prepared(layout, folder)
         if folder.shared:
             with folder.step("round-0", self._without_self_training(folder)) as place:
                 prepared = replace(prepared, first_folder=place)
@@ -207,16 +215,29 @@ class ElvJob:
         self._save(prepared.features, outcome, folder)
 
     @contextmanager
-    def _caching(self, layout: Layout) -> Iterator[None]:
-        """On one machine, embeddings and NLI scores are cached beside the run file."""
-        caches, cache = {}, cache_beside(self.run.answers)
-        if layout.in_process and cache and not os.environ.get(score_cache.VARIABLE):
+    def _caching(self, layout: Layout, folder: RunFolder) -> Iterator[None]:
+        """On one machine, embeddings, NLI scores and the rounds are cached beside the run file."""
+        cache = cache_beside(self.run.answers) if layout.in_process else None
+        with ExitStack() as stack:
             with suppress(OSError):  # the run file may be in a folder that is read-only
-                cache.mkdir(exist_ok=True)
-                (cache / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
-                caches[score_cache.VARIABLE] = str(cache)
-        with environment(caches):
+                if cache:
+                    cache.mkdir(exist_ok=True)
+                    (cache / ".gitignore").write_text("*\n")  # which `ray job submit` obeys too
+                    scores = os.environ.get(score_cache.VARIABLE) or str(cache)
+                    stack.enter_context(environment({score_cache.VARIABLE: scores}))
+                if cache and (depends_on := self._rounds_depend_on(folder)):
+                    stack.enter_context(kept_rounds(cache, depends_on, folder))
             yield
+
+    def _rounds_depend_on(self, folder: RunFolder) -> list[Any] | None:
+        """None if they are too large to keep, or if the audit has a say in them by a teacher."""
+        inputs, is_own = self.inputs, folder.path.is_local and not folder.shared
+        is_small = self._frozen.is_linear and inputs.is_pool_small and not self._generates
+        if not (is_own and is_small) or by_teacher(inputs.labelled).any():
+            return None
+        models = [Place.at(n).stamp() if is_folder(n) else pinned(n) for n in self.models]
+        rows = digest(rows for rows in (inputs.labelled, inputs.validation) if len(rows))
+        return [folder.identity | {"answered": rows}, inputs.is_explained, models]
 
     def _without_self_training(self, folder: RunFolder) -> dict[str, Any]:
         return {**folder.identity, "self_training": self._pool_reading}

@@ -40,6 +40,8 @@ def fast_reader(batch: TextBatch, reader: Reader) -> LazyEncoder:
     """It is checked by the label that it gives each of these rows, which its trial has read."""
     nli = batch.nli
     assert nli
+    exact = reader.score(batch)
+    nli.unload()  # exporting takes several times the weights' memory
     if not (exported := Exported.if_possible(nli.name, export_nli)):
         return nli
     made = {}
@@ -48,5 +50,5 @@ def fast_reader(batch: TextBatch, reader: Reader) -> LazyEncoder:
         made[graph] = replace(nli, exported=graph, memory=Memory.for_fitting())
         return reader.score(replace(batch, nli=made[graph]))
 
-    chosen = exported.quantised(["partly int8"], scores, reader.score(batch))
+    chosen = exported.quantised(["partly int8"], scores, exact)
     return made.get(chosen) or replace(nli, exported=chosen)
