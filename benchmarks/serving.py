@@ -1,7 +1,7 @@
 """python -m benchmarks.serving WORK_FOLDER [PART ...]
 
 Loads `tellwhy serve` with wrk (`apt install wrk`), on loopback. The rules are the demo's exact
-ones, on scikit-learn's wine table. The student is distilled from the demo's reviews.
+ones, on scikit-learn's wine table. The text model is trained on the demo's reviews.
 """
 
 import argparse
@@ -25,11 +25,15 @@ from sklearn.datasets import load_wine
 
 import tellwhy
 from benchmarks.common import print_table
-from tellwhy.config.common import DEFAULT_NLI_MODEL
 from tellwhy.data.rows import Row
 
 DEMO = Path(tellwhy.__file__).with_name("demo")
 ROUNDS = 5  # taken in turns, so that a busy moment hits both sides
+TOPICS = {
+    "room": "The room, its bed or its bathroom.",
+    "food": "Breakfast, dinner or the bar.",
+    "staff": "The staff and their service.",
+}
 
 empty_app = FastAPI()
 
@@ -133,13 +137,17 @@ def cpu_ms(loads: Sequence[Load]) -> float:
     return 1000 * sum(load.cpu_seconds for load in loads) / sum(load.requests for load in loads)
 
 
-def student(work: Path) -> None:
-    pool, folder = DEMO / "reviews/pool.jsonl", work / "student"
+def text(work: Path) -> None:
+    """The rows all differ, as a batch would embed a repeated one only once."""
+    pool, folder = DEMO / "reviews/pool.jsonl", work / "text"
+    texts = dict.fromkeys(json.loads(line)["text"] for line in pool.read_text().splitlines())
+    rows = [{"text": f"{own} {end}"} for end in ("", "Thanks.", "Really.", "Bye.") for own in texts]
     if not (folder / "tellwhy.json").exists():
-        briefly = {"training.epochs": 1, "variants": 0}  # its speed is the same
-        tellwhy.distill(DEFAULT_NLI_MODEL, pool, folder, briefly, task=DEMO / "reviews/task.yaml")
-    rows = [json.loads(line) for line in pool.read_text().splitlines()]
-    model, batch = tellwhy.load(folder), rows * 5
+        run = {"method": "elv-est", "predictor": {"entailment": False}}
+        (task := work / "topics.yaml").write_text(yaml.safe_dump({"labels": TOPICS}))
+        (file := work / "texts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        tellwhy.train(run | {"task": task, "pool": file}, folder)
+    model, batch = tellwhy.load(folder), rows
     model.predict(rows)
     served, batched = [], []
     with running(["tellwhy", "serve", "--model", folder], rows, work) as server:
@@ -156,7 +164,7 @@ def student(work: Path) -> None:
     ]
     figures = {"a second": rates, "a CPU second": [1000 / cpu_ms(served), 1000 / cpu_ms(batched)]}
     print_table(
-        ["A student's rows", "Served to 32 clients", "In one batch", "Share"],
+        ["A text model's rows", "Served to 32 clients", "In one batch", "Share"],
         ([name, f"{a:.0f}", f"{b:.0f}", f"{a / b:.0%}"] for name, (a, b) in figures.items()),
     )
 
@@ -173,7 +181,7 @@ def endurance(work: Path) -> None:
     print_table(["Requests so far", "Errors", "99th percentile, ms", "Resident MB"], lines)
 
 
-PARTS = {"row": one_row, "latency": latency, "student": student, "endurance": endurance}
+PARTS = {"row": one_row, "latency": latency, "text": text, "endurance": endurance}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

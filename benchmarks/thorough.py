@@ -1,21 +1,18 @@
 """The thorough recipe beside the quick one, with an encoder that two cores can fine-tune.
 
-python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...] [parts] [student]
+python -m benchmarks.thorough TEXT_FOLDER WORK_FOLDER [SET ...] [parts]
 
 `parts` shows what each part of the recipe adds. It is scored on the pool's labels, as it chose the
-defaults. `student` distils the thorough model of `emotion`, and needs a quiet machine.
+defaults.
 """
 
 import os
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import tellwhy
 from benchmarks.answers import taught
 from benchmarks.common import kept, print_table, start
-from benchmarks.speed.timing import timed
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER = ("emotion", "offensive")
@@ -56,32 +53,13 @@ def parts(data: Path, work: Path) -> None:
     print_table(["TREC's pool", "Accuracy"], ([n, f"{score:.1f}"] for n, score in scores.items()))
 
 
-def student(own: TextSet) -> None:
-    beside_quick(own)
-    teacher, pool = own.work / "thorough-0", own.folder / "pool.jsonl"
-    with TemporaryDirectory() as scratch:
-        seconds, distilled = timed(
-            partial(tellwhy.distill, teacher, pool, Path(scratch, "student"))
-        )
-        print(f"Distilling took {seconds / 60:.1f} minutes.")
-        rows = []
-        for name, model in {"thorough": tellwhy.load(teacher), "Its student": distilled}.items():
-            model.predict(own.texts)  # loads the weights
-            seconds, labels = timed(partial(model.predict, own.texts))
-            rows.append([name, f"{own.score(labels):.1f}", f"{len(labels) / seconds:.0f}"])
-    print_table(["", "Macro-F1", "Rows a second"], rows)
-
-
 def main() -> None:
-    data, work, names = start(__doc__, (*SETS, "parts", "student"))
+    data, work, names = start(__doc__, (*SETS, "parts"))
     os.environ.setdefault("TELLWHY_CACHE", str(work / "cache"))
     if sets := [TextSet(data / name, work / name) for name in names if name in SETS]:
         print_table(["", "quick", "thorough"], list(map(beside_quick, sets)))
     if "parts" in names:
         parts(data, work)
-    if "student" in names:
-        del os.environ["TELLWHY_CACHE"]  # it would hide the time of embedding
-        student(TextSet(data / "emotion", work / "emotion"))
 
 
 if __name__ == "__main__":

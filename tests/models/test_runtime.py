@@ -65,12 +65,11 @@ def test_a_graph_gives_torchs_entailment(tiny_nli):
 def test_weights_cannot_overflow_a_cpu_without_vnni(tiny_encoder):
     file = Exported(tiny_encoder, export_embedder, "int8").folder / "model.onnx"
     graph = onnx.load(file.path).graph
-    names = {node.input[1] for node in graph.node if node.op_type == "MatMulInteger"}
+    names = {node.input[1] for node in graph.node if "Integer" in node.op_type}
     largest = {
         int(abs(numpy_helper.to_array(t)).max()) for t in graph.initializer if t.name in names
     }
     assert largest and 2 * 255 * max(largest) < 2**15
-    assert {node.domain for node in graph.node} == {""}  # any ONNX runtime has these operators
 
 
 def test_labels_hold_through_ties_but_not_through_clear_changes():

@@ -36,25 +36,26 @@ class Graph:
         self, tokens: Mapping[str, Ids], report: OnProgress | None = None
     ) -> NDArray[np.float32]:
         """The first output for one row or more. `tokens` has `input_ids`, and any other input."""
-        batches = list(_without_padding(list(map(len, tokens["input_ids"]))))
+        lengths = list(map(len, tokens["input_ids"]))
+        batches = list(_without_padding(lengths))
 
         def output(rows: list[int]) -> NDArray[np.float32]:
             given = {name: np.array([own[at] for at in rows]) for name, own in tokens.items()}
             given["attention_mask"] = np.ones_like(given["input_ids"])
             return self.session.run(None, {name: given[name] for name in self.inputs})[0]
 
-        order = np.concatenate(batches)
-        outputs, done = [], 0
+        outputs, done, total = [], 0, sum(lengths)
         threads = ThreadPoolExecutor(cores())
         try:
-            for some in (threads.map if len(batches) > 1 else map)(output, batches):
+            coming = (threads.map if len(batches) > 1 else map)(output, batches)
+            for rows, some in zip(batches, coming, strict=True):
                 outputs.append(some)
-                done += len(some)
+                done += len(rows) * lengths[rows[0]]
                 if report:
-                    report(done, len(order))
+                    report(done, total)
         finally:
             threads.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for them all
-        return np.concatenate(outputs)[order.argsort()]
+        return np.concatenate(outputs)[np.concatenate(batches).argsort()]
 
 
 def _without_padding(lengths: list[int]) -> Iterator[list[int]]:

@@ -14,6 +14,7 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
+_RUNTIME = "com.microsoft"  # its product scales as it goes, where the standard one takes two passes
 _LEVELS = 127
 _WEIGHT_LEVELS = 63  # a CPU without VNNI adds two products in 16 bits, which more would overflow
 
@@ -35,8 +36,8 @@ def quantise(source: Path, to: Path, partly: bool = False) -> None:
         model.graph.output,
         [tensor for name, tensor in rewriter.constants.items() if name in used],
     )
-    kept = {"opset_imports": model.opset_import, "ir_version": model.ir_version}
-    onnx.save(helper.make_model(graph, **kept), to)
+    operators = [*model.opset_import, helper.make_opsetid(_RUNTIME, 1)]
+    onnx.save(helper.make_model(graph, opset_imports=operators, ir_version=model.ir_version), to)
 
 
 class _Rewriter:
@@ -69,16 +70,14 @@ class _Rewriter:
 
     def _product(self, states: str, matrix: str) -> None:
         tokens, sizes = self._tokens(states)
-        weights, scales = self._weights(matrix, 0, _WEIGHT_LEVELS, 1 / _LEVELS)
-        whole = self._op("MatMulInteger", tokens, weights, self._zero)
-        # The runtime fuses the product with the first of these scalings.
-        self._op("Mul", self._op("Mul", self._as_floats(whole), scales), sizes)
+        weights, scales = self._weights(matrix, 0, _WEIGHT_LEVELS)
+        given = tokens, weights, self._step, scales, self._zero
+        self._op("Mul", self._op("MatMulIntegerToFloat", *given, domain=_RUNTIME), sizes)
 
     def _lookup(self, table: str, ids: str) -> None:
-        rows, scales = self._weights(table, 1, _LEVELS, 1)
-        self._op(
-            "Mul", self._as_floats(self._op("Gather", rows, ids)), self._op("Gather", scales, ids)
-        )
+        rows, scales = self._weights(table, 1, _LEVELS)
+        found = self._op("Cast", self._op("Gather", rows, ids), to=TensorProto.FLOAT)
+        self._op("Mul", found, self._op("Gather", scales, ids))
 
     def _tokens_in_int8(self, states: str) -> tuple[str, str]:
         largest = self._op("ReduceMax", self._op("Abs", states), self._last)
@@ -86,13 +85,10 @@ class _Rewriter:
         scaled = self._op("Div", states, sizes)
         return self._op("QuantizeLinear", scaled, self._step, self._zero), sizes
 
-    def _weights_in_int8(self, name: str, axis: int, levels: int, step: float) -> tuple[str, str]:
+    def _weights_in_int8(self, name: str, axis: int, levels: int) -> tuple[str, str]:
         weights = numpy_helper.to_array(self.constants[name])
         scales = np.abs(weights).max(axis, keepdims=bool(axis)).clip(1e-12) / levels
-        return self._constant(np.rint(weights / scales), np.int8), self._constant(scales * step)
-
-    def _as_floats(self, values: str) -> str:
-        return self._op("Cast", values, to=TensorProto.FLOAT)
+        return self._constant(np.rint(weights / scales), np.int8), self._constant(scales)
 
     def _op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         self.nodes.append(helper.make_node(kind, inputs, [name := next(self._names)], **attributes))
