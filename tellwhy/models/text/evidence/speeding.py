@@ -7,7 +7,7 @@ from tellwhy.data.task.label_space import Floats
 from tellwhy.explanations.text_rules import TextRules
 from tellwhy.models.nli.lazy_encoder import LazyEncoder
 from tellwhy.models.nli.on_cpu import export_nli
-from tellwhy.models.runtime.exported import Exported
+from tellwhy.models.runtime.exported import QUANTISED, Exported
 from tellwhy.models.score_cache import Memory
 from tellwhy.models.text.embedder import Embedder, export_embedder
 from tellwhy.models.text.evidence.reader import Reader
@@ -15,8 +15,6 @@ from tellwhy.models.text.evidence.similarity import Similarity
 from tellwhy.models.text.evidence.source import TextBatch
 from tellwhy.models.text.passages import MOST_WINDOWS
 from tellwhy.models.text.statements import statements_of
-
-CHECKED_ROWS = 100
 
 
 def fast_embedder(name: str, window: int, rules: TextRules, texts: Sequence[str]) -> Embedder:
@@ -34,7 +32,7 @@ def fast_embedder(name: str, window: int, rules: TextRules, texts: Sequence[str]
         return own.read(texts).text_vectors @ Similarity.of(rules, own).label_vectors.T
 
     if exported and texts and statements_of(rules):
-        exported = exported.quantised(["int8", "partly int8"], likeness, likeness(exported))
+        exported = exported.quantised(QUANTISED, likeness, likeness(exported))
     return replace(embedder(exported))  # a copy, as the check has tied that one to the CPU
 
 
@@ -42,6 +40,8 @@ def fast_reader(batch: TextBatch, reader: Reader) -> LazyEncoder:
     """It is checked by the label that it gives each of these rows, which its trial has read."""
     nli = batch.nli
     assert nli
+    exact = reader.score(batch)
+    nli.unload()  # exporting takes several times the weights' memory
     if not (exported := Exported.if_possible(nli.name, export_nli)):
         return nli
     made = {}
@@ -50,5 +50,5 @@ def fast_reader(batch: TextBatch, reader: Reader) -> LazyEncoder:
         made[graph] = replace(nli, exported=graph, memory=Memory.for_fitting())
         return reader.score(replace(batch, nli=made[graph]))
 
-    chosen = exported.quantised(["partly int8"], scores, reader.score(batch))
+    chosen = exported.quantised(["partly int8"], scores, exact)
     return made.get(chosen) or replace(nli, exported=chosen)
