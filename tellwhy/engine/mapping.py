@@ -105,13 +105,18 @@ def read_on_worker(
 
 def score_on_worker(call: Callable[[], Value], layout: Layout) -> Value:
     """For a call that runs a model. The driver makes it only on a lone machine with no card."""
-    if layout.in_process or (is_private() and not layout.use_gpu):
+    if _may_score_here(layout):
         return call()
     from tellwhy.engine.tasks import run_as_tasks
 
     gpus = layout.gpu_share * layout.use_gpu
     [value] = run_as_tasks([partial(_with_threads, call, layout.threads)], gpus)
     return value
+
+
+def _may_score_here(layout: Layout) -> bool:
+    is_on_a_cluster = is_running() and not is_private()
+    return layout.in_process or not (is_on_a_cluster or layout.use_gpu)
 
 
 def _with_threads(call: Callable[[], Value], threads: int) -> Value:
@@ -134,7 +139,7 @@ def map_pieces(
 ) -> list[Part]:
     """Write `function` of each piece that has rows to `folder`, but for the parts that it holds."""
     is_small = not layout.use_gpu and sum(piece.num_rows for piece in pieces) <= ROWS_PER_PIECE
-    if layout.in_process or (is_small and is_private()):
+    if layout.in_process or (is_small and _may_score_here(layout)):
         function = pickle.loads(pickle.dumps(function))  # so that its models go when it is done
     elif is_small:
         function = partial(_on_worker, function, layout)
