@@ -110,6 +110,12 @@ def student(models, folder):
     return reviews("test", 6)
 
 
+def student_of_text(models, folder):
+    fitted({}, 120, models, teacher := folder.with_name("teacher"))
+    tellwhy.distill(teacher, tickets.rows(60), folder, {"training": BRIEFLY, "variants": 0})
+    return tickets.rows(6, seed=1)
+
+
 PATHS = {
     "quexent, exact": partial(quexent, {}),
     "quexent, neural": partial(
@@ -125,6 +131,7 @@ PATHS = {
     "the reader": partial(fitted, {}, 6),
     "description entailment": partial(fitted, {"embeddings": False}, 6),
     "student": student,
+    "student of plain text": student_of_text,
 }
 
 

@@ -14,7 +14,7 @@ import tempfile
 import threading
 import traceback
 from collections import Counter
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -200,12 +200,17 @@ def actions(models):
 
     def driver(folder):
         """What `train` and `distill` do before they start their workers."""
-        with patch.object(running, "run_job"), patch.object(distilling, "run_job"):
-            for name in ("quexent, neural", "the thorough recipe", "student"):
+        for name in ("quexent, neural", "the thorough recipe", "student"):
+            with (
+                patch.object(running, "run_job", side_effect=StopIteration),
+                patch.object(distilling, "run_job", side_effect=StopIteration),
+                suppress(StopIteration),
+            ):
                 PATHS[name](models, folder / "model")
 
     def tolerance(name):
-        return 0.02 if name == "student" else 1e-4  # on the CPU a student is in int8
+        in_torch = any(word in name for word in ("exent", "generator", "entailment"))
+        return 1e-4 if in_torch else 0.02  # on the CPU the others may be in int8
 
     return {
         **{name: lambda f, name=name: walk(name, models, f, tolerance(name)) for name in PATHS},

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 _WILL_DO = 0.04  # of accuracy lost
 _MOST_ROWS_FOR_A_HEAD = 20_000
-_READERS_DEPTH = 0.75  # its last layers know only of entailment
+_READERS_DEPTH = 0.5  # its later layers know less of the text, and more of entailment
 _PENALTIES = np.logspace(-3, 2, 11)
 _LEAST_PROBABILITY = 1e-6
 
@@ -132,8 +132,7 @@ class PlainText:
                 break
         head = min(heads, key=lambda each: each.lost)
         network = head.frozen.classifier(head.fitted)
-        # A larger encoder's head has done what it can: two cores would take an hour to tune it.
-        if self.must_fine_tune or (head.lost > _WILL_DO and (len(heads) == 1 or layout.use_gpu)):
+        if self.must_fine_tune or head.lost > _WILL_DO:
             network = self._fine_tuned(network, head, examples, lessons, run, layout, folder)
         else:
             logger.info("The student is a head on %s.", head.frozen.start.encoder)
