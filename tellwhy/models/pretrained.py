@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 import transformers
-from torch.backends import python_native
 
 from tellwhy.data.storage.hub import TOKEN_ADVICE, locate, was_refused
 from tellwhy.errors import TellwhyError
@@ -31,9 +30,9 @@ def default_device() -> torch.device:
 def visible_gpu() -> torch.device | None:
     if not usable_gpus():
         return None
-    # Torch sends some products to Triton, which needs a C compiler (pytorch issue 196977).
-    if (triton := python_native.triton).enabled:  # type: ignore[attr-defined]
-        triton.disable()
+    # From 2.13, torch sends some products to Triton, which needs a C compiler (pytorch issue 196977).
+    if (native := getattr(torch.backends, "python_native", None)) and native.triton.enabled:
+        native.triton.disable()
     return torch.device("cuda")
 
 
