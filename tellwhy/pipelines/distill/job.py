@@ -13,17 +13,18 @@ from tellwhy.config.recipes import with_defaults
 from tellwhy.data.io.columns import as_text, find_column
 from tellwhy.data.io.reading import Source
 from tellwhy.data.storage.places import Place
-from tellwhy.data.task.label_space import Floats, label_space
+from tellwhy.data.task.label_space import Choices, Floats, label_space
 from tellwhy.data.task.splits import digest, rows_at, spread
 from tellwhy.data.task.targets import without_target
 from tellwhy.data.task.texts import has_mentions, input_columns, select_columns
 from tellwhy.drift.baseline import Baseline
 from tellwhy.engine.inference import results_of
-from tellwhy.engine.mapping import ROWS_PER_PIECE, InPrecision, map_pieces
+from tellwhy.engine.mapping import ROWS_PER_PIECE, InPrecision, map_pieces, score_on_worker
 from tellwhy.engine.planning import Layout
 from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
 from tellwhy.loader.opening import OpenModel
+from tellwhy.models.model import Model
 from tellwhy.models.pretrained import load_tokenizer
 from tellwhy.models.results import choices_in, probabilities_in
 from tellwhy.models.saved import write_manifest
@@ -116,9 +117,10 @@ class DistillJob:
         student, manifest = self.course.teach(lessons, self.run, layout, folder)
 
         checked = held | (np.arange(len(rows)) < _MOST_CHECKED)
-        own = student.label(rows.filter(checked), explain=False).choices
+        own = score_on_worker(
+            partial(_examined, student, rows.filter(checked), folder.model), layout
+        )
         metrics = agreement(self.space, taught[checked], own, held[checked])
-        Baseline.of(student, lambda: [self.rows]).save(folder.model)
         write_manifest(folder.model, "student", manifest, metrics)
 
     def _with_variants(self, lessons: Lessons, layout: Layout, work: Place) -> Lessons:
@@ -150,6 +152,12 @@ class DistillJob:
         targets = self.space.soft_targets(probabilities_in(task, labelled), choices)
         answered = self.space.answered(choices)
         return rows.filter(answered), targets[answered]
+
+
+def _examined(student: Model, rows: pa.Table, folder: Place) -> Choices:
+    """Its labels for these rows, which also give its baseline for drift."""
+    Baseline.of(student, lambda: [rows]).save(folder)
+    return student.label(rows, explain=False).choices
 
 
 def _as_text(rows: pa.Table) -> pa.Table:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from tellwhy.data.task.definition import Task
@@ -48,6 +47,8 @@ class Fitted(NamedTuple):
 
 
 def fit_logistic(task: Task, start: Combiner, examples: Examples, penalties: Penalties) -> Fitted:
+    from scipy.optimize import minimize  # slow to import, and labelling fits nothing
+
     space, names, features = label_space(task), list(penalties.sources), examples.features
     (rows, labels), width = examples.targets.shape, features.shape[1]
     parts = np.zeros((rows, labels, len(names)))
