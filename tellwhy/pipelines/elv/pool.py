@@ -24,6 +24,7 @@ from tellwhy.models.text.evidence.margins import margins
 from tellwhy.models.text.evidence.source import RULES
 from tellwhy.pipelines.elv.answered import label_column
 from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.reach import Reach
 from tellwhy.pipelines.elv.selection import CANDIDATE, select, within_cap
 
 _MOST_GENERATED = 1200  # a round, where it takes a share of the pool: writing is slow
@@ -54,6 +55,7 @@ class Pool:
     settings: SelfTraining
     share: float  # of the distinct rows, that a round looks at
     firm: Floats | None = None  # [labels]: the part of each one's rows that may join
+    reach: Reach | None = None
 
     def accept(
         self, explainer: Explainer, number: int, earlier: Sequence[Part], folder: Place
@@ -110,6 +112,8 @@ class Pool:
             for taken in (p for p in earlier if p.place.name == self.parts[at].place.name):
                 rows = rows.filter(pc.invert(pc.is_in(rows["_number"], taken.read()["_number"])))
             logits = elv.logits(rows, elv.retrieve(rows))
+            if self.reach:
+                logits = logits + self.reach.votes(self.reach.lifts(rows), elv.combiner)
             groups = logits.argmax(-1)
             confidence = space.confidence(space.probabilities(logits))
             by_margin = self.settings.share is not None and not elv.task.multi_label

@@ -28,6 +28,7 @@ from tellwhy.pipelines.elv.banking import for_the_bank
 from tellwhy.pipelines.elv.em import Em
 from tellwhy.pipelines.elv.inputs import choices_of
 from tellwhy.pipelines.elv.pool import Accepted, Pool, write_pseudo_labels
+from tellwhy.pipelines.elv.reach import Reach
 from tellwhy.pipelines.elv.recipe import as_quick, starts_quick
 from tellwhy.pipelines.elv.selection import share_to_read
 from tellwhy.pipelines.elv.sharded import Sharded
@@ -94,6 +95,7 @@ class Steps:
             share = share_to_read(settings, self.prepared.pool_size)
             firm = by.result["pool"].get("firm")
             pool = Pool(worker, self.prepared.pool, settings, share, firm and np.array(firm))
+            pool = replace(pool, reach=self._reach)
             content = pool.accept(Explainer(self.model_of(by)), number, earlier, folder)
             if (accepted := Accepted.from_json(content, folder)).parts:
                 kept, space = worker.folder.path / "pseudo-labels", label_space(self.task)
@@ -141,6 +143,10 @@ class Steps:
             elv = Elv.load(of.folder, self.prepared.features, form, combiner, self.worker.device)
             self._held = of.number, elv
         return self._held[1]
+
+    @cached_property
+    def _reach(self) -> Reach | None:
+        return Reach.of(sample_of(self.prepared.own), self.sample, self.prepared.features, self.run)
 
     @cached_property
     def _validation(self) -> pa.Table:
