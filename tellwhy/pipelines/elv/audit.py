@@ -4,14 +4,16 @@ The audit is the rows that were drawn at random and answered by a person. No rou
 labels, so a cross-validation of this last step gives predictions that were made without them.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from tellwhy.data.task.definition import Task
 from tellwhy.data.task.estimate import estimate
 from tellwhy.data.task.label_space import Floats, Mask, label_space
+from tellwhy.models.elv.learners.linear import LinearLearner
 from tellwhy.models.elv.network import Elv, vectors_of
 from tellwhy.models.text.evidence.calibration import (
     cross_validated,
@@ -25,11 +27,38 @@ from tellwhy.models.text.evidence.logistic import Examples, Penalties, fit_logis
 from tellwhy.models.text.evidence.source import LINEAR_HEAD, SourceScores
 from tellwhy.pipelines.elv.banking import for_the_bank
 from tellwhy.pipelines.elv.inputs import choices_of
+from tellwhy.pipelines.elv.reach import Reach
 
 _HEAD_PENALTY, _SCALE_PENALTY = 0.8, 1.5
 
 
-def correct(elv: Elv, audit: pa.Table, scores: SourceScores, quote_rows: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ReachedRows:
+    """Rows of the pool, and how the audit's explanations match them."""
+
+    reach: Reach
+    lifts: Floats
+    vectors: Floats
+    scores: SourceScores
+
+    def examples(self, answers: Mask, head: LinearHead, combiner: Combiner, task: Task) -> Examples:
+        """Their pseudo-labels, by a corrected model and the explanations of those answers.
+
+        Where no explanation votes, the target is what the model says, and teaches it nothing.
+        """
+        logits = combiner.logits(self.scores | {LINEAR_HEAD: self.vectors @ head.weights}, task)
+        logits = logits + self.reach.only(answers).votes(self.lifts, combiner)
+        weights = np.full(len(logits), 1 / LinearLearner.own_row_weight)
+        return Examples(self.vectors, self.scores, label_space(task).probabilities(logits), weights)
+
+
+def correct(
+    elv: Elv,
+    audit: pa.Table,
+    scores: SourceScores,
+    quote_rows: bool,
+    reached: ReachedRows | None = None,
+) -> dict[str, Any]:
     """Fits the model to the prepared audit rows, and returns the metrics that they give."""
     task, space, truth = elv.task, label_space(elv.task), choices_of(audit)
     examples = Examples(
@@ -40,10 +69,15 @@ def correct(elv: Elv, audit: pa.Table, scores: SourceScores, quote_rows: bool) -
     of_sources = {name: _SCALE_PENALTY / weight**2 for name, weight in weights.items()}
     penalties = Penalties(_HEAD_PENALTY / len(task.classes), sources=of_sources)
 
-    def fitted(rows: Mask) -> tuple[LinearHead, Combiner]:
-        some = replace(examples[rows], weights=metric_weights(truth[rows], task))
+    def fitted_to(some: Examples) -> tuple[LinearHead, Combiner]:
         matrix, combiner = fit_logistic(task, elv.combiner, some, penalties)
         return LinearHead(matrix), replace(combiner, weights=combiner.weights | {LINEAR_HEAD: 1.0})
+
+    def fitted(rows: Mask) -> tuple[LinearHead, Combiner]:
+        some = replace(examples[rows], weights=metric_weights(truth[rows], task))
+        if reached:  # an explanation gives its row's label away, so it is held out with its row
+            some = _together(some, reached.examples(rows, *fitted_to(some), task))
+        return fitted_to(some)
 
     def logits_without(held: Mask) -> Floats:
         if held.all():
@@ -63,3 +97,12 @@ def correct(elv: Elv, audit: pa.Table, scores: SourceScores, quote_rows: bool) -
         "estimate": estimate(task, truth, probabilities),
         "audit_score": space.score(task.metric, truth, choices),
     }
+
+
+def _together(one: Examples, other: Examples) -> Examples:
+    return Examples(
+        np.concatenate([one.features, other.features]),
+        {name: np.concatenate([own, other.scores[name]]) for name, own in one.scores.items()},
+        np.concatenate([one.targets, other.targets]),
+        np.concatenate([one.weights, other.weights]),
+    )

@@ -12,16 +12,18 @@ import pyarrow.parquet as pq
 
 from tellwhy.data.task.estimate import Estimate, kept_among
 from tellwhy.data.task.label_space import Floats, label_space
+from tellwhy.data.task.splits import spread
 from tellwhy.explanations.shares import stated_shares
-from tellwhy.models.elv.network import Elv
+from tellwhy.models.elv.network import Elv, vectors_of
 from tellwhy.models.text.evidence.source import RULES, SourceScores
 from tellwhy.pipelines.elv.answered import BLIND
 from tellwhy.pipelines.elv.assessing import scores_of
-from tellwhy.pipelines.elv.audit import correct
+from tellwhy.pipelines.elv.audit import ReachedRows, correct
 from tellwhy.pipelines.elv.baseline import keep_baseline
 from tellwhy.pipelines.elv.confidence import confidence_scale
 from tellwhy.pipelines.elv.diagnosis import agreement, signs_of_failure
 from tellwhy.pipelines.elv.history import History
+from tellwhy.pipelines.elv.reach import SAMPLE_ROWS, Reach
 from tellwhy.pipelines.elv.rounds import Round, Steps
 from tellwhy.pipelines.elv.training_rows import sample_of
 
@@ -66,13 +68,21 @@ def finish(steps: Steps, history: History, quick: Round | None) -> None:
 def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
     """The model learns the answers that stand. Its estimate goes by those that were given blind."""
     scores, twin = scores_of(steps.worker, elv, audit), copy.copy(elv)
-    quotes = steps.run.explanations.quote_rows
-    metrics = correct(elv, audit, scores, quotes)
+    quotes, reached = steps.run.explanations.quote_rows, _reached(steps, elv, audit)
+    metrics = correct(elv, audit, scores, quotes, reached)
     if audit[BLIND] != audit["_label"]:
         twin.bank = None  # the two share it
         blind = audit.drop_columns("_label").append_column("_label", audit[BLIND])
-        metrics["estimate"] = correct(twin, blind, scores, quotes)["estimate"]
+        metrics["estimate"] = correct(twin, blind, scores, quotes, reached)["estimate"]
     return metrics
+
+
+def _reached(steps: Steps, elv: Elv, audit: pa.Table) -> ReachedRows | None:
+    if not (reach := Reach.of(audit, steps.sample, steps.prepared.features, steps.run)):
+        return None
+    rows = steps.sample.take(spread(len(steps.sample), SAMPLE_ROWS))
+    scores = scores_of(steps.worker, elv, rows)
+    return ReachedRows(reach, reach.lifts(rows), vectors_of(rows), scores)
 
 
 def _on_the_pool(
