@@ -1,0 +1,88 @@
+"""An explanation of one row reaches the pool's rows that say the same."""
+
+import random
+
+import numpy as np
+import pytest
+
+from tellwhy.retrieval.matching import SoftMatcher
+from tests import tickets
+from tests.pipelines.test_answers_in_training import POOL, TOLD, Project
+
+MEANINGS = ["caused triggered", "inside within", "the", "by", "a", "bread", "rain"]
+AXES = {word: at for at, words in enumerate(MEANINGS) for word in words.split()}
+SAMPLE = [text.split() for text in ["by the", "the bread", "inside the", "caused by a", "a"] * 4]
+
+
+def matcher(*phrases):
+    def embed(words):
+        return np.eye(len(MEANINGS), dtype=np.float32)[[AXES[word] for word in words]]
+
+    return SoftMatcher(embed, [phrase.split() for phrase in phrases], SAMPLE)
+
+
+def test_a_phrase_is_found_in_other_words_whatever_rows_stand_beside_them():
+    texts = [["triggered", "by", "rain"], ["within", "a"], []]
+    lifts = (found := matcher("caused by", "inside")).lifts(texts)
+    assert (lifts > 0).tolist() == [[True, False], [False, True], [False, False]]
+    assert np.allclose(lifts, np.concatenate([found.lifts([text]) for text in texts]))
+    assert np.allclose(np.exp(found.lifts(SAMPLE)).mean(0), 1)
+
+
+def test_a_phrase_that_most_texts_have_says_less():
+    common, rare = matcher("the", "bread").lifts([["the", "bread"]])[0]
+    assert 0 < common < rare
+
+
+def by_urgency(count, seed):
+    """Only one of a row's five words shows its label."""
+    chance, rows = random.Random(seed), []
+    for at in range(count):
+        label, word = ("later", "soon") if at % 2 else ("now", "urgent")
+        words = [*chance.sample(tickets.WORDS[chance.choice(list(tickets.WORDS))], 4), word]
+        rows.append({"text": " ".join(words), "label": label, "why": f'It says "{word}".'})
+    return rows
+
+
+ANSWERED, UNSEEN = by_urgency(4, 0), by_urgency(90, 2)
+
+
+@pytest.fixture
+def project(tmp_path, word_encoder, monkeypatch):
+    monkeypatch.delenv("TELLWHY_CACHE", raising=False)
+    return Project(tmp_path, word_encoder)
+
+
+def trained_with(project, why, name, drawn=False):
+    rows = ANSWERED + by_urgency(200, 1)
+    tickets.write(project.folder / "pool.jsonl", [{"text": row["text"]} for row in rows])
+    project.describe({"labels": {"now": "hello", "later": "thanks"}})
+    project.log.path.unlink(missing_ok=True)
+    for row in ANSWERED:
+        project.answer([row], explanation=why(row), random=drawn)
+    return project.train(name)
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_a_why_typed_with_an_answer_teaches_what_the_answer_alone_cannot(project, drawn):
+    bare = tickets.accuracy(trained_with(project, lambda _: "", "bare", drawn), UNSEEN)
+    told = tickets.accuracy(trained_with(project, lambda row: row["why"], "told", drawn), UNSEEN)
+    assert told > bare + 0.05
+
+
+def test_a_why_about_what_its_row_lacks_draws_no_rows(project):
+    def lacking(row):
+        return f'It does not say "{"soon" if row["label"] == "now" else "urgent"}".'
+
+    bare = trained_with(project, lambda _: "", "bare").predict_proba(UNSEEN)
+    assert np.allclose(trained_with(project, lacking, "told").predict_proba(UNSEEN), bare)
+
+
+def test_the_estimate_holds_a_rows_why_out_with_the_row(project):
+    """Labels that are noise cannot be foretold, though each why gives its own row's away."""
+    noise = np.random.default_rng(0).choice(list(TOLD), 90).tolist()
+    for row, label in zip(POOL, noise, strict=False):
+        project.answer([row | {"label": label}], random=True, explanation=f'"{row["text"]}"')
+    project.train()
+    accuracy = project.metrics()["estimate"]["accuracy"]
+    assert accuracy["low"] < 1 / 3 < accuracy["high"]
