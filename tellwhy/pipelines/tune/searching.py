@@ -26,7 +26,7 @@ def tune(given: QuexentRun | ElvRun, output: str | Path) -> None:
     check_start(given, output)
     teach(given)  # once, so that every trial learns from the same answers
     job = job_for(given, Place.at(output), is_search=True)
-    checked, space = job.run, space_of(job.run)
+    checked, space = job.run, space_of(job.run, job)
     from tellwhy.engine.search import search
     from tellwhy.pipelines.tune.trials import TrialRecords
 

@@ -12,7 +12,7 @@ from tellwhy.config.quexent import QuexentRun
 from tellwhy.config.spaces import Space
 from tellwhy.data.io.yaml_files import read_mapping, validate
 from tellwhy.errors import TellwhyError
-from tellwhy.pipelines.running import NO_PART_OF_IDENTITY
+from tellwhy.pipelines.running import NO_PART_OF_IDENTITY, Job
 
 
 def as_written(run: QuexentRun | ElvRun) -> dict[str, Any]:
@@ -20,14 +20,15 @@ def as_written(run: QuexentRun | ElvRun) -> dict[str, Any]:
     return run.model_dump(mode="json", exclude_unset=True, exclude={"tune"})
 
 
-def space_of(run: QuexentRun | ElvRun) -> Space:
+def space_of(run: QuexentRun | ElvRun, job: Job | None = None) -> Space:
+    """A default space loses the keys that would change nothing. The `job` shows more of those."""
     space = run.tune.space
     if not isinstance(space, dict):
         path = Path(space or Path(tune_spaces.__file__).with_name(f"{_default_space(run)}.yaml"))
         space = validate(Tune, {"space": read_mapping(path)}, str(path)).space
         assert isinstance(space, dict)
         if not run.tune.space:
-            space = {key: values for key, values in space.items() if _has_effect(key, run)}
+            space = {key: space[key] for key in space if _has_effect(key, run, job)}
     if not space:
         raise TellwhyError("tune.space is empty. Give it a key, or leave it out.")
     for key, values in space.items():
@@ -59,9 +60,28 @@ def _default_space(run: QuexentRun | ElvRun) -> str:
     return "thorough" if isinstance(run, ElvRun) and run.recipe == "thorough" else run.method
 
 
-def _has_effect(key: str, run: QuexentRun | ElvRun) -> bool:
+def _has_effect(key: str, run: QuexentRun | ElvRun, job: Job | None) -> bool:
     if isinstance(run, QuexentRun):
-        return key != "quantifiers.ranking_weight" or run.quantifiers.values == "ordinal"
+        return _has_effect_on_quexent(key, run, job)
     if key.startswith("self_training."):
         return run.method == "elv-est"
+    if key.startswith("generator.") and job:
+        return run.generator.model in job.models
     return run.explanations.use or not key.startswith(("generator.", "retrieval."))
+
+
+def _has_effect_on_quexent(key: str, run: QuexentRun, job: Job | None) -> bool:
+    section, _, name = key.partition(".")
+    if section == "quantifiers":
+        values = run.quantifiers.values if run.variant == "quexent" else "fixed"
+        if name == "ranking_weight":
+            return values == "ordinal"
+        # The weights of exact rules are learnt at the quantifiers' rate too.
+        return values != "fixed" or (run.form.is_exact and run.aggregation == "attention")
+    if not run.task and all(name in stage.training.model_fields_set for stage in run.stages):
+        return False
+    if name == "learning_rate" and job:
+        from tellwhy.pipelines.quexent.job import QuexentJob
+
+        return not isinstance(job, QuexentJob) or any(task.width for task in job.curriculum.tasks)
+    return True
