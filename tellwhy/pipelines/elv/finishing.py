@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellwhy.data.task.estimate import Estimate, kept_among
+from tellwhy.data.task.estimate import Estimate, keeping_as_many, kept_among
 from tellwhy.data.task.label_space import Floats, label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.explanations.shares import stated_shares
-from tellwhy.models.elv.network import Elv, vectors_of
+from tellwhy.models.elv.network import Elv
+from tellwhy.models.elv.predictor import vectors_of
 from tellwhy.models.text.evidence.source import RULES, SourceScores
 from tellwhy.pipelines.elv.answered import BLIND
 from tellwhy.pipelines.elv.assessing import scores_of
@@ -70,7 +71,7 @@ def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
     scores, twin = scores_of(steps.worker, elv, audit), copy.copy(elv)
     quotes, reached = steps.run.explanations.quote_rows, _reached(steps, elv, audit)
     metrics = correct(elv, audit, scores, quotes, reached)
-    if audit[BLIND] != audit["_label"]:
+    if _was_changed(audit):
         twin.bank = None  # the two share it
         blind = audit.drop_columns("_label").append_column("_label", audit[BLIND])
         metrics["estimate"] = correct(twin, blind, scores, quotes, reached)["estimate"]
@@ -83,6 +84,10 @@ def _reached(steps: Steps, elv: Elv, audit: pa.Table) -> ReachedRows | None:
     rows = steps.sample.take(spread(len(steps.sample), SAMPLE_ROWS))
     scores = scores_of(steps.worker, elv, rows)
     return ReachedRows(reach, reach.lifts(rows), vectors_of(rows), scores)
+
+
+def _was_changed(audit: pa.Table) -> bool:
+    return bool(len(audit) and audit[BLIND] != audit["_label"])
 
 
 def _on_the_pool(
@@ -107,8 +112,10 @@ def _on_the_pool(
     for warning in _warnings(elv, scores, shares, is_checked):
         worker.say(warning, logging.WARNING)
     names = list(map(str, elv.task.classes))
+    # Changed answers make the model surer than the one that the estimate is of.
+    on_the_pool = keeping_as_many if _was_changed(sample_of(prepared.audit)) else kept_among
     return {
-        "estimate": estimate and kept_among(estimate, space.confidence(probabilities)),
+        "estimate": estimate and on_the_pool(estimate, space.confidence(probabilities)),
         "shares": dict(zip(names, shares.tolist(), strict=True)),
         "first_shares": dict(zip(names, first.tolist(), strict=True)),
     }
