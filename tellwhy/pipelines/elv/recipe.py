@@ -1,6 +1,7 @@
 """Filling in the settings that a run leaves open, from its recipe, its task and its rows."""
 
 import logging
+from collections import Counter
 
 from tellwhy.config import recipes
 from tellwhy.config.common import ZERO_SHOT
@@ -25,7 +26,8 @@ def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
         run = with_defaults(run, recipes.PAPER)
     if run.recipe == "thorough":
         run = _with_thorough_defaults(run, inputs.plan)
-    form = "linear" if inputs.plan.is_plain and not _fine_tunes(run, is_search) else "stacked"
+    suits_linear = inputs.plan.is_plain or _has_few_relations(inputs)
+    form = "linear" if suits_linear and not _fine_tunes(run, is_search) else "stacked"
     chosen = {"predictor": {"form": form}, "retrieval": {"model": inputs.plan.embeddings}}
     own = {key: value for key in ("max_length", "nli_labels") if (value := getattr(task, key))}
     run = with_defaults(run, chosen | own)
@@ -48,6 +50,17 @@ def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
     if run.generator.train and (task.multi_label or not run.explanations.use):
         raise TellwhyError("generator.train needs explanations, and one label a row.")
     return run
+
+
+def _has_few_relations(inputs: Inputs) -> bool:
+    """From few rows, a linear model on the words between two entities beats a fine-tuned one.
+
+    Answers are not counted, so that a model keeps its form as they come in.
+    """
+    if not 0 < inputs.rows_from_files < _ROWS_TO_SPARE:
+        return False
+    texts = inputs.plan.reader.read(inputs.labelled.slice(0, inputs.rows_from_files), Counter())
+    return 2 * sum(len(text.anchors) > 1 for text in texts) > len(texts)
 
 
 def _default_recipe(run: ElvRun) -> str:
