@@ -34,6 +34,8 @@ SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-explanations": ("elv-est.yaml", {"validation": None, "explanations.use": False}),
     "corrupted": ("elv-est.yaml", {"explanations.corrupt": 0.8, "self_training.rounds": 1}),
     "supervised": ("elv.yaml", {}),
+    "no-generator": ("elv-est.yaml", {"validation": None, "generator.train": False}),
+    "linear": ("elv-est.yaml", {"predictor.form": "linear", "generator.train": False}),
 }
 EXPLAINED_ROWS = 200
 

@@ -5,6 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from tellwhy.config.loading import load_run
+from tellwhy.pipelines.elv.inputs import read_inputs
+from tellwhy.pipelines.elv.recipe import with_recipe
 from tellwhy.retrieval.matching import SoftMatcher
 from tests import tickets
 from tests.pipelines.test_answers_in_training import POOL, TOLD, Project
@@ -86,3 +89,12 @@ def test_the_estimate_holds_a_rows_why_out_with_the_row(project):
     project.train()
     accuracy = project.metrics()["estimate"]["accuracy"]
     assert accuracy["low"] < 1 / 3 < accuracy["high"]
+
+
+@pytest.mark.parametrize(("count", "form"), [(999, "linear"), (1000, "stacked")])
+def test_few_relations_are_learnt_by_a_linear_model(tmp_path, count, form):
+    rows = [{"text": f"The SUBJ is in OBJ {at}", "label": "ab"[at % 2]} for at in range(count)]
+    (tmp_path / "task.yaml").write_text("labels: [a, b]")
+    train = tickets.write(tmp_path / "rows.jsonl", rows)
+    run = load_run({"method": "elv", "gpus": 0, "task": tmp_path / "task.yaml", "train": train})
+    assert with_recipe(run, read_inputs(run), is_search=False).predictor.form == form
