@@ -18,6 +18,7 @@ from tellwhy.engine.planning import Cluster, require_gpus
 from tellwhy.engine.rendezvous import LOOPBACK_INTERFACE
 from tellwhy.errors import TellwhyError
 from tellwhy.machine import cores, has_ray_address
+from tellwhy.models.gpus import usable_gpus
 
 # Ray reads its token once per process, so every private cluster of this process shares one.
 _TOKEN = secrets.token_hex(32)
@@ -101,12 +102,6 @@ def check_gpus(gpus: int | None) -> None:
     """Refuse at once what would be refused after starting Ray on this machine."""
     if gpus and not is_given():
         require_gpus(gpus, usable_gpus(), "this machine")
-
-
-def usable_gpus() -> int:
-    import torch
-
-    return torch.cuda.device_count()
 
 
 def _join(address: str) -> None:
