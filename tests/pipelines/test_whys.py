@@ -98,3 +98,11 @@ def test_few_relations_are_learnt_by_a_linear_model(tmp_path, count, form):
     train = tickets.write(tmp_path / "rows.jsonl", rows)
     run = load_run({"method": "elv", "gpus": 0, "task": tmp_path / "task.yaml", "train": train})
     assert with_recipe(run, read_inputs(run), is_search=False).predictor.form == form
+
+
+def test_rows_that_lack_the_fallback_do_not_set_the_confidence(project):
+    project.describe(tickets.TASK | {"fallback": "login"})
+    project.answer([row for row in POOL[:45] if row["label"] != "login"])
+    assert project.train("clear")._opened.model.combiner.scale == 1
+    project.answer(POOL[45:60])
+    assert project.train("all")._opened.model.combiner.scale != 1

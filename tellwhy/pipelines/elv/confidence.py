@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from tellwhy.data.task.definition import Task
 from tellwhy.data.task.label_space import Floats, Mask, label_space
 from tellwhy.data.task.splits import spread
 from tellwhy.models.elv.learners.linear import LinearLearner
@@ -34,7 +35,8 @@ def confidence_scale(steps: Steps, elv: Elv) -> float | None:
     # A task's examples are chosen for being clear, so they would flatter.
     own = own.filter(~by_teacher(own) & ~is_example(own)) if len(own) else own
     has_stand_in = not elv.learner.fine_tunes or len(steps.sample)
-    if len(own) >= LEAST_ROWS and has_stand_in and sum(map(len, right)) < len(own):
+    is_enough = len(own) >= LEAST_ROWS and not _lacks_the_fallback(own, task)
+    if is_enough and has_stand_in and sum(map(len, right)) < len(own):
         own, pool = (
             rows.take(spread(len(rows), _MOST_ROWS)) if rows else rows
             for rows in (own, steps.sample)
@@ -48,6 +50,12 @@ def confidence_scale(steps: Steps, elv: Elv) -> float | None:
     if sum(map(len, right)) < LEAST_ROWS:
         return None
     return temperature(task, np.concatenate(logits), np.concatenate(right))
+
+
+def _lacks_the_fallback(rows: pa.Table, task: Task) -> bool:
+    """Such rows are only the clear ones, and would make the model too sure of the others."""
+    fallback = task.index_of(task.fallback)
+    return not (task.multi_label or fallback is None or fallback in choices_of(rows))
 
 
 def _held_out(
