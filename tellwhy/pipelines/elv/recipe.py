@@ -53,7 +53,7 @@ def with_recipe(run: ElvRun, inputs: Inputs, is_search: bool) -> ElvRun:
 
 
 def _has_few_relations(inputs: Inputs) -> bool:
-    """From few rows, a linear model on the words between two entities beats a fine-tuned one.
+    """Few rows give an encoder too few steps, and the words between two entities say most.
 
     Answers are not counted, so that a model keeps its form as they come in.
     """
