@@ -14,7 +14,7 @@ import tempfile
 import threading
 import traceback
 from collections import Counter
-from contextlib import contextmanager, suppress, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from unittest.mock import patch
 

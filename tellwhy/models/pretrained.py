@@ -30,7 +30,7 @@ def default_device() -> torch.device:
 def visible_gpu() -> torch.device | None:
     if not usable_gpus():
         return None
-    # From 2.13, torch sends some products to Triton, which needs a C compiler (pytorch issue 196977).
+    # From 2.13 some products go to Triton, which needs a C compiler (pytorch issue 196977).
     if (native := getattr(torch.backends, "python_native", None)) and native.triton.enabled:
         native.triton.disable()
     return torch.device("cuda")

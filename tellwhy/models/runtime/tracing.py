@@ -24,8 +24,7 @@ class _Traced(nn.Module):
 
     def __init__(self, weights: nn.Module, function: Forward, inputs: Sequence[str]) -> None:
         super().__init__()
-        self.weights, self.inputs = weights, inputs
-        self.function: Forward = function
+        self.weights, self.inputs, self.function = weights, inputs, function
 
     def forward(self, *tensors: Tensor) -> Tensor:
         return self.function(dict(zip(self.inputs, tensors, strict=True)))
@@ -43,8 +42,8 @@ def trace(
     if sum(parameter.numel() for parameter in weights.parameters()) > _MOST_WEIGHTS:
         raise ValueError("it is too large for one ONNX file")
     for module in weights.modules():
-        if hasattr(module, "set_attn_implementation"):
-            module.set_attn_implementation("eager")  # the fused one traces to twice the steps
+        if attend_by := getattr(module, "set_attn_implementation", None):
+            attend_by("eager")  # the fused one traces to twice the steps
     traced, chance = _Traced(weights, forward, inputs).eval(), np.random.default_rng(0)
 
     def sample(*shape: int) -> dict[str, Any]:
