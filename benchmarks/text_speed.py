@@ -19,7 +19,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from sentence_transformers import SentenceTransformer
 from transformers import pipeline
@@ -156,6 +155,8 @@ class Speed:
 
     def _profile(self, file: Path, inputs: dict[str, np.ndarray]) -> Counter[str]:
         """Microseconds for each kind of operator, over 20 runs."""
+        import onnxruntime  # by now tellwhy has switched its telemetry off
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.enable_profiling = 1, True
         options.profile_file_prefix = str(self.work / "profile")

@@ -9,6 +9,7 @@ import pytest
 # Two test processes share the cores: neither's Ray workers should yield to the other, or spin.
 os.environ.setdefault("RAY_worker_niceness", "0")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # for the lines of a student's card
 
 LOANS = """\
 labels: [approve, decline]

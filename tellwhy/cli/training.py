@@ -91,11 +91,11 @@ def distill(
     from tellwhy.api import runs
     from tellwhy.config.loading import parse_overrides
     from tellwhy.data.storage.places import Place
-    from tellwhy.pipelines.distill.agreement import describe
+    from tellwhy.models.student_card import agreement_lines
 
     runs.distill(model, open_rows(rows), output, parse_overrides(settings or []), task=task)
     metrics = (Place.at(output) / "run/metrics.json").read_json()
-    print(f"The student is in {output}.", "\n".join(describe(metrics)))
+    print(f"The student is in {output}.", "\n  ".join(agreement_lines(metrics)))
 
 
 @app.command("import")

@@ -3,6 +3,7 @@
 A kind is imported only once it is chosen, as some of them take seconds to import.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ from tellwhy.models.rules.model import RuleModel
 from tellwhy.models.saved import MANIFEST, read_manifest, require_files
 from tellwhy.models.succession import current
 from tellwhy.models.text.plan import NEEDS_FITTING, is_described, plan_for_labelling
+
+logger = logging.getLogger(__name__)
 
 Manifest = dict[str, Any]
 
@@ -143,6 +146,8 @@ def _student(folder: Place, manifest: Manifest, reading: str | None) -> Saved:
     from tellwhy.models.student.model import Student
     from tellwhy.models.student.text import TextStudent
 
+    if lost := manifest.get("lost"):
+        logger.warning("The student in %s has lost %s.", folder, ", ".join(map(repr, lost)))
     if "reader" in manifest:
         of_text = TextStudent.from_manifest(folder, manifest)
         return Saved(of_text.task, of_text, None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tellwhy.data.storage.hub import is_hub_name, split_revision
 from tellwhy.data.storage.places import Place
-from tellwhy.models.standalone import without_tellwhy
+from tellwhy.models.student_card import agreement_lines, without_tellwhy
 
 CARD = "README.md"
 
@@ -66,14 +66,16 @@ def _text(manifest: dict[str, Any], metrics: dict[str, Any], base_models: Sequen
     if task:
         labels = (label[0] if isinstance(label, list) else label for label in task["labels"])
         facts.append(f"Labels: {html.escape(', '.join(map(str, labels)))}.")
-    if (score := metrics.get("score")) is not None:
-        is_taught = method == "student" or metrics.get("scored_by") == "teacher"
+    if method == "student" and metrics:
+        facts.append(
+            "\n  - ".join(html.escape(line, quote=False) for line in agreement_lines(metrics))
+        )
+    elif (score := metrics.get("score")) is not None:
+        is_taught = metrics.get("scored_by") == "teacher"
         kind = "Agreement with its teacher" if is_taught else "Validation score"
         facts.append(f"{kind}: {score:.1%}. Evaluate it on your own rows before you rely on it.")
-    if lost := metrics.get("lost"):
-        facts.append(f"**It has lost {html.escape(', '.join(lost))}**, which its teacher gives.")
     facts.append(_HOLDS[method.removesuffix("-est")])
-    facts.append("Its explanations are in English.")
+    facts += ["Its explanations are in English."] * (method != "student")
     if method not in ("rules", "text"):
         facts.append("If it was trained here, run/run.json has its settings and base models.")
     listed = "".join(f"- {fact}\n" for fact in facts)

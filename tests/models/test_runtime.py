@@ -121,7 +121,7 @@ def test_a_saved_model_labels_and_explains_without_torch_or_a_cache(trained, tmp
     )
     environment = {"XDG_CACHE_HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, env=environment)
-    assert printed == "['delivery'] False\nset()\n" and not (tmp_path / "tellwhy").exists()
+    assert printed == "['delivery'] False\nset()\n" and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "settings.json"])

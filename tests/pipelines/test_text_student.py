@@ -99,7 +99,9 @@ def test_its_head_sees_the_mean_of_the_encoders_tokens(tiny_encoder):
         assert np.corrcoef(seen, mean)[0, 1] > 0.99
 
 
-def test_a_student_that_has_lost_a_label_is_an_error_each_time(teacher, tmp_path, monkeypatch):
+def test_a_student_that_has_lost_a_label_is_an_error_each_time(
+    teacher, tmp_path, monkeypatch, caplog
+):
     set_head = TextClassifier.set_head
     monkeypatch.setattr(
         TextClassifier, "set_head", lambda own, w, biases: set_head(own, w, biases - [99, 0, 0])
@@ -107,7 +109,18 @@ def test_a_student_that_has_lost_a_label_is_an_error_each_time(teacher, tmp_path
     for _ in range(2):
         with pytest.raises(tellwhy.TellwhyError, match="has lost 'billing'"):
             tellwhy.distill(teacher, POOL, tmp_path)
-    assert "has lost billing" in (tmp_path / "README.md").read_text()
+    assert "billing: LOST" in (tmp_path / "README.md").read_text()
+    tellwhy.load(tmp_path)
+    assert "has lost 'billing'" in caplog.text
+
+
+def test_repeats_are_one_row_and_a_label_that_the_pool_lacks_is_told(teacher, tmp_path):
+    pool = tickets.rows(60, labels=("billing", "login"))
+    student = tellwhy.distill(teacher, pool * 5, tmp_path, {"max_length": 9999})
+    assert metrics_of(tmp_path)["held_out_rows"] == 6
+    assert "delivery: not in the pool" in (tmp_path / "README.md").read_text()
+    assert student.predict(["parcel courier shipment"]) == ["delivery"]
+    assert json.loads((tmp_path / "tellwhy.json").read_text())["max_length"] == 512
 
 
 def test_where_a_head_will_not_do_it_is_fine_tuned(teacher, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Running an ONNX graph on tokens, so that no row's result depends on the rows beside it."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
@@ -19,6 +20,9 @@ _TOKENS_PER_BATCH = 384  # enough to pay for fetching the weights, and few enoug
 
 class Graph:
     def __init__(self, file: Place, remedy: str = "Copy the whole folder again.") -> None:
+        os.environ.setdefault(
+            "ORT_DISABLE_TELEMETRY", "1"
+        )  # it would record this machine's details
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

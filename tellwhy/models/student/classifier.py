@@ -35,6 +35,7 @@ class TextClassifier(Trainable):
         self.backbone, self.tokenizer = load_pretrained(
             AutoModelForSequenceClassification, name, **config
         )
+        self.tokenizer.model_max_length = max_length  # a sentence encoder's may be below its limit
         longest = min(max_length, longest_input(self.backbone.config, self.tokenizer))
         self.tokenizer.model_max_length, self.space = longest, label_space(task)
         self._tokenize = BatchTokenizer(self.tokenizer, longest)

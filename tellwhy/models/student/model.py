@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 ONNX_FILE = "student.onnx"
 TORCH_FOLDER = "predictor"
-REMEDY = "Copy the whole folder again, or distil it again."
+REMEDY = "Copy the whole folder again, or distil into a new one."
 _ROWS_PER_TURN = 32
 _FEWEST_TURNS = 2  # for each thread, so that a server's small batches use them all evenly
 

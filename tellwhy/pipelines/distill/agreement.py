@@ -1,6 +1,5 @@
 """How well a student copies its teacher, in all and for each label."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -43,24 +42,15 @@ def agreement(space: LabelSpace, taught: Choices, own: Choices, held: Mask) -> d
         "metric": metric,
         "held_out_rows": int(held.sum()),
         "labels": [
-            {"label": name, "rows": int(count), "agreement": float(hits / count) if count else None}
-            for name, hits, count in zip(names, same, rows, strict=True)
+            {
+                "label": name,
+                "in_pool": int(taught_rows[at]),
+                "rows": int(rows[at]),
+                "agreement": float(same[at] / rows[at]) if rows[at] else None,
+            }
+            for at, name in enumerate(names)
         ],
         "lost": [
             names[at] for at in np.flatnonzero((taught_rows >= _FEWEST_TO_LOSE) & (kept == 0))
         ],
     }
-
-
-def describe(metrics: Mapping[str, Any]) -> list[str]:
-    """Lines for the terminal."""
-    whole = f"It agrees with its teacher on {metrics['score']:.1%} of"
-    if metrics.get("metric") == "micro-f1":
-        whole = f"Its micro-F1 against its teacher is {metrics['score']:.1%}, on"
-    lines = [f"{whole} {metrics['held_out_rows']:,} rows that it was not trained on."]
-    for each in metrics.get("labels", ()):
-        found = "the teacher gives it to none of them"
-        if each["rows"]:
-            found = f"{each['agreement']:.0%} of the teacher's {each['rows']:,}"
-        lines.append(f"  {each['label']}: {found}")
-    return lines

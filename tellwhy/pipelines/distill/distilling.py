@@ -35,9 +35,9 @@ def distill(
     run_job(job, run, output)
     if lost := (Place.at(output) / "run/metrics.json").read_json().get("lost"):
         problem = (
-            f"The student in {output} has lost {', '.join(map(repr, lost))}: it gives that to no "
-            "row that its teacher does, so do not use it. Distil into a new folder, on a pool "
-            "with more such rows, or with more 'training.epochs' or a larger 'model'."
+            f"The student in {output} has lost {', '.join(map(repr, lost))}, and gives the "
+            "teacher's rows for that another label, so do not use it. Distil into a new folder, "
+            "with more such rows, more 'training.epochs', or a larger 'max_length' or 'model'."
         )
         if not (run.training.steps or run.training.max_steps):
             raise TellwhyError(problem)

@@ -63,6 +63,8 @@ class DistillJob:
         if reader := self._plain_reader(columns, is_text):
             starts, is_told = starts_for(self.model, run), "training" in run.model_fields_set
             self.course = PlainText(reader, reader.columns_in(pool.schema), starts, is_told)
+            # A repeat of a row that is held out would be trained on.
+            self.rows = self.rows.take(np.sort(np.unique(reader.hashes(self.rows), True)[1]))
             load_tokenizer(starts[0].encoder)  # a wrong name must not wait for the teacher
             self.run = with_defaults(self.run, _OF_PLAIN_TEXT)
         else:
@@ -108,8 +110,8 @@ class DistillJob:
         taught = self.space.decide(targets)
         if (count := self.space.members(taught).any(-1).sum()) < _FEWEST_ROWS:
             raise TellwhyError(
-                f"The teacher labels only {count} rows of the pool. Check that "
-                "`tellwhy predict` labels them."
+                f"The teacher labels only {count} rows of the pool, counting a text once. "
+                "Give hundreds or more, and check that `tellwhy predict` labels them."
             )
         held = held_out(self.space.members(taught), self.run.seed)
         inputs = select_columns(rows, self.course.columns)
@@ -121,7 +123,7 @@ class DistillJob:
             partial(_examined, student, rows.filter(checked), folder.model), layout
         )
         metrics = agreement(self.space, taught[checked], own, held[checked])
-        write_manifest(folder.model, "student", manifest, metrics)
+        write_manifest(folder.model, "student", manifest | {"lost": metrics["lost"]}, metrics)
 
     def _with_variants(self, lessons: Lessons, layout: Layout, work: Place) -> Lessons:
         """They make up for a small pool. A teacher of several passes labels fewer."""

@@ -112,10 +112,11 @@ class PlainText:
         if self.columns != self.reader.text_columns:  # the text is nested in a cell
             return None
         texts = pa.table({task.text_column: self.reader.joined(rows)})
-        made = variants(texts, task, count, seed).rename_columns([first])
-        for name in others:
-            made = made.append_column(name, pa.array([""] * count))
-        return made
+        made = variants(texts, task, count, seed).column(0).to_pylist()
+        # The task's own words show the student even a label that the pool lacks.
+        made += [text or str(label) for label, text in task.labels.items()]
+        made += [text for at in range(len(task.classes)) for text in task.examples_of(at)]
+        return pa.table({first: made} | {name: [""] * len(made) for name in others})
 
     def teach(
         self, lessons: Lessons, run: DistillRun, layout: Layout, folder: RunFolder
@@ -145,6 +146,8 @@ class PlainText:
             network.export, lambda graph: graph.run({"input_ids": ids}), folder.model / GRAPH_FILE
         )
         student = replace(student, max_length=network.tokenizer.model_max_length)
+        if student.max_length < run.max_length:
+            logger.warning("Its encoder takes only %d tokens of a text.", student.max_length)
         name = head.frozen.start.encoder
         base = split_revision(name)[0] if is_hub_name(name) else None
         return student, student.to_manifest() | {"precision": precision, "base_model": base}
