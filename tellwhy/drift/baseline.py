@@ -63,12 +63,18 @@ class Baseline:
 
     @classmethod
     def of_texts(
-        cls, task: Task, rulebook: Rulebook | None, read: ReadTexts, choices: Choices
+        cls,
+        task: Task,
+        rulebook: Rulebook | None,
+        read: ReadTexts,
+        choices: Choices,
+        summary: TextSummary | None = None,
     ) -> Self:
+        """`summary` is that of these very texts, if it is known already."""
         rows = distinct(read)[0][:MOST_TEXTS]
         held = None if read.held is None else read.held[rows]
         counts, _ = Traits(task, rulebook, _NO_COLUMNS).count(None, choices[rows], held)
-        return cls(len(rows), counts, _NO_COLUMNS, _summary_of(read))
+        return cls(len(rows), counts, _NO_COLUMNS, summary or _summary_of(read))
 
     def traits(self, model: Model) -> Traits:
         return Traits(model.task, model.rulebook, self.profile)

@@ -77,6 +77,8 @@ def test_random_answers_repeat_no_round_and_give_what_a_fresh_run_gives(project,
     shutil.rmtree(project.folder / ".tellwhy-cache")
     assert (project.train("fresh").predict_proba(UNSEEN) == again).all()
     assert project.metrics("fresh") == project.metrics() and files("fresh") == files("model")
+    baselines = (project.folder / name / "baseline.safetensors" for name in ("model", "fresh"))
+    assert len({file.read_bytes() for file in baselines}) == 1
     project.answer(POOL[60:90], random=False)
     assert project.train().predict_proba(UNSEEN).tolist() != again.tolist()
     assert project.metrics()["rounds"] != project.metrics("fresh")["rounds"]

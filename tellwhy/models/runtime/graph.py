@@ -51,7 +51,7 @@ class Graph:
         outputs, done, total = [], 0, sum(lengths)
         threads = ThreadPoolExecutor(cores())
         try:
-            coming = (threads.map if len(batches) > 1 else map)(output, batches)
+            coming = (threads.map if min(len(batches), cores()) > 1 else map)(output, batches)
             for rows, some in zip(batches, coming, strict=True):
                 outputs.append(some)
                 done += len(rows) * lengths[rows[0]]

@@ -22,16 +22,20 @@ def keep_baseline(steps: Steps, elv: Elv) -> None:
     read = texts_of(rows)._replace(held=evidence.held_in(rows) if evidence else None)
     _, choices = space.choose(space.probabilities(logits), np.array([*map(has_words, read.texts)]))
     rulebook = evidence.rules.rulebook if evidence else None
-    steps.worker.on_first(
-        lambda: Baseline.of_texts(elv.task, rulebook, read, choices).save(steps.prepared.work)
-    )
+
+    def save() -> None:
+        earlier = Baseline.load(work := steps.prepared.work)  # of the run whose rounds were kept
+        Baseline.of_texts(elv.task, rulebook, read, choices, earlier and earlier.texts).save(work)
+
+    steps.worker.on_first(save)
 
 
 def _typical_rows(prepared: PreparedRun, most: int) -> pa.Table:
     """A sample of the pool, with its answered rows. Other labelled rows are seldom a fair draw."""
     answered = sample_of(prepared.own, MOST_HELD_ROWS), sample_of(prepared.audit)
     keys = pa.array(prepared.answered_in_pool, pa.string())
-    own = [rows.filter(pc.is_in(rows["_id"], keys)) for rows in answered if len(rows)]
+    left_out = answered[: 1 if prepared.pool else 2]  # the pool's parts keep the audit's rows
+    own = [rows.filter(pc.is_in(rows["_id"], keys)) for rows in left_out if len(rows)]
     in_parts = sum(part.num_rows for part in prepared.pool)
     if not (total := in_parts + sum(map(len, own))) or not prepared.pool_size:
         return sample(_joined(list(answered)), most, 0)

@@ -18,7 +18,7 @@ from tellwhy.engine.run_folder import RunFolder
 from tellwhy.errors import TellwhyError
 
 _KEPT = ("work", "pseudo-labels")
-_AFTER_THE_ROUNDS = shutil.ignore_patterns("audit", "corrected", "outcome.json", "baseline.*")
+_AFTER_THE_ROUNDS = shutil.ignore_patterns("audit", "corrected", "outcome.json")
 
 
 @contextmanager

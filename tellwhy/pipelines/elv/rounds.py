@@ -56,7 +56,7 @@ class PreparedRun:
     pool_size: int  # the rows of the whole pool, of which those may be a random part
     first_folder: Place  # of round 0, which the trials of a search may share
     work: Place
-    answered_in_pool: frozenset[str] = frozenset()  # by `_id`. `pool` leaves those rows out
+    answered_in_pool: frozenset[str] = frozenset()  # by `_id`. `pool` leaves out those in `own`
 
     def for_first_rounds(self) -> Self:
         is_plain = self.features.reader.cleans
