@@ -25,7 +25,8 @@ def keep_baseline(steps: Steps, elv: Elv) -> None:
 
     def save() -> None:
         earlier = Baseline.load(work := steps.prepared.work)  # of the run whose rounds were kept
-        Baseline.of_texts(elv.task, rulebook, read, choices, earlier and earlier.texts).save(work)
+        summary = earlier.texts if earlier else None
+        Baseline.of_texts(elv.task, rulebook, read, choices, summary).save(work)
 
     steps.worker.on_first(save)
 
