@@ -89,7 +89,7 @@ def test_the_export_gives_the_torch_models_labels_whatever_the_batch(student):
     from tellwhy.data.io.reading import open_source
 
     rows = open_source(REVIEWS / "test.jsonl").table()
-    passages, _ = student.input.passages(rows, student._loaded[1])
+    passages, _ = student.input.passages(rows, student._tokenizer)
     exported = student.logits(passages)
     in_torch = StudentEncoder(f"{student.folder}/predictor", student.input).score(passages)
     np.testing.assert_allclose(exported, in_torch, atol=0.1 * np.ptp(in_torch))

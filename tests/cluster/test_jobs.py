@@ -178,7 +178,8 @@ def test_the_example_job_searches_outlives_a_worker_and_labels_the_pool(
         for number in (1, 2)
         for line in (search / f"trials/00{number}/run/events.jsonl").read().splitlines()
     ]
-    assert sum("started" in event for event in events) == 3  # round 0 once, and round 1 twice
+    # Round 0 starts once. Each trial then starts round 1, and the saving of its model.
+    assert sum("started" in event for event in events) == 1 + 2 * 2
     assert yaml.safe_load((search / "best.yaml").read())["task"] == "./reviews/task.yaml"
 
     names = [item.name for item in search.parent.children()]
