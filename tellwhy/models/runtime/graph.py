@@ -20,9 +20,8 @@ _TOKENS_PER_BATCH = 384  # enough to pay for fetching the weights, and few enoug
 
 class Graph:
     def __init__(self, file: Place, remedy: str = "Copy the whole folder again.") -> None:
-        os.environ.setdefault(
-            "ORT_DISABLE_TELEMETRY", "1"
-        )  # it would record this machine's details
+        # Its telemetry would record this machine's details.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

@@ -43,7 +43,7 @@ def trace(
         raise ValueError("it is too large for one ONNX file")
     for module in weights.modules():
         if attend_by := getattr(module, "set_attn_implementation", None):
-            attend_by("eager")  # the fused one traces to twice the steps
+            attend_by("eager")  # which traces to plain products
     traced, chance = _Traced(weights, forward, inputs).eval(), np.random.default_rng(0)
 
     def sample(*shape: int) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def trace(
             dynamic_axes={name: {0: "rows", 1: "tokens"} for name in inputs}
             | {"logits": {0: "rows"}},
             opset_version=20,
-            dynamo=False,  # the other exporter needs one more package, and five times as long
+            dynamo=False,  # the other exporter needs one more package
         )
         graph = Graph(Place.at(file))
         for given in (sample(3, min(3, longest)), sample(1, min(longest, _LONGEST_TRIAL))):

@@ -24,7 +24,7 @@ from tellwhy.models.pickling import FieldsOnly
 from tellwhy.models.runtime.exported import has_gpu
 from tellwhy.models.runtime.graph import Graph
 from tellwhy.models.saved import copy_model
-from tellwhy.models.student.inputs import Passage, StudentInput, whole_tokenizer
+from tellwhy.models.student.inputs import Passage, StudentInput
 from tellwhy.models.text.passages import has_words
 
 if TYPE_CHECKING:
@@ -72,7 +72,9 @@ class Student(FieldsOnly):
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        return whole_tokenizer(read_tokenizer(self.folder / TORCH_FOLDER).to_str())
+        tokenizer = read_tokenizer(self.folder / TORCH_FOLDER)
+        tokenizer.no_truncation()
+        return tokenizer
 
     @cached_property
     def _on_gpu(self) -> "StudentEncoder | None":
@@ -124,10 +126,13 @@ def one_by_one(
 
 
 def read_tokenizer(folder: Place) -> Tokenizer:
+    """With padding switched off."""
     try:
-        return Tokenizer.from_buffer((folder / "tokenizer.json").read())
+        tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read())
     except (OSError, ValueError):
         raise TellwhyError(f"{folder / 'tokenizer.json'} is damaged. {REMEDY}") from None
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def as_labelled(

@@ -18,13 +18,13 @@ from tellwhy.models.runtime.exported import has_gpu
 from tellwhy.models.runtime.graph import Graph
 from tellwhy.models.saved import copy_model
 from tellwhy.models.student.model import REMEDY, as_labelled, read_tokenizer
+from tellwhy.models.text.embedder import CHARACTERS_A_TOKEN
 from tellwhy.models.text.passages import TextReader
 
 if TYPE_CHECKING:
     from tellwhy.models.student.classifier import TextClassifier
 
 GRAPH_FILE = "onnx/model.onnx"
-_CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class TextStudent(FieldsOnly):
         return self.reader.task
 
     def texts(self, table: pa.Table) -> list[str]:
-        room = self.max_length * _CHARACTERS_A_TOKEN
+        room = self.max_length * CHARACTERS_A_TOKEN
         return [each.text[:room] for each in self.reader.read(table, Counter())]
 
     def label(self, table: pa.Table, explain: bool, report: OnProgress | None = None) -> Labelled:
@@ -79,9 +79,7 @@ class TextStudent(FieldsOnly):
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        tokenizer = read_tokenizer(self.folder)
-        tokenizer.no_padding()
-        return tokenizer
+        return read_tokenizer(self.folder)
 
     @cached_property
     def _graph(self) -> Graph:

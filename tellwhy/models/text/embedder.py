@@ -27,7 +27,7 @@ from tellwhy.models.score_cache import Memory, cached_scores
 if TYPE_CHECKING:
     from tellwhy.retrieval.encoder import SentenceEncoder
 
-_CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
+CHARACTERS_A_TOKEN = 16  # more than any text has on average, so this only bounds the work
 _LONGEST_WINDOW = 8192
 _LOADING = threading.Lock()
 
@@ -109,7 +109,7 @@ class Embedder(FieldsOnly):
     def read(self, texts: Sequence[str], report: OnProgress | None = None) -> Windows:
         """Embeds one text or more, each in as many windows as it needs."""
         most = self.most_windows
-        room = most * (self.window or _LONGEST_WINDOW) * _CHARACTERS_A_TOKEN
+        room = most * (self.window or _LONGEST_WINDOW) * CHARACTERS_A_TOKEN
         encodings = self.tokenizer.encode_batch_fast([self.prompt + text[:room] for text in texts])
         ids, counts = [], np.ones(len(texts), int)
         for at, first in enumerate(encodings):

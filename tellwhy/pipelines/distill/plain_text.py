@@ -140,7 +140,6 @@ class PlainText:
         with folder.model.writing() as path:
             network.save(path)
         tokenizer = read_tokenizer(folder.model)
-        tokenizer.no_padding()
         ids = [each.ids for each in tokenizer.encode_batch(texts[:CHECKED_ROWS].to_pylist())]
         precision = write_fastest(
             network.export, lambda graph: graph.run({"input_ids": ids}), folder.model / GRAPH_FILE
