@@ -1,5 +1,6 @@
 """A few checks on pretrained models, which are downloaded on first use."""
 
+import json
 from pathlib import Path
 
 import yaml
@@ -46,3 +47,11 @@ def test_entailment_tells_apart_labels_whose_embeddings_are_alike():
     task = {"labels": {"bad": "The review is negative.", "good": "The review is positive."}}
     texts = ["Not good at all, I would not go back.", "No complaints, we had a lovely time."]
     assert tellwhy.predict(texts, task) == ["bad", "good"]
+
+
+def test_tags_with_broad_descriptions_are_given_to_their_rows():
+    labels = yaml.safe_load((REPAIRS / "task.yaml").read_text())["labels"]
+    rows = list(map(json.loads, (REPAIRS / "test.jsonl").read_text().splitlines()))
+    given = tellwhy.predict([row["text"] for row in rows], {"labels": labels, "multi_label": True})
+    right = sum(row["label"] in tags for row, tags in zip(rows, given, strict=True))
+    assert right > 0.6 * len(rows) and right > 0.8 * sum(map(len, given))

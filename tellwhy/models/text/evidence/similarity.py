@@ -19,7 +19,9 @@ _WORDS, _TAG_WORDS = 0.1, 0.2  # the weight of shared words, with one label a ro
 _SPREAD = 0.12  # of the cosines, until rows show it
 _LEFTOVER, _LEFTOVER_RANGE = 0.25, (0.15, 0.4)  # a text that is less like every label fits none
 _TAG_SHARPNESS = 20.0  # logits for a cosine of 1
-_TAG_MARGIN = 0.21  # over a text's mean cosine, for a tag to be given
+_TAG_MARGIN = 0.21  # over a text's mean cosine, for a tag to be given, until rows show it
+_BELOW_BEST, _LEAST_TAG_MARGIN = 0.22, 0.07  # what rows show, from the tags' best matches
+_ROWS_A_TAG = 5  # at which they count half. Few rows lack most tags, and have no good match
 _UNRELATED, _UNRELATED_TAGS = 0.15, 10  # stand in for that mean where tags are few
 _MOST_TAG_OFFSET = 0.03  # a wider shift would take a tag that is common for one that is vague
 
@@ -70,9 +72,7 @@ class Similarity:
         fitted = replace(self, token_weights=unit(self.token_weights.T * rarity).T)
         cosines = fitted._cosines(read, multi_label)
         if multi_label:
-            means = _over_own_mean(cosines).mean(0)
-            offsets = (means - means.mean()).clip(-_MOST_TAG_OFFSET, _MOST_TAG_OFFSET)
-            return replace(fitted, means=offsets)
+            return replace(fitted, means=_tag_offsets(_over_own_mean(cosines)))
         if not (told := cosines[:, ~self.is_leftover]).size:
             return fitted
         level = np.clip(told.mean() + told.std() / 2, *_LEFTOVER_RANGE)
@@ -111,6 +111,19 @@ class Similarity:
 def _over_own_mean(cosines: Floats) -> Floats:
     total = cosines.sum(-1, keepdims=True) + _UNRELATED * _UNRELATED_TAGS
     return cosines - total / (cosines.shape[1] + _UNRELATED_TAGS)
+
+
+def _tag_offsets(leads: Floats) -> Floats:
+    """[L]: what to add to each tag's margin, given these rows' `_over_own_mean`.
+
+    A broad description is far even from its own texts, and a close paraphrase is near to other
+    tags' texts too. So the margin follows how near the best matches come.
+    """
+    (rows, tags), means = leads.shape, leads.mean(0)
+    offsets = (means - means.mean()).clip(-_MOST_TAG_OFFSET, _MOST_TAG_OFFSET)
+    best = np.quantile(leads - offsets, 0.995, axis=0).mean()
+    shown = max(best - _BELOW_BEST, _LEAST_TAG_MARGIN)
+    return offsets + (shown - _TAG_MARGIN) * rows / (rows + _ROWS_A_TAG * tags)
 
 
 def presence(read: Windows, tokens: Integers) -> csr_array:
