@@ -1,10 +1,11 @@
-# A head without a GPU, and up to eight GPU workers that come and go with demand.
+# A head without a GPU, and up to two workers of four GPUs that come and go with demand.
+# With one card a machine, training would spend most of its time sending gradients.
 # Before `ray up cluster/aws.yaml`: deploy aws-roles.yaml, and put your account's number in the
 # two places below. `ray up` makes a token, and gives it to each node.
 # The dashboard listens on the head's loopback. Reach it with `ray dashboard cluster/aws.yaml`.
 cluster_name: tellwhy
 auth_mode: token
-max_workers: 8
+max_workers: 2
 idle_timeout_minutes: 10
 
 provider: {type: aws, region: us-west-2, cache_stopped_nodes: false}
@@ -38,10 +39,10 @@ available_node_types:
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
   gpu:
     min_workers: 1
-    max_workers: 8
-    resources: {CPU: 8, GPU: 1}
+    max_workers: 2
+    resources: {CPU: 48, GPU: 4}
     node_config:
-      InstanceType: g5.2xlarge  # an A10G
+      InstanceType: g5.12xlarge  # four A10Gs, and 40 Gbit/s
       ImageId: *machine-image
       IamInstanceProfile: {Name: tellwhy-worker}
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]

@@ -24,7 +24,7 @@ spec:
     - groupName: gpu
       replicas: 1
       minReplicas: 1
-      maxReplicas: 8
+      maxReplicas: 2
       rayStartParams: {}
       template:
         spec:
@@ -35,4 +35,5 @@ spec:
               image: *image
               envFrom: *storage
               resources:
-                limits: {cpu: "7", memory: 28Gi, nvidia.com/gpu: "1"}
+                # Cards in one pod share gradients without the network.
+                limits: {cpu: "28", memory: 112Gi, nvidia.com/gpu: "4"}
