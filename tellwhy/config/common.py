@@ -79,7 +79,10 @@ class Trained(Settings):
         if not isinstance(given, dict):
             return handler(given)
         stated = handler(given).model_dump(exclude_unset=True)
-        return cls.model_fields["training"].default.model_copy(update=stated)
+        default = cls.model_fields["training"].default
+        if "epochs" in stated and default.steps:  # which would overrule them
+            stated.setdefault("steps", None)
+        return default.model_copy(update=stated)
 
 
 class DeepSpeed(Settings):

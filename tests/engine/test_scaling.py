@@ -38,6 +38,14 @@ def test_a_short_fit_a_stated_batch_and_the_paper_keep_their_steps(
     assert batches_per_step(predictor(recipe, **stated), batches, workers=8) == expected
 
 
+@pytest.mark.parametrize(
+    ("stated", "steps"), [({}, 120), ({"epochs": 3}, 30), ({"epochs": 3, "steps": 7}, 7)]
+)
+def test_stated_epochs_take_the_place_of_default_steps(stated, steps):
+    run = load_run({"method": "elv-est", "task": "t", "pool": "p", "linear": {"training": stated}})
+    assert steps_of(run.linear.training, steps_per_epoch=10) == steps
+
+
 @pytest.mark.parametrize("seconds_to_save", [0.1, 11, 22, 90])
 def test_saving_takes_under_a_twentieth_of_the_time(seconds_to_save, monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
