@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tellwhy.data.storage.places import is_folder, on_disk
+from tellwhy.data.storage.places import Place, is_folder, on_disk
 
 TOKEN_ADVICE = (
     "If it is a gated or private model on the Hugging Face Hub, get access to it there, "
@@ -56,6 +56,11 @@ def pinned(name: str, ask_hub: bool = False) -> str:
             url = hub.hf_hub_url(repository, _CONFIGS[0], revision=revision)
             commit = hub.get_hf_file_metadata(url).commit_hash
     return f"{repository}@{commit}" if commit else name
+
+
+def version_of(name: str) -> str:
+    """Changes when the model does. A folder may be written again, so it is known by its files."""
+    return Place.at(name).stamp() if is_folder(name) else pinned(name)
 
 
 def was_refused(error: BaseException | None) -> bool:

@@ -15,8 +15,8 @@ import numpy as np
 from filelock import FileLock
 from tokenizers import Tokenizer
 
-from tellwhy.data.storage.hub import pinned
-from tellwhy.data.storage.places import Place, cache_folder, is_folder
+from tellwhy.data.storage.hub import pinned, version_of
+from tellwhy.data.storage.places import Place, cache_folder
 from tellwhy.data.storage.staging import staged
 from tellwhy.data.task.label_space import Floats
 from tellwhy.errors import TellwhyError, last_line
@@ -96,8 +96,7 @@ class Exported(FieldsOnly):
         if self.saved:
             return self.saved
         name = pinned(self.name, ask_hub=True)
-        version = Place.at(name).stamp() if is_folder(name) else name
-        key = repr((version, self.exporter.__name__, _CACHE_VERSION))
+        key = repr((version_of(name), self.exporter.__name__, _CACHE_VERSION))
         folder = cache_folder() / "graphs" / hashlib.sha256(key.encode()).hexdigest()[:16]
         if not (folder / self.precision).exists():
             try:

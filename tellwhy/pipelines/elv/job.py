@@ -20,8 +20,8 @@ from tellwhy.answers.pool import Pool, name_of
 from tellwhy.answers.runs import cache_beside
 from tellwhy.config.elv import ElvRun
 from tellwhy.data.io.reading import Source
-from tellwhy.data.storage.hub import pinned
-from tellwhy.data.storage.places import Place, is_folder
+from tellwhy.data.storage.hub import version_of
+from tellwhy.data.storage.places import Place
 from tellwhy.data.task.estimate import describe
 from tellwhy.data.task.label_space import label_space
 from tellwhy.data.task.splits import digest
@@ -235,7 +235,7 @@ class ElvJob:
         is_small = self._frozen.is_linear and inputs.is_pool_small and not self._generates
         if not (is_own and is_small) or by_teacher(inputs.labelled).any():
             return None
-        models = [Place.at(n).stamp() if is_folder(n) else pinned(n) for n in self.models]
+        models = list(map(version_of, self.models))
         rows = digest(rows for rows in (inputs.labelled, inputs.validation) if len(rows))
         return [folder.identity | {"answered": rows}, inputs.is_explained, models]
 
