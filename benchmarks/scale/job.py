@@ -69,18 +69,21 @@ def _job(nodes: Nodes, store: fs.FileSystem, project: Path, rows: int) -> dict[s
     fs.copy_files(str(local), f"{place}/pool", destination_filesystem=store)
     began, peaks = time.monotonic(), defaultdict[str, float](float)
     # Each is killed once its work has left something to go on from.
-    victims = {"RayTrainWorker": _is_in_mid_fit, "_JobActor": _has_labelled_a_part}
+    victims = {"RayTrainWorker": _is_in_mid_fit}
+    if kills_an_actor := rows == max(SIZES):  # the smaller pool is labelled too soon
+        victims["_JobActor"] = _has_labelled_a_part
     running = nodes.submit(project, "sh", "job.sh", f"s3://{place}")
     while running.process.poll() is None:
-        time.sleep(2)
+        time.sleep(1)
         _note_memory(nodes, peaks)
         for title, is_time in list(victims.items())[:1]:
-            if is_time(store, place):
-                nodes.processes(title)[0].kill()
+            if is_time(store, place) and (found := nodes.processes(title)):
+                found[0].kill()
                 del victims[title]
     minutes, (code, log) = (time.monotonic() - began) / 60, running.finish()
     print(log, flush=True)
-    assert code == 0 and not victims and "Resuming round" in log and "rows are done again" in log
+    assert code == 0 and not victims and "Resuming round" in log
+    assert ("rows are done again" in log) == kills_an_actor
     labelled = pq.read_table(f"{place}/labelled", filesystem=store)
     assert np.array_equal(labelled["id"], np.arange(rows)), "each row once, in order"
     right = pc.equal(labelled["prediction"], pool["label"]).to_numpy().mean()
@@ -111,7 +114,8 @@ def _is_in_mid_fit(store: fs.FileSystem, place: str) -> bool:
 
 
 def _has_labelled_a_part(store: fs.FileSystem, place: str) -> bool:
-    return any(name.endswith(".json") for name in _files(store, f"{place}/.labelled.unfinished"))
+    files = _files(store, f"{place}/.labelled.unfinished")
+    return any("/parts/0" in name and name.endswith(".json") for name in files)
 
 
 def _files(store: fs.FileSystem, folder: str) -> list[str]:
