@@ -11,6 +11,7 @@ from tellwhy.retrieval.index import Vectors
 
 Words = Sequence[str]
 
+_BY_CHANCE = 0.95  # of a phrase's matches. The best are true ones, and would hide its rewordings
 _TEXTS_A_STEP = 64
 _MOST_REMEMBERED_WORDS = 50_000
 
@@ -36,12 +37,13 @@ class SoftMatcher:
         self._shares = (shares / shares.sum(-1, keepdims=True)).T  # [W, P]
         matches = self._matches(sample)
         self._spread = max(float((matches - matches.mean(0)).std()), 1e-3)
-        self._chance = logsumexp(matches / self._spread, axis=0) - np.log(len(sample))  # [P]
+        usual = matches.clip(max=np.quantile(matches, _BY_CHANCE, axis=0))
+        self._chance = logsumexp(usual / self._spread, axis=0) - np.log(len(sample))  # [P]
 
     def lifts(self, texts: Sequence[Words]) -> Vectors:
         """[texts, P]: the log of how much better than by chance each phrase matches.
 
-        Its exponential has a mean of 1 on the sample, so a phrase that fits anywhere says little.
+        Its exponential has a mean of 1 on usual texts, so a phrase that fits anywhere says little.
         """
         return self._matches(texts) / self._spread - self._chance
 

@@ -37,6 +37,16 @@ def test_a_phrase_that_most_texts_have_says_less():
     assert 0 < common < rare
 
 
+def test_rows_that_repeat_a_phrase_do_not_hide_its_rewordings():
+    others = [f"word{at}" for at in range(20)]
+    vectors = dict(zip(["wasps", "hornets", *others], np.eye(22, dtype=np.float32), strict=True))
+    vectors["hornets"] = 0.4 * vectors["wasps"] + 0.9 * vectors["hornets"]
+    sample = [[word] for word in ["wasps"] * 4 + ["hornets"] * 4 + others * 10]
+    found = SoftMatcher(lambda some: np.stack([vectors[w] for w in some]), [["wasps"]], sample)
+    same, reworded, other = found.lifts([["wasps"], ["hornets"], ["word3"]])[:, 0]
+    assert same > reworded > 1 and other <= 0
+
+
 def by_urgency(count, seed):
     """Only one of a row's five words shows its label."""
     chance, rows = random.Random(seed), []
@@ -73,12 +83,13 @@ def test_a_why_typed_with_an_answer_teaches_what_the_answer_alone_cannot(project
     assert told > bare + 0.05
 
 
-def test_a_why_about_what_its_row_lacks_draws_no_rows(project):
+def test_a_why_about_what_its_row_lacks_draws_no_rows(project, caplog):
     def lacking(row):
         return f'It does not say "{"soon" if row["label"] == "now" else "urgent"}".'
 
     bare = trained_with(project, lambda _: "", "bare").predict_proba(UNSEEN)
     assert np.allclose(trained_with(project, lacking, "told").predict_proba(UNSEEN), bare)
+    assert "4 of 4 explanations do not match their own rows" in caplog.text
 
 
 def test_the_estimate_holds_a_rows_why_out_with_the_row(project):

@@ -24,7 +24,7 @@ from tellwhy.pipelines.elv.baseline import keep_baseline
 from tellwhy.pipelines.elv.confidence import confidence_scale
 from tellwhy.pipelines.elv.diagnosis import agreement, signs_of_failure
 from tellwhy.pipelines.elv.history import History
-from tellwhy.pipelines.elv.reach import SAMPLE_ROWS, Reach
+from tellwhy.pipelines.elv.reach import SAMPLE_ROWS
 from tellwhy.pipelines.elv.rounds import Round, Steps
 from tellwhy.pipelines.elv.training_rows import sample_of
 
@@ -79,7 +79,7 @@ def _corrected(steps: Steps, elv: Elv, audit: pa.Table) -> dict[str, Any]:
 
 
 def _reached(steps: Steps, elv: Elv, audit: pa.Table) -> ReachedRows | None:
-    if not (reach := Reach.of(audit, steps.sample, steps.prepared.features, steps.run)):
+    if not (reach := steps.reach_of(audit)):
         return None
     rows = steps.sample.take(spread(len(steps.sample), SAMPLE_ROWS))
     scores = scores_of(steps.worker, elv, rows)

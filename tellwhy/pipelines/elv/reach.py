@@ -61,6 +61,15 @@ class Reach:
         members = label_space(features.task).members(choices_of(explained))
         return cls(matcher, rows, members & fits[:, None])
 
+    @property
+    def warning(self) -> str | None:
+        if not (unused := int((~self.members.any(-1)).sum())):
+            return None
+        return (
+            f"{unused} of {len(self.rows)} explanations do not match their own rows, and so reach "
+            "no other row. Quote words that the row has."
+        )
+
     def only(self, labelled: Mask) -> Self:
         """Keeps the explanations of these labelled rows."""
         return replace(self, members=self.members & labelled[self.rows, None])

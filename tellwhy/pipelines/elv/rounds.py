@@ -1,5 +1,6 @@
 """The steps of self-training, on the workers. A step that has finished is only read back."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -147,7 +148,13 @@ class Steps:
 
     @cached_property
     def _reach(self) -> Reach | None:
-        return Reach.of(sample_of(self.prepared.own), self.sample, self.prepared.features, self.run)
+        return self.reach_of(sample_of(self.prepared.own))
+
+    def reach_of(self, labelled: pa.Table) -> Reach | None:
+        reach = Reach.of(labelled, self.sample, self.prepared.features, self.run)
+        if reach and reach.warning:
+            self.worker.say(reach.warning, logging.WARNING)
+        return reach
 
     @cached_property
     def _validation(self) -> pa.Table:
