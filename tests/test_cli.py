@@ -63,6 +63,15 @@ def test_predict_keeps_the_input_and_adds_the_results(tmp_path, tellwhy_command)
     assert second["prediction"] == second["explanation"] == ""
 
 
+def test_predict_counts_each_tag_and_the_rows_with_none(tmp_path, tellwhy_command):
+    (tmp_path / "task.yaml").write_text(json.dumps(TASK | {"multi_label": True}))
+    (tmp_path / "rows.csv").write_text("weight,colour\n20,red\n20,blue\n3,blue\n")
+    code, _, err = tellwhy_command(
+        "predict", tmp_path / "rows.csv", "-o", tmp_path / "o.csv", "--task", tmp_path / "task.yaml"
+    )
+    assert code == 0 and "Labels: 1 2, 2 1, 3 0." in err and "no label applies: 1." in err
+
+
 def test_evaluate_scores_against_the_target(tmp_path, tellwhy_command):
     (tmp_path / "task.yaml").write_text(json.dumps(TASK))
     (tmp_path / "rows.csv").write_text(

@@ -32,9 +32,7 @@ def audit_of(store: AnswerStore) -> Audit:
     if not drawn:
         return Audit(name, {})
     if not (sample := _sample_of_the_pool(drawn, store)):
-        return Audit(
-            name, {}, f"the answers were drawn from other rows than {name} has now. {_ANSWER_MORE}"
-        )
+        return Audit(name, {}, f"{name} has changed since its answers were drawn. {_ANSWER_MORE}")
     if store.spent_until:
         sample = {key: each for key, each in sample.items() if each.time > store.spent_until}
         if not sample:

@@ -119,6 +119,8 @@ class RunFolder:
                 self.check()
                 if is_new or self.is_of_earlier_release:
                     self._begin()
+                elif self.work.exists():
+                    logger.info("Going on with the unfinished work in %s.", self.model)
             except OSError as error:
                 raise TellwhyError(
                     f"Cannot write to {self.model}: {error.strerror or error}."

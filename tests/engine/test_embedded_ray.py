@@ -94,7 +94,7 @@ def test_an_interrupted_run_resumes_to_a_straight_runs_weights_quietly_and_on_lo
     assert code != 0 and "Traceback" not in output, output
     assert not (tmp_path / "resumed/tellwhy.json").exists()
     code, output = train("resumed")
-    assert code == 0 and "Resuming 2/2" in output, output
+    assert code == 0 and "Resuming 2/2" in output and "Going on with the" in output, output
 
     weights = (
         load_file(tmp_path / f / "encoder/model.safetensors") for f in ("straight", "resumed")

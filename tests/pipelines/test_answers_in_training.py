@@ -178,7 +178,7 @@ def test_another_days_pool_has_no_estimate_and_each_label_one_share_of_all_its_r
     tickets.write(project.folder / "pool.jsonl", rows)
     caplog.set_level("INFO", "tellwhy")
     project.train()
-    assert project.metrics()["estimate"] is None and "other rows than pool.jsonl" in caplog.text
+    assert project.metrics()["estimate"] is None and "pool.jsonl has changed since" in caplog.text
     assert project.metrics()["shares"]["billing"] == pytest.approx(2 / 3, abs=0.02)
     assert caplog.text.count("billing: share") == 1
 
@@ -265,7 +265,7 @@ def test_thorough_is_the_default_with_a_gpu_unless_the_run_began_without(
     caplog.set_level("INFO", "tellwhy")
     on_gpu, on_cpu = recipe({"gpus": 1}), recipe({"gpus": 0})
     assert (on_gpu.recipe, on_cpu.recipe) == ("thorough", "quick")
-    assert caplog.text.count("Training has a GPU, so the recipe is 'thorough'") == 1
+    assert caplog.text.count("For training on a GPU, the recipe is 'thorough'") == 1
     assert recipe({"gpus": 1, "recipe": "quick"}).recipe == "quick"
     assert recipe({"gpus": 1, "predictor.form": "linear"}).recipe == "quick"
     for gpus, began_with in enumerate(["quick", "thorough"]):

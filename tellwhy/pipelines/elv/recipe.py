@@ -66,7 +66,7 @@ def _has_few_relations(inputs: Inputs) -> bool:
 def _default_recipe(run: ElvRun) -> str:
     if run.predictor.form != "stacked" or not will_train_on_gpu(run):
         return "quick"
-    logger.info("Training has a GPU, so the recipe is 'thorough'. 'recipe: quick' is faster.")
+    logger.info("For training on a GPU, the recipe is 'thorough'. 'recipe: quick' is faster.")
     return "thorough"
 
 

@@ -106,7 +106,8 @@ class LabelAndSum:
 def label_counts(task: Task, choices: Choices) -> dict[str, Any]:
     space = label_space(task)
     unlabelled = int((~space.answered(choices)).sum())
-    return {"labels": space.totals(choices).tolist(), "unlabelled": unlabelled}
+    none = int((space.answered(choices) & ~space.members(choices).any(-1)).sum())
+    return {"labels": space.totals(choices).tolist(), "unlabelled": unlabelled, "none": none}
 
 
 @dataclass(frozen=True)
@@ -229,6 +230,8 @@ def report(job: LabelAndSum, summaries: list[Any]) -> None:
     counts = sorted(zip(model.task.classes, totals, strict=True), key=lambda pair: -pair[1])
     told = ", ".join(f"{label} {count:,}" for label, count in counts[:_MOST_LABELS_TOLD])
     logger.info("Labels: %s%s.", told, ", and others" * (len(counts) > _MOST_LABELS_TOLD))
+    if none := sum(summary["none"] for summary in summaries):
+        logger.info("Rows to which no label applies: %s.", f"{none:,}")
     tallies = [summary["tally"] for summary in summaries]
     if job.baseline and (found := drift_of(job.baseline, model, tallies).findings):
         logger.warning(
