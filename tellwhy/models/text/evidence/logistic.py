@@ -16,7 +16,7 @@ from tellwhy.models.text.evidence.combiner import CONTRADICTION, LEARNER_LOG, Co
 from tellwhy.models.text.evidence.method import METHOD
 from tellwhy.models.text.evidence.source import SourceScores
 
-_BOUNDS = {LEARNER_LOG: (None, None), CONTRADICTION: (None, 0)}  # any other weight stays positive
+_SIGNS = {LEARNER_LOG: 0, CONTRADICTION: -1}  # any other weight stays positive
 _OPTIONS = {"maxiter": 60, "maxcor": 5}
 
 
@@ -77,11 +77,12 @@ def fit_logistic(task: Task, start: Combiner, examples: Examples, penalties: Pen
 
     found = minimize(objective, 0 * costs, jac=True, method="L-BFGS-B", options=_OPTIONS).x
     weights, matrix, biases = split(found)
-    # No source may come to speak against itself.
-    moved = {
-        name: float(np.clip(weight, *_BOUNDS.get(name, (0, None))))
-        for name, weight in zip(names, own + weights, strict=True)
-    }
+    moved = dict(zip(names, (own + weights).tolist(), strict=True))
+    # No source may come to speak against itself. The others are fitted again, as they leant on it.
+    if muted := {name: 0.0 for name in names if moved[name] * _SIGNS.get(name, 1) < 0}:
+        others = {name: cost for name, cost in penalties.sources.items() if name not in muted}
+        start = replace(start, weights=start.weights | muted)
+        return fit_logistic(task, start, examples, replace(penalties, sources=others))
     return Fitted(matrix, replace(start, weights=start.weights | moved).shifted(biases))
 
 
