@@ -19,8 +19,8 @@ _WORDS, _TAG_WORDS = 0.1, 0.2  # the weight of shared words, with one label a ro
 _SPREAD = 0.12  # of the cosines, until rows show it
 _LEFTOVER, _LEFTOVER_RANGE = 0.25, (0.15, 0.4)  # a text that is less like every label fits none
 _TAG_SHARPNESS = 20.0  # logits for a cosine of 1
-_TAG_MARGIN = 0.21  # over a text's mean cosine, for a tag to be given, until rows show it
-_BELOW_BEST, _LEAST_TAG_MARGIN = 0.25, 0.07  # what rows show, from the tags' best matches
+_TAG_MARGIN = 0.21  # over a text's mean cosine, for a tag to be given
+_BELOW_BEST, _LEAST_TAG_MARGIN = 0.25, 0.07  # for a margin that rows have lowered
 _ROWS_A_TAG = 5  # at which they count half. Few rows lack most tags, and have no good match
 _UNRELATED, _UNRELATED_TAGS = 0.15, 10  # stand in for that mean where tags are few
 _MOST_TAG_OFFSET = 0.03  # a wider shift would take a tag that is common for one that is vague
@@ -116,13 +116,13 @@ def _over_own_mean(cosines: Floats) -> Floats:
 def _tag_offsets(leads: Floats) -> Floats:
     """[L]: what to add to each tag's margin, given these rows' `_over_own_mean`.
 
-    A broad description is far even from its own texts, and a close paraphrase is near to other
-    tags' texts too. So the margin follows how near the best matches come.
+    A broad description is far even from its own texts, so poor best matches lower the margin.
+    Good ones do not raise it, as a few texts may repeat a description that others only hint at.
     """
     (rows, tags), means = leads.shape, leads.mean(0)
     offsets = (means - means.mean()).clip(-_MOST_TAG_OFFSET, _MOST_TAG_OFFSET)
     best = np.quantile(leads - offsets, 0.995, axis=0).mean()
-    shown = max(best - _BELOW_BEST, _LEAST_TAG_MARGIN)
+    shown = np.clip(best - _BELOW_BEST, _LEAST_TAG_MARGIN, _TAG_MARGIN)
     return offsets + (shown - _TAG_MARGIN) * rows / (rows + _ROWS_A_TAG * tags)
 
 
