@@ -1,4 +1,4 @@
-"""What answers and a teacher are worth, and whether the estimate can be believed.
+"""What answers are worth, and whether the estimate can be believed.
 
 python -m benchmarks.answers TEXT_FOLDER WORK_FOLDER [SET ...]
 
@@ -18,7 +18,6 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from benchmarks.common import calibration_error, kept, print_table, start
-from benchmarks.simulated_teacher import simulated_teacher
 from benchmarks.text import TextSet
 from tellwhy.loader.opening import open_model
 from tellwhy.models.elv.network import Elv
@@ -30,7 +29,6 @@ from tellwhy.pipelines.elv.audit import correct
 SETS = ("clinc-work", "offensive", "emotion", "complaints")
 SIZES, SEEDS = (10, 30, 100, 300), (0, 1, 2)
 AUDITS, AUDIT_ROWS = 200, 100
-TEACHER_ROWS, TEACHER_ACCURACY = 1000, 0.85
 
 
 class Audits:
@@ -86,14 +84,6 @@ class Audits:
         return [100 * float(value) for value in (np.mean(held), first, np.mean(errors))]
 
 
-def taught(text_set: TextSet, seed: int, name: str = "teacher", **keys: Any) -> float:
-    texts, labels = ([row[key] for row in text_set.labelled] for key in ("text", "label"))
-    with simulated_teacher(texts, labels, TEACHER_ACCURACY, seed) as server:
-        teacher = {"model": "simulated", "url": server.url, "rows": TEACHER_ROWS}
-        answers = text_set.work / f"teacher-{seed}.answers.jsonl"
-        return text_set.trained(f"{name}-{seed}", teacher=teacher, answers=answers, **keys)
-
-
 def plot(curves: dict[str, tuple[float, dict[str, list[float]]]], path: Path) -> None:
     figure = Figure((9, 2.8), layout="constrained")
     for axes, (name, (none, curve)) in zip(
@@ -117,14 +107,11 @@ def main() -> None:
         audits = Audits(text_set := TextSet(data / name, work / name))
         none = kept(work / name / "Trained.json", partial(text_set.trained, "trained"))
         curves[name] = none, (curve := kept(work / name / "curve.json", audits.curve))
-        teacher = [
-            kept(work / name / f"taught-{s}.json", partial(taught, text_set, s)) for s in SEEDS
-        ]
         both = (f"{a:.1f} ({b:.1f})" for a, b in zip(*curve.values(), strict=True))
-        scores.append([name, f"{none:.1f}", *both, f"{np.mean(teacher):.1f}"])
+        scores.append([name, f"{none:.1f}", *both])
         figures = kept(work / name / "audits.json", audits.honesty)
         honesty.append([name, *(f"{value:.1f}" for value in figures)])
-    print_table(["", "No answers", *(f"{n} (a linear head)" for n in SIZES), "Teacher"], scores)
+    print_table(["", "No answers", *(f"{n} (a linear head)" for n in SIZES)], scores)
     print_table(["", "Intervals that hold", "Calibration error before", "And after"], honesty)
     plot(curves, work / "answers.png")
 

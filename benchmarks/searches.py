@@ -100,8 +100,8 @@ def line(method: str, search: Search, work: Path) -> list[object]:
         began, ended = (path.stat().st_mtime for path in paths)
         return (ended - began) / 60
 
-    # A stopped trial would have taken as long as the finished ones did.
-    whole = fmean(minutes(trial.number) for trial in finished)
+    # A stopped trial would have taken as long as the quickest that finished.
+    whole = min(minutes(trial.number) for trial in finished)
     return [
         method,
         *(f"{100 * value:.1f}" for value in scores),

@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.answers import taught
 from benchmarks.common import kept, print_table, start
+from benchmarks.simulated_teacher import simulated_teacher
+from benchmarks.teachers import ACCURACY
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER = ("emotion", "offensive")
@@ -32,10 +33,18 @@ PARTS = {
 TRAINED_ROWS, SCORED_ROWS = 1000, 1500
 
 
+def taught(own: TextSet, name: str, **keys: Any) -> float:
+    """Each recipe learns from the same answers."""
+    texts, labels = ([row[key] for row in own.labelled] for key in ("text", "label"))
+    with simulated_teacher(texts, labels, ACCURACY, 0) as server:
+        teacher = {"model": "simulated", "url": server.url}
+        return own.trained(name, teacher=teacher, answers=own.work / "taught.answers.jsonl", **keys)
+
+
 def beside_quick(own: TextSet) -> list[str]:
     if own.folder.name in WITH_A_TEACHER:
-        quick = kept(own.work / "taught-0.json", partial(taught, own, 0))
-        fine_tuned = partial(taught, own, 0, "thorough", **THOROUGH)
+        quick = kept(own.work / "taught.json", partial(taught, own, "taught"))
+        fine_tuned = partial(taught, own, "thorough", **THOROUGH)
     else:
         quick = kept(own.work / "Trained.json", partial(own.trained, "trained"))
         fine_tuned = partial(own.trained, "thorough", **THOROUGH)
