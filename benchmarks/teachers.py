@@ -32,13 +32,17 @@ def mistakes_for(text_set: TextSet) -> dict[str, dict[Any, Any]]:
     return kinds | ({"never one": {rarest: commonest}} if len(text_set.task.classes) > 2 else {})
 
 
+def with_teacher(text_set: TextSet, name: str, kind: str, seed: int, **keys: Any) -> float:
+    """The score of a model that learns from that kind of teacher."""
+    texts, labels = ([row[key] for row in text_set.labelled] for key in ("text", "label"))
+    with simulated_teacher(texts, labels, ACCURACY, seed, mistakes_for(text_set)[kind]) as server:
+        return text_set.trained(name, teacher={"model": "simulated", "url": server.url}, **keys)
+
+
 def taught(text_set: TextSet, kind: str, seed: int) -> list[float]:
     """The model's score, and that of a linear head on the teacher's labels."""
-    texts, labels = ([row[key] for row in text_set.labelled] for key in ("text", "label"))
     log = AnswerLog(text_set.work / f"{kind}-{seed}.answers.jsonl")
-    with simulated_teacher(texts, labels, ACCURACY, seed, mistakes_for(text_set)[kind]) as server:
-        teacher = {"model": "simulated", "url": server.url}
-        score = text_set.trained(f"{kind}-{seed}", teacher=teacher, answers=log.path)
+    score = with_teacher(text_set, f"{kind}-{seed}", kind, seed, answers=log.path)
     rows = [each.row | {"label": each.label} for each in log.read() if not each.skipped]
     return [score, text_set.linear_head(rows)]
 

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import kept, print_table, start
-from benchmarks.simulated_teacher import simulated_teacher
-from benchmarks.teachers import ACCURACY
+from benchmarks.teachers import with_teacher
 from benchmarks.text import TextSet
 
 WITH_A_TEACHER = ("emotion", "offensive")
@@ -35,10 +34,7 @@ TRAINED_ROWS, SCORED_ROWS = 1000, 1500
 
 def taught(own: TextSet, name: str, **keys: Any) -> float:
     """Each recipe learns from the same answers."""
-    texts, labels = ([row[key] for row in own.labelled] for key in ("text", "label"))
-    with simulated_teacher(texts, labels, ACCURACY, 0) as server:
-        teacher = {"model": "simulated", "url": server.url}
-        return own.trained(name, teacher=teacher, answers=own.work / "taught.answers.jsonl", **keys)
+    return with_teacher(own, name, "random", 0, answers=own.work / "taught.answers.jsonl", **keys)
 
 
 def beside_quick(own: TextSet) -> list[str]:
