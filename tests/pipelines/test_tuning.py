@@ -55,7 +55,7 @@ def test_a_search_stops_a_poor_trial_outlives_a_failed_one_and_resumes(
     wait_for(lambda: ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"], 20)
     assert model.evaluate(files[0])["accuracy"] == pytest.approx(float(board[0]["score"]))
     assert load_run(search / "best.yaml").validation == files[0]
-    assert {p.relative_to(search).parts[0] for p in search.rglob("*.safetensors")} == {"best"}
+    assert [p.relative_to(search).parts[0] for p in search.rglob("*.safetensors")] == ["best"]
     assert len(list(search.glob("tensorboard/00[12]/events.out.tfevents.*"))) == 2
 
     with pytest.raises(tellwhy.TellwhyError, match=r"differs in: tune\.space"):
